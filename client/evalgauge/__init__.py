@@ -1,0 +1,84 @@
+"""Measures the quality of models, from one batch or over time.
+
+>>> import evalgauge as eg
+>>> with eg.Client.local() as client:
+...     report = client.evaluate(eg.Binary(), labels=[0, 1, 1], scores=[0.2, 0.9, 0.6])
+>>> report["roc_auc"].value
+1.0
+"""
+
+from evalgauge._client import AsyncClient, Client
+from evalgauge._models import Fault, Model, Receipt, Version
+from evalgauge._parts import (
+    ClassReport,
+    Confusion,
+    Curve,
+    Metric,
+    OperatingPoint,
+    Outcomes,
+    ReportWarning,
+    ThresholdChoice,
+    WeakSlice,
+)
+from evalgauge._report import Report
+from evalgauge._tasks import (
+    BestF,
+    Binary,
+    Costs,
+    MinPrecision,
+    MinRecall,
+    Multiclass,
+    Multilabel,
+    Ranking,
+    Regression,
+    Task,
+)
+from evalgauge.errors import (
+    Conflict,
+    DeadlineExceeded,
+    Error,
+    InvalidInput,
+    LimitExceeded,
+    NotFound,
+    PermissionDenied,
+    Unauthenticated,
+    Unavailable,
+)
+
+__all__ = [
+    "AsyncClient",
+    "BestF",
+    "Binary",
+    "ClassReport",
+    "Client",
+    "Conflict",
+    "Confusion",
+    "Costs",
+    "Curve",
+    "DeadlineExceeded",
+    "Error",
+    "Fault",
+    "InvalidInput",
+    "LimitExceeded",
+    "Metric",
+    "MinPrecision",
+    "MinRecall",
+    "Model",
+    "Multiclass",
+    "Multilabel",
+    "NotFound",
+    "OperatingPoint",
+    "Outcomes",
+    "PermissionDenied",
+    "Ranking",
+    "Receipt",
+    "Regression",
+    "Report",
+    "ReportWarning",
+    "Task",
+    "ThresholdChoice",
+    "Unauthenticated",
+    "Unavailable",
+    "Version",
+    "WeakSlice",
+]

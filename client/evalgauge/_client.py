@@ -1,0 +1,138 @@
+"""The two clients. Their methods are the functions of `_calls`, run blocking or awaited."""
+
+import asyncio
+import functools
+import inspect
+import os
+import typing
+from collections.abc import Callable, Coroutine
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from evalgauge import _calls
+from evalgauge._calls import Call
+from evalgauge._transport import Local, Remote, Transport
+from evalgauge.errors import Error
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class _Base:
+    _transport: Transport
+
+    def __init__(self, address: str = "localhost:50051", *, timeout: float | None = None) -> None:
+        """Connects at the first call.
+
+        Args:
+            address: The server's host and port.
+            timeout: The seconds that a call may take, retries included. By default it is a minute, plus a second
+                for each megabyte sent, and a server that cannot be reached is given up after two seconds.
+        """
+        self._transport = Remote(address, timeout)
+
+    @classmethod
+    def local(cls, data_dir: str | os.PathLike[str] | None = None) -> Self:
+        """The same calls, errors and engine in this process. What it records is temporary without `data_dir`."""
+        client = cls.__new__(cls)
+        client._transport = Local(data_dir)
+        return client
+
+    def __repr__(self) -> str:
+        return f"<evalgauge.{type(self).__name__} {self._transport!r}>"
+
+
+def _blocking(build: Callable[P, Call[T]]) -> Callable[Concatenate[_Base, P], T]:
+    def method(self: _Base, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        call = build(*args, **kwargs)
+        try:
+            request = next(call)
+            send = self._transport.sender()
+            while True:
+                try:
+                    response = send(request)
+                except Error as error:
+                    request = call.throw(error)
+                else:
+                    request = call.send(response)
+        except StopIteration as finished:
+            return typing.cast(T, finished.value)
+
+    _describe(method, build)
+    return method
+
+
+def _awaited(build: Callable[P, Call[T]]) -> Callable[Concatenate[_Base, P], Coroutine[Any, Any, T]]:
+    async def method(self: _Base, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        call = build(*args, **kwargs)
+        try:
+            request = next(call)
+            send = self._transport.async_sender()
+            while True:
+                try:
+                    response = await send(request)
+                except Error as error:
+                    request = call.throw(error)
+                else:
+                    request = call.send(response)
+        except StopIteration as finished:
+            return typing.cast(T, finished.value)
+
+    _describe(method, build)
+    return method
+
+
+def _describe(method: Any, build: Callable[..., Any]) -> None:
+    """Makes help() show the call's own parameters, result and docstring."""
+    functools.update_wrapper(method, build, assigned=("__name__", "__qualname__", "__doc__"))
+    signature = inspect.signature(build)
+    self = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    method.__signature__ = signature.replace(
+        parameters=[self, *signature.parameters.values()],
+        return_annotation=typing.get_args(signature.return_annotation)[-1],
+    )
+
+
+class Client(_Base):
+    """Calls an evalgauge server. One client can be shared by threads, used after a fork, and pickled."""
+
+    evaluate = _blocking(_calls.evaluate)
+    register = _blocking(_calls.register)
+    record = _blocking(_calls.record)
+    query = _blocking(_calls.query)
+    history = _blocking(_calls.history)
+    get_model = _blocking(_calls.get_model)
+    list_models = _blocking(_calls.list_models)
+    delete_model = _blocking(_calls.delete_model)
+
+    def close(self) -> None:
+        """Ends the connection, or stops the local service."""
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class AsyncClient(_Base):
+    """`Client` for asyncio: the same calls, awaited."""
+
+    evaluate = _awaited(_calls.evaluate)
+    register = _awaited(_calls.register)
+    record = _awaited(_calls.record)
+    query = _awaited(_calls.query)
+    history = _awaited(_calls.history)
+    get_model = _awaited(_calls.get_model)
+    list_models = _awaited(_calls.list_models)
+    delete_model = _awaited(_calls.delete_model)
+
+    async def close(self) -> None:
+        """Ends the connection, or stops the local service."""
+        await asyncio.to_thread(self._transport.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

@@ -1,0 +1,87 @@
+"""A call's column arguments, as a `Batch`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from evalgauge._arrays import BOOLEAN_NAMES
+from evalgauge._batch import Batch, Column
+from evalgauge._libraries import from_anything, is_instance, table_columns
+from evalgauge._text import coded_text
+from evalgauge._times import times_column
+from evalgauge._values import argument, name_of
+from evalgauge.errors import InvalidInput
+
+
+def make_batch(*, slices: Any = None, times: Any = None, **given: Any) -> Batch:
+    """Leaves out the columns that are None."""
+    slice_data = _slice_data(slices)
+    _check_indexes({**given, "times": times} | {slice_title(name): data for name, data in slice_data.items()})
+    columns = {name: _numbers_for_booleans(_column(name, data)) for name, data in given.items() if data is not None}
+    if times is not None:
+        with argument("times", is_column=True):
+            rows = next((len(column.values) for column in columns.values()), 0)
+            columns["times"] = _flattened(times_column(times, rows))
+    return Batch(columns, {name: _column(slice_title(name), data) for name, data in slice_data.items()})
+
+
+def slice_title(name: str) -> str:
+    return f"slices[{name!r}]"
+
+
+def _slice_data(slices: Any) -> dict[str, Any]:
+    if slices is None:
+        return {}
+    with argument("slices"):
+        pairs = list(slices.items()) if isinstance(slices, Mapping) else table_columns(slices)
+        if pairs is None:
+            raise TypeError(f'expected columns by name, such as {{"country": [...]}}, got {type(slices).__name__}')
+        by_name = {name_of(name): data for name, data in pairs}
+        if len(by_name) < len(pairs):
+            raise ValueError("two columns have the same name")
+        return by_name
+
+
+def _column(name: str, data: Any) -> Column:
+    with argument(name, is_column=True):
+        column = _flattened(from_anything(data))
+        if column.values.dtype.kind != "M":
+            return column
+        moments, codes = np.unique(column.values, return_inverse=True)
+        texts = np.where(np.isnat(moments), None, np.datetime_as_string(moments, "auto"))  # type: ignore[call-overload]
+        return coded_text(codes.reshape(column.values.shape), texts.tolist())
+
+
+def _flattened(column: Column) -> Column:
+    if column.values.ndim == 1 or column.values.shape[1] > 1:
+        return column
+    if len(column.values) and not column.values.size:
+        raise ValueError("its rows hold no values")
+    return Column(column.values.reshape(-1), column.dictionary)
+
+
+def _numbers_for_booleans(column: Column) -> Column:
+    """Only a slice needs the names, so that a batch with a gap files its rows where one without does."""
+    if column.dictionary is not BOOLEAN_NAMES:
+        return column
+    return Column(np.where(column.values < 0, np.nan, column.values), None, column.headings)
+
+
+def _check_indexes(given: Mapping[str, Any]) -> None:
+    seen: dict[str, Any] = {}
+    for name, data in given.items():
+        if not is_instance(data, "pandas", "Series", "DataFrame"):
+            continue
+        index = data.index
+        if any(index.equals(other) for other in seen.values()):
+            continue
+        for other_name, other in seen.items():
+            same_shape = len(index) == len(other) and index.nlevels == other.nlevels
+            if same_shape and index.isin(other).all() and other.isin(index).all():
+                raise InvalidInput(
+                    f"{other_name} and {name} have the same pandas index in different orders, and rows are paired by "
+                    "position. Align them with .reindex(), or pass .to_numpy() if the positions are right.",
+                    name,
+                )
+        seen[name] = index

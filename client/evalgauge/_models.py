@@ -1,0 +1,77 @@
+"""What the service says about models and stored batches."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from evalgauge._tasks import Task, task_from_message
+from evalgauge.v1 import service_pb2
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Rows that were left out for one cause. `first_row` counts from 0."""
+
+    column: str
+    first_row: int
+    rows: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A batch is on disk. Sending it again under `batch_id` gets this answer and counts nothing twice."""
+
+    rows: int
+    skipped_rows: int
+    faults: tuple[Fault, ...]
+    batch_id: str
+
+
+@dataclass(frozen=True)
+class Version:
+    """A version of a model. `task` is None if it uses the model's."""
+
+    name: str
+    task: Task | None
+    last_batch_time: datetime | None
+
+
+@dataclass(frozen=True)
+class Model:
+    """A registered model. Its task has every default filled in."""
+
+    name: str
+    task: Task
+    versions: dict[str, Version]
+    muted_warnings: tuple[str, ...]
+    slice_columns: tuple[str, ...]
+    create_time: datetime | None
+
+
+def receipt_from(response: service_pb2.RecordResponse, batch_id: str) -> Receipt:
+    faults = tuple(Fault(fault.column, fault.first_row, fault.rows, fault.message) for fault in response.faults)
+    return Receipt(response.rows, response.skipped_rows, faults, batch_id)
+
+
+def model_from(message: service_pb2.Model) -> Model:
+    versions = {
+        version.name: Version(
+            version.name,
+            task_from_message(version.task) if version.HasField("task") else None,
+            optional_time(version, "last_batch_time"),
+        )
+        for version in message.versions
+    }
+    return Model(
+        message.name,
+        task_from_message(message.task),
+        versions,
+        tuple(message.muted_warnings),
+        tuple(message.slice_columns),
+        optional_time(message, "create_time"),
+    )
+
+
+def optional_time(message: Any, field: str) -> datetime | None:
+    return getattr(message, field).ToDatetime(UTC) if message.HasField(field) else None

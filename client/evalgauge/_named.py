@@ -1,0 +1,64 @@
+"""A read-only mapping by name, whose values are made when they are asked for."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from decimal import Decimal, InvalidOperation
+from typing import Any, TypeVar
+
+from evalgauge._values import text_of
+
+T = TypeVar("T")
+_NAMES_SHOWN = 40
+
+
+class Named(Mapping[Any, T]):
+    """Keys are text. As in a batch, 1, 1.0 and True also find the name that has that value."""
+
+    def __init__(self, noun: str, sources: Mapping[str, Any], make: Callable[[Any], T]) -> None:
+        self._noun = noun
+        self._sources = sources
+        self._make = make
+
+    def __getitem__(self, key: object) -> T:
+        try:
+            name = text_of(key)
+        except TypeError:
+            name = None
+        if name is not None and name not in self._sources and not isinstance(key, str):
+            name = self._by_value.get(_value(name))
+        if name is None or name not in self._sources:
+            raise KeyError(f"no {self._noun} {key!r}; there are: {self._listing() or 'none'}")
+        return self._make(self._sources[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sources)
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __repr__(self) -> str:
+        return repr(dict(self)) if len(self) <= _NAMES_SHOWN else f"<{self._listing()}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Named, (self._noun, dict(self), _itself)
+
+    @functools.cached_property
+    def _by_value(self) -> dict[Decimal | None, str]:
+        return {value: name for name in reversed(list(self)) if (value := _value(name)) is not None}
+
+    def _listing(self) -> str:
+        names = list(self)
+        more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+        return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
+
+
+def _value(name: str) -> Decimal | None:
+    try:
+        value = Decimal({"false": "0", "true": "1"}.get(name.lower(), name))
+    except InvalidOperation:
+        return None
+    return None if value.is_nan() else value
+
+
+def _itself(value: T) -> T:
+    return value

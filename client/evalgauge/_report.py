@@ -1,0 +1,158 @@
+"""A report: a view of the Report message, whose parts are read when they are asked for."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from evalgauge._models import optional_time
+from evalgauge._named import Named
+from evalgauge._parts import (
+    ClassReport,
+    Confusion,
+    Curve,
+    Metric,
+    ReportWarning,
+    ThresholdChoice,
+    WeakSlice,
+    curves_from,
+    metrics_from,
+)
+from evalgauge._render import render
+from evalgauge.v1 import report_pb2
+
+_DENSE_CLASSES = 100
+_FIELDS = (
+    *("task", "rows", "weight", "confidence", "start", "end", "metrics", "warnings"),
+    *("classes", "confusion", "curves", "threshold", "slices", "weak_slices"),
+)
+
+
+class Report:
+    """The quality of a set of rows. `report["f1"]` is a metric, and `print(report)` is a table."""
+
+    def __init__(self, message: report_pb2.Report) -> None:
+        self._message = message
+
+    @property
+    def task(self) -> str:
+        """One of "binary", "multiclass", "multilabel", "regression" and "ranking"."""
+        return self._message.task
+
+    @property
+    def rows(self) -> int:
+        """Rows of weight above 0."""
+        return self._message.rows
+
+    @property
+    def weight(self) -> float:
+        return self._message.weight
+
+    @property
+    def confidence(self) -> float:
+        """The level of the intervals."""
+        return self._message.confidence
+
+    @property
+    def start(self) -> datetime | None:
+        """Recorded rows only: where the range really covered begins."""
+        return optional_time(self._message, "start")
+
+    @property
+    def end(self) -> datetime | None:
+        """Recorded rows only: where the range really covered ends, exclusive."""
+        return optional_time(self._message, "end")
+
+    @cached_property
+    def metrics(self) -> Mapping[str, Metric]:
+        """Every metric of the task, defined or not, in reading order."""
+        return metrics_from(self._message.metrics, self._message.metric_order)
+
+    @cached_property
+    def warnings(self) -> list[ReportWarning]:
+        """Most severe first."""
+        return [ReportWarning.from_message(warning) for warning in self._message.warnings]
+
+    @cached_property
+    def classes(self) -> Mapping[Any, ClassReport]:
+        """Each class against the rest, in the task's order."""
+        return Named("class", {each.name: each for each in self._message.classes}, ClassReport.from_message)
+
+    @cached_property
+    def confusion(self) -> Confusion | None:
+        """None unless the task is binary or multiclass."""
+        if self.task not in ("binary", "multiclass"):
+            return None
+        return Confusion(list(self.classes), self._message.confusion, is_binary=self.task == "binary")
+
+    @cached_property
+    def curves(self) -> Mapping[str, Curve]:
+        """With `curves=`: "roc", "precision_recall", "calibration" and "residuals", where they apply."""
+        return curves_from(self._message.curves)
+
+    @cached_property
+    def threshold(self) -> ThresholdChoice | None:
+        """The answer to `choose_threshold=`."""
+        return ThresholdChoice.from_message(self._message.threshold) if self._message.HasField("threshold") else None
+
+    @cached_property
+    def slices(self) -> Mapping[str, Mapping[Any, "Report"]]:
+        """A report by column and then by value, largest first."""
+        columns: dict[str, dict[str, report_pb2.Report]] = {}
+        for each in self._message.slices:
+            columns.setdefault(each.column, {})[each.value] = each.report
+        return Named("slice column", columns, lambda values: Named("slice", values, Report))
+
+    @cached_property
+    def weak_slices(self) -> list[WeakSlice]:
+        """Slices that are significantly worse than the rest of their column, strongest evidence first."""
+        return [WeakSlice.from_message(each) for each in self._message.weak_slices]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that is strict JSON: times are ISO 8601, and infinities "Infinity" or "-Infinity".
+
+        The confusion matrix is there as its cells that are not 0, and up to 100 classes as a `matrix` too.
+        """
+        return {name: _plain(getattr(self, name)) for name in _FIELDS}
+
+    def __getitem__(self, name: str) -> Metric:
+        return self.metrics[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.metrics)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Report) and self._message == other._message
+
+    def __repr__(self) -> str:
+        return render(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Report, (self._message,)
+
+
+def _plain(value: Any) -> Any:
+    match value:
+        case float() if not math.isfinite(value):
+            return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+        case None | str() | int() | float():
+            return value
+        case list() | tuple():
+            return [_plain(each) for each in value]
+        case np.ndarray():
+            return _plain(value.tolist())
+        case Mapping():
+            return {name: _plain(each) for name, each in value.items()}
+        case datetime():
+            return value.isoformat()
+        case Report():
+            return value.to_dict()
+        case Confusion():
+            cells = [{"label": at[0], "prediction": at[1], "weight": weight} for at, weight in value.cells.items()]
+            matrix = value.matrix if len(value.classes) <= _DENSE_CLASSES else None
+            return _plain({"classes": value.classes, "matrix": matrix, "cells": cells})
+    return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}

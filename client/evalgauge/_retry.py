@@ -1,0 +1,76 @@
+"""Which failures are tried again, for how long, and which error they become."""
+
+import random
+import time
+
+import grpc
+
+from evalgauge import errors
+from evalgauge.v1 import batch_pb2
+
+_DEFAULT_SECONDS = 60.0
+_SLOWEST_BYTES_PER_SECOND = 1e6
+_UNREACHABLE_SECONDS = 2.0
+_FIRST_PAUSE = 0.05
+_LONGEST_PAUSE = 1.0
+
+_ERRORS = {error.code: error for error in errors.Error.__subclasses__() if error.__module__ == errors.__name__}
+# gRPC tells these causes apart from others of the same status only in its text.
+_BUSY = "concurrent rpc limit"
+_UNREACHABLE = ("failed to connect", "resolution failed", "errors resolving")
+
+
+class Attempts:
+    """The attempts at one call, which share one deadline."""
+
+    def __init__(self, address: str, timeout: float | None) -> None:
+        self._address = address
+        self._timeout = timeout
+        self._started = time.monotonic()
+        self._allowed = _DEFAULT_SECONDS if timeout is None else timeout
+        self._pause = _FIRST_PAUSE
+        self._unreachable_since: float | None = None
+
+    def allow_for(self, size: int) -> None:
+        """Extends the default deadline for an upload of so many bytes."""
+        if self._timeout is None:
+            self._allowed += size / _SLOWEST_BYTES_PER_SECOND
+
+    def seconds_left(self) -> float:
+        return self._started + self._allowed - time.monotonic()
+
+    def pause_after(self, failure: grpc.RpcError) -> float:
+        """The seconds to wait before the next attempt. Raises the call's error if there is to be none."""
+        code, details = failure.code(), failure.details() or ""
+        if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+            raise errors.DeadlineExceeded(f"No answer from {self._address} within {self._allowed:.3g} s.") from None
+        busy = code == grpc.StatusCode.RESOURCE_EXHAUSTED and _BUSY in details.lower()
+        if code != grpc.StatusCode.UNAVAILABLE and not busy:
+            raise _error_from(failure) from None
+
+        left = self.seconds_left()
+        if any(sign in details.lower() for sign in _UNREACHABLE):
+            problem = f"Cannot reach {self._address}. Is `evalgauge serve` running there? ({details})"
+            self._unreachable_since = self._unreachable_since or time.monotonic()
+            if self._timeout is None:
+                left = min(left, self._unreachable_since + _UNREACHABLE_SECONDS - time.monotonic())
+        else:
+            problem = f"The server at {self._address} is unavailable: {details}"
+            self._unreachable_since = None
+        # The last attempt needs time to fail for its real cause, and not for the deadline.
+        pause = min(self._pause * random.uniform(0.5, 1), left - 2 * _FIRST_PAUSE)
+        if pause <= 0:
+            raise errors.Unavailable(problem) from None
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+        return pause
+
+
+def _error_from(failure: grpc.RpcError) -> errors.Error:
+    code, details = failure.code(), failure.details() or ""
+    if code == grpc.StatusCode.INVALID_ARGUMENT:
+        metadata: dict[str, bytes] = dict(failure.trailing_metadata() or ())  # type: ignore[arg-type]
+        if errors.INVALID_ROWS_KEY in metadata:
+            fault = batch_pb2.InvalidRows.FromString(metadata[errors.INVALID_ROWS_KEY])
+            first_row, rows = (fault.first_row, fault.rows) if fault.rows else (None, None)
+            return errors.InvalidInput(details, fault.column or None, first_row, rows)
+    return _ERRORS[code](details) if code in _ERRORS else errors.Error(f"{code.name}: {details}")

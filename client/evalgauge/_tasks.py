@@ -1,0 +1,187 @@
+"""What a model does, and what a threshold should achieve. A field left as None gets the service's default."""
+
+import dataclasses
+import operator
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from evalgauge._libraries import is_instance
+from evalgauge._values import argument, name_of, one_or_many
+from evalgauge.errors import Error, InvalidInput
+from evalgauge.v1 import report_pb2, task_pb2
+
+ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
+ClassName: TypeAlias = str | int | float | bool
+
+_SCORE_TYPES = {
+    "probability": task_pb2.SCORE_TYPE_PROBABILITY,
+    "logit": task_pb2.SCORE_TYPE_LOGIT,
+    "raw": task_pb2.SCORE_TYPE_RAW,
+}
+
+
+def _class_names(classes: Any) -> tuple[str, ...]:
+    if isinstance(classes, str | bytes | Set | Mapping) or not isinstance(classes, Iterable):
+        raise TypeError(f"expected a list of the classes in order, got {type(classes).__name__}")
+    is_arrow = is_instance(classes, "pyarrow", "Array", "ChunkedArray")
+    names = tuple(map(name_of, classes.to_pylist() if is_arrow else one_or_many(classes)))  # type: ignore[attr-defined]
+    if not names:
+        raise ValueError("the list is empty")
+    return names
+
+
+def _cut_offs(k: Any) -> tuple[int, ...]:
+    cut_offs = tuple(map(operator.index, one_or_many(k)))
+    if not all(0 <= cut_off < 2**32 for cut_off in cut_offs):
+        raise ValueError(f"expected whole numbers from 1 to {2**32 - 1:,}, got {k}")
+    return cut_offs
+
+
+def _score_type(name: Any) -> Any:
+    if name not in _SCORE_TYPES:
+        raise ValueError(f'expected "probability", "logit" or "raw", got {name!r}')
+    return name
+
+
+_NORMALISERS: dict[str, Any] = {
+    "positive": name_of,
+    "negative": name_of,
+    "classes": _class_names,
+    "k": _cut_offs,
+    "threshold": float,
+    "score_type": _score_type,
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    """The base of the five tasks. Classes are kept as text, so `Binary(positive=1) == Binary(positive="1")`."""
+
+    def __post_init__(self) -> None:
+        for name, value in _given(self).items():
+            with argument(name):
+                object.__setattr__(self, name, _NORMALISERS[name](value))
+
+
+@dataclass(frozen=True)
+class Binary(Task):
+    """Two classes, by default 1 and 0. A score at or above `threshold` (default 0.5) is positive."""
+
+    positive: ClassName | None = None
+    negative: ClassName | None = None
+    threshold: float | None = None
+    score_type: ScoreType | None = None
+
+
+@dataclass(frozen=True)
+class Multiclass(Task):
+    """One class of many. `classes` are in the order of the score columns; `k` are the cut-offs of accuracy@k."""
+
+    classes: Iterable[Any] | None = None
+    k: int | Iterable[int] | None = None
+    score_type: ScoreType | None = None
+
+
+@dataclass(frozen=True)
+class Multilabel(Task):
+    """Any number of classes per row. `classes` are in the order of the columns."""
+
+    classes: Iterable[Any] | None = None
+    threshold: float | None = None
+    score_type: ScoreType | None = None
+
+
+@dataclass(frozen=True)
+class Regression(Task):
+    """A number."""
+
+
+@dataclass(frozen=True)
+class Ranking(Task):
+    """Items ordered for a query. `k` are the cut-offs of the metrics named @k (default 10)."""
+
+    k: int | Iterable[int] | None = None
+
+
+_KINDS: dict[str, type[Task]] = {
+    "binary": Binary,
+    "multiclass": Multiclass,
+    "multilabel": Multilabel,
+    "regression": Regression,
+    "ranking": Ranking,
+}
+
+
+def task_message(task: Task) -> task_pb2.Task:
+    kind = next((name for name, kind in _KINDS.items() if isinstance(task, kind)), None)
+    if kind is None:
+        raise InvalidInput(f"task: expected a task such as evalgauge.Binary(), got {task!r:.60}")
+    fields = _given(task)
+    if "score_type" in fields:
+        fields["score_type"] = _SCORE_TYPES[fields["score_type"]]
+    arguments: dict[str, Any] = {kind: fields}
+    return task_pb2.Task(**arguments)
+
+
+def task_from_message(message: task_pb2.Task) -> Task:
+    kind = message.WhichOneof("kind")
+    if kind is None:
+        raise Error("The server has a kind of task that this client does not know. Upgrade evalgauge.")
+    fields = {field.name: value for field, value in getattr(message, kind).ListFields()}
+    if "score_type" in fields:
+        fields["score_type"] = {number: name for name, number in _SCORE_TYPES.items()}[fields["score_type"]]
+    return _KINDS[kind](**fields)
+
+
+def _given(task: Task) -> dict[str, Any]:
+    values = {field.name: getattr(task, field.name) for field in dataclasses.fields(task)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Costs:
+    """The lowest total cost, given the price of one mistake of each kind."""
+
+    false_positive: float
+    false_negative: float
+
+
+@dataclass(frozen=True)
+class MinPrecision:
+    """The highest recall at this precision or more."""
+
+    precision: float
+
+
+@dataclass(frozen=True)
+class MinRecall:
+    """The highest precision at this recall or more."""
+
+    recall: float
+
+
+@dataclass(frozen=True)
+class BestF:
+    """The highest F-beta. 1 is F1; 2 leans towards recall."""
+
+    beta: float = 1
+
+
+ThresholdGoal: TypeAlias = Costs | MinPrecision | MinRecall | BestF
+
+
+def goal_message(goal: ThresholdGoal) -> report_pb2.ThresholdGoal:
+    match goal:
+        case Costs():
+            costs = report_pb2.Costs(
+                false_positive=float(goal.false_positive), false_negative=float(goal.false_negative)
+            )
+            return report_pb2.ThresholdGoal(costs=costs)
+        case MinPrecision(precision):
+            return report_pb2.ThresholdGoal(min_precision=float(precision))
+        case MinRecall(recall):
+            return report_pb2.ThresholdGoal(min_recall=float(recall))
+        case BestF(beta):
+            return report_pb2.ThresholdGoal(f_beta=float(beta))
+    raise TypeError(f"expected Costs(...), MinPrecision(...), MinRecall(...) or BestF(), got {goal!r:.60}")

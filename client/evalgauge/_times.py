@@ -1,0 +1,80 @@
+"""Moments and durations. A moment with no time zone is in UTC, whichever library it comes from."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+from typing import Any, TypeAlias
+
+import numpy as np
+from google.protobuf.duration_pb2 import Duration
+from google.protobuf.timestamp_pb2 import Timestamp
+from numpy.typing import NDArray
+
+from evalgauge._batch import Column
+from evalgauge._libraries import from_anything, is_instance
+from evalgauge._values import NUMBER_TYPES, missing_types
+
+Moment: TypeAlias = datetime | date | np.datetime64 | float | str
+"""A datetime, seconds since 1970 or ISO 8601 text."""
+Span: TypeAlias = timedelta | np.timedelta64 | float | str
+"""A timedelta, seconds, or text such as "5m", "1h30m" or "7d"."""
+
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_SPAN_PART = r"(\d+(?:\.\d+)?) ?([smhdw]) ?"
+
+
+def times_column(data: Any, rows: int) -> Column:
+    """Seconds since 1970, from one moment per row or one for all."""
+    if is_instance(data, "pyarrow", "Scalar"):
+        data = data.as_py()
+    if isinstance(data, (*NUMBER_TYPES, date, np.datetime64, str)) or getattr(data, "ndim", None) == 0:
+        return Column(np.full(rows, _seconds(data)))
+    if isinstance(data, list | tuple) and data and isinstance(data[0], date):
+        return Column(np.fromiter(map(_seconds, data), np.float64, len(data)))
+    column = from_anything(data)
+    if column.dictionary is not None:
+        return Column(np.array([*map(_seconds, column.dictionary), np.nan])[column.values])
+    return Column(_since_1970(column.values)) if column.values.dtype.kind == "M" else column
+
+
+def timestamp(moment: Moment) -> Timestamp:
+    seconds = _seconds(moment)
+    if seconds != seconds:
+        raise ValueError("expected a time, got a missing value")
+    message = Timestamp()
+    message.FromDatetime(datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds))
+    return message
+
+
+def duration(span: Span) -> Duration:
+    if isinstance(span, str):
+        if not re.fullmatch(f"(?:{_SPAN_PART})+", span):
+            raise ValueError(f'expected a duration such as "5m", "1h" or "7d", got {span[:40]!r}')
+        span = sum(float(count) * _UNIT_SECONDS[unit] for count, unit in re.findall(_SPAN_PART, span))
+    elif isinstance(span, np.timedelta64):
+        span = float(span / np.timedelta64(1, "s"))
+    message = Duration()
+    message.FromTimedelta(span if isinstance(span, timedelta) else timedelta(seconds=float(span)))
+    return message
+
+
+def _seconds(moment: Any) -> float:
+    if type(moment) is not datetime and type(moment) in missing_types():
+        return np.nan
+    if isinstance(moment, str):
+        try:
+            moment = datetime.fromisoformat(moment)
+        except ValueError:
+            raise ValueError(f"expected seconds since 1970, a datetime or ISO 8601 text, got {moment[:40]!r}") from None
+    if isinstance(moment, datetime):
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if isinstance(moment, date):
+        return datetime(moment.year, moment.month, moment.day, tzinfo=UTC).timestamp()
+    if getattr(moment, "dtype", None) is not None and np.asarray(moment).dtype.kind == "M":
+        return float(_since_1970(np.asarray(moment)))
+    return float(moment)
+
+
+def _since_1970(moments: NDArray[Any]) -> NDArray[Any]:
+    # Whole microseconds fit a float64, so no moment is rounded up into the next bucket.
+    seconds: NDArray[Any] = (moments.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    return seconds

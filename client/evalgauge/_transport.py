@@ -1,0 +1,187 @@
+"""How a request reaches the service: over gRPC, or in process."""
+
+import asyncio
+import contextlib
+import os
+import threading
+import time
+import weakref
+from collections.abc import Awaitable, Callable
+from typing import Any, NoReturn, Protocol
+
+import grpc
+
+from evalgauge._calls import Request
+from evalgauge._retry import Attempts
+from evalgauge._wire import Upload
+from evalgauge.errors import Error, InvalidInput
+from evalgauge.v1.service_pb2_grpc import EvalGaugeServiceStub
+
+_CHANNEL_OPTIONS = [
+    ("grpc.max_receive_message_length", -1),
+    # By default gRPC waits up to two minutes before it looks for a server again.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # With the shared pool, a forked child's new channel would pick up its parent's connection.
+    ("grpc.use_local_subchannel_pool", 1),
+]
+_CLOSED = "The client is closed."
+
+
+class Transport(Protocol):
+    def sender(self) -> Callable[[Request], Any]:
+        """What sends the requests of one call."""
+
+    def async_sender(self) -> Callable[[Request], Awaitable[Any]]: ...
+
+    def close(self) -> None: ...
+
+
+class Remote:
+    """A server. Asyncio waits on the same channel, which is therefore tied to no event loop."""
+
+    def __init__(self, address: str, timeout: float | None) -> None:
+        if not isinstance(address, str) or not address or address.startswith(("http://", "https://", "grpc://")):
+            raise InvalidInput(f'address: expected a host and port, such as "localhost:50051", got {address!r}')
+        if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout <= 1e9):
+            raise InvalidInput(f"timeout: expected seconds, above 0 and at most 1e9, got {timeout!r}")
+        self._address = address
+        self._timeout = timeout
+        self._closed = False
+        self._lock = threading.Lock()
+        self._connection: tuple[grpc.Channel, EvalGaugeServiceStub] | None = None
+        _remotes.add(self)
+
+    def __repr__(self) -> str:
+        return repr(self._address)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Remote, (self._address, self._timeout)
+
+    def sender(self) -> Callable[[Request], Any]:
+        attempts = Attempts(self._address, self._timeout)
+
+        def send(request: Request) -> Any:
+            upload = _upload(request, attempts)
+            while True:
+                rpc, payload = self._prepare(request, upload)
+                try:
+                    return _unwrapped(rpc(payload, timeout=attempts.seconds_left()), upload)
+                except grpc.RpcError as failure:
+                    time.sleep(attempts.pause_after(failure))
+
+        return send
+
+    def async_sender(self) -> Callable[[Request], Awaitable[Any]]:
+        attempts = Attempts(self._address, self._timeout)
+
+        async def send(request: Request) -> Any:
+            upload = _upload(request, attempts)
+            while True:
+                rpc, payload = self._prepare(request, upload)
+                try:
+                    return _unwrapped(await _result(rpc.future(payload, timeout=attempts.seconds_left())), upload)
+                except grpc.RpcError as failure:
+                    await asyncio.sleep(attempts.pause_after(failure))
+
+        return send
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            connection, self._connection = self._connection, None
+        if connection:
+            connection[0].close()
+
+    def forget_parents_channel(self) -> None:
+        self._lock = threading.Lock()
+        if self._connection:
+            _inherited.append(self._connection)
+            self._connection = None
+
+    def _prepare(self, request: Request, upload: Upload | None) -> tuple[Any, Any]:
+        with self._lock:
+            if self._closed:
+                raise Error(_CLOSED)
+            if self._connection is None:
+                channel = grpc.insecure_channel(self._address, _CHANNEL_OPTIONS)
+                self._connection = channel, EvalGaugeServiceStub(channel)
+            stub = self._connection[1]
+        if upload and upload.is_stream:
+            return getattr(stub, f"{request.method}Stream"), upload.stream(request.method, request.message)
+        return getattr(stub, request.method), upload.whole(request.message) if upload else request.message
+
+
+class Local:
+    """The service in this process. It is handed the caller's arrays as they are."""
+
+    def __init__(self, data_dir: str | os.PathLike[str] | None) -> None:
+        from evalgauge_service.rpc.local import LocalService
+
+        self._service = LocalService(data_dir)
+        self._closed = False
+
+    def __repr__(self) -> str:
+        return "local"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A local client cannot be pickled. To share one store, run `evalgauge serve`.")
+
+    def sender(self) -> Callable[[Request], Any]:
+        return self._send
+
+    def async_sender(self) -> Callable[[Request], Awaitable[Any]]:
+        return lambda request: asyncio.to_thread(self._send, request)
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._service.close()
+
+    def _send(self, request: Request) -> Any:
+        if self._closed:
+            raise Error(_CLOSED)
+        return self._service.call(*request)
+
+
+def _upload(request: Request, attempts: Attempts) -> Upload | None:
+    if request.batch is None:
+        return None
+    upload = Upload(request.batch)
+    attempts.allow_for(upload.size)
+    return upload
+
+
+def _unwrapped(response: Any, upload: Upload | None) -> Any:
+    return response.response if upload and upload.is_stream else response
+
+
+async def _result(future: Any) -> Any:
+    loop = asyncio.get_running_loop()
+    done = asyncio.Event()
+
+    def wake(_: object) -> None:
+        with contextlib.suppress(RuntimeError):  # The loop has closed.
+            loop.call_soon_threadsafe(done.set)
+
+    future.add_done_callback(wake)
+    try:
+        await done.wait()
+    finally:
+        future.cancel()
+    return future.result()
+
+
+_remotes: weakref.WeakSet[Remote] = weakref.WeakSet()
+_inherited: list[object] = []
+"""A forked child keeps its parent's channels: closing or freeing one would touch the parent's connection."""
+
+
+def _after_fork() -> None:
+    for remote in _remotes:
+        remote.forget_parents_channel()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,96 @@
+"""A request and its batch, as one message or as a stream of them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from evalgauge._batch import RAW_TYPES, Batch, Column
+from evalgauge._columns import slice_title
+from evalgauge.errors import InvalidInput
+from evalgauge.v1 import batch_pb2, service_pb2
+
+PIECE_BYTES = 1 << 20
+"""Small enough to stay in the processor's cache, and for the server to read one while the next is made."""
+_SMALL_DICTIONARY = 256
+_RAW_TYPE_OF: dict[np.dtype[Any], Any] = {dtype: number for number, dtype in RAW_TYPES.items()}
+_STREAM_REQUESTS: dict[str, Any] = {
+    "Evaluate": service_pb2.EvaluateStreamRequest,
+    "Record": service_pb2.RecordStreamRequest,
+}
+
+
+class Upload:
+    """Encodes a batch, afresh for each attempt, so that a large one is never held twice."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch = Batch(*({name: _narrowed(column) for name, column in part.items()} for part in batch))
+        titled = self._batch.columns | {slice_title(name): column for name, column in self._batch.slices.items()}
+        lengths = {title: len(column.values) for title, column in titled.items()}
+        self.size = sum(map(_size, titled.values()))
+        self._rows = max(lengths.values(), default=0)
+        self._pieces = min(self._rows, -(-self.size // PIECE_BYTES))
+        self.is_stream = self._pieces > 1
+        if self.is_stream and len(set(lengths.values())) > 1:
+            # Only whole rows can be cut into pieces.
+            counts = ", ".join(f"{title} has {rows:,}" for title, rows in lengths.items())
+            raise InvalidInput(f"Columns must have the same number of rows: {counts}.")
+
+    def whole(self, request: Any) -> Any:
+        message = type(request)()
+        message.CopyFrom(request)
+        self._fill(message.batch, slice(None))
+        return message
+
+    def stream(self, method: str, request: Any) -> Iterator[Any]:
+        step = -(-self._rows // self._pieces)
+        for start in range(0, self._rows, step):
+            message = _STREAM_REQUESTS[method]()
+            if start == 0:
+                message.piece.CopyFrom(request)
+            if start + step >= self._rows and hasattr(message, "last"):
+                message.last = True
+            self._fill(message.piece.batch, slice(start, start + step))
+            yield message
+
+    def _fill(self, message: batch_pb2.Batch, rows: slice) -> None:
+        message.SetInParent()
+        for name, column in self._batch.columns.items():
+            _encode(getattr(message, name), column, rows)
+        for name, column in self._batch.slices.items():
+            _encode(message.slices[name], column, rows)
+
+
+def _encode(message: batch_pb2.Column, column: Column, rows: slice) -> None:
+    values, dictionary = column.values[rows], column.dictionary
+    if dictionary is not None and len(dictionary) > _SMALL_DICTIONARY:
+        # The first entry always stays: without a dictionary, missing text would pass for the number -1.
+        used = np.union1d(values[values > 0], [0])
+        dictionary = [dictionary[code] for code in used.tolist()]
+        values = np.where(values < 0, -1, np.searchsorted(used, values)).astype(values.dtype)
+    values = values.astype(values.dtype.newbyteorder("<"), copy=False)
+    message.raw = values.tobytes()
+    message.raw_type = _RAW_TYPE_OF[values.dtype]
+    if values.ndim == 2:
+        message.width = values.shape[1]
+    message.dictionary.extend(dictionary or ())
+    message.headings.extend(column.headings)
+
+
+def _narrowed(column: Column) -> Column:
+    values = column.values
+    if values.dtype.kind not in "iu" or values.itemsize == 1 or values.size == 0:
+        return column
+    if column.dictionary is not None:
+        bound = len(column.dictionary) - 1
+    elif (bound := int(np.bitwise_or.reduce(values, axis=None))) < 0:  # One pass serves when none is negative.
+        bound = max(int(values.max()), ~int(values.min()))
+    for size in (1, 2, 4, 8):
+        if bound.bit_length() < 8 * size:
+            return column._replace(values=values.astype(f"i{size}", copy=False))
+    return column
+
+
+def _size(column: Column) -> int:
+    entries = column.dictionary or ()
+    return column.values.nbytes + sum(map(len, entries)) + 2 * len(entries)
