@@ -1,12 +1,13 @@
 # Needs only Python 3.11 or later: uv is installed into .tools/, and everything else comes from uv.lock.
 PYTHON ?= python3
 UV_VERSION := 0.14.0
+TORCH_VERSION := 2.13.0
 TOOLS := .tools/uv-$(UV_VERSION)
 UV := $(TOOLS)/bin/uv
 # `uv run` adds what the lock lists and removes nothing.
 RUN := $(UV) run --locked
 
-.PHONY: demo test lint stubs check-stubs bench setup
+.PHONY: demo test lint stubs check-stubs bench setup torch
 
 demo: $(UV)
 	$(RUN) --no-dev evalgauge demo $(ARGS)
@@ -25,11 +26,15 @@ stubs: $(UV)
 check-stubs: $(UV)
 	$(UV) run --script scripts/generate_stubs.py --check
 
-bench: $(UV)
+bench: torch
 	$(RUN) --group bench python -m benchmarks $(ARGS)
 
 setup: $(UV)
 	$(UV) sync --locked --inexact
+
+# For the tensor tests and TorchMetrics. Through pip, so that PIP_FIND_LINKS can point at a build without CUDA.
+torch: setup
+	$(PYTHON) -m pip --python .venv/bin/python install --quiet torch==$(TORCH_VERSION)
 
 # Some systems ship Python with pip but no venv, and some the other way round.
 $(UV):
