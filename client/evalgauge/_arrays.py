@@ -52,7 +52,7 @@ def from_objects(items: Sequence[Any]) -> Column:
     types = all_types - missing
     if any(map(_is_container, types)):
         return _from_rows(items)
-    if not all(issubclass(each, NUMBER_TYPES) and each is not np.timedelta64 for each in types):
+    if np.timedelta64 in types or not all(issubclass(each, NUMBER_TYPES) for each in types):
         return text_from_objects([None if item is np.ma.masked else item for item in items])
     if types == all_types:
         return _from_numbers(items, types)

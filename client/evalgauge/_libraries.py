@@ -12,7 +12,7 @@ from evalgauge._batch import Column
 
 def is_instance(data: object, library: str, *classes: str) -> bool:
     module = sys.modules.get(library)
-    return module is not None and isinstance(data, tuple(getattr(module, name, ()) for name in classes))  # type: ignore[arg-type]
+    return module is not None and isinstance(data, tuple(getattr(module, name, ()) for name in classes))
 
 
 def from_anything(data: Any) -> Column:

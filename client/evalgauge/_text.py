@@ -55,7 +55,7 @@ def text_from_fixed_width(array: NDArray[Any]) -> Column:
         differs = known_rows.take(codes[chunk], axis=0) != rows[chunk]
         unforeseen[start + np.flatnonzero(differs) // rows.shape[1]] = True
     other_codes, others = _factorise(array[unforeseen].tolist())
-    codes[unforeseen] = other_codes + len(known)
+    codes[unforeseen] = other_codes.astype(np.int32) + len(known)
     return coded_text(codes, known.tolist() + others)
 
 

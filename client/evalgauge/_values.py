@@ -4,7 +4,7 @@ import contextlib
 import enum
 import numbers
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -56,7 +56,7 @@ def text_of(value: Any) -> str | None:
     if getattr(value, "ndim", None) == 0:
         return text_of(value.item())
     # Dates, UUIDs and intervals have a text of their own; an address in memory is none.
-    if isinstance(value, Collection) or type(value).__str__ is object.__str__:
+    if isinstance(value, Collection) or not any("__str__" in vars(base) for base in type(value).__mro__[:-1]):
         raise TypeError(f"expected a number, a boolean or text, got {type(value).__name__}")
     return str(value)
 
@@ -76,4 +76,4 @@ def one_or_many(value: Any) -> list[Any]:
         value = value.tolist()
     if value is None:
         return []
-    return [value] if isinstance(value, str | bytes) or not hasattr(value, "__iter__") else list(value)
+    return [value] if isinstance(value, str | bytes) or not isinstance(value, Iterable) else list(value)
