@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from evalgauge._batch import Column
 from evalgauge._text import coded_text, text_from_fixed_width, text_from_objects
-from evalgauge._values import NUMBER_TYPES, missing_types
+from evalgauge._values import EXACT_IN_FLOAT64, NUMBER_TYPES, missing_types
 
-_EXACT_IN_FLOAT64 = 2**53
 BOOLEAN_NAMES = ("false", "true")
 """The dictionary of booleans with gaps, which are numbers in some columns and names in others."""
 
@@ -119,7 +118,7 @@ def _from_numbers(items: Sequence[Any], types: set[type]) -> Column:
     except OverflowError:
         return text_from_objects(items)
     if whole or Decimal in types:
-        large = np.flatnonzero(np.abs(values) >= _EXACT_IN_FLOAT64).tolist()
+        large = np.flatnonzero(np.abs(values) >= EXACT_IN_FLOAT64).tolist()
         if any(not isinstance(items[row], float | np.floating) for row in large):
             return text_from_objects(items)
     if whole and whole <= {bool, np.bool_}:
@@ -159,7 +158,7 @@ def _is_container(kind: type) -> bool:
 def _loses_digits(values: NDArray[Any]) -> bool:
     if values.dtype.kind not in "iu" or values.size == 0:
         return False
-    return max(int(values.max()), -int(values.min())) > _EXACT_IN_FLOAT64
+    return max(int(values.max()), -int(values.min())) > EXACT_IN_FLOAT64
 
 
 def _to_objects(column: Column) -> NDArray[Any]:

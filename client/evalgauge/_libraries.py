@@ -96,10 +96,9 @@ def _from_polars(series: Any) -> Column:
             return from_array(series.to_numpy())
         return with_missing(from_array(series.fill_null(strategy="zero").to_numpy()), series.is_null().to_numpy())
     if dtype in (polars.List, polars.Array) and not series.null_count():
-        widths = (series.list if dtype == polars.List else series.arr).len().unique().to_list()
-        if len(widths) == 1 and widths[0]:
-            flat = series.list.to_array(widths[0]) if dtype == polars.List else series
-            return reshaped(_from_polars(flat.reshape((-1,))), (len(series), widths[0]))
+        widths = series.list.len().unique().to_list() if dtype == polars.List else [dtype.size]
+        if len(widths) == 1 and widths[0] and len(series):
+            return reshaped(_from_polars(series.explode()), (len(series), widths[0]))
     return from_objects(series.to_list())
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from evalgauge.errors import InvalidInput
 
+EXACT_IN_FLOAT64 = 2**53
 NUMBER_TYPES = (numbers.Real, Decimal, np.bool_)
 
 
@@ -50,8 +51,9 @@ def text_of(value: Any) -> str | None:
         return None
     if isinstance(value, NUMBER_TYPES):
         number: Any = value
-        return str(int(number)) if abs(number) < 1e38 and number == int(number) else repr(float(number))
-    if isinstance(value, str | np.datetime64):
+        if abs(float(number)) <= EXACT_IN_FLOAT64 and number == int(number):
+            return str(int(number))
+    if isinstance(value, (*NUMBER_TYPES, str, np.datetime64)):
         return str(value)
     if getattr(value, "ndim", None) == 0:
         return text_of(value.item())
@@ -73,7 +75,8 @@ def name_of(value: Any) -> str:
 def one_or_many(value: Any) -> list[Any]:
     """A list, from either one value or several."""
     if hasattr(value, "tolist"):
-        value = value.tolist()
+        # As a Python float, a float32 of 0.1 would be named 0.10000000149011612.
+        value = np.ravel(value) if str(getattr(value, "dtype", "")) == "float32" else value.tolist()
     if value is None:
         return []
     return [value] if isinstance(value, str | bytes) or not isinstance(value, Iterable) else list(value)

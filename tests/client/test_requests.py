@@ -38,6 +38,7 @@ def test_a_task_survives_the_wire_and_pickle(client, task):
 def test_classes_become_text():
     task = eg.Multiclass(classes=[1, 2.0, 0.5, True, b"x", np.str_("y"), 2**70])
     assert task.classes == ("1", "2", "0.5", "true", "x", "y", str(2**70))
+    assert eg.Multiclass(classes=np.array([0.1, 1], np.float32)).classes == ("0.1", "1")
     assert eg.Multiclass(classes=pa.array([1, 2])).classes == ("1", "2")
 
 
