@@ -85,6 +85,7 @@ class Batch(google.protobuf.message.Message):
     GROUPS_FIELD_NUMBER: builtins.int
     TIMES_FIELD_NUMBER: builtins.int
     SLICES_FIELD_NUMBER: builtins.int
+    IDS_FIELD_NUMBER: builtins.int
     @property
     def labels(self) -> global___Column:
         """The truth: a class, a number (regression), a relevance (ranking), or a 0 or 1 per class (multilabel)."""
@@ -111,12 +112,18 @@ class Batch(google.protobuf.message.Message):
 
     @property
     def times(self) -> global___Column:
-        """Record only: seconds since 1970-01-01 UTC, at most an hour ahead of the server's clock. Default: now."""
+        """Record only: seconds since 1970-01-01 UTC, at most 10 minutes ahead of the server's clock. Default: now."""
 
     @property
     def slices(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Column]:
         """Columns to break the report down by, such as "country": text, numbers or booleans. Columns are never crossed.
         A missing value is filed under "(missing)", and values past the server's limit per column under "(other)".
+        """
+
+    @property
+    def ids(self) -> global___Column:
+        """Record only: joins predictions and labels that are sent apart, in either order. Text or whole numbers, of at
+        most 256 characters; 123 is "123". See RecordRequest.
         """
 
     def __init__(
@@ -130,9 +137,10 @@ class Batch(google.protobuf.message.Message):
         groups: global___Column | None = ...,
         times: global___Column | None = ...,
         slices: collections.abc.Mapping[builtins.str, global___Column] | None = ...,
+        ids: global___Column | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["confidences", b"confidences", "groups", b"groups", "labels", b"labels", "predictions", b"predictions", "scores", b"scores", "times", b"times", "weights", b"weights"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["confidences", b"confidences", "groups", b"groups", "labels", b"labels", "predictions", b"predictions", "scores", b"scores", "slices", b"slices", "times", b"times", "weights", b"weights"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["confidences", b"confidences", "groups", b"groups", "ids", b"ids", "labels", b"labels", "predictions", b"predictions", "scores", b"scores", "times", b"times", "weights", b"weights"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["confidences", b"confidences", "groups", b"groups", "ids", b"ids", "labels", b"labels", "predictions", b"predictions", "scores", b"scores", "slices", b"slices", "times", b"times", "weights", b"weights"]) -> None: ...
 
 global___Batch = Batch
 

@@ -176,6 +176,42 @@ class Report(google.protobuf.message.Message):
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class DriftEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___Metric: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___Metric | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    @typing.final
+    class EstimatedEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___Metric: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___Metric | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     TASK_FIELD_NUMBER: builtins.int
     ROWS_FIELD_NUMBER: builtins.int
     WEIGHT_FIELD_NUMBER: builtins.int
@@ -191,6 +227,9 @@ class Report(google.protobuf.message.Message):
     START_FIELD_NUMBER: builtins.int
     END_FIELD_NUMBER: builtins.int
     CONFIDENCE_FIELD_NUMBER: builtins.int
+    DRIFT_FIELD_NUMBER: builtins.int
+    ESTIMATED_FIELD_NUMBER: builtins.int
+    LABELLING_FIELD_NUMBER: builtins.int
     task: builtins.str
     """"binary", "multiclass", "multilabel", "regression" or "ranking"."""
     rows: builtins.int
@@ -243,6 +282,22 @@ class Report(google.protobuf.message.Message):
 
     @property
     def end(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def drift(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Metric]:
+        """Recorded rows of a model with a reference: how far predictions and labels have moved from it, as effect sizes.
+        "prediction_psi", "prediction_js", "prediction_ks", and the same three for "label".
+        """
+
+    @property
+    def estimated(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Metric]:
+        """Binary and multiclass models with a labelled reference: quality as the scores imply it, over all predictions in
+        the range, labelled or not. It assumes that scores still mean what they did on the reference.
+        """
+
+    @property
+    def labelling(self) -> global___Labelling:
+        """Recorded rows only."""
+
     def __init__(
         self,
         *,
@@ -261,11 +316,70 @@ class Report(google.protobuf.message.Message):
         start: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         end: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         confidence: builtins.float = ...,
+        drift: collections.abc.Mapping[builtins.str, global___Metric] | None = ...,
+        estimated: collections.abc.Mapping[builtins.str, global___Metric] | None = ...,
+        labelling: global___Labelling | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["confusion", b"confusion", "end", b"end", "start", b"start", "threshold", b"threshold"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["classes", b"classes", "confidence", b"confidence", "confusion", b"confusion", "curves", b"curves", "end", b"end", "metric_order", b"metric_order", "metrics", b"metrics", "rows", b"rows", "slices", b"slices", "start", b"start", "task", b"task", "threshold", b"threshold", "warnings", b"warnings", "weak_slices", b"weak_slices", "weight", b"weight"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["confusion", b"confusion", "end", b"end", "labelling", b"labelling", "start", b"start", "threshold", b"threshold"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["classes", b"classes", "confidence", b"confidence", "confusion", b"confusion", "curves", b"curves", "drift", b"drift", "end", b"end", "estimated", b"estimated", "labelling", b"labelling", "metric_order", b"metric_order", "metrics", b"metrics", "rows", b"rows", "slices", b"slices", "start", b"start", "task", b"task", "threshold", b"threshold", "warnings", b"warnings", "weak_slices", b"weak_slices", "weight", b"weight"]) -> None: ...
 
 global___Report = Report
+
+@typing.final
+class Labelling(google.protobuf.message.Message):
+    """How labels are keeping up with predictions."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PREDICTIONS_FIELD_NUMBER: builtins.int
+    COVERAGE_FIELD_NUMBER: builtins.int
+    DELAY_MEDIAN_SECONDS_FIELD_NUMBER: builtins.int
+    DELAY_P90_SECONDS_FIELD_NUMBER: builtins.int
+    DEFAULTED_ROWS_FIELD_NUMBER: builtins.int
+    WAITING_PREDICTIONS_FIELD_NUMBER: builtins.int
+    UNMATCHED_LABELS_FIELD_NUMBER: builtins.int
+    EXPIRED_PREDICTIONS_FIELD_NUMBER: builtins.int
+    EXPIRED_LABELS_FIELD_NUMBER: builtins.int
+    predictions: builtins.int
+    """Predictions made in the range, labelled or not."""
+    coverage: builtins.float
+    """The share of them that have a label. On the completion clock it is taken over the range moved back by
+    `delay_p90_seconds`, where labels should have come.
+    """
+    delay_median_seconds: builtins.float
+    """From a prediction to a label that was sent apart, for the report's rows."""
+    delay_p90_seconds: builtins.float
+    defaulted_rows: builtins.int
+    """Rows of the report that have the default label for want of a real one."""
+    waiting_predictions: builtins.int
+    """The rest are as of now, whatever the range or slice. Labels belong to no version."""
+    unmatched_labels: builtins.int
+    expired_predictions: builtins.int
+    """Held for `label_wait` and never joined, since the model was registered."""
+    expired_labels: builtins.int
+    def __init__(
+        self,
+        *,
+        predictions: builtins.int = ...,
+        coverage: builtins.float | None = ...,
+        delay_median_seconds: builtins.float | None = ...,
+        delay_p90_seconds: builtins.float | None = ...,
+        defaulted_rows: builtins.int = ...,
+        waiting_predictions: builtins.int = ...,
+        unmatched_labels: builtins.int = ...,
+        expired_predictions: builtins.int = ...,
+        expired_labels: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_coverage", b"_coverage", "_delay_median_seconds", b"_delay_median_seconds", "_delay_p90_seconds", b"_delay_p90_seconds", "coverage", b"coverage", "delay_median_seconds", b"delay_median_seconds", "delay_p90_seconds", b"delay_p90_seconds"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_coverage", b"_coverage", "_delay_median_seconds", b"_delay_median_seconds", "_delay_p90_seconds", b"_delay_p90_seconds", "coverage", b"coverage", "defaulted_rows", b"defaulted_rows", "delay_median_seconds", b"delay_median_seconds", "delay_p90_seconds", b"delay_p90_seconds", "expired_labels", b"expired_labels", "expired_predictions", b"expired_predictions", "predictions", b"predictions", "unmatched_labels", b"unmatched_labels", "waiting_predictions", b"waiting_predictions"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_coverage", b"_coverage"]) -> typing.Literal["coverage"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_delay_median_seconds", b"_delay_median_seconds"]) -> typing.Literal["delay_median_seconds"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_delay_p90_seconds", b"_delay_p90_seconds"]) -> typing.Literal["delay_p90_seconds"] | None: ...
+
+global___Labelling = Labelling
 
 @typing.final
 class Metric(google.protobuf.message.Message):

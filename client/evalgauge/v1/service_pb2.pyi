@@ -50,6 +50,34 @@ ON_INVALID_SKIP: OnInvalid.ValueType  # 2
 """Leave them out, count them, and show the warning ROWS_LEFT_OUT. In ranking, their whole group is left out."""
 global___OnInvalid = OnInvalid
 
+class _Clock:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _ClockEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Clock.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    CLOCK_UNSPECIFIED: _Clock.ValueType  # 0
+    """Read as CLOCK_PREDICTION."""
+    CLOCK_PREDICTION: _Clock.ValueType  # 1
+    """When the prediction was made."""
+    CLOCK_COMPLETION: _Clock.ValueType  # 2
+    """The later of the prediction's and the label's time, which is what the gauges use.
+    A model with a default label has only the prediction's.
+    """
+
+class Clock(_Clock, metaclass=_ClockEnumTypeWrapper):
+    """Which of a row's two times places it in a range. They differ only if its label was sent apart."""
+
+CLOCK_UNSPECIFIED: Clock.ValueType  # 0
+"""Read as CLOCK_PREDICTION."""
+CLOCK_PREDICTION: Clock.ValueType  # 1
+"""When the prediction was made."""
+CLOCK_COMPLETION: Clock.ValueType  # 2
+"""The later of the prediction's and the label's time, which is what the gauges use.
+A model with a default label has only the prediction's.
+"""
+global___Clock = Clock
+
 @typing.final
 class EvaluateRequest(google.protobuf.message.Message):
     """A task and its rows."""
@@ -151,6 +179,8 @@ class RegisterRequest(google.protobuf.message.Message):
     TASK_FIELD_NUMBER: builtins.int
     VERSION_FIELD_NUMBER: builtins.int
     MUTE_FIELD_NUMBER: builtins.int
+    LABEL_WAIT_FIELD_NUMBER: builtins.int
+    DEFAULT_LABEL_FIELD_NUMBER: builtins.int
     model: builtins.str
     version: builtins.str
     """If set, `task` is for this version alone. It may have its own threshold, classes or cut-offs; the kind of
@@ -165,6 +195,16 @@ class RegisterRequest(google.protobuf.message.Message):
     def mute(self) -> global___MutedWarnings:
         """If set, replaces the model's muted warnings. If unset, they stay."""
 
+    @property
+    def label_wait(self) -> google.protobuf.duration_pb2.Duration:
+        """How long an id is held after it first arrives: until then its other half may come, a label may be corrected,
+        and a resent row changes nothing. From 1 second to 10 years. If unset, it stays; at first it is 100 days.
+        """
+
+    @property
+    def default_label(self) -> global___DefaultLabel:
+        """If unset, it stays. Its `label` cannot be set or changed once the model has rows."""
+
     def __init__(
         self,
         *,
@@ -172,11 +212,40 @@ class RegisterRequest(google.protobuf.message.Message):
         task: evalgauge.v1.task_pb2.Task | None = ...,
         version: builtins.str = ...,
         mute: global___MutedWarnings | None = ...,
+        label_wait: google.protobuf.duration_pb2.Duration | None = ...,
+        default_label: global___DefaultLabel | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["mute", b"mute", "task", b"task"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["model", b"model", "mute", b"mute", "task", b"task", "version", b"version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["default_label", b"default_label", "label_wait", b"label_wait", "mute", b"mute", "task", b"task"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["default_label", b"default_label", "label_wait", b"label_wait", "model", b"model", "mute", b"mute", "task", b"task", "version", b"version"]) -> None: ...
 
 global___RegisterRequest = RegisterRequest
+
+@typing.final
+class DefaultLabel(google.protobuf.message.Message):
+    """What it means when no label comes, such as no chargeback or no click. A real label always beats it.
+    Reports and gauges then cover only predictions older than `after`, and windows end there.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: builtins.int
+    AFTER_FIELD_NUMBER: builtins.int
+    label: builtins.str
+    """A class, or a number. For multilabel tasks, "0": no class."""
+    @property
+    def after(self) -> google.protobuf.duration_pb2.Duration:
+        """At most the model's `label_wait`."""
+
+    def __init__(
+        self,
+        *,
+        label: builtins.str = ...,
+        after: google.protobuf.duration_pb2.Duration | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["after", b"after"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "label", b"label"]) -> None: ...
+
+global___DefaultLabel = DefaultLabel
 
 @typing.final
 class MutedWarnings(google.protobuf.message.Message):
@@ -217,7 +286,16 @@ global___RegisterResponse = RegisterResponse
 
 @typing.final
 class RecordRequest(google.protobuf.message.Message):
-    """Rows for a registered model."""
+    """Rows for a registered model. A batch has labels, the model's outputs, or both.
+
+    Outputs with no labels count towards drift and estimated quality at once, and with `ids` they wait for labels.
+    Labels with no outputs need `ids`, take only `times` besides, and score every version that predicted those ids.
+    Of different labels for one id, or different outputs for one id and version, the latest `times` wins, and then
+    the later arrival; a row sent with its label beats outputs sent alone, weight included.
+
+    In ranking an id names an item within its group, which is one request. Labels that leave out `groups` go to the
+    latest group that had the id. A group is scored from its first label on, with unlabelled items as 0.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -356,9 +434,14 @@ class Selection(google.protobuf.message.Message):
     START_FIELD_NUMBER: builtins.int
     END_FIELD_NUMBER: builtins.int
     SLICE_FIELD_NUMBER: builtins.int
+    CLOCK_FIELD_NUMBER: builtins.int
+    PROVISIONAL_FIELD_NUMBER: builtins.int
     model: builtins.str
     version: builtins.str
     """Default: all versions together."""
+    clock: global___Clock.ValueType
+    provisional: builtins.bool
+    """For a model with a default label: also cover the predictions that are younger than its delay."""
     @property
     def window(self) -> google.protobuf.duration_pb2.Duration:
         """The time up to now. Not together with `start` or `end`."""
@@ -384,9 +467,11 @@ class Selection(google.protobuf.message.Message):
         start: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         end: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         slice: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        clock: global___Clock.ValueType = ...,
+        provisional: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["end", b"end", "start", b"start", "window", b"window"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["end", b"end", "model", b"model", "slice", b"slice", "start", b"start", "version", b"version", "window", b"window"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["clock", b"clock", "end", b"end", "model", b"model", "provisional", b"provisional", "slice", b"slice", "start", b"start", "version", b"version", "window", b"window"]) -> None: ...
 
 global___Selection = Selection
 
@@ -490,6 +575,98 @@ class HistoryResponse(google.protobuf.message.Message):
 global___HistoryResponse = HistoryResponse
 
 @typing.final
+class SetReferenceRequest(google.protobuf.message.Message):
+    """A reference: rows given here, or rows recorded earlier. Set one of `batch` and `recorded`."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: builtins.int
+    VERSION_FIELD_NUMBER: builtins.int
+    BATCH_FIELD_NUMBER: builtins.int
+    RECORDED_FIELD_NUMBER: builtins.int
+    model: builtins.str
+    version: builtins.str
+    """Default: every version that has no reference of its own."""
+    @property
+    def batch(self) -> evalgauge.v1.batch_pb2.Batch:
+        """Without labels it serves for prediction drift only."""
+
+    @property
+    def recorded(self) -> global___Selection:
+        """Its `model` is ignored, and its `version` defaults to the one above."""
+
+    def __init__(
+        self,
+        *,
+        model: builtins.str = ...,
+        version: builtins.str = ...,
+        batch: evalgauge.v1.batch_pb2.Batch | None = ...,
+        recorded: global___Selection | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["batch", b"batch", "recorded", b"recorded"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["batch", b"batch", "model", b"model", "recorded", b"recorded", "version", b"version"]) -> None: ...
+
+global___SetReferenceRequest = SetReferenceRequest
+
+@typing.final
+class SetReferenceResponse(google.protobuf.message.Message):
+    """The reference is stored."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ROWS_FIELD_NUMBER: builtins.int
+    rows: builtins.int
+    def __init__(
+        self,
+        *,
+        rows: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["rows", b"rows"]) -> None: ...
+
+global___SetReferenceResponse = SetReferenceResponse
+
+@typing.final
+class SetReferenceStreamRequest(google.protobuf.message.Message):
+    """One piece of a large SetReferenceRequest, as for RecordStreamRequest."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PIECE_FIELD_NUMBER: builtins.int
+    LAST_FIELD_NUMBER: builtins.int
+    last: builtins.bool
+    @property
+    def piece(self) -> global___SetReferenceRequest: ...
+    def __init__(
+        self,
+        *,
+        piece: global___SetReferenceRequest | None = ...,
+        last: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["piece", b"piece"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["last", b"last", "piece", b"piece"]) -> None: ...
+
+global___SetReferenceStreamRequest = SetReferenceStreamRequest
+
+@typing.final
+class SetReferenceStreamResponse(google.protobuf.message.Message):
+    """The answer to all the pieces."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RESPONSE_FIELD_NUMBER: builtins.int
+    @property
+    def response(self) -> global___SetReferenceResponse: ...
+    def __init__(
+        self,
+        *,
+        response: global___SetReferenceResponse | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["response", b"response"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["response", b"response"]) -> None: ...
+
+global___SetReferenceStreamResponse = SetReferenceStreamResponse
+
+@typing.final
 class Model(google.protobuf.message.Message):
     """A registered model."""
 
@@ -501,7 +678,11 @@ class Model(google.protobuf.message.Message):
     MUTED_WARNINGS_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
     SLICE_COLUMNS_FIELD_NUMBER: builtins.int
+    LABEL_WAIT_FIELD_NUMBER: builtins.int
+    DEFAULT_LABEL_FIELD_NUMBER: builtins.int
+    HAS_REFERENCE_FIELD_NUMBER: builtins.int
     name: builtins.str
+    has_reference: builtins.bool
     @property
     def task(self) -> evalgauge.v1.task_pb2.Task:
         """With every default filled in."""
@@ -516,6 +697,10 @@ class Model(google.protobuf.message.Message):
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
     def slice_columns(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def label_wait(self) -> google.protobuf.duration_pb2.Duration: ...
+    @property
+    def default_label(self) -> global___DefaultLabel: ...
     def __init__(
         self,
         *,
@@ -525,9 +710,12 @@ class Model(google.protobuf.message.Message):
         muted_warnings: collections.abc.Iterable[builtins.str] | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         slice_columns: collections.abc.Iterable[builtins.str] | None = ...,
+        label_wait: google.protobuf.duration_pb2.Duration | None = ...,
+        default_label: global___DefaultLabel | None = ...,
+        has_reference: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "task", b"task"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "muted_warnings", b"muted_warnings", "name", b"name", "slice_columns", b"slice_columns", "task", b"task", "versions", b"versions"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "default_label", b"default_label", "label_wait", b"label_wait", "task", b"task"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "default_label", b"default_label", "has_reference", b"has_reference", "label_wait", b"label_wait", "muted_warnings", b"muted_warnings", "name", b"name", "slice_columns", b"slice_columns", "task", b"task", "versions", b"versions"]) -> None: ...
 
 global___Model = Model
 
@@ -540,7 +728,10 @@ class Version(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     TASK_FIELD_NUMBER: builtins.int
     LAST_BATCH_TIME_FIELD_NUMBER: builtins.int
+    HAS_REFERENCE_FIELD_NUMBER: builtins.int
     name: builtins.str
+    has_reference: builtins.bool
+    """Whether it has a reference of its own."""
     @property
     def task(self) -> evalgauge.v1.task_pb2.Task:
         """Unset if it uses the model's."""
@@ -555,9 +746,10 @@ class Version(google.protobuf.message.Message):
         name: builtins.str = ...,
         task: evalgauge.v1.task_pb2.Task | None = ...,
         last_batch_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        has_reference: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["last_batch_time", b"last_batch_time", "task", b"task"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["last_batch_time", b"last_batch_time", "name", b"name", "task", b"task"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["has_reference", b"has_reference", "last_batch_time", b"last_batch_time", "name", b"name", "task", b"task"]) -> None: ...
 
 global___Version = Version
 

@@ -85,6 +85,16 @@ class EvalGaugeServiceStub(object):
                 request_serializer=evalgauge_dot_v1_dot_service__pb2.HistoryRequest.SerializeToString,
                 response_deserializer=evalgauge_dot_v1_dot_service__pb2.HistoryResponse.FromString,
                 _registered_method=True)
+        self.SetReference = channel.unary_unary(
+                '/evalgauge.v1.EvalGaugeService/SetReference',
+                request_serializer=evalgauge_dot_v1_dot_service__pb2.SetReferenceRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_service__pb2.SetReferenceResponse.FromString,
+                _registered_method=True)
+        self.SetReferenceStream = channel.stream_unary(
+                '/evalgauge.v1.EvalGaugeService/SetReferenceStream',
+                request_serializer=evalgauge_dot_v1_dot_service__pb2.SetReferenceStreamRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_service__pb2.SetReferenceStreamResponse.FromString,
+                _registered_method=True)
         self.GetModel = channel.unary_unary(
                 '/evalgauge.v1.EvalGaugeService/GetModel',
                 request_serializer=evalgauge_dot_v1_dot_service__pb2.GetModelRequest.SerializeToString,
@@ -170,6 +180,21 @@ class EvalGaugeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetReference(self, request, context):
+        """Sets what a model's, or one version's, rows are compared with for drift, and what calibrates the estimate of
+        quality before labels come. It replaces the reference there was.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetReferenceStream(self, request_iterator, context):
+        """SetReference, for a batch that is sent in pieces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetModel(self, request, context):
         """Describes one model.
         """
@@ -229,6 +254,16 @@ def add_EvalGaugeServiceServicer_to_server(servicer, server):
                     servicer.History,
                     request_deserializer=evalgauge_dot_v1_dot_service__pb2.HistoryRequest.FromString,
                     response_serializer=evalgauge_dot_v1_dot_service__pb2.HistoryResponse.SerializeToString,
+            ),
+            'SetReference': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetReference,
+                    request_deserializer=evalgauge_dot_v1_dot_service__pb2.SetReferenceRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_service__pb2.SetReferenceResponse.SerializeToString,
+            ),
+            'SetReferenceStream': grpc.stream_unary_rpc_method_handler(
+                    servicer.SetReferenceStream,
+                    request_deserializer=evalgauge_dot_v1_dot_service__pb2.SetReferenceStreamRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_service__pb2.SetReferenceStreamResponse.SerializeToString,
             ),
             'GetModel': grpc.unary_unary_rpc_method_handler(
                     servicer.GetModel,
@@ -451,6 +486,60 @@ class EvalGaugeService(object):
             '/evalgauge.v1.EvalGaugeService/History',
             evalgauge_dot_v1_dot_service__pb2.HistoryRequest.SerializeToString,
             evalgauge_dot_v1_dot_service__pb2.HistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetReference(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalgauge.v1.EvalGaugeService/SetReference',
+            evalgauge_dot_v1_dot_service__pb2.SetReferenceRequest.SerializeToString,
+            evalgauge_dot_v1_dot_service__pb2.SetReferenceResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetReferenceStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/evalgauge.v1.EvalGaugeService/SetReferenceStream',
+            evalgauge_dot_v1_dot_service__pb2.SetReferenceStreamRequest.SerializeToString,
+            evalgauge_dot_v1_dot_service__pb2.SetReferenceStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -79,6 +79,20 @@ class EvalGaugeServiceStub:
     ]
     """Reports on recorded rows, once per step of time."""
 
+    SetReference: grpc.UnaryUnaryMultiCallable[
+        evalgauge.v1.service_pb2.SetReferenceRequest,
+        evalgauge.v1.service_pb2.SetReferenceResponse,
+    ]
+    """Sets what a model's, or one version's, rows are compared with for drift, and what calibrates the estimate of
+    quality before labels come. It replaces the reference there was.
+    """
+
+    SetReferenceStream: grpc.StreamUnaryMultiCallable[
+        evalgauge.v1.service_pb2.SetReferenceStreamRequest,
+        evalgauge.v1.service_pb2.SetReferenceStreamResponse,
+    ]
+    """SetReference, for a batch that is sent in pieces."""
+
     GetModel: grpc.UnaryUnaryMultiCallable[
         evalgauge.v1.service_pb2.GetModelRequest,
         evalgauge.v1.service_pb2.GetModelResponse,
@@ -159,6 +173,20 @@ class EvalGaugeServiceAsyncStub:
         evalgauge.v1.service_pb2.HistoryResponse,
     ]
     """Reports on recorded rows, once per step of time."""
+
+    SetReference: grpc.aio.UnaryUnaryMultiCallable[
+        evalgauge.v1.service_pb2.SetReferenceRequest,
+        evalgauge.v1.service_pb2.SetReferenceResponse,
+    ]
+    """Sets what a model's, or one version's, rows are compared with for drift, and what calibrates the estimate of
+    quality before labels come. It replaces the reference there was.
+    """
+
+    SetReferenceStream: grpc.aio.StreamUnaryMultiCallable[
+        evalgauge.v1.service_pb2.SetReferenceStreamRequest,
+        evalgauge.v1.service_pb2.SetReferenceStreamResponse,
+    ]
+    """SetReference, for a batch that is sent in pieces."""
 
     GetModel: grpc.aio.UnaryUnaryMultiCallable[
         evalgauge.v1.service_pb2.GetModelRequest,
@@ -254,6 +282,24 @@ class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[evalgauge.v1.service_pb2.HistoryResponse, collections.abc.Awaitable[evalgauge.v1.service_pb2.HistoryResponse]]:
         """Reports on recorded rows, once per step of time."""
+
+    @abc.abstractmethod
+    def SetReference(
+        self,
+        request: evalgauge.v1.service_pb2.SetReferenceRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.service_pb2.SetReferenceResponse, collections.abc.Awaitable[evalgauge.v1.service_pb2.SetReferenceResponse]]:
+        """Sets what a model's, or one version's, rows are compared with for drift, and what calibrates the estimate of
+        quality before labels come. It replaces the reference there was.
+        """
+
+    @abc.abstractmethod
+    def SetReferenceStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[evalgauge.v1.service_pb2.SetReferenceStreamRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.service_pb2.SetReferenceStreamResponse, collections.abc.Awaitable[evalgauge.v1.service_pb2.SetReferenceStreamResponse]]:
+        """SetReference, for a batch that is sent in pieces."""
 
     @abc.abstractmethod
     def GetModel(

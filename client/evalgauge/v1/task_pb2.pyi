@@ -208,7 +208,7 @@ global___Regression = Regression
 class Ranking(google.protobuf.message.Message):
     """Items ordered for a query. Columns: `groups`, `labels` (relevance; above 0 is relevant) and `scores`
     (highest first; -Infinity marks an item that was judged and not returned).
-    A group is whole within one batch, and its rows share one weight, time and slice.
+    A group's rows share one weight, time and slice. Without `ids`, a group is whole within one batch.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
