@@ -1,0 +1,77 @@
+"""A value with its uncertainty, and the kinds of interval.
+
+Each function takes floats, or arrays with one entry per class. NaN stands for undefined.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Real
+
+
+class Estimate(NamedTuple):
+    value: Real
+    std_error: Real = np.nan
+    low: Real = np.nan
+    high: Real = np.nan
+    error_bound: Real = 0.0
+    reason: str = ""  # why the value is undefined, where it is
+
+    def scaled(self, factor: float, shift: float) -> "Estimate":
+        low, high = (self.low, self.high) if factor > 0 else (self.high, self.low)
+        return Estimate(
+            self.value * factor + shift,
+            self.std_error * abs(factor),
+            low * factor + shift,
+            high * factor + shift,
+            self.error_bound * abs(factor),
+            self.reason,
+        )
+
+    def unless(self, reason: str) -> "Estimate":
+        return self._replace(reason=reason)
+
+
+class Undefined(Exception):
+    """These rows cannot give the metric; the message says why."""
+
+
+def wilson(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
+    """For a value from 0 to 1: Wilson's interval, at the number of rows that would give a proportion this variance.
+
+    Where the variance is 0 it says nothing, and `rows` stands in.
+    """
+    share = np.minimum(np.maximum(share, 0), 1)
+    spread = share * (1 - share)
+    pull = z * z * np.where((variance > _NO_VARIANCE) & (spread > 0), variance / spread, 1 / rows)
+    centre, half = share + pull / 2, np.sqrt(pull * (spread + pull / 4))
+    low = np.minimum(np.maximum((centre - half) / (1 + pull), 0), share)
+    return Estimate(share, np.sqrt(variance), low, np.maximum(np.minimum((centre + half) / (1 + pull), 1), share))
+
+
+def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
+    """For an area under a curve. A perfect one has no variance, and gets Wilson's interval on `rows`."""
+    perfect = wilson(share, 0.0, rows, z)
+    share, std_error = perfect.value, np.sqrt(variance)
+    odds = np.exp(z * std_error / (share * (1 - share)))
+    usable = (variance > _NO_VARIANCE) & (share > 0) & (share < 1)
+    low = np.where(usable, share / (share + (1 - share) * odds), perfect.low)
+    high = np.where(usable, share / (share + (1 - share) / odds), perfect.high)
+    return Estimate(share, std_error, low, high)
+
+
+def on_log_scale(mean: Real, variance: Real, z: float) -> Estimate:
+    """For a mean of losses, which cannot be negative and is skewed upwards."""
+    std_error = np.sqrt(variance)
+    factor = np.exp(z * std_error / mean) if mean > 0 else 1 + std_error
+    return Estimate(mean, std_error, mean / factor, mean * factor)
+
+
+def symmetric(mean: Real, variance: Real, z: float) -> Estimate:
+    std_error = np.sqrt(variance)
+    return Estimate(mean, std_error, mean - z * std_error, mean + z * std_error)
+
+
+# Below this, a variance is only rounding residue.
+_NO_VARIANCE = 1e-26

@@ -1,0 +1,1 @@
+"""From columns as they were sent to checked rows."""

@@ -1,0 +1,99 @@
+"""Checks a batch against its task."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import limits
+from ..arrays import Array
+from ..errors import Fault, InvalidInput, quote
+from ..tasks import Task
+from .batch import Batch
+from .reader import Reader
+from .rows import Rows
+
+_YEAR_1900 = -2_208_988_800
+
+
+class Checked(NamedTuple):
+    task: Task  # with any classes that were collected from the batch
+    rows: Rows  # every row that was sent; a bad one holds nonsense
+    bad: Array | None
+    faults: list[Fault]
+
+    @property
+    def skipped(self) -> int:
+        return 0 if self.bad is None else int(self.bad.sum())
+
+    def counted(self) -> Rows:
+        """The good rows of weight above 0."""
+        weights = self.rows.weights
+        kept = None if weights is None or weights.all() else weights > 0
+        if self.bad is not None:
+            kept = ~self.bad if kept is None else kept & ~self.bad
+        return self.rows if kept is None else self.rows.take(kept.nonzero()[0])
+
+
+def check(task: Task, batch: Batch, skip: bool = False) -> Checked:
+    """For a batch that stands alone, with labels and outputs."""
+    reader = Reader(batch, skip)
+    refuse_other_columns(reader, f"a {task.kind} batch", {*task.columns, "weights"})
+    return read_rows(task.completed(reader), reader)
+
+
+def refuse_other_columns(reader: Reader, what: str, usable: Collection[str]) -> None:
+    if unused := sorted(reader.batch.columns.keys() - usable):
+        raise InvalidInput(f"{unused[0]}: not used here; {what} takes {', '.join(sorted(usable))}")
+
+
+@np.errstate(all="ignore")
+def read_rows(task: Task, reader: Reader, labels: bool = True, outputs: bool = True, latest: float = np.inf) -> Checked:
+    """`latest` is the latest time that a row may have."""
+    rows = Rows(
+        reader.rows,
+        labels=task.read_labels(reader) if labels else np.zeros(reader.rows, bool),
+        **task.read_outputs(reader) if outputs else {},
+        weights=_weights(reader),
+        times=_times(reader, latest),
+        slices=reader.slices(),
+    )
+    if rows.groups is not None:
+        _check_groups(reader, rows, rows.groups)
+    return Checked(task, rows, reader.bad, reader.faults)
+
+
+def _weights(reader: Reader) -> Array | None:
+    if not reader.has("weights"):
+        return None
+    rule = f"is not a weight: those are not negative, and at most {limits.WEIGHT:g}"
+    return reader.numbers("weights", within=(0, limits.WEIGHT), rule=rule).astype(np.float64, copy=False)
+
+
+def _times(reader: Reader, latest: float) -> Array | None:
+    if not reader.has("times"):
+        return None
+    rule = "is in the future or before 1900; times are seconds, not milliseconds, since 1970 UTC"
+    times = reader.numbers("times", within=(_YEAR_1900, latest), rule=rule).astype(np.float64, copy=False)
+    return times if reader.bad is None else np.where((times >= _YEAR_1900) & (times <= latest), times, np.nan)
+
+
+def _check_groups(reader: Reader, rows: Rows, groups: Array) -> None:
+    """A group is scored whole, so it has one weight, time and slice, and one bad row spoils it."""
+    shared = {"weights": rows.weights, "times": rows.times}
+    shared |= {f"slice {quote(name)}": named.codes for name, named in rows.slices.items()}
+    if reader.bad is None and all(values is None for values in shared.values()):
+        return
+    if int(groups.max()) >= 4 * rows.count:
+        groups = np.unique(groups, return_inverse=True)[1]
+    present = np.ones(rows.count, bool) if rows.weights is None else rows.weights != 0
+    counted = present.nonzero()[0][::-1]
+    firsts = np.zeros(int(groups.max()) + 1, np.intp)
+    firsts[groups.take(counted)] = counted
+    first_of_group = firsts.take(groups)
+    for name, values in shared.items():
+        if values is not None:
+            differs = present & (values != values.take(first_of_group))
+            reader.flag(name, differs, lambda cell: "the rows of one group must have the same value")
+    if reader.bad is not None:
+        reader.bad = np.isin(groups, groups[reader.bad])

@@ -1,0 +1,70 @@
+"""Which class a value means."""
+
+from collections.abc import Iterable, Sequence
+from decimal import Decimal, InvalidOperation
+from functools import lru_cache
+
+from .. import limits
+from ..errors import InvalidInput, quote
+
+UNKNOWN = -2
+_BOOLEANS = {"false": Decimal(0), "true": Decimal(1)}
+
+
+def number_in(text: str) -> Decimal | None:
+    """The value of a number or boolean. Decimal keeps long ids apart, which float would not."""
+    if text.lower() in _BOOLEANS:
+        return _BOOLEANS[text.lower()]
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() and "_" not in text else None
+
+
+class ClassIndex:
+    """Finds a class by its exact text, or else by its value."""
+
+    def __init__(self, classes: Sequence[str]) -> None:
+        self._by_text = {name: index for index, name in enumerate(classes)}
+        self._by_value: dict[Decimal, int] = {}
+        for index, number in enumerate(map(number_in, classes)):
+            if number is not None:
+                self._by_value[number] = UNKNOWN if number in self._by_value else index
+
+    def find(self, text: str) -> int:
+        index = self._by_text.get(text)
+        if index is None:
+            number = number_in(text)
+            return UNKNOWN if number is None else self._by_value.get(number, UNKNOWN)
+        return index
+
+
+@lru_cache(maxsize=256)
+def class_index(classes: tuple[str, ...]) -> ClassIndex:
+    return ClassIndex(classes)
+
+
+def check_classes(classes: Sequence[str], limit: int) -> None:
+    limits.check_count("classes", len(classes), limit)
+    seen: set[str] = set()
+    for name in classes:
+        if limits.check_name("a class name", name) in seen:
+            raise InvalidInput(f"the class {quote(name)} is listed twice")
+        seen.add(name)
+
+
+def collect_classes(columns: Iterable[Sequence[str]]) -> list[str]:
+    """The classes that these columns' distinct values name: numbers in order of value, then text in order.
+
+    Fractions are left out, since they are far more likely to be scores in the wrong column.
+    """
+    names: dict[str, Decimal | None] = {}
+    for texts in columns:
+        # Within a column "1" and "01" are two classes; across columns 1 and "1.0" are one.
+        known = ClassIndex(list(names))
+        for text in texts:
+            number = number_in(text)
+            if text and known.find(text) == UNKNOWN and (number is None or number == number.to_integral_value()):
+                names[text] = number
+    return sorted(names, key=lambda name: (names[name] is None, names[name] or 0, name))

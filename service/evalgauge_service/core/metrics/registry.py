@@ -1,0 +1,98 @@
+"""Declaring a metric. Its place in reports, its gauge and its line in the reference follow from that."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, TypeAlias
+
+from ..estimates import Estimate, Undefined
+from ..readings.reading import Reading, remembered
+
+Better: TypeAlias = Literal["higher", "lower", "nearer 0"]
+Compute: TypeAlias = Callable[..., Estimate]
+
+BINARY, MULTICLASS, MULTILABEL = ("binary",), ("multiclass",), ("multilabel",)
+ONE_CLASS_PER_ROW = BINARY + MULTICLASS
+MANY_CLASSES = MULTICLASS + MULTILABEL
+CLASSIFICATION = BINARY + MANY_CLASSES
+REGRESSION, RANKING = ("regression",), ("ranking",)
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str  # one that ends in "@k" stands for one metric per cut-off, and `compute` also takes k
+    tasks: tuple[str, ...]
+    meaning: str
+    better: Better
+    compute: Compute
+    sketched: bool  # read from a sketch, and so with an error bound on recorded rows
+
+
+METRICS: list[Metric] = []
+# Their estimates hold arrays, with an entry for each of the reading's classes.
+CLASS_METRICS: list[Metric] = []
+
+
+def metric(
+    name: str,
+    tasks: tuple[str, ...],
+    meaning: str,
+    better: Better = "higher",
+    per_class: bool = False,
+    sketched: bool = False,
+) -> Callable[[Compute], Compute]:
+    def declare(compute: Compute) -> Compute:
+        compute = remembered(compute)
+        (CLASS_METRICS if per_class else METRICS).append(Metric(name, tasks, meaning, better, compute, sketched))
+        return compute
+
+    return declare
+
+
+@cache
+def metrics_of(kind: str) -> dict[str, Metric]:
+    return {declared.name: declared for declared in METRICS if kind in declared.tasks}
+
+
+def names_of(reading: Reading) -> Iterator[str]:
+    """The names in this reading's report."""
+    for name in metrics_of(reading.task.kind):
+        if name.endswith("@k"):
+            stored = map(int, reading.summary.get(name[:-2], ()))
+            yield from (f"{name[:-1]}{k}" for k in sorted({*reading.task.cutoffs, *stored}))
+        else:
+            yield name
+
+
+def declared_name(name: str) -> tuple[str, tuple[int, ...]]:
+    """Splits "ndcg@10" into "ndcg@k" and its arguments."""
+    stem, at, k = name.partition("@")
+    return (f"{stem}@k", (int(k),)) if at and k.isdecimal() and len(k) < 12 else (name, ())
+
+
+def measure(reading: Reading, name: str) -> Estimate:
+    """In floats. The value is NaN if it is undefined, and only then is there a reason."""
+    if not reading.rows:
+        return Estimate(math.nan, reason="there are no rows")
+    declared, arguments = declared_name(name)
+    try:
+        estimate = metrics_of(reading.task.kind)[declared].compute(reading, *arguments)
+    except Undefined as undefined:
+        return Estimate(math.nan, reason=str(undefined))
+    value, std_error, low, high, error_bound = map(float, estimate[:5])
+    if not math.isfinite(value):
+        return Estimate(math.nan, reason=estimate.reason or "it is beyond the range of a 64-bit float")
+    return Estimate(value, std_error, low, high, error_bound)
+
+
+def measure_classes(reading: Reading) -> dict[str, Estimate]:
+    def by_class(declared: Metric) -> Estimate:
+        try:
+            if not reading.rows:
+                raise Undefined("there are no rows")
+            return declared.compute(reading)
+        except Undefined as undefined:
+            return Estimate(math.nan, reason=str(undefined))
+
+    return {declared.name: by_class(declared) for declared in CLASS_METRICS if reading.task.kind in declared.tasks}

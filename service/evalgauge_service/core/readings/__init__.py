@@ -1,0 +1,1 @@
+"""Views of a summary that several metrics, curves and warnings share."""

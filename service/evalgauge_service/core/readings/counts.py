@@ -1,0 +1,67 @@
+"""Each class against the rest, and the variance of anything computed from those counts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Real, dot, sum_of_others
+from ..parts.confusion import Confusion
+from ..summary import Summary
+
+TP, FP, FN, TN = range(4)
+
+
+class Counts(NamedTuple):
+    weights: Array  # TP, FP, FN and TN x classes
+    squared: Array  # the same, of squared weights
+    confusion: Confusion | None  # None for multilabel
+    most_classes_in_a_row: float = 2
+
+    @classmethod
+    def of_confusion(cls, confusion: Confusion) -> "Counts":
+        size, right = len(confusion.classes), confusion.labels == confusion.predictions
+        counts = np.zeros((2, 4, size))
+        for counted, sums in zip(counts, confusion.sums, strict=True):
+            wrong = np.where(right, 0, sums)
+            counted[TP] = np.bincount(confusion.labels, sums - wrong, size)
+            counted[FP] = np.bincount(confusion.predictions, wrong, size)
+            counted[FN] = np.bincount(confusion.labels, wrong, size)
+        if size == 2:
+            counts[:, TN] = counts[:, TP, ::-1]
+        else:
+            others = sum_of_others(counts[:, TP] + counts[:, FN])
+            negatives = others - counts[:, FP]
+            counts[:, TN] = np.where(negatives > 1e-14 * others, negatives, 0)
+        return cls(counts[0], counts[1], confusion)
+
+    @classmethod
+    def of_outcomes(cls, summary: Summary, classes: Sequence[str]) -> "Counts":
+        outcomes, absent = summary["outcomes"], np.zeros((2, 4))
+        counts = np.stack([outcomes[name].values if name in outcomes else absent for name in classes], axis=-1)
+        return cls(counts[0], counts[1], None, summary["most_classes_in_a_row"].value)
+
+    @property
+    def support(self) -> Array:
+        support: Array = self.weights[TP] + self.weights[FN]
+        return support
+
+    @property
+    def predicted(self) -> Array:
+        predicted: Array = self.weights[TP] + self.weights[FP]
+        return predicted
+
+    @property
+    def effective_support(self) -> Array:
+        rows: Array = np.nan_to_num(self.support**2 / (self.squared[TP] + self.squared[FN]))
+        return rows
+
+    def variance(self, by_tp: Array, by_fp: Array, by_fn: Array) -> Real:
+        """By the delta method, for a value with these derivatives that does not change when all weights scale."""
+        if self.confusion is not None:
+            _, labels, predictions, sums = self.confusion
+            by_cell = np.where(labels == predictions, by_tp[labels], by_fn[labels] + by_fp[predictions])
+            return dot(sums[1], by_cell * by_cell)
+        # The summary lacks the covariance between classes, so this is the lower of two upper bounds.
+        per_class = self.squared[TP] * by_tp**2 + self.squared[FP] * by_fp**2 + self.squared[FN] * by_fn**2
+        return min(np.sqrt(per_class).sum() ** 2, self.most_classes_in_a_row * per_class.sum())

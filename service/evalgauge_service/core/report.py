@@ -1,0 +1,119 @@
+"""A report is a pure function of a summary."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from . import limits
+from .curves import Curve, class_curves, report_curves
+from .drift import measure_drift
+from .errors import InvalidInput
+from .estimates import Estimate
+from .estimation import estimate_quality
+from .inputs.batch import Batch
+from .inputs.check import check
+from .metrics import measure, measure_classes, names_of
+from .parts.sums import Sums
+from .readings.counts import Counts
+from .readings.reading import DEFAULT_CONFIDENCE, Reading
+from .running import Labelling, Running
+from .slices import Sliced, WeakSlice, check_slice_metrics, find_weak_slices, summarise_slices
+from .summary import Summary
+from .tasks import Task
+from .thresholds import Goal, ThresholdChoice, choose_threshold
+from .warnings import Finding, find_warnings
+
+
+@dataclass(frozen=True)
+class Options:
+    confidence: float = DEFAULT_CONFIDENCE
+    curve_points: int = 0
+    threshold_goal: Goal | None = None
+    slice_metrics: tuple[str, ...] = ()
+    muted: Collection[str] = ()
+
+    def __post_init__(self) -> None:
+        if not 0.5 <= self.confidence <= 0.9999:
+            raise InvalidInput(f"confidence must be from 0.5 to 0.9999, not {self.confidence:g}")
+        if self.curve_points == 1 or self.curve_points > limits.CURVE_POINTS:
+            raise InvalidInput(f"a curve has from 2 to {limits.CURVE_POINTS:,} points, not {self.curve_points:,}")
+
+
+@dataclass
+class Report:
+    kind: str
+    rows: int
+    weight: float
+    confidence: float
+    metrics: dict[str, Estimate]
+    warnings: dict[str, Finding]
+    classes: list[str]
+    class_metrics: dict[str, Estimate]  # each holds arrays, by class
+    counts: Counts | None = None
+    curves: dict[str, Curve] = field(default_factory=dict)
+    class_curves: dict[str, dict[str, Curve]] = field(default_factory=dict)
+    threshold: ThresholdChoice | None = None
+    slices: dict[str, dict[str, "Report"]] = field(default_factory=dict)
+    weak_slices: list[WeakSlice] = field(default_factory=list)
+    drift: dict[str, Estimate] = field(default_factory=dict)
+    estimated: dict[str, Estimate] = field(default_factory=dict)
+    labelling: Labelling | None = None
+    covers: tuple[int, int] | None = None  # recorded rows: the range, in seconds
+
+
+def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> Report:
+    checked = check(task, batch, skip)
+    rows = checked.counted()
+    summary = checked.task.summarise(rows)
+    if checked.skipped:
+        summary["invalid_rows"] = Sums(checked.skipped)
+    return make_report(checked.task, summary, options, summarise_slices(checked.task, rows))
+
+
+@np.errstate(all="ignore")
+def make_report(
+    task: Task, summary: Summary, options: Options, sliced: Sliced | None = None, running: Running | None = None
+) -> Report:
+    check_slice_metrics(task, options.slice_metrics)
+    report = _read(Reading(task, summary, options.confidence, running), options)
+    readings = {
+        column: dict(
+            sorted(
+                ((value, Reading(task, part, options.confidence)) for value, part in by_value.items()),
+                key=lambda item: (-item[1].rows, item[0]),
+            )
+        )
+        for column, by_value in (sliced or {}).items()
+    }
+    plain = replace(options, curve_points=0, threshold_goal=None)
+    for column, by_value in readings.items():
+        report.slices[column] = {value: _read(reading, plain) for value, reading in by_value.items()}
+    report.weak_slices = find_weak_slices(readings, options.slice_metrics or task.slice_metrics)
+    return report
+
+
+def _read(reading: Reading, options: Options) -> Report:
+    report = Report(
+        reading.task.kind,
+        reading.rows,
+        reading.weight,
+        reading.confidence,
+        metrics={name: measure(reading, name) for name in names_of(reading)},
+        warnings=find_warnings(reading, options.muted),
+        classes=reading.classes,
+        class_metrics=measure_classes(reading),
+        labelling=reading.running and reading.running.labelling,
+    )
+    if reading.rows and reading.classes:
+        report.counts = reading.counts
+    if reading.running and reading.running.compared:
+        report.drift, report.estimated = measure_drift(reading), estimate_quality(reading)
+    if options.curve_points:
+        report.curves = report_curves(reading, options.curve_points)
+        if report.kind != "binary":
+            points = options.curve_points
+            report.class_curves = {name: class_curves(reading, name, points) for name in reading.ranks}
+    if options.threshold_goal is not None:
+        report.threshold = choose_threshold(reading, options.threshold_goal)
+    return report

@@ -1,0 +1,135 @@
+"""Summaries per slice, and the search for slices that do worse than the rest."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import limits
+from .arrays import rows_by_code
+from .errors import InvalidInput, quote
+from .estimates import Estimate
+from .inputs.batch import recode
+from .inputs.reader import Named
+from .inputs.rows import Rows
+from .metrics import measure, metrics_of
+from .metrics.registry import declared_name
+from .readings.reading import Reading
+from .summary import SLICE_POINTS, Summary, fold, merge, without_sketches
+from .tasks import Task
+
+OTHER = "(other)"
+# By column, then by value.
+Sliced: TypeAlias = Mapping[str, Mapping[str, Summary]]
+
+_FEWEST_ROWS = 10
+
+
+class WeakSlice(NamedTuple):
+    column: str
+    value: str
+    metric: str
+    slice_value: float
+    rest_value: float
+    rows: int
+    p_value: float
+
+
+def within_limit(column: Named, known: Collection[str] = (), limit: int = limits.SLICE_VALUES) -> Named:
+    """Keeps the `known` values and, as far as there is room, the commonest new ones. The rest become OTHER."""
+    if len(column.names) + len(known) <= limit:
+        return column
+    counts = np.bincount(column.codes, minlength=len(column.names))
+    commonest_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+    room = limit - len(known) + (OTHER in known)
+    positions = {OTHER: 0}
+    table = [0] * len(column.names)
+    for code in commonest_first:
+        name = column.names[code]
+        if name != OTHER and (name in known or (room := room - 1) >= 0):
+            table[code] = positions.setdefault(name, len(positions))
+    return Named(list(positions), recode(column.codes, table, missing=-1))
+
+
+def rows_by_value(rows: Rows, column: Named) -> Iterator[tuple[str, Rows]]:
+    for code, index in rows_by_code(column.codes):
+        yield column.names[code], rows.take(index, with_slices=False)
+
+
+def summarise_slices(task: Task, rows: Rows) -> Sliced:
+    return {
+        name: {value: task.summarise(part) for value, part in rows_by_value(rows, within_limit(column))}
+        for name, column in rows.slices.items()
+        if rows.count
+    }
+
+
+def check_slice_metrics(task: Task, names: Sequence[str]) -> None:
+    limits.check_count("slice metrics", len(names), 10)
+    known = metrics_of(task.kind)
+    for name in names:
+        if declared_name(name)[0] not in known or name.endswith("@k"):
+            raise InvalidInput(f"a {task.kind} task has no metric {quote(name)}; it has {', '.join(known)}")
+
+
+def find_weak_slices(readings: Mapping[str, Mapping[str, Reading]], names: Sequence[str]) -> list[WeakSlice]:
+    """Tests each slice against the rest of its column, with Bonferroni's correction for all the tests made."""
+    tests = [
+        WeakSlice(column, value, name, *test[:2], reading.rows, test[2])
+        for column, by_value in readings.items()
+        if len(by_value) > 1
+        for (value, reading), rest in zip(by_value.items(), _rests(list(by_value.values()), names), strict=True)
+        for name in names
+        if (test := _test(reading, rest, name))
+    ]
+    weakest: dict[tuple[str, str], WeakSlice] = {}
+    for found in sorted(tests, key=lambda found: found.p_value):
+        corrected = found.p_value * len(tests)
+        if corrected <= 1 - readings[found.column][found.value].confidence:
+            weakest.setdefault((found.column, found.value), found._replace(p_value=corrected))
+    return list(weakest.values())
+
+
+def _rests(readings: Sequence[Reading], names: Sequence[str]) -> Iterator[Reading]:
+    """For each slice, all the others: the merge of those before it and those after it."""
+    task, confidence = readings[0].task, readings[0].confidence
+    summaries = [without_sketches(reading.summary) for reading in readings]
+    if any(metrics_of(task.kind)[declared_name(name)[0]].sketched for name in names):
+        summaries = [reading.summary for reading in readings]
+
+    def joined(left: Summary, right: Summary) -> Summary:
+        return fold(merge([left, right]), 8 * SLICE_POINTS)
+
+    before = accumulate(summaries[:-1], joined, initial={})
+    after = list(accumulate(summaries[:0:-1], joined, initial={}))[::-1]
+    return (Reading(task, merge(sides), confidence) for sides in zip(before, after, strict=True))
+
+
+def _test(reading: Reading, rest: Reading, name: str) -> tuple[float, float, float] | None:
+    """The slice's value, the rest's, and the two-sided p-value; 1 if the slice is the better one."""
+    if min(reading.effective_rows, rest.effective_rows) < _FEWEST_ROWS:
+        return None
+    own, others = measure(reading, name), measure(rest, name)
+    better = metrics_of(reading.task.kind)[declared_name(name)[0]].better
+    if name == "balanced_accuracy" and ((reading.counts.support > 0) != (rest.counts.support > 0)).any():
+        return None  # they would be means over different classes
+    gap = abs(own.value - others.value)
+    # Wrongly weak slices come from skew: a few bad rows among few. The larger of the two errors guards against that.
+    expected_error = _error_towards(others, own.value, rest.z) * math.sqrt(rest.effective_rows / reading.effective_rows)
+    own_error = max(_error_towards(own, others.value, reading.z), expected_error, own.std_error)
+    error = math.hypot(own_error, _error_towards(others, own.value, rest.z))
+    if math.isnan(gap + error + own.low):
+        return None
+    worse = {"higher": own.value < others.value, "lower": own.value > others.value}.get(
+        better, abs(own.value) > abs(others.value)
+    )
+    if not worse or gap <= 1e-9 * abs(others.value):
+        return own.value, others.value, 1.0
+    return own.value, others.value, math.erfc(gap / error / math.sqrt(2)) if error else 0.0
+
+
+def _error_towards(estimate: Estimate, target: float, z: float) -> float:
+    """A standard error read off the side of the interval that faces `target`."""
+    return float(estimate.high - estimate.value if target > estimate.value else estimate.value - estimate.low) / z

@@ -1,0 +1,89 @@
+"""What every task provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+
+from .. import limits
+from ..arrays import Array, dot
+from ..errors import InvalidInput
+from ..inputs.reader import Reader
+from ..inputs.rows import Rows
+from ..parts.sums import Sums
+from ..summary import Summary
+
+ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
+
+
+@dataclass(frozen=True)
+class Task(ABC):
+    kind: ClassVar[str]
+    columns: ClassVar[tuple[str, ...]]
+    # By which metrics a slice is judged against the rest, unless the caller says otherwise.
+    slice_metrics: ClassVar[tuple[str, ...]]
+    # The settings in which a version may differ from its model.
+    per_version: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def label_classes(self) -> tuple[str, ...]:
+        """What checked labels index."""
+        return self.class_names
+
+    @property
+    def cutoffs(self) -> tuple[int, ...]:
+        return ()
+
+    def completed(self, reader: Reader | None) -> Self:
+        """With nothing left open. Classes may be collected from a batch; with none, they must have been given."""
+        return self
+
+    @abstractmethod
+    def read_labels(self, reader: Reader) -> Array: ...
+
+    @abstractmethod
+    def read_outputs(self, reader: Reader) -> dict[str, Any]:
+        """What the model said, by the names of the fields of Rows."""
+
+    @abstractmethod
+    def _summarise(self, rows: Rows) -> Summary: ...
+
+    def summarise(self, rows: Rows) -> Summary:
+        if not rows.count:
+            return {}
+        weights = rows.weights
+        weight, squared = (rows.count, rows.count) if weights is None else (weights.sum(), dot(weights, weights))
+        totals = {"rows": Sums(rows.count), "weight": Sums(weight), "squared_weight": Sums(squared)}
+        with np.errstate(all="ignore"):
+            return totals | self._summarise(rows)
+
+    def among(self, classes: Sequence[str]) -> Self:
+        """As a version of a model whose versions have these classes between them."""
+        return self
+
+    def agrees_with(self, other: "Task") -> bool:
+        """Whether the two can be versions of one model."""
+        if type(other) is not type(self):
+            return False
+        return replace(other, **{name: getattr(self, name) for name in self.per_version}) == self
+
+    def widened(self, others: Sequence["Task"]) -> Self:
+        """The task of several versions' rows together: all their classes and cut-offs."""
+        lists = [name for name in self.per_version if isinstance(getattr(self, name), tuple)]
+        unions: dict[str, Any] = {
+            name: tuple(dict.fromkeys(item for task in (self, *others) for item in getattr(task, name)))
+            for name in lists
+        }
+        return replace(self, **unions) if others else self
+
+
+def check_cutoffs(cutoffs: Sequence[int]) -> None:
+    limits.check_count("cut-offs", len(cutoffs), limits.CUTOFFS)
+    if cutoffs and min(cutoffs) < 1:
+        raise InvalidInput("k must be 1 or more")

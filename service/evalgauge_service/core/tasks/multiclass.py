@@ -1,0 +1,213 @@
+"""One class of many."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .. import limits
+from ..arrays import Array, blocks, in_parallel, pick
+from ..errors import InvalidInput
+from ..inputs.classes import check_classes, collect_classes
+from ..inputs.reader import Reader, texts_in, width_of
+from ..inputs.rows import Rows
+from ..parts.confusion import Confusion
+from ..parts.moments import Moments
+from ..parts.sketch import sort_rows
+from ..parts.sums import Sums
+from ..summary import Summary, merge
+from . import scoring
+from .base import ScoreType, Task, check_cutoffs
+
+_DEFAULT_CUTOFFS = (3, 5)
+_SUM_TOLERANCE = 0.01 + 1e-9
+_WIDEST_PREDICTIONS = 100
+
+
+@dataclass(frozen=True)
+class Multiclass(Task):
+    classes: tuple[str, ...] = ()
+    k: tuple[int, ...] = ()
+    score_type: ScoreType = "probability"
+    other_labels: tuple[str, ...] = ()  # classes that only other versions know: this one gets them wrong
+
+    kind = "multiclass"
+    columns = ("labels", "predictions", "scores", "confidences")
+    slice_metrics = ("accuracy",)
+    per_version = ("classes", "k")
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.classes
+
+    @property
+    def label_classes(self) -> tuple[str, ...]:
+        return self.classes + self.other_labels
+
+    def among(self, classes: Sequence[str]) -> Self:
+        own = set(self.classes)
+        return replace(self, other_labels=tuple(name for name in classes if name not in own))
+
+    @property
+    def cutoffs(self) -> tuple[int, ...]:
+        return self.k
+
+    def completed(self, reader: Reader | None) -> Self:
+        classes = self.classes
+        if not classes:
+            if reader is None or reader.has("scores"):
+                need = "a model needs its classes" if reader is None else "scores need the order of their columns"
+                raise InvalidInput(f"{need}: Multiclass(classes=[...])")
+            scoring.require_outputs(reader)
+            sent = (texts_in(reader.column(name, None)) for name in ("labels", "predictions"))
+            classes = tuple(collect_classes(sent))
+            if not classes:
+                raise InvalidInput("labels: found no class, only missing values or fractions")
+        elif len(classes) < 2:
+            raise InvalidInput("a multiclass task needs at least 2 classes")
+        check_classes(classes, limits.CLASSES)
+        check_cutoffs(self.k)
+        cutoffs = self.k or [k for k in _DEFAULT_CUTOFFS if k < len(classes)]
+        return replace(self, classes=classes, k=tuple(sorted(set(cutoffs))))
+
+    def read_labels(self, reader: Reader) -> Array:
+        column = reader.column("labels", hint="; send the class itself, not a one-hot row")
+        return reader.classes("labels", column, self.label_classes)
+
+    def read_outputs(self, reader: Reader) -> dict[str, Any]:
+        scoring.require_outputs(reader)
+        outputs = {}
+        if reader.has("predictions"):
+            outputs["predictions"] = self._read_predictions(reader)
+        if reader.has("scores"):
+            outputs["scores"] = self._read_scores(reader)
+        if reader.has("confidences"):
+            if reader.has("scores"):
+                raise InvalidInput("confidences: send them with predictions, in place of scores")
+            column = reader.column("confidences", outputs["predictions"].shape[1], "; one for each prediction")
+            confidences = reader.numbers("confidences", column, (0, 1), "is not a probability from 0 to 1")
+            outputs["confidences"] = confidences.reshape(reader.rows, -1)[:, 0].astype(np.float64)
+        return outputs
+
+    def _read_predictions(self, reader: Reader) -> Array:
+        column = reader.column("predictions", None)
+        limits.check_count("predictions per row", width_of(column), _WIDEST_PREDICTIONS)
+        hint = "; send probabilities as scores" if column.values.dtype.kind == "f" else ""
+        predictions = reader.classes("predictions", column, self.classes, hint).reshape(reader.rows, -1)
+        if predictions.shape[1] > 1:
+            in_order = np.sort(predictions.astype(np.int32), axis=1)
+            cause = "a class is there twice; a row holds the best classes in order, and is not one-hot"
+            reader.flag("predictions", in_order[:, 1:] == in_order[:, :-1], lambda cell: cause)
+        return predictions
+
+    def _read_scores(self, reader: Reader) -> Array:
+        limits.check_count("classes with scores", len(self.classes), limits.SCORED_CLASSES)
+        scores = scoring.read_scores(reader, reader.class_matrix("scores", self.classes), self.score_type)
+        if self.score_type == "probability":
+            sums = np.einsum("ij->i", scores, dtype=np.float64)
+            if not 1 - _SUM_TOLERANCE <= sums.min() <= sums.max() <= 1 + _SUM_TOLERANCE:
+                cause = 'the probabilities sum to {:.4g}, not 1; for other scores set score_type to "logit" or "raw"'
+                reader.flag("scores", np.abs(sums - 1) > _SUM_TOLERANCE, lambda cell: cause.format(sums[cell]))
+        return scores
+
+    def _summarise(self, rows: Rows) -> Summary:
+        summary: Summary = {}
+        confidences = rows.confidences
+        if rows.scores is not None:
+            summary, best, confidences = self._from_scores(rows, rows.scores)
+        else:
+            assert rows.predictions is not None
+            best = rows.predictions[:, 0]
+        if confidences is not None:
+            summary |= _calibration(confidences, best == rows.labels, rows.weights)
+        if rows.predictions is not None:
+            best = rows.predictions[:, 0]
+            summary["accuracy"] = summary.get("accuracy", {}) | self._listed(rows, rows.predictions)
+        return summary | {"confusion": Confusion.of(self.label_classes, rows.labels, best, rows.weights)}
+
+    def _listed(self, rows: Rows, predictions: Array) -> Summary:
+        """accuracy@k, for each k that the predictions are wide enough for."""
+        width = predictions.shape[1]
+        cutoffs = {k for k in self.k if k <= width} | ({width} - {1})
+        found = {k: (predictions[:, :k] == rows.labels[:, None]).any(1) for k in cutoffs}
+        return {str(k): Moments.of(hits.astype(np.float64), rows.weights) for k, hits in found.items()}
+
+    def _from_scores(self, rows: Rows, scores: Array) -> tuple[Summary, Array, Array | None]:
+        """The summary, each row's top class, and that class's probability."""
+        by_class = np.empty(scores.shape[::-1])
+        best, confidences = np.empty(rows.count, np.int16), np.empty(rows.count)
+
+        def block_summary(block: slice) -> Summary:
+            # With a row per class, work across the classes runs along whole rows of memory.
+            view = np.array(scores[block].T, np.float64, order="C")
+            labels, weights = rows.labels[block], pick(rows.weights, block)
+            top = view.max(0)
+            best[block] = _first_true(view == top)
+            summary = {"accuracy": self._top_k(view, labels, weights)}
+            if self.score_type == "logit":
+                view = _log_softmax(view, top, best[block])
+            by_class[:, block] = view
+            if self.score_type == "raw":
+                return summary
+            confidences[block] = np.exp(view.max(0)) if self.score_type == "logit" else top
+            return summary | self._losses(view, labels, weights)
+
+        def sketches(index: int) -> Summary:
+            return scoring.class_sketches(by_class[index], rows.labels == index, rows.weights)
+
+        summary = merge(in_parallel(block_summary, blocks(rows.count, len(self.classes) // 2), scores.size))
+        per_class = in_parallel(sketches, range(len(self.classes)), scores.size if rows.count > 10_000 else 0)
+        summary |= {"scores": dict(zip(self.classes, per_class, strict=True)), "scored_rows": Sums(rows.count)}
+        return summary, best, None if self.score_type == "raw" else confidences
+
+    def _top_k(self, view: Array, labels: Array, weights: Array | None) -> Summary:
+        """A label that ties for the last places gets its chance of being among them."""
+        if not self.k:
+            return {}
+        known = labels < len(view)
+        own = view[labels * known, np.arange(len(labels))]
+        ahead, tied = (view > own).sum(0, np.int16).astype(np.float64), (view == own).sum(0, np.int16)
+        return {str(k): Moments.of(((k - ahead) / tied).clip(0, 1) * known, weights) for k in self.k}
+
+    def _losses(self, view: Array, labels: Array, weights: Array | None) -> Summary:
+        """Overwrites `view`."""
+        if self.other_labels:
+            smallest = scoring.SMALLEST_PROBABILITY
+            labels = np.minimum(labels, np.int32(len(view)))
+            view = np.vstack([view, np.full(len(labels), np.log(smallest) if self.score_type == "logit" else 0)])
+        own = labels, np.arange(len(labels))
+        if self.score_type == "logit":
+            log_losses = -view[own]
+            np.exp(view, out=view)
+        else:
+            log_losses = -np.log(view[own].clip(scoring.SMALLEST_PROBABILITY, 1 - scoring.SMALLEST_PROBABILITY))
+        view[own] -= 1
+        return {
+            "log_loss": Moments.of(log_losses, weights),
+            "brier": Moments.of(np.einsum("ij,ij->j", view, view), weights),
+        }
+
+
+def _first_true(mask: Array) -> Array:
+    """`argmax(0)`, several times faster."""
+    countdown = np.arange(len(mask), 0, -1, dtype=np.int16)
+    first: Array = len(mask) - (mask * countdown[:, None]).max(0)
+    return first
+
+
+def _log_softmax(logits: Array, top: Array, best: Array) -> Array:
+    """Through log1p, so that confident rows keep their order where probabilities would all round to 1."""
+    shifted: Array = logits - top
+    others = np.exp(shifted)
+    others[best, np.arange(len(best))] = 0
+    shifted -= np.log1p(others.sum(0))
+    return shifted
+
+
+def _calibration(confidences: Array, right: Array, weights: Array | None) -> Summary:
+    def bins(outcome: bool) -> Summary:
+        index = (right == outcome).nonzero()[0]
+        return scoring.calibration_bins(*sort_rows(confidences.take(index), pick(weights, index)), outcome)
+
+    return {"calibration": merge(in_parallel(bins, (False, True), len(right)))}

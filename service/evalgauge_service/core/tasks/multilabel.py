@@ -1,0 +1,108 @@
+"""Any number of classes per row."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .. import limits
+from ..arrays import Array, blocks, in_parallel, pick
+from ..errors import InvalidInput
+from ..inputs.classes import check_classes
+from ..inputs.reader import Reader, width_of
+from ..inputs.rows import Rows
+from ..parts.moments import Moments
+from ..parts.sums import Maximum, Sums
+from ..summary import Summary, merge
+from . import scoring
+from .base import ScoreType, Task
+
+
+@dataclass(frozen=True)
+class Multilabel(Task):
+    classes: tuple[str, ...] = ()
+    threshold: float = 0.5
+    score_type: ScoreType = "probability"
+
+    kind = "multilabel"
+    columns = ("labels", "predictions", "scores")
+    slice_metrics = ("hamming_loss",)
+    per_version = ("classes", "threshold")
+
+    def __post_init__(self) -> None:
+        scoring.check_threshold(self.threshold, self.score_type)
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.classes
+
+    def completed(self, reader: Reader | None) -> Self:
+        if self.classes:
+            check_classes(self.classes, limits.SCORED_CLASSES)
+            return self
+        if reader is None:
+            raise InvalidInput("a model needs its classes: Multilabel(classes=[...])")
+        labels = reader.column("labels", None)
+        limits.check_count("classes", width_of(labels), limits.SCORED_CLASSES)
+        names = labels.headings or map(str, range(width_of(labels)))
+        return replace(self, classes=tuple(names)).completed(reader)
+
+    def read_labels(self, reader: Reader) -> Array:
+        return self._flags(reader, "labels")
+
+    def read_outputs(self, reader: Reader) -> dict[str, Any]:
+        scoring.require_outputs(reader)
+        outputs = {}
+        if reader.has("predictions"):
+            outputs["predictions"] = self._flags(reader, "predictions")
+        if reader.has("scores"):
+            column = reader.class_matrix("scores", self.classes)
+            outputs["scores"] = scoring.read_scores(reader, column, self.score_type)
+        return outputs
+
+    def _flags(self, reader: Reader, name: str) -> Array:
+        hint = "; a multilabel row has a 0 or 1 for each class"
+        return reader.classes(name, reader.class_matrix(name, self.classes), ("0", "1"), hint).astype(bool)
+
+    def _summarise(self, rows: Rows) -> Summary:
+        size = rows.labels.size
+        labels = np.ascontiguousarray(rows.labels.T)
+        by_class = None if rows.scores is None else np.empty(labels.shape)
+
+        def block_summary(block: slice) -> Summary:
+            if by_class is not None and rows.scores is not None:
+                by_class[:, block] = rows.scores[block].T
+                decided = by_class[:, block] >= scoring.cut_at(self.threshold, self.score_type)
+            if rows.predictions is not None:
+                decided = np.ascontiguousarray(rows.predictions[block].T)
+            return _counts(labels[:, block], decided, pick(rows.weights, block))
+
+        summary = merge(in_parallel(block_summary, blocks(rows.count, len(labels) // 4 + 1), size))
+        summary["outcomes"] = dict(zip(self.classes, map(Sums, summary["outcomes"].values), strict=True))
+        if by_class is not None:
+            sketches = in_parallel(
+                lambda index: scoring.class_sketches(by_class[index], labels[index], rows.weights),
+                range(len(labels)),
+                size if rows.count > 10_000 else 0,
+            )
+            summary |= {"scores": dict(zip(self.classes, sketches, strict=True)), "scored_rows": Sums(rows.count)}
+        return summary
+
+
+def _counts(labels: Array, decided: Array, weights: Array | None) -> Summary:
+    """From flags with a row per class."""
+    # True positives, false positives, false negatives, true negatives.
+    outcomes = np.array([labels & decided, decided & ~labels, labels & ~decided, ~(labels | decided)])
+    if weights is None:
+        per_class = np.array([outcomes.sum(2, np.int32)] * 2, np.float64)
+    else:
+        per_class = np.array([np.einsum("ocn,n->oc", outcomes, power) for power in (weights, weights * weights)])
+    per_row = outcomes[:3].sum(1, np.int16).astype(np.float64)
+    mistakes = per_row[1] + per_row[2]
+    return {
+        "outcomes": Sums(per_class.transpose(2, 0, 1)),
+        "outcomes_per_row": Moments.of(per_row, weights),
+        "most_classes_in_a_row": Maximum(float((per_row[0] + mistakes).max())),
+        "row_right": Moments.of((mistakes == 0).astype(np.float64), weights),
+        "hamming_loss": Moments.of(mistakes / len(labels), weights),
+    }

@@ -1,0 +1,1 @@
+"""Warnings that only a running model can raise."""
