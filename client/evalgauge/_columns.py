@@ -7,6 +7,7 @@ import numpy as np
 
 from evalgauge._arrays import BOOLEAN_NAMES
 from evalgauge._batch import Batch, Column
+from evalgauge._ids import plain_text_ids
 from evalgauge._libraries import from_anything, is_instance, table_columns
 from evalgauge._text import coded_text
 from evalgauge._times import times_column
@@ -45,6 +46,8 @@ def _slice_data(slices: Any) -> dict[str, Any]:
 
 def _column(name: str, data: Any) -> Column:
     with argument(name, is_column=True):
+        if name == "ids" and (ids := plain_text_ids(data)):
+            return ids
         column = _flattened(from_anything(data))
         if column.values.dtype.kind != "M":
             return column

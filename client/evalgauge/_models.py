@@ -1,7 +1,7 @@
 """What the service says about models and stored batches."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from evalgauge._tasks import Task, task_from_message
@@ -35,6 +35,7 @@ class Version:
     name: str
     task: Task | None
     last_batch_time: datetime | None
+    has_reference: bool
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Model:
     muted_warnings: tuple[str, ...]
     slice_columns: tuple[str, ...]
     create_time: datetime | None
+    label_wait: timedelta
+    default_label: str | None
+    default_after: timedelta | None
+    has_reference: bool
 
 
 def receipt_from(response: service_pb2.RecordResponse, batch_id: str) -> Receipt:
@@ -60,9 +65,11 @@ def model_from(message: service_pb2.Model) -> Model:
             version.name,
             task_from_message(version.task) if version.HasField("task") else None,
             optional_time(version, "last_batch_time"),
+            version.has_reference,
         )
         for version in message.versions
     }
+    has_default = message.HasField("default_label")
     return Model(
         message.name,
         task_from_message(message.task),
@@ -70,6 +77,10 @@ def model_from(message: service_pb2.Model) -> Model:
         tuple(message.muted_warnings),
         tuple(message.slice_columns),
         optional_time(message, "create_time"),
+        message.label_wait.ToTimedelta(),
+        message.default_label.label if has_default else None,
+        message.default_label.after.ToTimedelta() if has_default else None,
+        message.has_reference,
     )
 
 

@@ -228,9 +228,34 @@ class WeakSlice:
         return cls(**{name: getattr(message, name) for name in cls.__dataclass_fields__})
 
 
-def metrics_from(messages: Mapping[str, report_pb2.Metric], order: Sequence[str]) -> Mapping[str, Metric]:
+@dataclass(frozen=True)
+class Labelling:
+    """How labels are keeping up with predictions. The last four are as of now, whatever the report's range."""
+
+    predictions: int
+    coverage: float | None
+    delay_median_seconds: float | None
+    delay_p90_seconds: float | None
+    defaulted_rows: int
+    waiting_predictions: int
+    unmatched_labels: int
+    expired_predictions: int
+    expired_labels: int
+
+    @classmethod
+    def from_message(cls, message: report_pb2.Labelling) -> Self:
+        values: dict[str, Any] = {
+            each.name: _optional(message, each.name) if each.has_presence else getattr(message, each.name)
+            for each in message.DESCRIPTOR.fields
+        }
+        return cls(**values)
+
+
+def metrics_from(
+    messages: Mapping[str, report_pb2.Metric], order: Sequence[str], noun: str = "metric"
+) -> Mapping[str, Metric]:
     names = [name for name in (*order, *sorted(messages)) if name in messages]
-    return Named("metric", {name: messages[name] for name in names}, Metric.from_message)
+    return Named(noun, {name: messages[name] for name in names}, Metric.from_message)
 
 
 def curves_from(messages: Mapping[str, report_pb2.Curve]) -> Mapping[str, Curve]:

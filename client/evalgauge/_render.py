@@ -3,7 +3,8 @@
 import itertools
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from evalgauge._parts import Metric, OperatingPoint
@@ -19,7 +20,8 @@ _SLICE_METRICS = ("accuracy", "f1", "roc_auc", "rmse", "mae", "r2", "ndcg", "map
 
 
 def render(report: "Report") -> str:
-    sections = (_heading, _warnings, _metrics, _confusion, _classes, _threshold, _slices, _weak_slices, _curves)
+    measured = (_metrics, _confusion, _classes, _threshold, _slices, _weak_slices, _curves)
+    sections = (_heading, _warnings, *measured, _labelling, _drift, _estimated)
     return "\n\n".join("\n".join(lines) for section in sections if (lines := section(report)))
 
 
@@ -37,11 +39,47 @@ def _warnings(report: "Report") -> list[str]:
 
 
 def _metrics(report: "Report") -> list[str]:
-    reasons = {metric.reason if metric.value is None else None for metric in report.metrics.values()}
+    return _metric_table("metric", report.metrics, report.confidence)
+
+
+def _estimated(report: "Report") -> list[str]:
+    if not report.estimated:
+        return []
+    table = _metric_table("estimate", report.estimated, report.confidence)
+    return ["Estimated from the scores and the reference, not measured against labels:", *table]
+
+
+def _drift(report: "Report") -> list[str]:
+    return _metric_table("drift measure", report.drift, report.confidence) if report.drift else []
+
+
+def _labelling(report: "Report") -> list[str]:
+    state = report.labelling
+    if state is None:
+        return []
+    counts = {
+        "rows with the default label": state.defaulted_rows,
+        "predictions waiting now": state.waiting_predictions,
+        "labels unmatched now": state.unmatched_labels,
+        "predictions expired": state.expired_predictions,
+        "labels expired": state.expired_labels,
+    }
+    delays = {"median delay": state.delay_median_seconds, "90th percentile delay": state.delay_p90_seconds}
+    rows = [(name, str(timedelta(seconds=round(delay)))) for name, delay in delays.items() if delay is not None]
+    rows += [(name, f"{count:,}") for name, count in counts.items() if count]
+    if not rows and state.predictions == report.rows:
+        return []  # Every row came with its label.
+    coverage = "undefined" if state.coverage is None else f"{state.coverage:.1%}"
+    return _table(("labelling", ""), [("predictions", f"{state.predictions:,}"), ("coverage", coverage), *rows])
+
+
+def _metric_table(noun: str, metrics: Mapping[str, Metric], confidence: float) -> list[str]:
+    reasons = {metric.reason if metric.value is None else None for metric in metrics.values()}
     if len(reasons) == 1 and (reason := reasons.pop()):
-        return _wrapped(f"Every metric is undefined: {reason}")
-    rows = [(name, _number(metric.value), _trust(metric)) for name, metric in report.metrics.items()]
-    return _table(("metric", "value", f"{100 * report.confidence:g}% interval"), rows, "<><")
+        return _wrapped(f"Every {noun} is undefined: {reason}")
+    rows = [(name, _number(metric.value), _trust(metric)) for name, metric in metrics.items()]
+    has_intervals = any(metric.low is not None for metric in metrics.values())
+    return _table((noun, "value", f"{100 * confidence:g}% interval" if has_intervals else ""), rows, "<><")
 
 
 def _trust(metric: Metric) -> str:

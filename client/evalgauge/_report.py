@@ -15,6 +15,7 @@ from evalgauge._parts import (
     ClassReport,
     Confusion,
     Curve,
+    Labelling,
     Metric,
     ReportWarning,
     ThresholdChoice,
@@ -28,8 +29,9 @@ from evalgauge.v1 import report_pb2
 _DENSE_CLASSES = 100
 _FIELDS = (
     *("task", "rows", "weight", "confidence", "start", "end", "metrics", "warnings"),
-    *("classes", "confusion", "curves", "threshold", "slices", "weak_slices"),
+    *("classes", "confusion", "curves", "threshold", "slices", "weak_slices", "estimated", "drift", "labelling"),
 )
+_DRIFT_ORDER = [f"{side}_{measure}" for side in ("prediction", "label") for measure in ("psi", "js", "ks")]
 
 
 class Report:
@@ -111,6 +113,24 @@ class Report:
     def weak_slices(self) -> list[WeakSlice]:
         """Slices that are significantly worse than the rest of their column, strongest evidence first."""
         return [WeakSlice.from_message(each) for each in self._message.weak_slices]
+
+    @cached_property
+    def estimated(self) -> Mapping[str, Metric]:
+        """Quality as the scores imply it, labelled or not. Empty unless the model has a reference with labels."""
+        estimated = self._message.estimated
+        noun = "estimate" if estimated else "estimates (they need set_reference with labels and scores), so no"
+        return metrics_from(estimated, self._message.metric_order, noun)
+
+    @cached_property
+    def drift(self) -> Mapping[str, Metric]:
+        """How far predictions and labels have moved from the reference, such as "prediction_psi" or "label_js"."""
+        drift = self._message.drift
+        return metrics_from(drift, _DRIFT_ORDER, "drift measure" if drift else "drift (it needs set_reference), so no")
+
+    @cached_property
+    def labelling(self) -> Labelling | None:
+        """Recorded rows only: how labels are keeping up with predictions."""
+        return Labelling.from_message(self._message.labelling) if self._message.HasField("labelling") else None
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: times are ISO 8601, and infinities "Infinity" or "-Infinity".

@@ -7,6 +7,7 @@ import numpy as np
 
 from evalgauge._batch import RAW_TYPES, Batch, Column
 from evalgauge._columns import slice_title
+from evalgauge._ids import is_plain_text
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import batch_pb2, service_pb2
 
@@ -17,6 +18,7 @@ _RAW_TYPE_OF: dict[np.dtype[Any], Any] = {dtype: number for number, dtype in RAW
 _STREAM_REQUESTS: dict[str, Any] = {
     "Evaluate": service_pb2.EvaluateStreamRequest,
     "Record": service_pb2.RecordStreamRequest,
+    "SetReference": service_pb2.SetReferenceStreamRequest,
 }
 
 
@@ -27,6 +29,7 @@ class Upload:
         self._batch = Batch(*({name: _narrowed(column) for name, column in part.items()} for part in batch))
         titled = self._batch.columns | {slice_title(name): column for name, column in self._batch.slices.items()}
         lengths = {title: len(column.values) for title, column in titled.items()}
+        self._has_plain_ids = "ids" in batch.columns and is_plain_text(batch.columns["ids"])
         self.size = sum(map(_size, titled.values()))
         self._rows = max(lengths.values(), default=0)
         self._pieces = min(self._rows, -(-self.size // PIECE_BYTES))
@@ -56,7 +59,10 @@ class Upload:
     def _fill(self, message: batch_pb2.Batch, rows: slice) -> None:
         message.SetInParent()
         for name, column in self._batch.columns.items():
-            _encode(getattr(message, name), column, rows)
+            if name == "ids" and self._has_plain_ids:
+                message.ids.strings.extend((column.dictionary or ())[rows])
+            else:
+                _encode(getattr(message, name), column, rows)
         for name, column in self._batch.slices.items():
             _encode(message.slices[name], column, rows)
 
