@@ -1,21 +1,171 @@
-"""Summaries of what a model said, whatever the labels: the input of drift and of estimated quality."""
+"""Summaries of what a model said, whatever the labels: the input of drift and of estimated quality.
 
+Besides "rows" and "weight", such a summary holds what the task and its columns allow of:
+
+    predicted           binary, multiclass: the predicted classes, as the diagonal of a confusion matrix
+    flagged             multilabel: by class, the sums of w and of w² over the rows without it and with it
+    scores              by class, a sketch of its score
+    aside/chosen        multiclass: by class, a sketch of its score on the rows where it was predicted
+    aside/values        regression: a sketch of the predictions; ranking: of the finite scores
+    groups              ranking: how many there are
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .arrays import Array, blocks, dot, pick, rows_by_code
 from .inputs.rows import Rows
+from .parts.confusion import Confusion
+from .parts.sketch import Sketch
 from .parts.sums import Sums
-from .summary import Summary
-from .tasks import Task
+from .readings.counts import FN, FP, TN, TP
+from .summary import ASIDE, Summary
+from .tasks import Binary, Multiclass, Multilabel, Ranking, Task
+from .tasks.multiclass import _log_softmax
+from .tasks.scoring import cut_at
 
 
+@np.errstate(all="ignore")
 def summarise_recorded(task: Task, rows: Rows) -> Summary:
-    """The task's summary, with whatever more `outputs_of` needs."""
-    return task.summarise(rows)
+    """The task's summary, with whatever more `outputs_of` and label drift need."""
+    summary = task.summarise(rows)
+    if not rows.count or isinstance(task, Binary | Multilabel):
+        return summary
+    if not isinstance(task, Multiclass):
+        labels = np.maximum(rows.labels, 0) if isinstance(task, Ranking) else rows.labels
+        return summary | {ASIDE: {"values": _values(task, rows), "labels": _sketch(labels, rows.weights)}}
+    best, confidences = _choices(task, rows)
+    if confidences is None:
+        return summary
+    chosen: Summary = {}
+    for code, sketch in _sketches_by(2 * best + (best == rows.labels), confidences, rows.weights):
+        chosen.setdefault(task.classes[code // 2], {})["right" if code % 2 else "wrong"] = sketch
+    return summary | {ASIDE: {"chosen": chosen}}
 
 
+@np.errstate(all="ignore")
 def summarise_outputs(task: Task, rows: Rows) -> Summary:
     """It never reads `rows.labels`."""
-    return {"rows": Sums(rows.count)} if rows.count else {}
+    if not rows.count:
+        return {}
+    summary: Summary = {
+        "rows": Sums(rows.count),
+        "weight": Sums(rows.count if rows.weights is None else rows.weights.sum()),
+    }
+    if isinstance(task, Binary):
+        return summary | _binary(task, rows)
+    if isinstance(task, Multiclass):
+        return summary | _multiclass(task, rows)
+    if isinstance(task, Multilabel):
+        return summary | _multilabel(task, rows)
+    if rows.groups is not None:
+        summary["groups"] = Sums(len(np.unique(rows.groups)))
+    return summary | {ASIDE: {"values": _values(task, rows)}}
 
 
 def outputs_of(task: Task, recorded: Summary) -> Summary:
     """What `summarise_outputs` gives for the rows of a summary from `summarise_recorded`."""
-    return {"rows": recorded["rows"]} if "rows" in recorded else {}
+    if "rows" not in recorded:
+        return {}
+    outputs = {name: recorded[name] for name in ("rows", "weight", "groups") if name in recorded}
+    if "confusion" in recorded:
+        confusion = recorded["confusion"]
+        outputs["predicted"] = margin(confusion, confusion.predictions)
+    if "outcomes" in recorded:
+        outputs["flagged"] = {
+            name: Sums(sums[:, [TN, TP]] + sums[:, [FN, FP]]) for name, (sums,) in recorded["outcomes"].items()
+        }
+    if "scores" in recorded:
+        outputs["scores"] = _sides_together(recorded["scores"])
+    aside = recorded.get(ASIDE, {})
+    if "chosen" in aside:
+        outputs[ASIDE] = {"chosen": _sides_together(aside["chosen"])}
+    if "values" in aside:
+        outputs[ASIDE] = {"values": aside["values"]}
+    return outputs
+
+
+def margin(confusion: Confusion, side: Array) -> Confusion:
+    """The totals by class of one side, `confusion.labels` or `confusion.predictions`, as a diagonal."""
+    sums = np.array([np.bincount(side, row) for row in confusion.sums])
+    cells = sums[0].nonzero()[0].astype(np.int32)
+    return Confusion(confusion.classes, cells, cells, sums[:, cells])
+
+
+def _sides_together(by_class: Summary) -> dict[str, Sketch]:
+    return {name: Sketch.merge(list(sides.values())) for name, sides in by_class.items()}
+
+
+def _binary(task: Binary, rows: Rows) -> Summary:
+    decided = _decided(task, rows)
+    summary: Summary = {"predicted": Confusion.of(task.class_names, decided, decided, rows.weights)}
+    if rows.scores is not None:
+        summary["scores"] = {task.class_names[1]: _sketch(rows.scores, rows.weights)}
+    return summary
+
+
+def _multilabel(task: Multilabel, rows: Rows) -> Summary:
+    weights = np.ones(rows.count) if rows.weights is None else rows.weights
+
+    def sums(flags: Array) -> Sums:
+        return Sums(np.array([[dot(power, ~flags), dot(power, flags)] for power in (weights, weights * weights)]))
+
+    summary: Summary = {"flagged": dict(zip(task.classes, map(sums, _decided(task, rows).T), strict=True))}
+    return summary if rows.scores is None else summary | _by_class(task, rows.scores.T, rows.weights)
+
+
+def _multiclass(task: Multiclass, rows: Rows) -> Summary:
+    best, confidences = _choices(task, rows)
+    summary: Summary = {"predicted": Confusion.of(task.classes, best, best, rows.weights)}
+    if confidences is not None:
+        by_choice = _sketches_by(best, confidences, rows.weights)
+        summary[ASIDE] = {"chosen": {task.classes[code]: sketch for code, sketch in by_choice}}
+    return summary if rows.scores is None else summary | _by_class(task, _as_ranked(task, rows.scores), rows.weights)
+
+
+def _by_class(task: Task, scores: Array, weights: Array | None) -> Summary:
+    return {"scores": {name: _sketch(own, weights) for name, own in zip(task.class_names, scores, strict=True)}}
+
+
+def _decided(task: Binary | Multilabel, rows: Rows) -> Array:
+    if rows.predictions is not None:
+        return rows.predictions
+    assert rows.scores is not None
+    decided: Array = rows.scores.astype(np.float64, copy=False) >= cut_at(task.threshold, task.score_type)
+    return decided
+
+
+def _choices(task: Multiclass, rows: Rows) -> tuple[Array, Array | None]:
+    """Each row's predicted class, and its score if there is one."""
+    if rows.scores is None:
+        assert rows.predictions is not None
+        return rows.predictions[:, 0].astype(np.intp), rows.confidences
+    best = rows.scores.argmax(1) if rows.predictions is None else rows.predictions[:, 0].astype(np.intp)
+    return best, _as_ranked(task, rows.scores)[best, np.arange(rows.count)]
+
+
+def _as_ranked(task: Multiclass, scores: Array) -> Array:
+    """With a row per class, in the units of the task's own sketches."""
+    if task.score_type != "logit":
+        return scores.T
+    ranked = np.empty(scores.shape[::-1])
+    for block in blocks(len(scores), len(ranked)):
+        view = np.array(scores[block].T, np.float64, order="C")
+        ranked[:, block] = _log_softmax(view, view.max(0), scores[block].argmax(1))
+    return ranked
+
+
+def _values(task: Task, rows: Rows) -> Sketch:
+    values = rows.scores if isinstance(task, Ranking) else rows.predictions
+    assert values is not None
+    finite = np.isfinite(values).nonzero()[0]
+    return _sketch(values.take(finite), pick(rows.weights, finite))
+
+
+def _sketches_by(codes: Array, values: Array, weights: Array | None) -> Iterator[tuple[int, Sketch]]:
+    return ((code, _sketch(values.take(rows), pick(weights, rows))) for code, rows in rows_by_code(codes))
+
+
+def _sketch(values: Array, weights: Array | None) -> Sketch:
+    return Sketch.of(values.astype(np.float64), weights)
