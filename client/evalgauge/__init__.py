@@ -21,6 +21,8 @@ from evalgauge._parts import (
     ThresholdChoice,
     WeakSlice,
 )
+from evalgauge._recording.buffer import Counts
+from evalgauge._recording.recorder import Recorder
 from evalgauge._report import Report
 from evalgauge._tasks import (
     BestF,
@@ -55,6 +57,7 @@ __all__ = [
     "Conflict",
     "Confusion",
     "Costs",
+    "Counts",
     "Curve",
     "DeadlineExceeded",
     "Error",
@@ -74,6 +77,7 @@ __all__ = [
     "PermissionDenied",
     "Ranking",
     "Receipt",
+    "Recorder",
     "Regression",
     "Report",
     "ReportWarning",

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import inspect
+import operator
 import os
 import typing
 from collections.abc import Callable, Coroutine
@@ -10,7 +11,10 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from evalgauge import _calls
 from evalgauge._calls import Call
+from evalgauge._recording.recorder import Recorder, close_recorders
+from evalgauge._times import Span, duration
 from evalgauge._transport import Local, Remote, Transport
+from evalgauge._values import argument, name_of
 from evalgauge.errors import Error
 
 P = ParamSpec("P")
@@ -36,6 +40,31 @@ class _Base:
         client = cls.__new__(cls)
         client._transport = Local(data_dir)
         return client
+
+    def recorder(
+        self, model: str, *, version: str | None = None, max_rows: int = 100_000, interval: Span = 0.5
+    ) -> Recorder:
+        """For a request path: its `add` returns at once, and a background thread sends the rows.
+
+        Args:
+            max_rows: How many rows may wait to be sent. Past that, new ones are dropped, counted and logged.
+            interval: How long rows are gathered for a batch, unless many come.
+        """
+        with argument("model"):
+            model = name_of(model)
+        with argument("version"):
+            version = "" if version is None else name_of(version)
+        with argument("max_rows"):
+            if operator.index(max_rows) < 1:
+                raise ValueError(f"expected 1 or more, got {max_rows}")
+        with argument("interval"):
+            if not 0 < (seconds := duration(interval).ToTimedelta().total_seconds()) <= 3600:
+                raise ValueError(f"expected more than 0 seconds and at most an hour, got {interval!r}")
+        return Recorder(self._transport, model, version, max_rows, seconds)
+
+    def _close(self) -> None:
+        close_recorders(self._transport)
+        self._transport.close()
 
     def __repr__(self) -> str:
         return f"<evalgauge.{type(self).__name__} {self._transport!r}>"
@@ -106,8 +135,8 @@ class Client(_Base):
     delete_model = _blocking(_calls.delete_model)
 
     def close(self) -> None:
-        """Ends the connection, or stops the local service."""
-        self._transport.close()
+        """Closes its recorders, and then ends the connection or stops the local service."""
+        self._close()
 
     def __enter__(self) -> Self:
         return self
@@ -130,8 +159,8 @@ class AsyncClient(_Base):
     delete_model = _awaited(_calls.delete_model)
 
     async def close(self) -> None:
-        """Ends the connection, or stops the local service."""
-        await asyncio.to_thread(self._transport.close)
+        """Closes its recorders, and then ends the connection or stops the local service."""
+        await asyncio.to_thread(self._close)
 
     async def __aenter__(self) -> Self:
         return self

@@ -27,17 +27,17 @@ def times_column(data: Any, rows: int) -> Column:
     if is_instance(data, "pyarrow", "Scalar"):
         data = data.as_py()
     if isinstance(data, (*NUMBER_TYPES, date, np.datetime64, str)) or getattr(data, "ndim", None) == 0:
-        return Column(np.full(rows, _seconds(data)))
+        return Column(np.full(rows, seconds_of(data)))
     if isinstance(data, list | tuple) and data and isinstance(data[0], date):
-        return Column(np.fromiter(map(_seconds, data), np.float64, len(data)))
+        return Column(np.fromiter(map(seconds_of, data), np.float64, len(data)))
     column = from_anything(data)
     if column.dictionary is not None:
-        return Column(np.array([*map(_seconds, column.dictionary), np.nan])[column.values])
+        return Column(np.array([*map(seconds_of, column.dictionary), np.nan])[column.values])
     return Column(_since_1970(column.values)) if column.values.dtype.kind == "M" else column
 
 
 def timestamp(moment: Moment) -> Timestamp:
-    seconds = _seconds(moment)
+    seconds = seconds_of(moment)
     if seconds != seconds:
         raise ValueError("expected a time, got a missing value")
     message = Timestamp()
@@ -57,7 +57,7 @@ def duration(span: Span) -> Duration:
     return message
 
 
-def _seconds(moment: Any) -> float:
+def seconds_of(moment: Any) -> float:
     if type(moment) is not datetime and type(moment) in missing_types():
         return np.nan
     if isinstance(moment, str):

@@ -1,0 +1,1 @@
+"""Recording from a request path: `recorder` takes rows into `buffer`, and `sender` posts them as `batches`."""

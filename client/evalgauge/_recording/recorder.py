@@ -1,0 +1,201 @@
+"""The recorder that applications hold, and its life across forks and exits."""
+
+import asyncio
+import atexit
+import os
+import sys
+import threading
+import uuid
+import weakref
+from collections.abc import Mapping
+from time import monotonic
+from time import time as now
+from typing import Any, Self
+
+from evalgauge._calls import Data
+from evalgauge._recording.buffer import Buffer, Counts
+from evalgauge._recording.entries import SCALARS, places_for, snapshot, snapshot_of_items, snapshot_of_slices, width_of
+from evalgauge._recording.log import Log
+from evalgauge._recording.sender import Sender
+from evalgauge._times import Moment
+from evalgauge._transport import Transport
+
+_WAIT_SECONDS = 10.0
+
+
+class Recorder:
+    """Takes rows on a request path and sends them from a background thread. Get one from `client.recorder`."""
+
+    def __init__(self, transport: Transport, model: str, version: str, max_rows: int, interval: float) -> None:
+        self._transport = transport
+        self._model = model
+        self._version = version
+        self._max_rows = max_rows
+        self._interval = interval
+        self._start_empty()
+        _recorders[id(self)] = self
+
+    def add(
+        self,
+        /,
+        *unnamed: object,
+        id: Any = None,
+        label: Any = None,
+        prediction: Any = None,
+        score: Any = None,
+        confidences: Any = None,
+        weight: Any = None,
+        group: Any = None,
+        slices: Mapping[str, Any] | None = None,
+        time: Moment | None = None,
+        **unknown: object,
+    ) -> None:
+        """Adds one row, and returns at once. It never raises: a row that is lost is counted and logged.
+
+        The keywords are one row's values for the columns of `Client.record`. `time` is by default now.
+        """
+        try:
+            if unnamed or unknown:
+                raise _bad_arguments("add", unknown)
+            if group is not None and id is None:
+                raise ValueError("an item without an id could be parted from its group; use add_group")
+            places = 1
+            if not (
+                type(score) in SCALARS
+                and type(label) in SCALARS
+                and type(prediction) in SCALARS
+                and type(confidences) in SCALARS
+            ):
+                score, label, prediction, confidences = map(snapshot, (score, label, prediction, confidences))
+                places = places_for(score, label, prediction, confidences)
+            if not (type(id) in SCALARS and type(weight) in SCALARS and type(group) in SCALARS):
+                id, weight, group = map(snapshot, (id, weight, group))
+            if time is not None:
+                time = snapshot(time)
+            if slices is not None:
+                slices = snapshot_of_slices(slices)
+            entry = (id, label, prediction, score, confidences, weight, group, slices, time, now(), None)
+            self._buffer.put(entry, 1, places)
+        except Exception as error:
+            self._buffer.reject(1, str(error))
+
+    def add_group(
+        self,
+        /,
+        *unnamed: object,
+        group: Any = None,
+        ids: Data = None,
+        labels: Data = None,
+        scores: Data = None,
+        weight: Any = None,
+        slices: Mapping[str, Any] | None = None,
+        time: Moment | None = None,
+        **unknown: object,
+    ) -> None:
+        """Adds a whole ranking request, whose items are sent or dropped together. Like `add`, it never raises.
+
+        `ids`, `labels` and `scores` have one entry per item. `group` names the request, for its labels to refer to.
+        """
+        rows = 1
+        try:
+            rows = max(1, *map(width_of, (ids, labels, scores)))
+            if unnamed or unknown:
+                raise _bad_arguments("add_group", unknown)
+            ids, labels, scores = map(snapshot_of_items, ("ids", "labels", "scores"), (ids, labels, scores))
+            if {len(items) for items in (ids, labels, scores) if items is not None} != {rows}:
+                raise ValueError("ids, labels and scores must have the same length, of at least 1")
+            if group is None and scores is not None:
+                group = uuid.uuid4().hex
+            weight, group, time = map(snapshot, (weight, group, time))
+            slices = None if slices is None else snapshot_of_slices(slices)
+            self._buffer.put((ids, labels, None, scores, None, weight, group, slices, time, now(), rows), rows, rows)
+        except Exception as error:
+            self._buffer.reject(rows, str(error))
+
+    @property
+    def counts(self) -> Counts:
+        """How many rows were `sent`, `dropped` and `rejected` in this process, and how many are `pending`."""
+        return self._buffer.counts()
+
+    def flush(self, timeout: float | None = _WAIT_SECONDS) -> bool:
+        """Waits up to `timeout` seconds. True only if every row added so far is stored: none pending, none lost."""
+        return self._buffer.flush(timeout)
+
+    def close(self, timeout: float | None = _WAIT_SECONDS) -> bool:
+        """Flushes, and answers as `flush` does. Rows that are still pending then, or are added later, are dropped."""
+        self._buffer.close()
+        arrived = self._buffer.flush(timeout)
+        self._buffer.abandon()
+        self._log.write(everything=True)
+        return arrived
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await asyncio.to_thread(self.close)
+
+    def __repr__(self) -> str:
+        return f"<evalgauge.Recorder {self._model!r} {self.counts}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recorder, (self._transport, self._model, self._version, self._max_rows, self._interval)
+
+    def _start_empty(self) -> None:
+        self._log = Log(self._model)
+        self._buffer = Buffer(self._max_rows, self._log, self._start_sender)
+
+    def _start_sender(self) -> None:
+        sender = Sender(self._transport, self._model, self._version, self._buffer, self._log)
+        threading.Thread(target=sender.run, args=[self._interval], name="evalgauge-recorder", daemon=True).start()
+        _close_at_exit()
+
+
+def close_recorders(transport: Transport | None = None) -> None:
+    """Closes those of one client, or all, within one wait."""
+    deadline = monotonic() + _WAIT_SECONDS
+    recorders = [each for each in _living() if transport is None or each._transport is transport]
+    for recorder in recorders:
+        recorder._buffer.close()
+    for recorder in recorders:
+        recorder.close(max(0, deadline - monotonic()))
+
+
+def _bad_arguments(method: str, unknown: Mapping[str, object]) -> TypeError:
+    known = ", ".join(getattr(Recorder, method).__kwdefaults__)
+    return TypeError(f"{method} takes only the keywords {known}; got {', '.join(unknown) or 'a value without one'}")
+
+
+_recorders: weakref.WeakValueDictionary[int, Recorder] = weakref.WeakValueDictionary()
+
+
+def _living() -> list[Recorder]:
+    # Unlike values(), valuerefs() is safe while another thread makes a recorder.
+    return [recorder for reference in _recorders.valuerefs() if (recorder := reference())]
+
+
+def _close_at_exit() -> None:
+    # Exit handlers run last to first, so this one comes before the clean-up of a local service.
+    atexit.unregister(close_recorders)
+    atexit.register(close_recorders)
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing and multiprocessing.parent_process():  # Such a process ends without running them.
+        multiprocessing.util.Finalize(None, close_recorders, exitpriority=0)
+
+
+def _leave_rows_to_the_parent() -> None:
+    for recorder in _living():
+        was_closed = recorder._buffer.is_closed
+        recorder._start_empty()
+        if was_closed:
+            recorder._buffer.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_rows_to_the_parent)
