@@ -1,0 +1,38 @@
+"""The batch ids that have been seen, which is what makes a retry count once."""
+
+from typing import NamedTuple
+
+from .database import Cursor
+
+_PURGED_AT_ONCE = 20_000
+
+
+class Seen(NamedTuple):
+    digest: bytes
+    receipt: str
+
+
+def find(cursor: Cursor, model_id: int, batch_id: str) -> Seen | None:
+    rows = cursor.rows("SELECT digest, receipt FROM batches WHERE model_id = ? AND batch_id = ?", model_id, batch_id)
+    return Seen(*rows[0]) if rows else None
+
+
+def claim(cursor: Cursor, model_id: int, batch_id: str, seen: Seen, expires: int | None, last_row: int) -> Seen | None:
+    """Stores the id, or returns what is stored for it. With no expiry it lasts as long as its rows."""
+    sql = "INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+    while not cursor.execute(sql, model_id, batch_id, *seen, expires, last_row):
+        if earlier := find(cursor, model_id, batch_id):
+            return earlier
+    return None
+
+
+def purge(cursor: Cursor, model_id: int, now: int) -> bool:
+    """Forgets some expired ids, and says whether there may be more."""
+    sql = """DELETE FROM batches WHERE model_id = ? AND batch_id IN (
+        SELECT batch_id FROM batches WHERE model_id = ? AND expires < ? LIMIT ?)"""
+    return cursor.execute(sql, model_id, model_id, now, _PURGED_AT_ONCE) == _PURGED_AT_ONCE
+
+
+def expire_backfills(cursor: Cursor, model_id: int, rows_before: int, expires: int) -> None:
+    sql = "UPDATE batches SET expires = ? WHERE model_id = ? AND expires IS NULL AND last_row < ?"
+    cursor.execute(sql, expires, model_id, rows_before)

@@ -1,0 +1,110 @@
+"""What the store needs of a database."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeVar
+from weakref import WeakValueDictionary
+
+import xxhash
+
+Result = TypeVar("Result")
+
+_CHECKSUM_BYTES = 8
+_ID_EPOCH_NS = 1_577_836_800 * 10**9
+_ID_RANDOM_BITS = 12
+
+
+class StoreError(Exception):
+    """The store cannot be used, and waiting will not help. The message says why."""
+
+
+class StoreUnavailable(Exception):
+    """The database is away, busy or full for now. The transaction may or may not have committed."""
+
+
+class ModelGone(Exception):
+    """A write was for a model that has been deleted."""
+
+
+class Superseded(Exception):
+    """Someone else changed the rows that a write meant to replace. It was rolled back."""
+
+
+class Cursor(Protocol):
+    """One transaction. SQL marks a value with `?`, and a list of values with `= ANY(?)`."""
+
+    def rows(self, sql: str, *values: Any) -> list[Any]: ...
+
+    def execute(self, sql: str, *values: Any) -> int:
+        """Returns the number of rows changed."""
+
+    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None: ...
+
+
+class Database(Protocol):
+    def read(self) -> AbstractContextManager[Cursor]:
+        """One snapshot, which has every write that returned before it."""
+
+    def write(self, work: Callable[[Cursor], Result]) -> Result:
+        """Runs `work` in a transaction, perhaps on another thread, and returns once that is on disk."""
+
+    def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
+        """Excludes every other holder of the name, in any replica. Yields whether it was taken."""
+
+    def tidy(self) -> None:
+        """The database's own housekeeping. Called every few seconds."""
+
+    def close(self) -> None: ...
+
+
+class NamedLocks:
+    """Locks within one process, which exist while someone holds on to them."""
+
+    def __init__(self) -> None:
+        self._guard = threading.Lock()
+        self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+
+    def __getitem__(self, name: str) -> threading.Lock:
+        with self._guard:
+            return self._locks.setdefault(name, threading.Lock())
+
+
+_id_lock = threading.Lock()
+_last_id_time = 0
+
+
+def new_id() -> int:
+    """Rises within a process and is never reused, so an id always stands for the same bytes. It needs no sequence."""
+    global _last_id_time
+    with _id_lock:
+        _last_id_time = max(_last_id_time + 1, (time.time_ns() - _ID_EPOCH_NS) // 1000)
+        return _last_id_time << _ID_RANDOM_BITS | secrets.randbits(_ID_RANDOM_BITS)
+
+
+def with_checksum(data: bytes) -> bytes:
+    return data + xxhash.xxh3_64_digest(data)
+
+
+def verified(stored: bytes) -> memoryview:
+    """The inverse of `with_checksum`. SQLite does not notice damage inside a value."""
+    data = memoryview(stored)[:-_CHECKSUM_BYTES]
+    if xxhash.xxh3_64_digest(data) != stored[-_CHECKSUM_BYTES:]:
+        raise StoreError("the store is damaged: a value does not match its checksum. Restore it from a backup")
+    return data
+
+
+def delete_exactly(cursor: Cursor, table: str, model_id: int, ids: Sequence[int]) -> None:
+    """For replacing rows by something made from them: if one is already gone, the whole write must fail."""
+    if ids and cursor.execute(f"DELETE FROM {table} WHERE model_id = ? AND id = ANY(?)", model_id, ids) != len(ids):
+        raise Superseded
+
+
+def read_values(cursor: Cursor, table: str, column: str, model_id: int, ids: Sequence[int]) -> list[memoryview]:
+    """A checksummed column of these rows, in their order."""
+    found = dict(cursor.rows(f"SELECT id, {column} FROM {table} WHERE model_id = ? AND id = ANY(?)", model_id, ids))
+    if len(found) < len(ids):
+        raise Superseded
+    return [verified(found[row_id]) for row_id in ids]

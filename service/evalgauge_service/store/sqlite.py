@@ -1,0 +1,202 @@
+"""The embedded database: one SQLite file in a folder that one server holds."""
+
+import json
+import sqlite3
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import schema
+from .database import Cursor, ModelGone, NamedLocks, Result, StoreError, StoreUnavailable
+
+FILE_NAME = "evalgauge.db"
+_LARGEST_LOG = 256 * 2**20
+_PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOMEM", "SQLITE_CANTOPEN")
+
+
+class _Cursor:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        return self._run(sql, values).fetchall()
+
+    def execute(self, sql: str, *values: Any) -> int:
+        return self._run(sql, values).rowcount
+
+    def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+        marks = ", ".join("?" * len(columns))
+        if rows:
+            self._connection.executemany(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({marks})", rows)
+
+    def _run(self, sql: str, values: Sequence[Any]) -> sqlite3.Cursor:
+        if "= ANY(?)" in sql:
+            sql = sql.replace("= ANY(?)", "IN (SELECT value FROM json_each(?))")
+            values = [json.dumps(value) if isinstance(value, list | tuple) else value for value in values]
+        return self._connection.execute(sql, values)
+
+
+@dataclass
+class _Write:
+    work: Callable[[Cursor], Any]
+    done: bool = False
+    result: Any = None
+    error: BaseException | None = None
+
+
+class SqliteDatabase:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / FILE_NAME
+        self._locks = NamedLocks()
+        self._readers: deque[sqlite3.Connection] = deque()
+        self._pending: deque[_Write] = deque()
+        self._writing = threading.Lock()
+        self._closed = False
+        self._folder_lock = lock_folder(folder)
+        try:
+            found = check_file(self._path)
+            self._writer = self._connect()
+            # FULL, since NORMAL can lose an acknowledged commit when the power goes.
+            self._writer.executescript(
+                "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -16000;"
+                f"PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = {_LARGEST_LOG // 2};"
+            )
+            if found < schema.FORMAT:
+                self.write(lambda cursor: schema.migrate(cursor, found))
+        except BaseException as error:
+            self._folder_lock.close()
+            if isinstance(error, sqlite3.Error | StoreUnavailable):
+                raise StoreError(f"cannot open {self._path}: {error}") from error
+            raise
+
+    @contextmanager
+    def read(self) -> Iterator[Cursor]:
+        with self._translated():
+            try:
+                connection = self._readers.pop()
+            except IndexError:
+                connection = self._connect()
+                connection.execute("PRAGMA query_only = ON")
+            try:
+                connection.execute("BEGIN")
+                yield _Cursor(connection)
+            finally:
+                connection.rollback()
+                self._readers.append(connection)
+
+    def write(self, work: Callable[[Cursor], Result]) -> Result:
+        """Whoever gets the writer commits everything that is waiting, so they share one fsync."""
+        write = _Write(work)
+        self._pending.append(write)
+        with self._writing:
+            if not write.done:
+                self._commit([self._pending.popleft() for _ in range(len(self._pending))])
+        if write.error is not None:
+            with self._translated():
+                raise write.error
+        result: Result = write.result
+        return result
+
+    @contextmanager
+    def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
+        lock = self._locks[name]
+        taken = lock.acquire(wait)
+        try:
+            yield taken
+        finally:
+            if taken:
+                lock.release()
+
+    def tidy(self) -> None:
+        """Readers that overlap without a break keep the log from restarting, and it would grow for ever."""
+        log = self._path.with_name(f"{FILE_NAME}-wal")
+        if log.exists() and log.stat().st_size > _LARGEST_LOG:
+            with self._writing, self._translated():
+                self._writer.execute("PRAGMA wal_checkpoint(RESTART)")
+
+    def close(self) -> None:
+        with self._writing:
+            self._closed = True
+            while self._readers:
+                self._readers.pop().close()
+            self._writer.close()
+        self._folder_lock.close()
+
+    def _commit(self, writes: list[_Write]) -> None:
+        connection, cursor = self._writer, _Cursor(self._writer)
+        try:
+            connection.execute("BEGIN IMMEDIATE")
+            for write in writes:
+                write.result = write.work(cursor)
+            connection.execute("COMMIT")
+        except BaseException as error:
+            with suppress(sqlite3.Error):
+                connection.rollback()
+            if len(writes) == 1:
+                writes[0].error = error
+            else:
+                # Failures are rare, so this is cheaper than a savepoint around each write.
+                for write in writes:
+                    self._commit([write])
+        finally:
+            for write in writes:
+                write.done = True
+
+    def _connect(self) -> sqlite3.Connection:
+        return sqlite3.connect(self._path, timeout=5, isolation_level=None, check_same_thread=False)
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        if self._closed:
+            raise StoreUnavailable("the store is closed")
+        try:
+            yield
+        except sqlite3.Error as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if name == "SQLITE_CONSTRAINT_FOREIGNKEY":
+                raise ModelGone from error
+            if name.startswith(_PASSING):
+                raise StoreUnavailable(f"the store cannot be used for now: {error}") from error
+            if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise StoreError(f"the store is damaged: {error}. Restore it from a backup") from error
+            raise
+
+
+def lock_folder(folder: Path) -> sqlite3.Connection:
+    """Holds the folder until the connection closes or the process dies. SQLite's locks work on every system."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = sqlite3.connect(folder / "lock", timeout=0, isolation_level=None, check_same_thread=False)
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except (OSError, sqlite3.Error) as error:
+        if getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+            raise StoreError(f"another evalgauge is using the data folder {folder}") from None
+        raise StoreError(f"cannot use {folder} as the data folder: {error}") from None
+    return lock
+
+
+def check_file(path: Path) -> int:
+    """The format of a store, or 0 if there is none. It only reads, so a store that is refused stays as it was."""
+    if not path.exists():
+        return 0
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+            tables = [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+            if not tables:
+                return 0
+            if "evalgauge_format" not in tables:
+                raise StoreError(f"{path} is not an evalgauge store; it was not changed")
+            found: int = connection.execute("SELECT max(format) FROM evalgauge_format").fetchone()[0]
+            schema.refuse_if_newer(found, str(path))
+            if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+    except sqlite3.OperationalError as error:
+        raise StoreError(f"cannot open {path}: {error}") from None
+    except sqlite3.DatabaseError as error:
+        raise StoreError(f"{path} is damaged ({error}). Restore it from a backup; it was not changed") from None
+    return found
