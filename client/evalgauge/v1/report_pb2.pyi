@@ -336,6 +336,7 @@ class Labelling(google.protobuf.message.Message):
     DELAY_MEDIAN_SECONDS_FIELD_NUMBER: builtins.int
     DELAY_P90_SECONDS_FIELD_NUMBER: builtins.int
     DEFAULTED_ROWS_FIELD_NUMBER: builtins.int
+    SKIPPED_ROWS_FIELD_NUMBER: builtins.int
     WAITING_PREDICTIONS_FIELD_NUMBER: builtins.int
     UNMATCHED_LABELS_FIELD_NUMBER: builtins.int
     EXPIRED_PREDICTIONS_FIELD_NUMBER: builtins.int
@@ -351,6 +352,8 @@ class Labelling(google.protobuf.message.Message):
     delay_p90_seconds: builtins.float
     defaulted_rows: builtins.int
     """Rows of the report that have the default label for want of a real one."""
+    skipped_rows: builtins.int
+    """Rows in the range that were skipped as invalid."""
     waiting_predictions: builtins.int
     """The rest are as of now, whatever the range or slice. Labels belong to no version."""
     unmatched_labels: builtins.int
@@ -365,13 +368,14 @@ class Labelling(google.protobuf.message.Message):
         delay_median_seconds: builtins.float | None = ...,
         delay_p90_seconds: builtins.float | None = ...,
         defaulted_rows: builtins.int = ...,
+        skipped_rows: builtins.int = ...,
         waiting_predictions: builtins.int = ...,
         unmatched_labels: builtins.int = ...,
         expired_predictions: builtins.int = ...,
         expired_labels: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_coverage", b"_coverage", "_delay_median_seconds", b"_delay_median_seconds", "_delay_p90_seconds", b"_delay_p90_seconds", "coverage", b"coverage", "delay_median_seconds", b"delay_median_seconds", "delay_p90_seconds", b"delay_p90_seconds"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_coverage", b"_coverage", "_delay_median_seconds", b"_delay_median_seconds", "_delay_p90_seconds", b"_delay_p90_seconds", "coverage", b"coverage", "defaulted_rows", b"defaulted_rows", "delay_median_seconds", b"delay_median_seconds", "delay_p90_seconds", b"delay_p90_seconds", "expired_labels", b"expired_labels", "expired_predictions", b"expired_predictions", "predictions", b"predictions", "unmatched_labels", b"unmatched_labels", "waiting_predictions", b"waiting_predictions"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_coverage", b"_coverage", "_delay_median_seconds", b"_delay_median_seconds", "_delay_p90_seconds", b"_delay_p90_seconds", "coverage", b"coverage", "defaulted_rows", b"defaulted_rows", "delay_median_seconds", b"delay_median_seconds", "delay_p90_seconds", b"delay_p90_seconds", "expired_labels", b"expired_labels", "expired_predictions", b"expired_predictions", "predictions", b"predictions", "skipped_rows", b"skipped_rows", "unmatched_labels", b"unmatched_labels", "waiting_predictions", b"waiting_predictions"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_coverage", b"_coverage"]) -> typing.Literal["coverage"] | None: ...
     @typing.overload

@@ -19,6 +19,7 @@ class Labelling(NamedTuple):
     unmatched_labels: int = 0
     expired_predictions: int = 0
     expired_labels: int = 0
+    skipped_rows: int = 0
 
 
 class Compared(NamedTuple):

@@ -1,0 +1,179 @@
+"""The index by id: sorted runs of entries, written once and merged in tiers.
+
+Keys are hashes, so a key's top bits say which page of a run holds it, and nothing has to stay in memory. Keys have
+pages of their own, since most look-ups find nothing.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, run_starts
+from ...store import Cursor, Database, Superseded, held
+from ...store.database import new_id
+from ...store.held import Run
+from .tables import Table, concat, last_of_each, length, number_rows, row_bytes, take, widened
+
+_PAGE_BYTES = 48 * 2**10
+_PAGES_AT_ONCE = 256
+_MERGED_AT_ONCE = 16 * 2**20
+_FAN_IN = 8
+
+
+class Pages(NamedTuple):
+    keys: dict[int, bytes]
+    entries: dict[int, bytes]
+
+    def insert(self, cursor: Cursor, model_id: int, run: int) -> None:
+        held.insert_pages(cursor, "key_pages", model_id, run, self.keys)
+        held.insert_pages(cursor, "entry_pages", model_id, run, self.entries)
+
+
+def find(cursor: Cursor, model_id: int, runs: Sequence[Run], keys: Array, now: float) -> Table:
+    """The entries that have these rising, distinct keys and have not expired, earliest run first."""
+    found = concat([table for run in runs if run.deadline > now for table in _find(cursor, model_id, run, keys)])
+    return take(found, found["deadline"] > now) if found and found["deadline"].min() <= now else found
+
+
+def new_run(list_name: str, position: int, table: Table) -> tuple[Run, Pages]:
+    """`table` holds each entry once."""
+    table = take(table, table["key"].argsort())
+    columns = json.dumps([[name, it.dtype.str, it.shape[1:]] for name, it in table.items() if name != "key"])
+    bits = _bits(length(table) * row_bytes(table), _PAGE_BYTES)
+    run = Run(new_id(), list_name, position, bits, length(table), int(table["deadline"].max()), columns)
+    return run, _paged(run, table)
+
+
+def tidy(database: Database, model_id: int) -> Iterator[None]:
+    """Merges runs and frees those that have expired. Yields between transactions; one caller at a time."""
+    with database.read() as cursor:
+        runs, (_, now) = held.runs(cursor, model_id), held.last_round(cursor, model_id)
+    if expired := [run.id for run in runs if run.deadline <= now]:
+        database.write(partial(held.delete_runs, model_id=model_id, ids=expired))
+    freed = list(expired)
+    for list_name in {run.list for run in runs}:
+        if crowd := _crowd([run for run in runs if run.list == list_name and run.deadline > now]):
+            yield from _merge(database, model_id, crowd, now)
+            freed += [run.id for run in crowd]
+    yield from free_pages(database, model_id, freed)
+
+
+def free_pages(database: Database, model_id: int, run_ids: Sequence[int]) -> Iterator[None]:
+    for run_id in run_ids:
+        while database.write(partial(held.delete_pages, model_id=model_id, run=run_id, most=2 * _PAGES_AT_ONCE)):
+            yield
+
+
+def _find(cursor: Cursor, model_id: int, run: Run, keys: Array) -> Iterator[Table]:
+    numbers = _page_numbers(keys, run.bits)
+    starts = run_starts(numbers)
+    for first in range(0, len(starts), _PAGES_AT_ONCE):
+        own = starts[first : first + _PAGES_AT_ONCE + 1]
+        wanted = keys[own[0] : own[-1] if len(own) > _PAGES_AT_ONCE else None]
+        held_keys = _read_keys(cursor, model_id, run, numbers[own[:_PAGES_AT_ONCE]].tolist())
+        if len(matches := _matches(held_keys, wanted)):
+            pages = _page_numbers(held_keys, run.bits)
+            needed = np.unique(pages.take(matches))
+            # Where each match is among the entries of only the pages that are needed.
+            firsts, ends = pages.searchsorted(needed), pages.searchsorted(needed, "right")
+            skipped = ends - (ends - firsts).cumsum()
+            index = matches - skipped.take(needed.searchsorted(pages.take(matches)))
+            entries = _read_entries(cursor, model_id, run, needed.tolist()).take(index)
+            yield _table(held_keys.take(matches), entries)
+
+
+def _matches(held_keys: Array, wanted: Array) -> Array:
+    """The positions in `held_keys` of any wanted key. Both rise, and `held_keys` may repeat."""
+    if not len(held_keys):
+        return np.zeros(0, np.intp)
+    firsts = held_keys.searchsorted(wanted)
+    present = held_keys.take(firsts, mode="clip") == wanted
+    firsts = firsts[present]
+    counts = held_keys.searchsorted(wanted[present], "right") - firsts
+    positions: Array = np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
+    return positions
+
+
+def _crowd(runs: Sequence[Run]) -> Sequence[Run]:
+    """The most of the latest runs that are many, with none so large that merging would mostly copy it."""
+    for first in range(len(runs) - _FAN_IN + 1):
+        sizes = [run.row_count for run in runs[first:]]
+        if sizes[0] * _FAN_IN <= 2 * sum(sizes):
+            return runs[first:]
+    return ()
+
+
+def _merge(database: Database, model_id: int, runs: Sequence[Run], now: float) -> Iterator[None]:
+    """A stretch of keys at a time. The pages are unused until the last transaction puts their run in place."""
+    widest = max(runs, key=lambda run: _dtype(run).itemsize)
+    size = sum(run.row_count for run in runs) * (_dtype(widest).itemsize + 8)
+    deadline = max(run.deadline for run in runs)
+    merged = Run(new_id(), widest.list, runs[-1].position, _bits(size, _PAGE_BYTES), 0, deadline, widest.columns)
+    stretch_bits, rows, pages = _bits(size, _MERGED_AT_ONCE), 0, 0
+    for stretch in range(2**stretch_bits):
+        with database.read() as cursor:
+            if not {run.id for run in runs} <= {run.id for run in held.runs(cursor, model_id)}:
+                raise Superseded
+            table = concat([_read_stretch(cursor, model_id, run, stretch, stretch_bits) for run in runs])
+        if table := table and take(table, table["deadline"] > now):
+            identity = number_rows(*(table[name] for name in ("key", "check", "item", "layout") if name in table))
+            table = take(table, last_of_each(identity))
+            new = _paged(merged, take(table, table["key"].argsort(kind="stable")))
+            database.write(partial(new.insert, model_id=model_id, run=merged.id))
+            rows, pages = rows + length(table), pages + len(new.keys)
+        yield
+
+    def replace(cursor: Cursor) -> None:
+        held.delete_runs(cursor, model_id, [run.id for run in runs])
+        if held.count_pages(cursor, model_id, merged.id) != pages:
+            raise Superseded
+        held.insert_run(cursor, model_id, merged._replace(row_count=rows))
+
+    database.write(replace)
+
+
+def _read_stretch(cursor: Cursor, model_id: int, run: Run, stretch: int, stretch_bits: int) -> Table:
+    finer = run.bits - stretch_bits
+    numbers = list(range(stretch << finer, stretch + 1 << finer)) if finer >= 0 else [stretch >> -finer]
+    table = _table(_read_keys(cursor, model_id, run, numbers), _read_entries(cursor, model_id, run, numbers))
+    return take(table, slice(None) if finer >= 0 else _page_numbers(table["key"], stretch_bits) == stretch)
+
+
+def _paged(run: Run, table: Table) -> Pages:
+    """`table` is in order of key."""
+    entries = np.empty(length(table), _dtype(run))
+    for name in entries.dtype.names or ():
+        column = table[name]
+        entries[name] = widened(column, entries[name].shape[1]) if column.ndim > 1 else column
+    keys, numbers = table["key"].astype("<u8", copy=False), _page_numbers(table["key"], run.bits)
+    starts = run_starts(numbers).tolist()
+    spans = dict(zip(numbers[starts].tolist(), map(slice, starts, [*starts[1:], None]), strict=True))
+    raw = entries.view(np.uint8).reshape(len(entries), -1)
+    return Pages(*({page: column[span].tobytes() for page, span in spans.items()} for column in (keys, raw)))
+
+
+def _read_keys(cursor: Cursor, model_id: int, run: Run, numbers: Sequence[int]) -> Array:
+    return np.frombuffer(b"".join(held.pages(cursor, "key_pages", model_id, run.id, numbers)), "<u8")
+
+
+def _read_entries(cursor: Cursor, model_id: int, run: Run, numbers: Sequence[int]) -> Array:
+    return np.frombuffer(b"".join(held.pages(cursor, "entry_pages", model_id, run.id, numbers)), _dtype(run))
+
+
+def _table(keys: Array, entries: Array) -> Table:
+    return {"key": keys} | {name: entries[name] for name in entries.dtype.names or ()}
+
+
+def _dtype(run: Run) -> np.dtype[np.void]:
+    return np.dtype([(name, kind, tuple(shape)) for name, kind, shape in json.loads(run.columns)])
+
+
+def _bits(size: int, most: int) -> int:
+    return ((size - 1) // most).bit_length()
+
+
+def _page_numbers(keys: Array, bits: int) -> Array:
+    return (keys >> np.uint64(64 - bits)).view(np.int64) if bits else np.zeros(len(keys), np.int64)

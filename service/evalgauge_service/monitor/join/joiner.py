@@ -1,0 +1,158 @@
+"""Runs the rounds of each model, one at a time across all replicas, and tidies up after them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import accumulate
+
+from ...core.arrays import Array
+from ...store import Cursor, Database, ModelGone, held
+from ...store.held import Segment
+from ..buckets import EVER, HOUR, bucket_of, ceiling
+from ..catalog import Catalog
+from ..model import Model
+from ..tiers import smallest_to_merge
+from . import index, segments
+from .inbox import read_lot
+from .rounds import Round
+from .tables import Table
+
+# A round's memory is about ten times its lot.
+_LOT_BYTES = 16 * 2**20
+_LOT_RECORDS = 20_000
+_INBOX_BYTES = 2 * _LOT_BYTES
+_DEADLINES_PER_WAIT = 1_000
+
+
+class Joiner:
+    def __init__(self, database: Database, catalog: Catalog, clock: Callable[[], float]) -> None:
+        self._database, self._catalog, self._clock = database, catalog, clock
+        self._posted: Counter[int] = Counter()
+
+    def posted(self, model: Model, size: int) -> None:
+        if size:
+            self._posted[model.id] += size
+
+    def make_room(self, model: Model) -> None:
+        """Bounds the inbox: senders that outrun the join do its work before they add more."""
+        if self._posted[model.id] > _INBOX_BYTES:
+            self.drain(model)
+
+    def drain(self, model: Model) -> None:
+        """Joins at least what is in the inbox now."""
+        with self._database.read() as cursor:
+            pending = {record_id for record_id, _ in held.inbox(cursor, model.id)}
+        while pending:
+            with self._joining(model):
+                pending = self._round(model, pending)
+        self._posted.pop(model.id, None)
+
+    def tidy(self, model: Model, thorough: bool) -> Iterator[None]:
+        """Yields between transactions."""
+        now = self._clock()
+        self.drain(model)
+        with self._database.read() as cursor:
+            if not held.last_round(cursor, model.id)[0]:
+                return
+            found = held.segments(cursor, model.id, -EVER if thorough else int(now) - HOUR)
+            abandoned = held.abandoned_runs(cursor, model.id) if thorough else []
+            has_expired = thorough and any(run.deadline <= now for run in held.runs(cursor, model.id))
+        default = model.settings.default_label
+        # Rows are needed until their ids have expired, and until they are older than the default label's delay.
+        mature = now - (default.after if default else 0)
+        sealed = [
+            segment.id for segment in found if thorough and segment.deadline <= now and segment.last_time < mature
+        ]
+        if sealed or has_expired:
+            self._change(model, lambda cursor, _: _expire(cursor, model.id, sealed, now), expired_until=now)
+        for group in _groups(
+            [segment for segment in found if segment.deadline > now or segment.last_time >= mature], now
+        ):
+            self._change(model, partial(segments.rewrite, segments=group, now=now))
+            yield
+        yield from index.free_pages(self._database, model.id, abandoned)
+        yield from index.tidy(self._database, model.id)
+
+    def _joining(self, model: Model) -> AbstractContextManager[bool]:
+        return self._database.lock(f"join {model.id}")
+
+    def _current(self, cursor: Cursor, model: Model) -> Model:
+        """Entries can name layouts and classes that are newer than `model`."""
+        current = self._catalog.load(cursor, model.name)
+        if current.id != model.id:
+            raise ModelGone
+        return current
+
+    def _change(self, model: Model, work: Callable[[Cursor, Model], None], expired_until: float = 0) -> None:
+        with self._joining(model):
+            with self._database.read() as cursor:
+                model, (number, time) = self._current(cursor, model), held.last_round(cursor, model.id)
+
+            def write(cursor: Cursor) -> None:
+                held.end_round(cursor, model.id, number + 1, max(time, expired_until))
+                work(cursor, model)
+
+            self._database.write(write)
+
+    def _round(self, model: Model, pending: set[int]) -> set[int]:
+        """Returns those of the pending records that are still to be joined."""
+        with self._database.read() as cursor:
+            model, records = self._current(cursor, model), held.inbox(cursor, model.id)
+            if not (pending := pending.intersection(record_id for record_id, _ in records)):
+                return pending
+            fitting = sum(total <= _LOT_BYTES for total in accumulate(size for _, size in records[:_LOT_RECORDS]))
+            ids = [record_id for record_id, _ in records[: max(fitting, 1)]]
+            # Ids expire by when rows arrived, not by when they are joined, and never come back if the clock does.
+            grain = max(int(model.settings.label_wait) // _DEADLINES_PER_WAIT, 1)
+            lot, count, first_arrival, last_arrival = read_lot(held.inbox_entries(cursor, model.id, ids), grain)
+            number, time = held.last_round(cursor, model.id)
+            number, time = number + 1, max(time, first_arrival)
+            deadline = ceiling(max(time, last_arrival) + model.settings.label_wait, grain)
+            runs = held.runs(cursor, model.id)
+
+            def find(list_name: str, keys: Array) -> Table:
+                return index.find(cursor, model.id, [run for run in runs if run.list == list_name], keys, time)
+
+            changes = Round(model, number, deadline, find).run(lot)
+        del lot
+        new_runs = [index.new_run(name, number, changes.entries.pop(name)) for name in list(changes.entries)]
+        now = self._clock()
+
+        def write(cursor: Cursor) -> None:
+            held.end_round(cursor, model.id, number, time)
+            held.clear_inbox(cursor, model.id, ids[:count])
+            for run, pages in new_runs:
+                held.insert_run(cursor, model.id, run)
+                pages.insert(cursor, model.id, run.id)
+            for change, tables in ((segments.remove, changes.removed), (segments.add, changes.added)):
+                for kind, rows in tables.items():
+                    change(cursor, model, kind, rows, now)
+            held.add_waiting(cursor, model.id, changes.waiting)
+
+        self._database.write(write)
+        return pending.difference(ids[:count])
+
+
+def _expire(cursor: Cursor, model_id: int, sealed: Sequence[int], now: float) -> None:
+    held.delete_segments(cursor, model_id, sealed, keep_parts=True)
+    held.pool_expired(cursor, model_id, now)
+
+
+def _groups(found: Sequence[Segment], now: float) -> Iterator[list[Segment]]:
+    """Segments to rewrite together: small ones that share a bucket, and those whose bucket has widened."""
+    by_bucket = defaultdict(list)
+    for segment in found:
+        by_bucket[segment.version, segment.kind, *bucket_of(segment.start, now)].append(segment)
+    for (*_, width), members in by_bucket.items():
+        small = sorted((it for it in members if it.size < segments.SEGMENT_BYTES // 2), key=lambda it: it.size)
+        narrow = [segment for segment in members if segment.width < width]
+        settled = bool(narrow) or now - max(segment.arrived for segment in members) >= width
+        chosen = {*small[: smallest_to_merge([it.size for it in small], settled, free=2**16)], *narrow}
+        group: list[Segment] = []
+        for segment in sorted(chosen, key=lambda it: (it.first_time, it.first_round)):
+            if group and sum(it.size for it in group) + segment.size > segments.SEGMENT_BYTES:
+                yield from [group] * (len(group) > 1 or group[0].width < width)
+                group = []
+            group.append(segment)
+        yield from [group] * bool(group and (len(group) > 1 or group[0].width < width))

@@ -1,0 +1,113 @@
+"""What a held prediction's bytes mean.
+
+Batches differ in version, task and columns. So that they can share tables, a prediction's outputs, weight and slices
+are packed into a payload, and its entry names a layout in the model's list.
+"""
+
+import json
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array
+from ...core.inputs.classes import class_index
+from ...core.inputs.reader import Named
+from ...core.inputs.rows import Rows
+from ...core.tasks import Task, task_from_dict, task_to_dict
+from ..model import LAYOUTS, Model, slice_list
+from .tables import widened
+
+# Scores come first: see SCORE_BYTES.
+_FIELDS = {"scores": "<f8", "predictions": "<f8", "confidences": "<f8", "weights": "<f8"}
+_WHOLE_TYPES = {"b": "|b1", "i": "<i2"}
+_SLICE_CODE = "<i4"
+# Of a ranking payload, all but these first bytes belong to the group.
+SCORE_BYTES = 8
+
+
+class Layout(NamedTuple):
+    version: str
+    task: Task
+    fields: tuple[tuple[str, str, tuple[int, ...]], ...]  # name, type and shape of a row's value
+    slices: tuple[str, ...]
+
+    @classmethod
+    def of(cls, version: str, task: Task, rows: Rows) -> "Layout":
+        sent = {name: column for name in _FIELDS if (column := getattr(rows, name)) is not None}
+        fields = tuple(
+            (name, _WHOLE_TYPES.get(it.dtype.kind, _FIELDS[name]), it.shape[1:]) for name, it in sent.items()
+        )
+        return cls(version, task.among(()), fields, tuple(rows.slices))
+
+    def to_json(self) -> str:
+        return json.dumps([self.version, task_to_dict(self.task), self.fields, self.slices])
+
+    def pack(self, model: Model, rows: Rows) -> Array:
+        """A matrix of bytes, with a row for each of `rows`."""
+        packed = np.empty(rows.count, self._dtype())
+        for name, _, _ in self.fields:
+            packed[name] = getattr(rows, name)
+        for index, column in enumerate(self.slices):
+            codes, named = model.codes(slice_list(column)), rows.slices[column]
+            packed[str(index)] = np.array([codes.get(name, 0) for name in named.names]).take(named.codes)
+        return packed.view(np.uint8).reshape(rows.count, -1)
+
+    def unpack(self, model: Model, payloads: Array, labels: Array, groups: Array | None) -> Rows:
+        dtype = self._dtype()
+        packed = np.ascontiguousarray(payloads[:, : dtype.itemsize]).view(dtype)[:, 0]
+        columns = {name: np.ascontiguousarray(packed[name]) for name, _, _ in self.fields}
+        slices = {
+            column: Named(model.lists[slice_list(column)], packed[str(index)])
+            for index, column in enumerate(self.slices)
+        }
+        return Rows(len(packed), labels, groups=groups, slices=slices, **columns)
+
+    def _dtype(self) -> np.dtype[np.void]:
+        return np.dtype([*self.fields, *((str(index), _SLICE_CODE) for index in range(len(self.slices)))])
+
+
+@lru_cache(maxsize=1_024)
+def _parse(text: str) -> Layout:
+    version, task, fields, slices = json.loads(text)
+    return Layout(
+        version, task_from_dict(task), tuple((name, kind, tuple(shape)) for name, kind, shape in fields), tuple(slices)
+    )
+
+
+def layout_at(model: Model, code: int) -> Layout:
+    return _parse(model.lists[LAYOUTS][code])
+
+
+def versions_of(model: Model, layouts: Array) -> Named:
+    counts = np.bincount(layouts)
+    table, codes = np.zeros(len(counts), np.intp), dict[str, int]()
+    for layout in counts.nonzero()[0].tolist():
+        table[layout] = codes.setdefault(layout_at(model, layout).version, len(codes))
+    return Named(list(codes), table.take(layouts))
+
+
+def shared_labels(model: Model, task: Task, labels: Array) -> Array:
+    """Checked labels of one version's task, in a form that all versions share."""
+    if not task.class_names:
+        return labels.astype(np.float64)
+    positions = _positions(model, task)
+    if labels.ndim == 1:
+        return positions.take(labels)
+    shared = np.zeros((len(labels), len(model.settings.classes)), bool)
+    shared[:, positions] = labels
+    return shared
+
+
+def own_labels(model: Model, task: Task, shared: Array) -> Array:
+    """The inverse of `shared_labels`."""
+    if not task.class_names:
+        return shared
+    positions = _positions(model, task)
+    if shared.ndim > 1:
+        return widened(shared, len(model.settings.classes))[:, positions]
+    return positions.argsort().take(shared).astype(bool if task.kind == "binary" else np.int16)
+
+
+def _positions(model: Model, task: Task) -> Array:
+    return np.array(list(map(class_index(model.settings.classes).find, task.label_classes)), np.int16)

@@ -1,0 +1,112 @@
+"""Which of the entries sent for an id stand, and which predictions they pair with labels.
+
+Tables here have three more columns, which number things within one round: `entity` (an id, or a ranking group),
+`slot` (what one label is for) and `identity` (what one entry replaces: a slot, and for predictions a version too).
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.arrays import Array, run_lengths, run_starts
+from .tables import Table, concat, last_of_each, length, number_rows, positions_of, take
+
+NUMBERING = ("entity", "slot", "identity")
+
+
+class Side(NamedTuple):
+    """The entries that stand for a round's ids, of predictions or of labels."""
+
+    before: Table
+    after: Table  # `round` is when an entry's content or time last changed
+    to_store: Table  # those of `after` that differ from `before` in any way
+
+
+def resolve(
+    held: tuple[Table, Table],
+    sent: tuple[Table, Table],
+    version_codes: Callable[[Table], Array] | None,
+    this_round: int,
+    deadline: int,
+) -> tuple[Side, Side]:
+    """For predictions and for labels. Both `held` and `sent` are in order of arrival."""
+    sizes = [length(table) for table in held]
+    tables = [concat([old, _stamped(new, this_round)]) for old, new in zip(held, sent, strict=True)]
+    filled = [table for table in tables if table]
+
+    def column(name: str) -> Array:
+        return np.concatenate([table[name] for table in filled])
+
+    entities = number_rows(column("key"), column("check"))
+    slots = number_rows(entities, column("item")) if "item" in filled[0] else entities
+    # An id's entries all expire together, or a label could be counted afresh beside the row that it replaces.
+    deadlines = np.zeros(int(entities.max()) + 1, np.uint32)
+    np.maximum.at(deadlines, entities, column("deadline"))
+    deadlines[deadlines == 0] = deadline
+    for table, own in zip(tables, (slice(length(tables[0])), slice(length(tables[0]), None)), strict=True):
+        if table:
+            table |= {"entity": entities[own], "slot": slots[own], "deadline": deadlines.take(entities[own])}
+            table["identity"] = table["slot"]
+    if tables[0] and version_codes is not None and (versions := version_codes(tables[0])).any():
+        tables[0]["identity"] = number_rows(tables[0]["slot"] * (versions.max() + 1) + versions)
+    predictions, labels = (_side(table, size, this_round) for table, size in zip(tables, sizes, strict=True))
+    return predictions, labels
+
+
+def partners(entries: Table, others: Table) -> Array:
+    """For each entry, the row of `others` in its slot, or -1."""
+    if not (entries and others):
+        return np.full(length(entries), -1)
+    size = int(max(entries["slot"].max(), others["slot"].max())) + 1
+    return positions_of(others["slot"], size).take(entries["slot"])
+
+
+def _stamped(sent: Table, this_round: int) -> Table:
+    size = length(sent)
+    return sent and sent | {"round": np.full(size, this_round, np.uint32), "deadline": np.zeros(size, np.uint32)}
+
+
+def _side(table: Table, held: int, this_round: int) -> Side:
+    if held and not (current := last_of_each(table["identity"][:held])).all():
+        table, held = take(table, np.append(current, np.ones(length(table) - held, bool))), int(current.sum())
+    before = take(table, slice(held))
+    if held == length(table):
+        return Side(before, before, {})
+    is_contested = np.bincount(table["identity"]).take(table["identity"]) > 1
+    is_new = np.arange(length(table)) >= held
+    if not is_contested.any():
+        return Side(before, table, take(table, slice(held, None)))
+    winners, differs = _winners(take(table, is_contested), ~is_new[is_contested], this_round)
+    after = concat([take(table, ~is_contested), winners])
+    return Side(before, after, concat([take(table, is_new & ~is_contested), take(winners, differs)]))
+
+
+def _winners(table: Table, is_held: Array, this_round: int) -> tuple[Table, Array]:
+    """The entry that stands for each identity, and whether it differs from the one that was held."""
+    precedence = [table[name] for name in ("latest", "complete", "identity") if name in table]
+    order = np.lexsort(precedence)
+    table, is_held = take(table, order), is_held.take(order)
+    starts = run_starts(table["identity"])
+    lasts = starts + run_lengths(starts, len(order)) - 1
+
+    # Sending the same content again does not move it in time.
+    begins = np.ones(len(order), bool)
+    begins[1:] = ~_same_content(table, slice(1, None), slice(-1))
+    begins[starts] = True
+    winners = take(table, lasts)
+    winners["time"] = np.minimum.reduceat(table["time"], begins.nonzero()[0]).take(begins.cumsum().take(lasts) - 1)
+
+    held = np.maximum.reduceat(np.where(is_held, np.arange(len(order)), -1), starts)
+    is_same = (held >= 0) & _same_content(table, held, lasts) & (table["time"].take(held) == winners["time"])
+    winners["round"] = np.where(is_same, table["round"].take(held), this_round).astype(np.uint32)
+    for name in ("latest", "complete"):
+        if name in table:
+            is_same &= table[name].take(held) == winners[name]
+    return winners, ~is_same
+
+
+def _same_content(table: Table, left: Array | slice, right: Array | slice) -> Array:
+    same = table["content"][left] == table["content"][right]
+    same = same.all(1) if same.ndim > 1 else same
+    return np.asarray(same & (table["layout"][left] == table["layout"][right]) if "layout" in table else same)

@@ -1,0 +1,170 @@
+"""One round of the join: from the entries that were held and sent, to what must be written."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...core.arrays import Array, rows_by_code
+from .. import kinds
+from ..buckets import MINUTE
+from ..catalog import default_labels
+from ..model import NO_VERSION, Model
+from .inbox import ALIASES, LABELS, LOOSE_LABELS, PREDICTIONS
+from .layouts import SCORE_BYTES, shared_labels, versions_of
+from .resolution import NUMBERING, Side, partners, resolve
+from .tables import Table, concat, length, number_rows, take, widened
+
+
+@dataclass
+class Changes:
+    entries: dict[str, Table] = field(default_factory=dict)  # for the index, by list
+    added: dict[str, Table] = field(default_factory=dict)  # rows for segments, by kind
+    removed: dict[str, Table] = field(default_factory=dict)
+    waiting: Counter[tuple[str, int]] = field(default_factory=Counter)  # by version and deadline
+
+
+class Round:
+    def __init__(self, model: Model, number: int, deadline: int, find: Callable[[str, Array], Table]) -> None:
+        """`find` gives the held entries of a list that have some rising keys."""
+        self._model, self._number, self._deadline, self._find = model, number, deadline, find
+        self._changes = Changes()
+
+    def run(self, lot: dict[str, Table]) -> Changes:
+        labels = concat([lot[LABELS], self._routed(lot)])
+        if lot[PREDICTIONS] or labels:
+            self._join(*self._resolved((PREDICTIONS, LABELS), (lot[PREDICTIONS], labels)))
+        return self._changes
+
+    def _resolved(self, lists: Sequence[str], sent: tuple[Table, Table]) -> tuple[Side, Side]:
+        keys = np.sort(np.concatenate([table["key"] for table in sent if table]))
+        keys = keys[np.append(True, keys[1:] != keys[:-1])]
+        held = self._find(lists[0], keys), self._find(lists[1], keys)
+        version_codes = self._version_codes if lists[0] == PREDICTIONS else None
+        predictions, labels = resolve(held, sent, version_codes, self._number, self._deadline)
+        for name, side in zip(lists, (predictions, labels), strict=True):
+            if side.to_store:
+                self._changes.entries[name] = {
+                    it: column for it, column in side.to_store.items() if it not in NUMBERING
+                }
+        for sign, state in ((-1, 0), (1, 1)):
+            if labels[state]:
+                unmatched = partners(labels[state], predictions[state]) < 0
+                self._count_waiting(NO_VERSION, labels[state]["deadline"][unmatched], sign)
+        return predictions, labels
+
+    def _routed(self, lot: dict[str, Table]) -> Table:
+        """Ranking labels that came without a group, keyed by the group that their id is now known to be in."""
+        if not (lot[ALIASES] or lot[LOOSE_LABELS]):
+            return {}
+        aliases, loose = self._resolved((ALIASES, LOOSE_LABELS), (lot[ALIASES], lot[LOOSE_LABELS]))
+        # A label that has found its group does not follow the id into a later one.
+        is_due = (partners(loose.after, loose.to_store) >= 0) | (partners(loose.after, aliases.before) < 0)
+        found = partners(loose.after, aliases.after)
+        if not (routed := take(loose.after, is_due & (found >= 0))):
+            return {}
+        groups = aliases.after["content"].take(found[is_due & (found >= 0)], axis=0)
+        kept = {name: routed[name] for name in ("time", "content", "latest")}
+        return {"key": groups[:, 0], "check": groups[:, 1], "item": routed["key"]} | kept
+
+    def _join(self, predictions: Side, labels: Side) -> None:
+        if not predictions.after:
+            return
+        self._file({kinds.OUTPUTS: _outputs(predictions.before)}, {kinds.OUTPUTS: _outputs(predictions.after)})
+        before, after = self._paired(predictions.before, labels.before), self._paired(predictions.after, labels.after)
+        if self._model.settings.default_label:
+            self._file({kinds.BY_PREDICTION: before}, {kinds.BY_PREDICTION: after})
+            return
+        for sign, rows in ((-1, before), (1, after)):
+            if rows and (waiting := rows["defaulted"].nonzero()[0]).size:
+                names, codes = versions_of(self._model, rows["layout"].take(waiting))
+                for code, index in rows_by_code(codes):
+                    self._count_waiting(names[code], rows["deadline"].take(waiting.take(index)), sign)
+        self._file(_on_both_clocks(before), _on_both_clocks(after))
+
+    def _paired(self, predictions: Table, labels: Table) -> Table:
+        """A row for each prediction. `defaulted` marks those for which no label has come."""
+        if not predictions:
+            return {}
+        found = partners(predictions, labels)
+        has_label = found >= 0
+        rows = _outputs(predictions) | {"label": self._labels_or_default(labels, found), "defaulted": ~has_label}
+        rows["completed"] = rows["time"]
+        if labels:
+            rows["completed"] = np.maximum(rows["time"], np.where(has_label, labels["time"].take(found), -np.inf))
+            rows["round"] = np.maximum(rows["round"], labels["round"].take(found) * has_label)
+        if "item" in predictions:
+            rows = _as_whole_groups(rows, number_rows(predictions["entity"], self._version_codes(predictions)))
+        is_apart = ~rows["defaulted"] & (~predictions["complete"] | (rows["completed"] > rows["time"]))
+        return rows | {"delay": np.where(is_apart, rows["completed"] - rows["time"], np.nan).astype(np.float32)}
+
+    def _labels_or_default(self, labels: Table, found: Array) -> Array:
+        task, default = self._model.shared_task, self._model.settings.default_label
+        text = default.label if default else task.class_names[0] if task.kind in ("binary", "multiclass") else "0"
+        filler = shared_labels(self._model, task, default_labels(task, text))
+        given = labels["content"] if labels else filler[:0]
+        return np.concatenate([widened(given, filler.shape[1]) if filler.ndim > 1 else given, filler]).take(
+            found, axis=0
+        )
+
+    def _file(self, before: dict[str, Table], after: dict[str, Table]) -> None:
+        """Rows that this round touched are added, and what stood for them before is removed."""
+        changed = np.zeros(max((int(rows["identity"].max()) + 1 for rows in after.values() if rows), default=0), bool)
+        for kind, rows in after.items():
+            if rows := rows and take(rows, rows["round"] == self._number):
+                changed[rows.pop("identity")] = True
+                rows.pop("completed", None)
+                self._changes.added[kind] = rows
+        for kind, rows in before.items():
+            if rows := rows and take(rows, changed.take(rows["identity"])):
+                self._changes.removed[kind] = rows
+
+    def _count_waiting(self, version: str, deadlines: Array, sign: int) -> None:
+        for deadline, count in zip(
+            *(values.tolist() for values in np.unique(deadlines, return_counts=True)), strict=True
+        ):
+            self._changes.waiting[version, deadline] += sign * count
+
+    def _version_codes(self, predictions: Table) -> Array:
+        return versions_of(self._model, predictions["layout"]).codes
+
+
+def _outputs(predictions: Table) -> Table:
+    if not predictions:
+        return {}
+    rows = {name: predictions[name] for name in ("key", "identity", "layout", "time", "round", "deadline", "content")}
+    if "item" in predictions:
+        rows |= {"key": predictions["key"] + predictions["item"], "group": predictions["key"]}
+    return rows
+
+
+def _on_both_clocks(rows: Table) -> dict[str, Table]:
+    if not (rows := rows and take(rows, ~rows["defaulted"])):
+        return {}
+    del rows["defaulted"]
+    is_prompt = rows["time"] // MINUTE == rows["completed"] // MINUTE
+    late = take(rows, ~is_prompt) if is_prompt.any() else rows
+    return {
+        kinds.PROMPT: take(rows, is_prompt),
+        kinds.BY_PREDICTION: late,
+        kinds.BY_COMPLETION: late and late | {"time": late["completed"]},
+    }
+
+
+def _as_whole_groups(rows: Table, groups: Array) -> Table:
+    """A ranking group is filed as one: at one time, in one round, and with the weight and slices of one item."""
+
+    def over_group(reduce: np.ufunc, values: Array) -> Array:
+        reduced = np.empty(int(groups.max()) + 1, values.dtype)
+        reduced[groups] = values
+        reduce.at(reduced, groups, values)
+        return reduced.take(groups)
+
+    is_leader = rows["key"] == over_group(np.minimum, rows["key"])
+    leaders = over_group(np.maximum, np.arange(length(rows)) * is_leader)
+    content = rows["content"].take(leaders, axis=0)
+    content[:, :SCORE_BYTES] = rows["content"][:, :SCORE_BYTES]
+    reducers = {"time": np.minimum, "completed": np.maximum, "round": np.maximum, "defaulted": np.minimum}
+    shared = {name: over_group(reduce, rows[name]) for name, reduce in reducers.items()}
+    return rows | shared | {"content": content, "layout": rows["layout"].take(leaders)}

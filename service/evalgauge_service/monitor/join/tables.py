@@ -1,0 +1,78 @@
+"""Tables of entries: arrays of equal length, by name. An empty table has no columns."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ...core.arrays import Array
+
+Table: TypeAlias = dict[str, Array]
+
+
+def length(table: Table) -> int:
+    return len(table["key"]) if table else 0
+
+
+def take(table: Table, index: Array | slice) -> Table:
+    """By positions, a mask or a slice."""
+    if isinstance(index, slice):
+        taken = {name: column[index] for name, column in table.items()}
+    else:
+        positions = index.nonzero()[0] if index.dtype == bool else index
+        taken = {name: column.take(positions, axis=0) for name, column in table.items()}
+    return taken if length(taken) else {}
+
+
+def concat(tables: Sequence[Table]) -> Table:
+    filled = [table for table in tables if table]
+    if len(filled) <= 1:
+        return dict(filled[0]) if filled else {}
+    return {name: _stacked([table[name] for table in filled]) for name in filled[0]}
+
+
+def widened(matrix: Array, width: int) -> Array:
+    """Padded with zeros, which payloads and multilabel flags both read as nothing."""
+    return matrix if matrix.shape[1] == width else np.pad(matrix, ((0, 0), (0, width - matrix.shape[1])))
+
+
+def row_bytes(table: Table) -> int:
+    return sum(column[:1].nbytes for column in table.values())
+
+
+def number_rows(first: Array, *others: Array) -> Array:
+    """Codes from 0 that are equal where all the columns are. Quick when the first alone decides."""
+    order = first.argsort()
+    changes = _changes(first, order)
+    if any((_changes(column, order) > changes).any() for column in others):
+        order = np.lexsort((*others, first))
+        changes = np.logical_or.reduce([_changes(column, order) for column in (first, *others)])
+    codes = np.zeros(len(first), np.intp)
+    codes[order[1:]] = changes.cumsum()
+    return codes
+
+
+def positions_of(codes: Array, size: int) -> Array:
+    """For each code below `size`, the last row that has it, or -1."""
+    positions = np.full(size, -1)
+    np.maximum.at(positions, codes, np.arange(len(codes)))
+    return positions
+
+
+def last_of_each(codes: Array) -> Array:
+    """A mask of the rows that no later row shares a code with."""
+    last: Array = positions_of(codes, int(codes.max()) + 1).take(codes) == np.arange(len(codes))
+    return last
+
+
+def _changes(column: Array, order: Array) -> Array:
+    ordered = column.take(order)
+    changes: Array = ordered[1:] != ordered[:-1]
+    return changes
+
+
+def _stacked(columns: Sequence[Array]) -> Array:
+    if columns[0].ndim > 1:
+        width = max(column.shape[1] for column in columns)
+        columns = [widened(column, width) for column in columns]
+    return np.concatenate(columns)

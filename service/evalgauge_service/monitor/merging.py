@@ -1,0 +1,67 @@
+"""Merges stored parts, through roll-ups where there are any, in bounded memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from ..core import codec
+from ..core.summary import Summary, fold, merge
+from ..store import Cursor, parts
+from ..store.parts import Part, Rollup
+from .filing import points_for
+
+_Stored = TypeVar("_Stored", bound=Part | Rollup)
+
+_BYTES_AT_ONCE = 24 * 2**20
+_FEWEST_AT_ONCE, _MOST_AT_ONCE = 8, 4_096
+_FOLDED_AT_ONCE = 32
+
+
+def cover(selected: Iterable[Part], rollups: Iterable[Rollup]) -> list[Part | Rollup]:
+    """The same rows in fewer pieces: roll-ups in place of their members."""
+    left = {part.id: part for part in selected}
+    used: list[Part | Rollup] = []
+    for rollup in sorted(rollups, key=lambda rollup: -len(rollup.members)):
+        if left.keys() >= rollup.members:
+            used.append(rollup)
+            for member in rollup.members:
+                del left[member]
+    return [*used, *left.values()]
+
+
+def merge_stored(cursor: Cursor, model_id: int, column: str, stored: Sequence[Part | Rollup]) -> Summary:
+    """It folds only when there is too much to merge at once."""
+    lots = list(_lots(stored))
+    if len(lots) <= 1:
+        return _read(cursor, model_id, stored)
+    points = points_for(column)
+    # Like the digits of a counter, so that each summary is folded once per level and few are held.
+    levels: list[list[Summary]] = [[]]
+    for lot in lots:
+        levels[0].append(fold(_read(cursor, model_id, lot), points))
+        for depth, level in enumerate(levels):
+            if len(level) == _FOLDED_AT_ONCE:
+                levels += [[]] * (depth + 1 == len(levels))
+                levels[depth + 1].append(fold(merge(level), points))
+                level.clear()
+    return merge([summary for level in levels for summary in level])
+
+
+def _read(cursor: Cursor, model_id: int, stored: Sequence[Part | Rollup]) -> Summary:
+    data = []
+    for kind, read in ((Part, parts.summaries), (Rollup, parts.rollup_summaries)):
+        if ids := [item.id for item in stored if isinstance(item, kind)]:
+            data += read(cursor, model_id, ids)
+    return merge([codec.decode(item) for item in data])
+
+
+def _lots(stored: Sequence[_Stored]) -> Iterator[list[_Stored]]:
+    lot: list[_Stored] = []
+    size = 0
+    for item in stored:
+        if len(lot) == _MOST_AT_ONCE or (size + item.size > _BYTES_AT_ONCE and len(lot) >= _FEWEST_AT_ONCE):
+            yield lot
+            lot, size = [], 0
+        lot.append(item)
+        size += item.size
+    if lot:
+        yield lot

@@ -1,0 +1,136 @@
+"""The one door to running models."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+from ..core import limits
+from ..core.errors import InvalidInput, NotFound, quote
+from ..core.inputs.batch import Batch
+from ..core.inputs.check import read_rows, refuse_other_columns
+from ..core.inputs.reader import Reader
+from ..core.outputs import summarise_outputs, summarise_recorded
+from ..core.report import Options, Report
+from ..core.summary import Summary, counter, merge
+from ..store import Cursor, Database, models
+from . import reporting
+from .catalog import Catalog, Limits, Registration
+from .join import Joiner
+from .model import NO_VERSION, Model
+from .recording import Receipt, Recorder
+from .references import References, encode_reference
+from .selection import Selection
+from .upkeep import Upkeep
+from .view import View
+from .windows import Memory, ModelWindows, read_windows
+
+
+class Monitor:
+    """Safe to call from many threads. It takes the database over, and closes it."""
+
+    def __init__(
+        self,
+        database: Database,
+        clock: Callable[[], float] = time.time,
+        allowed: Limits = Limits(),  # noqa: B008
+        retention: float | None = None,
+    ) -> None:
+        self.database, self.clock = database, clock
+        self._catalog = Catalog(database, clock, allowed)
+        self._joiner = Joiner(database, self._catalog, clock)
+        self._recorder = Recorder(database, self._catalog, self._joiner, clock)
+        self._references = References()
+        self.upkeep = Upkeep(database, self._catalog, self._recorder, self._joiner, clock, retention)
+
+    def close(self) -> None:
+        self.upkeep.stop()
+        self.database.close()
+
+    def register(self, name: str, registration: Registration) -> None:
+        self._catalog.register(name, registration)
+
+    def describe(self, name: str) -> tuple[Model, list[models.VersionRow]]:
+        with self.database.read() as cursor:
+            model = self._catalog.load(cursor, name)
+            return model, models.versions(cursor, model.id)
+
+    def names(self, after: str = "", limit: int = 2**31) -> list[str]:
+        return self._catalog.names(after, limit)
+
+    def delete(self, name: str) -> None:
+        self._catalog.delete(name)
+
+    def record(self, name: str, version: str, batch: Batch, batch_id: str = "", skip: bool = False) -> Receipt:
+        return self._recorder.record(name, version, batch, batch_id, skip)
+
+    def query(self, name: str, selection: Selection, options: Options, by: Sequence[str] = ()) -> Report:
+        with self.view(name, selection) as view:
+            return reporting.query(view, selection, options, by)
+
+    def history(self, name: str, selection: Selection, step: float, options: Options) -> list[Report]:
+        with self.view(name, selection) as view:
+            return reporting.history(view, selection, step, options)
+
+    def windows(self, name: str, windows: Mapping[str, float], memory: Memory) -> ModelWindows:
+        with self.view(name) as view:
+            return read_windows(view.cursor, view.model, view.now, windows, self._references, memory)
+
+    @contextmanager
+    def view(self, name: str, selection: Selection | None = None) -> Iterator[View]:
+        """A snapshot with every batch that was acknowledged before it."""
+        for text in (selection.version, *(selection.slice or ())) if selection else ():
+            limits.check_name("a version or slice", text or "all")
+        self._joiner.drain(self._catalog.get(name))
+        with self.database.read() as cursor:
+            yield View(cursor, self._catalog.load(cursor, name), self.clock(), self._references)
+
+    def set_reference(self, name: str, version: str, source: Batch | Selection) -> int:
+        """Returns the number of rows in it."""
+        if version:
+            limits.check_name("the version", version)
+        if isinstance(source, Selection):
+            labelled, outputs = self._recorded_reference(name, replace(source, version=source.version or version))
+        else:
+            labelled, outputs = _given_reference(self._catalog.get(name), version, source)
+        if not (rows := int(counter(outputs, "rows"))):
+            raise InvalidInput("the reference has no rows")
+        data = encode_reference(labelled, outputs)
+
+        def write(cursor: Cursor) -> None:
+            if version:
+                models.add_version(cursor, model.id, version)
+            models.set_reference(cursor, model.id, version, data)
+            models.revise(cursor, model.id)
+
+        with self._catalog.changing(name):
+            model = self._catalog.get(name)
+            if version and version not in model.versions:
+                self._catalog.check_room_for_version(model)
+            self.database.write(write)
+        return rows
+
+    def _recorded_reference(self, name: str, selection: Selection) -> tuple[Summary, Summary]:
+        if selection.slice:
+            raise InvalidInput("a reference cannot be a slice")
+        with self.view(name, selection) as view:
+            if selection.version and selection.version not in view.model.versions:
+                raise NotFound(f"model {quote(name)} has no version {quote(selection.version)}")
+            chosen = reporting.select(view, selection)
+            labelled, predicted = (reporting.grouped(parts, lambda part: part.version) for parts in chosen[:2])
+            pairs = [
+                reporting.version_summaries(
+                    view, version, reporting.Chosen(labelled.get(version, []), predicted.get(version, []), chosen.span)
+                )
+                for version in (labelled.keys() | predicted.keys()) - {NO_VERSION}
+            ]
+        return merge([pair[0] for pair in pairs]), merge([pair[1] for pair in pairs])
+
+
+def _given_reference(model: Model, version: str, batch: Batch) -> tuple[Summary, Summary]:
+    task, reader = model.task_of(version), Reader(batch, skip=False)
+    refuse_other_columns(reader, "a reference", {*task.columns, "weights"})
+    if batch.slices:
+        raise InvalidInput("slices: a reference has none")
+    rows = read_rows(task, reader, labels=reader.has("labels")).counted()
+    return summarise_recorded(task, rows) if reader.has("labels") else {}, summarise_outputs(task, rows)

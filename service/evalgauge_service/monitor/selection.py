@@ -1,0 +1,86 @@
+"""Which stored parts a question is about."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..core.errors import InvalidInput
+from ..store import Cursor, parts
+from ..store.parts import Part
+from . import kinds
+from .buckets import DAY, EVER, bucket_of, ceiling, floor, width_at
+from .filing import finest_width
+from .model import NO_VERSION, Model
+
+
+@dataclass(frozen=True)
+class Selection:
+    version: str = ""  # all
+    window: float | None = None
+    start: float | None = None
+    end: float | None = None
+    slice: tuple[str, str] | None = None
+    clock: kinds.Clock = "prediction"
+    provisional: bool = False
+
+    def __post_init__(self) -> None:
+        if self.window is not None and (self.start is not None or self.end is not None):
+            raise InvalidInput("give either a window, or start and end")
+        if self.window is not None and self.window <= 0:
+            raise InvalidInput("the window must be longer than 0")
+        if self.start is not None and self.end is not None and self.start >= self.end:
+            raise InvalidInput("start must be before end")
+
+
+class Span(NamedTuple):
+    """Whole buckets. -EVER and EVER are open ends."""
+
+    start: int
+    end: int
+    cutoff: float | None = None  # rows from here on have had no time to get their labels, and are left out
+
+    def holds(self, part: Part) -> bool:
+        return part.start < self.end and part.start + part.width > self.start
+
+
+def span_of(selection: Selection, now: float, column: str = "", delay: float | None = None) -> Span:
+    """With a `delay`, only rows that old count, and a window ends there."""
+    cutoff = None if delay is None else now - delay
+    start = selection.start if selection.window is None else (cutoff or now) - selection.window
+    finest = finest_width(column)
+    first = -EVER if start is None or start < -EVER else bucket_of(start, now, finest)[0]
+    if cutoff is not None and (selection.end is None or selection.end > cutoff):
+        return Span(first, ceiling(cutoff, width_at(cutoff, now, finest)), cutoff)
+    if selection.end is None:
+        return Span(first, EVER)
+    end = ceiling(selection.end, width_at(selection.end - 1e-3, now, finest))
+    return Span(first, end, cutoff if cutoff is not None and end > cutoff else None)
+
+
+def labelled_span(model: Model, selection: Selection, now: float, column: str = "") -> Span:
+    default = model.settings.default_label
+    return span_of(selection, now, column, default.after if default and not selection.provisional else None)
+
+
+def labelled_kinds(model: Model, selection: Selection) -> tuple[str, ...]:
+    return kinds.LABELLED["prediction" if model.settings.default_label else selection.clock]
+
+
+def parts_around(
+    cursor: Cursor, model: Model, column: str, span: Span, values: Sequence[str] | None = None
+) -> list[Part]:
+    """Those of the days that the span touches, since no bucket is wider than a day."""
+    return parts.starting_within(cursor, model.id, column, floor(span.start, DAY), ceiling(span.end, DAY), values)
+
+
+def choose(listed: Sequence[Part], span: Span, version: str, wanted: Collection[str]) -> tuple[list[Part], Span]:
+    """The parts in the span, and the span that they really cover: wider, if the clock has stepped back."""
+    if version:
+        listed = [part for part in listed if part.version in (version, NO_VERSION)]
+    listed = [part for part in listed if part.kind in wanted]
+    chosen = [part for part in listed if span.holds(part)]
+    start = min((part.start for part in chosen), default=span.start)
+    end = max((part.start + part.width for part in chosen), default=span.end)
+    if start >= span.start and end <= span.end:
+        return chosen, span
+    return choose(listed, Span(min(start, span.start), max(end, span.end), span.cutoff), "", wanted)

@@ -1,0 +1,25 @@
+"""Which pieces of a bucket to merge.
+
+Each fold adds error, and each rewrite costs time, so a large piece is left alone until the small ones beside it
+have a like size between them. A row is then merged a logarithmic number of times.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+CROWD = 8
+_GROWTH_WHILE_BUSY = 6.0
+_GROWTH_WHEN_SETTLED = 1.5
+
+
+def smallest_to_merge(sizes: Sequence[int], settled: bool, free: int = 0) -> int:
+    """How many of these rising sizes to merge. Up to a total of `free`, merging costs nothing."""
+    if not settled and len(sizes) < CROWD:
+        return 0
+    growth = _GROWTH_WHEN_SETTLED if settled else _GROWTH_WHILE_BUSY
+    counts = (
+        count
+        for count, (size, total) in enumerate(zip(sizes, accumulate(sizes), strict=True), 1)
+        if count > 1 and (total <= free or total >= growth * size)
+    )
+    return max(counts, default=0)

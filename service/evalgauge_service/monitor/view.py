@@ -1,0 +1,76 @@
+"""One model in one snapshot of the store: summaries of the parts that a question selects."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+from ..core.summary import Summary, merge
+from ..store import Cursor, held, parts
+from ..store.parts import Part, Rollup
+from .buckets import EVER, MONTH
+from .join.segments import Maturity
+from .merging import cover, merge_stored
+from .model import NO_VERSION, Model
+from .references import References
+from .selection import Span, parts_around
+
+
+class View:
+    def __init__(self, cursor: Cursor, model: Model, now: float, references: References) -> None:
+        self.cursor, self.model, self.now = cursor, model, now
+        self._references = references
+        self._listed: dict[tuple[str, tuple[str, ...] | None], tuple[Span, list[Part]]] = {}
+        self._rollups: dict[str, tuple[int, dict[int, list[Rollup]]]] = {}
+
+    def listed(self, column: str, span: Span, values: Sequence[str] | None = None) -> list[Part]:
+        """At least the parts in and around the span."""
+        key = column, None if values is None else tuple(values)
+        known = self._listed.get(key)
+        if known is None or span.start < known[0].start or span.end > known[0].end:
+            known = self._listed[key] = span, parts_around(self.cursor, self.model, column, span, values)
+        return known[1]
+
+    def summary(self, chosen: Sequence[Part], cutoff: float | None = None, key: Hashable = None) -> Summary:
+        """Of parts of one slice column, or of none. `key` names the question, for views that remember."""
+        extras: list[Summary] = []
+        if cutoff is not None:
+            chosen, extras = self._maturity.before(chosen, cutoff)
+        return merge([self._merged(chosen, key), *extras]) if chosen else merge(extras)
+
+    def reference(self, version: str) -> tuple[Summary, Summary] | None:
+        """Its labelled rows and its outputs."""
+        return self._references.of(self.cursor, self.model, version)
+
+    def backlog(self, version: str) -> tuple[int, int, int, int]:
+        """Waiting predictions, unmatched labels, expired predictions and expired labels."""
+        counts = self._waiting
+        own = [counts[name] for name in ([version] if version else counts) if name != NO_VERSION and name in counts]
+        unmatched, expired_labels = counts.get(NO_VERSION, (0, 0))
+        return sum(waiting for waiting, _ in own), unmatched, sum(expired for _, expired in own), expired_labels
+
+    def _merged(self, chosen: Sequence[Part], key: Hashable) -> Summary:
+        column = chosen[0].slice_column
+        rollups = self._rollups_of(column, chosen) if len(chosen) > 1 else []
+        return merge_stored(self.cursor, self.model.id, column, cover(chosen, rollups))
+
+    def _rollups_of(self, column: str, chosen: Sequence[Part]) -> list[Rollup]:
+        start = min(part.start for part in chosen) - MONTH
+        if column not in self._rollups or start < self._rollups[column][0]:
+            by_member = defaultdict(list)
+            for rollup in parts.rollups_within(self.cursor, self.model.id, column, start, EVER):
+                by_member[min(rollup.members)].append(rollup)
+            self._rollups[column] = start, by_member
+        return [rollup for part in chosen for rollup in self._rollups[column][1].get(part.id, ())]
+
+    @cached_property
+    def _maturity(self) -> Maturity:
+        return Maturity(self.cursor, self.model)
+
+    @cached_property
+    def _waiting(self) -> dict[str, tuple[int, int]]:
+        counts = held.waiting_and_expired(self.cursor, self.model.id, self.now)
+        if default := self.model.settings.default_label:
+            cutoff = self.now - default.after
+            young = self._maturity.rows_from(self.listed("", Span(int(cutoff), EVER)), cutoff)
+            counts |= {version: (rows, 0) for version, rows in young.items()}
+        return counts
