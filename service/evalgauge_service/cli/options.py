@@ -1,0 +1,23 @@
+"""What several commands' options share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+
+def setting(name: str, **details: Any) -> Callable[[_Command], _Command]:
+    """An option that is also an EVALGAUGE_* variable."""
+    variable = "EVALGAUGE_" + name.removeprefix("--").replace("-", "_").upper()
+    return click.option(name, envvar=variable, show_envvar=True, **details)
+
+
+def seconds_in(text: str) -> float:
+    from evalgauge._times import duration
+
+    try:
+        return duration(text).ToTimedelta().total_seconds()
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not a length of time, such as 5m, 1h or 30d") from None

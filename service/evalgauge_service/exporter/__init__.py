@@ -1,0 +1,1 @@
+"""The gauges that Prometheus scrapes."""

@@ -1,0 +1,84 @@
+"""Every gauge family: its name, labels and meaning. Those of metrics follow from the metrics' declarations."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..core.drift import DRIFT_MEASURES
+from ..core.estimation import ESTIMATED_METRICS
+from ..core.metrics import CLASS_METRICS, METRICS, Metric
+
+VERSION = ("model", "version", "window")
+MODEL = ("model", "window")
+CLASS = (*VERSION, "class")
+SLICE = (*MODEL, "column", "value")
+
+
+class Family(NamedTuple):
+    name: str  # after "evalgauge_"
+    labels: tuple[str, ...]
+    meaning: str
+
+
+def family_name(metric: str) -> str:
+    return metric.replace("@", "_at_")
+
+
+def _meanings(metrics: Iterable[Metric]) -> dict[str, str]:
+    """A name can mean a little more in one task than in another."""
+    by_name: dict[str, list[Metric]] = {}
+    for metric in metrics:
+        by_name.setdefault(metric.name, []).append(metric)
+    return {
+        name: " ".join(f"{', '.join(it.tasks).capitalize()}: {it.meaning}" for it in same)
+        if same[1:]
+        else same[0].meaning
+        for name, same in by_name.items()
+    }
+
+
+def _of_metrics(prefix: str, labels: tuple[str, ...], meanings: dict[str, str], scope: str) -> Iterator[Family]:
+    for metric, meaning in meanings.items():
+        name, own_labels = prefix + family_name(metric), (*labels, "k") if metric.endswith("@k") else labels
+        yield Family(name, own_labels, f"{meaning} {scope}".strip())
+        if labels != CLASS:
+            yield Family(f"{name}_low", own_labels, f"Lower end of the 95% interval of evalgauge_{name}.")
+            yield Family(f"{name}_high", own_labels, f"Upper end of the 95% interval of evalgauge_{name}.")
+
+
+def _of_reports(prefix: str, labels: tuple[str, ...], scope: str) -> Iterator[Family]:
+    yield from _of_metrics(prefix, labels, _meanings(METRICS), scope)
+    yield from _of_metrics(f"{prefix}estimated_", labels, ESTIMATED_METRICS, scope)
+    plain = {f"drift_{name}": meaning for name, meaning in DRIFT_MEASURES.items()} | {
+        "rows": "Rows that became complete in the window.",
+        "predictions": "Predictions made in the window, labelled or not.",
+        "defaulted_rows": "Rows in the window that have the default label for want of a real one.",
+        "skipped_rows": "Rows in the window that were skipped as invalid.",
+        "label_coverage_ratio": "Share of the predictions whose labels were due in the window that have one.",
+        "label_delay_median_seconds": "Median time from a prediction to its label.",
+        "label_delay_p90_seconds": "Time from a prediction within which 90% of labels came.",
+    }
+    yield from (Family(prefix + name, labels, f"{meaning} {scope}".strip()) for name, meaning in plain.items())
+    yield Family(f"{prefix}warning", (*labels, "code"), f"1 while the warning is raised; else absent. {scope}".strip())
+    yield Family(f"{prefix}warning_severity", (*labels, "code"), f"1 info, 2 warning, 3 critical. {scope}".strip())
+
+
+_FAMILIES = [
+    *_of_reports("", VERSION, ""),
+    *_of_reports("model_", MODEL, "All versions together."),
+    *_of_metrics("class_", CLASS, _meanings(CLASS_METRICS), "One class against the rest."),
+    Family("class_rows", CLASS, "Weight of the rows in the window that have this label."),
+    Family("class_predicted_rows", CLASS, "Weight of the labelled rows in the window that were predicted as this."),
+    *_of_metrics("slice_", SLICE, _meanings(METRICS), "One slice, all versions together."),
+    Family("slice_rows", SLICE, "Rows of the slice that became complete in the window."),
+    Family("model_info", ("model", "task"), "1 for every registered model."),
+    Family("last_batch_timestamp_seconds", ("model", "version"), "When the version's last predictions arrived."),
+    Family("model_last_batch_timestamp_seconds", ("model",), "When the model's last predictions arrived."),
+    Family(
+        "waiting_predictions", ("model", "version"), "Predictions that wait for a label, or for the default's delay."
+    ),
+    Family("unmatched_labels", ("model",), "Labels that wait for a prediction."),
+    Family("expired_predictions", ("model",), "Predictions that got no label within label_wait, in all."),
+    Family("expired_labels", ("model",), "Labels that met no prediction within label_wait, in all."),
+    Family("omitted", ("model", "what"), "Classes, slice values or series that the limits keep out of the gauges."),
+]
+FAMILIES = {family.name: family for family in _FAMILIES}

@@ -1,0 +1,104 @@
+"""A model's reports as samples. What is undefined has no sample."""
+
+from collections.abc import Iterator, Mapping
+from math import isfinite
+from typing import TypeAlias
+
+import numpy as np
+
+from ..core.estimates import Estimate
+from ..core.metrics.registry import declared_name
+from ..core.report import Report
+from ..monitor.windows import ModelWindows
+from .families import family_name
+
+# The family's name, its label values, and the value.
+Sample: TypeAlias = tuple[str, tuple[str, ...], float]
+
+CLASSES_SHOWN = 50
+_SEVERITIES = {"info": 1, "warning": 2, "critical": 3}
+
+
+def samples_of(windows: ModelWindows, most: int) -> list[Sample]:
+    """Past `most`, the last are left out: slices, then classes, then versions."""
+    model = windows.model.name
+    samples = [sample for sample in _all_samples(windows) if isfinite(sample[2])]
+    omitted = {
+        "series": max(len(samples) - most, 0),
+        "classes": max(len(windows.model.settings.classes) - CLASSES_SHOWN, 0),
+        "slice_values": windows.slice_values_omitted,
+    }
+    return samples[:most] + [("omitted", (model, what), count) for what, count in omitted.items() if count]
+
+
+def _all_samples(windows: ModelWindows) -> Iterator[Sample]:
+    model, last_batches = windows.model.name, windows.last_batches
+    yield "model_info", (model, windows.model.settings.task.kind), 1
+    if last_batches:
+        yield "model_last_batch_timestamp_seconds", (model,), max(last_batches.values())
+    if backlog := next(iter(windows.overall.values())).labelling:
+        for name in ("unmatched_labels", "expired_predictions", "expired_labels"):
+            yield name, (model,), getattr(backlog, name)
+    for window, report in windows.overall.items():
+        yield from _of_report("model_", (model, window), report)
+    newest_first = sorted(windows.versions.items(), key=lambda item: -last_batches.get(item[0], 0))
+    for version, reports in newest_first:
+        if version in last_batches:
+            yield "last_batch_timestamp_seconds", (model, version), last_batches[version]
+        if backlog := next(iter(reports.values())).labelling:
+            yield "waiting_predictions", (model, version), backlog.waiting_predictions
+        for window, report in reports.items():
+            yield from _of_report("", (model, version, window), report)
+    for version, reports in newest_first:
+        yield from _of_classes((model, version), reports)
+    for (column, value), reports in windows.slices.items():
+        for window, report in reports.items():
+            yield "slice_rows", (model, window, column, value), report.rows
+            yield from _of_metrics("slice_", (model, window, column, value), report.metrics)
+
+
+def _of_report(prefix: str, labels: tuple[str, ...], report: Report) -> Iterator[Sample]:
+    yield f"{prefix}rows", labels, report.rows
+    yield from _of_metrics(prefix, labels, report.metrics)
+    yield from _of_metrics(f"{prefix}estimated_", labels, report.estimated)
+    for name, estimate in report.drift.items():
+        yield f"{prefix}drift_{name}", labels, estimate.value
+    for code, finding in report.warnings.items():
+        yield f"{prefix}warning", (*labels, code), 1
+        yield f"{prefix}warning_severity", (*labels, code), _SEVERITIES[finding.severity]
+    if labelling := report.labelling:
+        yield f"{prefix}predictions", labels, labelling.predictions
+        yield f"{prefix}skipped_rows", labels, labelling.skipped_rows
+        yield f"{prefix}label_coverage_ratio", labels, labelling.coverage
+        yield f"{prefix}label_delay_median_seconds", labels, labelling.delay_median_seconds
+        yield f"{prefix}label_delay_p90_seconds", labels, labelling.delay_p90_seconds
+        if labelling.defaulted_rows:
+            yield f"{prefix}defaulted_rows", labels, labelling.defaulted_rows
+
+
+def _of_metrics(prefix: str, labels: tuple[str, ...], metrics: Mapping[str, Estimate]) -> Iterator[Sample]:
+    for metric, estimate in metrics.items():
+        if isfinite(estimate.value):
+            declared, cutoff = declared_name(metric)
+            name, own = prefix + family_name(declared), (*labels, *map(str, cutoff))
+            yield name, own, estimate.value
+            yield f"{name}_low", own, estimate.low
+            yield f"{name}_high", own, estimate.high
+
+
+def _of_classes(labels: tuple[str, str], reports: Mapping[str, Report]) -> Iterator[Sample]:
+    """The commonest in the longest window, so that one which vanishes from a shorter window shows 0."""
+    longest = next(iter(reports.values()))
+    if longest.counts is None:
+        return
+    shown = {longest.classes[index] for index in np.argsort(-longest.counts.support, kind="stable")[:CLASSES_SHOWN]}
+    for window, report in reports.items():
+        if report.counts is None:
+            continue
+        columns = {"rows": report.counts.support, "predicted_rows": report.counts.predicted}
+        if report.kind != "binary":
+            size = len(report.classes)
+            columns |= {name: np.broadcast_to(estimate.value, size) for name, estimate in report.class_metrics.items()}
+        for index, name in enumerate(report.classes):
+            if name in shown:
+                yield from ((f"class_{it}", (*labels, window, name), values[index]) for it, values in columns.items())

@@ -1,0 +1,1 @@
+"""The service as messages: conversion, handlers, and the gRPC server around them."""

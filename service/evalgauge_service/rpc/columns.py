@@ -1,0 +1,93 @@
+"""Batch messages as NumPy columns, whole or from the pieces of a stream."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+
+from evalgauge._batch import RAW_TYPES
+from evalgauge.v1 import batch_pb2
+
+from ..core import limits
+from ..core.arrays import Array
+from ..core.errors import InvalidInput, quote
+from ..core.inputs.batch import Batch, Column
+
+_TYPED = {"doubles": np.float64, "integers": np.int64, "booleans": np.bool_}
+_VALUE_FIELDS = (*_TYPED, "strings", "raw")
+
+
+def decode_batch(message: batch_pb2.Batch) -> Batch:
+    limits.check_count("slice columns", len(message.slices), limits.SLICE_COLUMNS)
+    columns = {
+        field.name: _decode(field.name, column) for field, column in message.ListFields() if field.name != "slices"
+    }
+    return Batch(columns, {name: _decode(f"slice {quote(name)}", column) for name, column in message.slices.items()})
+
+
+def join_pieces(pieces: Sequence[Batch]) -> Batch:
+    filled = [piece for piece in pieces if any(len(column.values) for side in piece for column in side.values())]
+    if len(filled) <= 1:
+        return (filled or pieces)[0]
+    first = filled[0]
+    for number, piece in enumerate(filled):
+        if (piece.columns.keys(), piece.slices.keys()) != (first.columns.keys(), first.slices.keys()):
+            raise InvalidInput(f"piece {number} of the stream has other columns than the first")
+        if len({len(column.values) for column in chain(piece.columns.values(), piece.slices.values())}) > 1:
+            raise InvalidInput(f"the columns differ in length in piece {number} of the stream")
+    return Batch(
+        {name: _joined(name, [piece.columns[name] for piece in filled]) for name in first.columns},
+        {name: _joined(f"slice {quote(name)}", [piece.slices[name] for piece in filled]) for name in first.slices},
+    )
+
+
+def _decode(name: str, message: batch_pb2.Column) -> Column:
+    # ListFields copies `raw` once; reading the field again would copy it again.
+    fields = {field.name: value for field, value in message.ListFields()}
+    sent = [field for field in _VALUE_FIELDS if field in fields]
+    if len(sent) > 1:
+        raise InvalidInput(f"{name}: set only one of {' and '.join(sent)}")
+    dictionary = fields["dictionary"][:] if "dictionary" in fields else None
+    if "strings" in fields:
+        if dictionary is not None:
+            raise InvalidInput(f"{name}: a dictionary goes with whole numbers, not with strings")
+        dictionary = fields["strings"][:]
+        values = np.arange(len(dictionary), dtype=np.int32)
+    elif "raw" in fields:
+        values = _from_raw(name, fields["raw"], message.raw_type)
+    else:
+        values = np.array(fields[sent[0]], _TYPED[sent[0]]) if sent else np.zeros(0, np.int8)
+    if "dictionary" in fields and len(values):
+        if values.dtype.kind not in "iu" or int(values.min()) < -1 or int(values.max()) >= len(fields["dictionary"]):
+            raise InvalidInput(f"{name}: the values must be whole numbers that index the dictionary, or -1")
+        values = values.astype(np.int64) if values.dtype.kind == "u" else values
+    width = message.width or 1
+    if len(values) % width:
+        raise InvalidInput(f"{name}: {len(values):,} values do not make rows of width {width:,}")
+    if message.headings and len(message.headings) != width:
+        raise InvalidInput(f"{name}: {len(message.headings):,} headings do not fit width {width:,}")
+    return Column(values.reshape(-1, width) if width > 1 else values, dictionary, message.headings[:])
+
+
+def _from_raw(name: str, raw: bytes, raw_type: int) -> Array:
+    if raw_type not in RAW_TYPES:
+        raise InvalidInput(f"{name}: raw bytes need a raw_type")
+    dtype = RAW_TYPES[raw_type]
+    if len(raw) % dtype.itemsize:
+        raise InvalidInput(f"{name}: {len(raw):,} raw bytes are not a whole number of {dtype.name} values")
+    values: Array = np.frombuffer(raw, np.uint8) != 0 if dtype.kind == "b" else np.frombuffer(raw, dtype)
+    return values
+
+
+def _joined(name: str, pieces: Sequence[Column]) -> Column:
+    first = pieces[0]
+    if len({(piece.dictionary is None, piece.values.dtype.kind, piece.values.shape[1:]) for piece in pieces}) > 1:
+        raise InvalidInput(f"{name}: every piece of the stream must have the same kind of values and the same width")
+    if all(piece.dictionary == first.dictionary for piece in pieces):
+        return first._replace(values=np.concatenate([piece.values for piece in pieces]))
+    dictionary: list[str] = []
+    codes = []
+    for piece in pieces:
+        codes.append(np.where(piece.values < 0, -1, piece.values.astype(np.int32) + len(dictionary)))
+        dictionary.extend(piece.dictionary or ())
+    return Column(np.concatenate(codes), dictionary, first.headings)

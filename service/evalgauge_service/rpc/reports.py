@@ -1,0 +1,120 @@
+"""Reports as messages. Each function fills a message in place, which saves copying it into its parent."""
+
+from collections.abc import Mapping, Sequence
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from evalgauge.v1 import report_pb2
+
+from ..core.curves import Curve
+from ..core.estimates import Estimate
+from ..core.report import Report
+from ..core.thresholds import OperatingPoint, ThresholdChoice
+from ..core.warnings import Finding
+
+
+def fill_report(message: report_pb2.Report, report: Report) -> None:
+    message.task, message.rows, message.weight = report.kind, report.rows, report.weight
+    message.confidence = report.confidence
+    message.metric_order.extend(report.metrics)
+    for field in ("metrics", "drift", "estimated"):
+        metrics = getattr(message, field)
+        for name, estimate in getattr(report, field).items():
+            fill_metric(metrics[name], estimate[:5], estimate.reason)
+    for code, finding in report.warnings.items():
+        fill_warning(message.warnings.add(), code, finding)
+    _fill_classes(message, report)
+    _fill_curves(message.curves, report.curves)
+    if report.threshold is not None:
+        _fill_threshold(message.threshold, report.threshold)
+    for column, by_value in report.slices.items():
+        for value, sliced in by_value.items():
+            fill_report(message.slices.add(column=column, value=value).report, sliced)
+    for weak in report.weak_slices:
+        message.weak_slices.add(**weak._asdict())
+    if report.covers is not None:
+        message.start.seconds, message.end.seconds = report.covers
+    if report.labelling is not None:
+        _fill_known(message.labelling, report.labelling._asdict())
+
+
+def fill_metric(message: report_pb2.Metric, numbers: Sequence[Any], reason: str) -> None:
+    """`numbers` are the first fields of an Estimate."""
+    value, std_error, low, high, error_bound = numbers
+    if not isfinite(value):
+        message.reason = reason
+        return
+    message.value = value
+    if isfinite(std_error):
+        message.std_error = std_error
+    if isfinite(low) and isfinite(high):
+        message.low, message.high = low, high
+    if error_bound:
+        message.error_bound = error_bound
+
+
+def fill_warning(message: report_pb2.Warning, code: str, finding: Finding) -> None:
+    message.code, message.message = code, finding.message
+    message.severity = getattr(report_pb2, f"SEVERITY_{finding.severity.upper()}")
+    message.figures.update({name: float(figure) for name, figure in finding.figures.items()})
+    message.classes.extend(finding.classes)
+    for name, values in finding.class_figures.items():
+        message.class_figures[name].values.extend(values)
+
+
+def _fill_classes(message: report_pb2.Report, report: Report) -> None:
+    size = len(report.classes)
+    outcomes = np.zeros((size, 4)) if report.counts is None else report.counts.weights.T
+    columns = {name: _by_class(estimate, size) for name, estimate in report.class_metrics.items()}
+    for index, (name, cells) in enumerate(zip(report.classes, outcomes.tolist(), strict=True)):
+        own = message.classes.add(name=name)
+        _fill_outcomes(own.outcomes, cells)
+        metrics = own.metrics
+        for metric, (rows, reason) in columns.items():
+            fill_metric(metrics[metric], rows[index], reason)
+        if name in report.class_curves:
+            _fill_curves(own.curves, report.class_curves[name])
+    if report.kind in ("binary", "multiclass"):
+        message.confusion.SetInParent()
+    if report.counts is not None and (confusion := report.counts.confusion) is not None:
+        message.confusion.labels.extend(confusion.labels.tolist())
+        message.confusion.predictions.extend(confusion.predictions.tolist())
+        message.confusion.weights.extend(confusion.sums[0].tolist())
+
+
+def _by_class(estimate: Estimate, size: int) -> tuple[list[list[float]], str]:
+    table = np.empty((5, size))
+    for row, numbers in zip(table, estimate, strict=False):
+        row[:] = numbers
+    return table.T.tolist(), estimate.reason
+
+
+def _fill_outcomes(message: report_pb2.Outcomes, cells: Sequence[float]) -> None:
+    message.true_positives, message.false_positives, message.false_negatives, message.true_negatives = cells
+
+
+def _fill_curves(messages: Any, curves: Mapping[str, Curve]) -> None:
+    for name, curve in curves.items():
+        for field, values in curve._asdict().items():
+            if values is not None:
+                getattr(messages[name], field).extend(values.tolist())
+
+
+def _fill_threshold(message: report_pb2.ThresholdChoice, choice: ThresholdChoice) -> None:
+    message.reason = choice.reason
+    _fill_known(message, {"gain": choice.gain, "error_bound": choice.error_bound})
+    for field in ("best", "present"):
+        point: OperatingPoint | None = getattr(choice, field)
+        if point is not None:
+            numbers = point._asdict()
+            _fill_outcomes(getattr(message, field).outcomes, numbers.pop("outcomes").tolist())
+            _fill_known(getattr(message, field), numbers)
+
+
+def _fill_known(message: Any, numbers: Mapping[str, Any]) -> None:
+    message.SetInParent()
+    for name, number in numbers.items():
+        if isfinite(number):
+            setattr(message, name, number if isinstance(number, int) else float(number))
