@@ -1,11 +1,156 @@
-"""How far predictions and labels have moved from the reference."""
+"""How far predictions and labels have moved from the reference.
 
+Each side is seen through one or more views, such as the predicted classes and the top score. A measure is that of
+the view which moved most, so that steady views cannot dilute it.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .arrays import Array
+from .distances import Pair, jensen_shannon, kolmogorov_smirnov, pair_classes, pair_flags, pair_values, psi
+from .errors import quote
 from .estimates import Estimate
-from .readings.reading import Reading
+from .outputs import margin
+from .parts.confusion import Confusion
+from .parts.sketch import Sketch
+from .readings.counts import FN, FP, TN, TP
+from .readings.reading import Reading, remembered
+from .running import Compared
+from .summary import ASIDE, Summary, counter, merge
+from .tasks import Task
+
+Side: TypeAlias = Literal["prediction", "label"]
+
+_SIDES: tuple[Side, ...] = ("prediction", "label")
+_MEASURES = {
+    "psi": (psi, "Population stability index of the {}s against the reference: 0.1 is a shift, 0.25 a large one."),
+    "js": (jensen_shannon, "Jensen-Shannon distance of the {}s from the reference, from 0 to 1."),
+    "ks": (kolmogorov_smirnov, "Kolmogorov-Smirnov distance of the {}s from the reference, from 0 to 1."),
+}
 
 # Each name, and what it means.
-DRIFT_MEASURES: dict[str, str] = {}
+DRIFT_MEASURES: dict[str, str] = {
+    f"{side}_{name}": meaning.format(side) for side in _SIDES for name, (_, meaning) in _MEASURES.items()
+}
+
+
+class Moved(NamedTuple):
+    view: str
+    estimate: Estimate
 
 
 def measure_drift(reading: Reading) -> dict[str, Estimate]:
-    return {}
+    return {f"{side}_{name}": _largest(reading, side, name) for side in _SIDES for name in _MEASURES}
+
+
+def measure_views(reading: Reading, side: Side, name: str, confidence: float) -> list[Moved]:
+    """For each view that has this measure. The intervals hold together."""
+    usable = {
+        view: pairs
+        for view, pairs in views(reading, side).items()
+        if name != "ks" or not any(math.isnan(pair.largest_gap) for pair in pairs)
+    }
+    each = 1 - (1 - confidence) / max(len(usable), 1)
+    return [Moved(view, _MEASURES[name][0](pairs, each)) for view, pairs in usable.items()]
+
+
+@remembered
+def views(reading: Reading, side: Side) -> dict[str, list[Pair]]:
+    """By view, a pair for each reference. Versions that share a reference are one sample."""
+    by_reference: dict[int, list[Compared]] = {}
+    for version in _compared(reading):
+        by_reference.setdefault(id(version.reference_outputs), []).append(version)
+    found: dict[str, list[Pair]] = {}
+    for versions in by_reference.values():
+        if side == "prediction":
+            window = merge([version.outputs for version in versions])
+            pairs = _prediction_views(reading.task, window, versions[0].reference_outputs)
+        else:
+            window = merge([_labels_of(version.labelled) for version in versions])
+            pairs = _label_views(reading.task, window, versions[0].reference_labelled)
+        for view, pair in pairs:
+            found.setdefault(view, []).append(pair)
+    return found
+
+
+def _compared(reading: Reading) -> list[Compared]:
+    return list(reading.running.compared) if reading.running else []
+
+
+def _largest(reading: Reading, side: Side, name: str) -> Estimate:
+    estimates = [moved.estimate[:5] for moved in measure_views(reading, side, name, reading.confidence)]
+    if estimates:
+        value, _, low, high, error_bound = np.max(np.array(estimates), axis=0).tolist()
+        return Estimate(value, math.nan, low, high, error_bound)
+    if views(reading, side):
+        return Estimate(math.nan, reason="classes have no order")
+    if side == "prediction":
+        return Estimate(math.nan, reason="there are no predictions to compare")
+    labelled = any(counter(version.reference_labelled, "rows") for version in _compared(reading))
+    return Estimate(math.nan, reason="there are no labels yet" if labelled else "the reference has no labels")
+
+
+def _labels_of(recorded: Summary) -> Summary:
+    """Leaves out the score sketches, which are slow to merge."""
+    kept = {name: recorded[name] for name in ("rows", "groups", "confusion", "outcomes") if name in recorded}
+    aside = recorded.get(ASIDE, {})
+    return kept | {ASIDE: {"labels": aside["labels"]}} if "labels" in aside else kept
+
+
+def _prediction_views(task: Task, window: Summary, reference: Summary) -> Iterator[tuple[str, Pair]]:
+    if not (counter(window, "rows") and counter(reference, "rows")):
+        return
+    sides = window, reference
+    if task.kind == "multiclass":
+        yield "predicted classes", pair_classes(window["predicted"], reference["predicted"])
+        if all(ASIDE in side for side in sides):
+            top, usual = (Sketch.merge(list(side[ASIDE]["chosen"].values())) for side in sides)
+            yield "scores of the predicted class", pair_values(top, usual)
+    elif task.kind == "binary":
+        # Scores if there are any: the decisions would move with a version's threshold.
+        if all("scores" in side for side in sides):
+            yield "predictions", pair_values(*(side["scores"][task.class_names[1]] for side in sides))
+        else:
+            yield "predictions", pair_flags(*(_flags(task, side["predicted"]) for side in sides))
+    elif task.kind == "multilabel":
+        for name in filter(reference["flagged"].__contains__, window["flagged"]):
+            if all(name in side.get("scores", ()) for side in sides):
+                pair = pair_values(*(side["scores"][name] for side in sides))
+            else:
+                pair = pair_flags(*(side["flagged"][name].values for side in sides))
+            yield f"predictions of {quote(name)}", pair
+    else:
+        yield from _numbers("predictions", "values", window, reference)
+
+
+def _label_views(task: Task, window: Summary, reference: Summary) -> Iterator[tuple[str, Pair]]:
+    if not (counter(window, "rows") and counter(reference, "rows")):
+        return
+    sides = window, reference
+    if "confusion" in window:
+        totals = [margin(side["confusion"], side["confusion"].labels) for side in sides]
+        binary = task.kind == "binary"
+        yield "labels", pair_flags(*(_flags(task, side) for side in totals)) if binary else pair_classes(*totals)
+    elif task.kind == "multilabel":
+        for name in filter(reference["outcomes"].__contains__, window["outcomes"]):
+            outcomes = (side["outcomes"][name].values for side in sides)
+            yield f"labels of {quote(name)}", pair_flags(*(sums[:, [TN, TP]] + sums[:, [FP, FN]] for sums in outcomes))
+    else:
+        yield from _numbers("labels", "labels", window, reference)
+
+
+def _flags(task: Task, totals: Confusion) -> Array:
+    cells = totals.over(task.class_names).labels
+    return np.array([np.bincount(cells, sums, 2) for sums in totals.sums])
+
+
+def _numbers(view: str, name: str, *sides: Summary) -> Iterator[tuple[str, Pair]]:
+    window, reference = (side.get(ASIDE, {}).get(name) for side in sides)
+    if window is not None and reference is not None and window.weight and reference.weight:
+        # The items of a ranking group move together, so a group counts as one row.
+        independence = [counter(side, "groups") / counter(side, "rows") or 1 for side in sides]
+        yield view, pair_values(window, reference, independence)

@@ -23,7 +23,7 @@ from .readings.counts import FN, FP, TN, TP
 from .summary import ASIDE, Summary
 from .tasks import Binary, Multiclass, Multilabel, Ranking, Task
 from .tasks.multiclass import _log_softmax
-from .tasks.scoring import cut_at
+from .tasks.scoring import SMALLEST_PROBABILITY, cut_at
 
 
 @np.errstate(all="ignore")
@@ -140,7 +140,10 @@ def _choices(task: Multiclass, rows: Rows) -> tuple[Array, Array | None]:
     """Each row's predicted class, and its score if there is one."""
     if rows.scores is None:
         assert rows.predictions is not None
-        return rows.predictions[:, 0].astype(np.intp), rows.confidences
+        confidences = rows.confidences
+        if confidences is not None and task.score_type == "logit":
+            confidences = np.log(np.maximum(confidences, SMALLEST_PROBABILITY))
+        return rows.predictions[:, 0].astype(np.intp), confidences
     best = rows.scores.argmax(1) if rows.predictions is None else rows.predictions[:, 0].astype(np.intp)
     return best, _as_ranked(task, rows.scores)[best, np.arange(rows.count)]
 

@@ -1,1 +1,139 @@
 """Warnings that only a running model can raise."""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from ..distances import Binned
+from ..drift import Side, measure_views, views
+from ..errors import count_of, quote
+from ..estimates import Undefined, wilson
+from ..estimation import Expectation
+from ..metrics import measure
+from ..metrics.registry import ONE_CLASS_PER_ROW
+from ..outputs import outputs_of
+from ..readings.reading import Reading
+from ..summary import counter
+from .registry import Finding, warning
+
+# Windows are checked again and again, so chance gets far less room than in a report's intervals.
+_SURE = 0.9999
+_FAIRLY_SURE = 0.999
+_SHIFT, _LARGE_SHIFT = 0.1, 0.25
+_LARGE_RATIO = 2
+_LARGE_GAP = 0.03
+_ENOUGH_OF_A_CLASS = 30
+_LOW_COVERAGE = 0.5
+
+_WHEN_DRIFTED = f"is at least {_SHIFT} (info) or {_LARGE_SHIFT} (warning), and at least half of that is beyond chance"
+
+
+@warning("LOW_LABEL_COVERAGE", None, f"Under {_LOW_COVERAGE:.0%} of the predictions have a label.", needs_rows=False)
+def low_label_coverage(reading: Reading) -> Finding | None:
+    if reading.running is None or not reading.running.labelling.coverage < _LOW_COVERAGE:
+        return None
+    coverage = reading.running.labelling.coverage
+    message = (
+        f"Only {coverage:.1%} of the predictions have a label, and the metrics cover those alone. Check that labels "
+        "are sent, with the predictions' ids. If no label means a known outcome, register a default label."
+    )
+    return Finding("warning", message, {"coverage": coverage})
+
+
+@warning("PREDICTION_DRIFT", None, f"prediction_psi {_WHEN_DRIFTED}.", needs_rows=False)
+def prediction_drift(reading: Reading) -> Finding | None:
+    advice = "Check the model's inputs for a fault or a new population; if the change is wanted, set a new reference."
+    return _drifted(reading, "prediction", advice)
+
+
+@warning(
+    "LABEL_DRIFT",
+    None,
+    f"label_psi {_WHEN_DRIFTED}; or a binary task's rarer class has clearly doubled or halved its share (warning).",
+)
+def label_drift(reading: Reading) -> Finding | None:
+    advice = (
+        "Check that labels of every kind are arriving; if the change is real, review any threshold, and set a new "
+        "reference."
+    )
+    drifted = _drifted(reading, "label", advice)
+    if drifted and drifted.severity == "warning":
+        return drifted
+    return _rarer_class_moved(reading, advice) or drifted
+
+
+@warning(
+    "ESTIMATE_DIVERGES",
+    ONE_CLASS_PER_ROW,
+    f"On the labelled rows, accuracy, f1 or roc_auc is at least {_LARGE_GAP} from its estimate for those rows, and "
+    "further than chance allows.",
+)
+def estimate_diverges(reading: Reading) -> Finding | None:
+    if reading.running is None or counter(reading.summary, "scored_rows") < reading.rows:
+        return None
+    task = reading.task
+    versions = [(outputs_of(task, each.labelled), each.reference_labelled) for each in reading.running.compared]
+    try:
+        expectation = Expectation(task, versions)
+    except Undefined:
+        return None
+    names = ["accuracy"]
+    # With few rows of a class, a mean over classes is measured with a bias that its interval does not show.
+    if task.kind == "binary" or _enough_of_each_class(reading):
+        names += ["f1", "roc_auc"]
+    gaps = []
+    for name, estimated in expectation.measure(names, _SURE).items():
+        measured = measure(reading, name)
+        gap = abs(measured.value - estimated.value) - measured.error_bound
+        unexpected = measured.value < estimated.low or measured.value > estimated.high
+        if gap >= _LARGE_GAP and unexpected and gap > 3 * measured.std_error:
+            gaps.append((gap, name, measured.value, estimated.value))
+    if not gaps:
+        return None
+    _, name, value, estimate = max(gaps)
+    message = (
+        f"On {count_of(reading.rows, 'labelled row')} {name} is {value:.3f}, where the scores implied {estimate:.3f}. "
+        "Scores no longer mean what they did on the reference, or only some kinds of row get labels. Do not rely on "
+        "the estimates; look for the cause, then retrain or set a new reference."
+    )
+    return Finding("warning", message, {name: value, f"estimated_{name}": estimate})
+
+
+def _enough_of_each_class(reading: Reading) -> bool:
+    counts = reading.counts
+    return bool((counts.effective_support[counts.support + counts.predicted > 0] >= _ENOUGH_OF_A_CLASS).all())
+
+
+def _drifted(reading: Reading, side: Side, advice: str) -> Finding | None:
+    moved = measure_views(reading, side, "psi", _FAIRLY_SURE)
+    levels = [(min(psi.value, 2 * psi.low), view, psi.value) for view, psi in moved]
+    level, view, value = max(levels, default=(0, "", 0))
+    if level < _SHIFT:
+        return None
+    message = f"The {view} have moved from the reference, by a PSI of {value:.3g}. {advice}"
+    return Finding("warning" if level >= _LARGE_SHIFT else "info", message, {f"{side}_psi": value})
+
+
+def _rarer_class_moved(reading: Reading, advice: str) -> Finding | None:
+    """PSI barely sees a rare class: from 1% to 3% of the rows is 0.02."""
+    pairs = views(reading, "label").get("labels")
+    if reading.task.kind != "binary" or not pairs:
+        return None
+    z = NormalDist().inv_cdf((1 + _FAIRLY_SURE) / 2)
+
+    def pooled(sides: list[Binned]) -> list[list[float]]:
+        """By class: its share, and the ends of its interval."""
+        shares = wilson(np.array([side.shares for side in sides]), 0.0, np.array([[side.rows] for side in sides]), z)
+        by_class: list[list[float]] = np.average(
+            [shares.value, shares.low, shares.high], axis=1, weights=[pair.weight for pair in pairs]
+        ).T.tolist()
+        return by_class
+
+    window, reference = pooled([pair.window for pair in pairs]), pooled([pair.reference for pair in pairs])
+    rarer = int(reference[1][0] <= reference[0][0])
+    (smaller, _, smaller_high), (larger, larger_low, _) = sorted([window[rarer], reference[rarer]])
+    if larger < _LARGE_RATIO * smaller or larger_low <= smaller_high:
+        return None
+    name, share, usual = reading.task.class_names[rarer], window[rarer][0], reference[rarer][0]
+    message = f"The class {quote(name)} is {share:.2%} of the labels, and was {usual:.2%} of the reference. {advice}"
+    return Finding("warning", message, {"share": share, "reference_share": usual}, [name])
