@@ -1,8 +1,11 @@
-"""The `evalgauge` command. Commands import what they need when they run, so that `--help` is quick."""
+"""The `evalgauge` command, made of every command that is defined in `commands/`."""
+
+from importlib import import_module
+from pkgutil import iter_modules
 
 import click
 
-from .serve import health, serve
+from . import commands
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -11,5 +14,7 @@ def main() -> None:
     """Measures the quality of models in production."""
 
 
-for command in (serve, health):
-    main.add_command(command)
+for module in iter_modules(commands.__path__):
+    for defined in vars(import_module(f"{commands.__name__}.{module.name}")).values():
+        if isinstance(defined, click.Command):
+            main.add_command(defined)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .options import seconds_in, setting
+from ..options import seconds_in, setting
 
 _PORT = click.IntRange(0, 65_535)
 _COUNT = click.IntRange(1)
@@ -43,8 +43,8 @@ def serve(log_level: str, **settings: Any) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
 
-    from .logs import configure_logging
-    from .service import Settings, running
+    from ..logs import configure_logging
+    from ..service import Settings, running
 
     configure_logging(log_level)
     with running(Settings(**settings)):
