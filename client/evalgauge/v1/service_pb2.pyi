@@ -181,6 +181,7 @@ class RegisterRequest(google.protobuf.message.Message):
     MUTE_FIELD_NUMBER: builtins.int
     LABEL_WAIT_FIELD_NUMBER: builtins.int
     DEFAULT_LABEL_FIELD_NUMBER: builtins.int
+    OBJECTIVES_FIELD_NUMBER: builtins.int
     model: builtins.str
     version: builtins.str
     """If set, `task` is for this version alone. It may have its own threshold, classes or cut-offs; the kind of
@@ -205,6 +206,10 @@ class RegisterRequest(google.protobuf.message.Message):
     def default_label(self) -> global___DefaultLabel:
         """If unset, it stays. Its `label` cannot be set or changed once the model has rows."""
 
+    @property
+    def objectives(self) -> global___Objectives:
+        """If set, replaces the model's objectives. If unset, they stay."""
+
     def __init__(
         self,
         *,
@@ -214,11 +219,62 @@ class RegisterRequest(google.protobuf.message.Message):
         mute: global___MutedWarnings | None = ...,
         label_wait: google.protobuf.duration_pb2.Duration | None = ...,
         default_label: global___DefaultLabel | None = ...,
+        objectives: global___Objectives | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["default_label", b"default_label", "label_wait", b"label_wait", "mute", b"mute", "task", b"task"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["default_label", b"default_label", "label_wait", b"label_wait", "model", b"model", "mute", b"mute", "task", b"task", "version", b"version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["default_label", b"default_label", "label_wait", b"label_wait", "mute", b"mute", "objectives", b"objectives", "task", b"task"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["default_label", b"default_label", "label_wait", b"label_wait", "model", b"model", "mute", b"mute", "objectives", b"objectives", "task", b"task", "version", b"version"]) -> None: ...
 
 global___RegisterRequest = RegisterRequest
+
+@typing.final
+class Objectives(google.protobuf.message.Message):
+    """What a model's quality should be. Each holds for every version, and for all versions together."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    OBJECTIVES_FIELD_NUMBER: builtins.int
+    @property
+    def objectives(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Objective]:
+        """At most 20, and one for each metric, class and side."""
+
+    def __init__(
+        self,
+        *,
+        objectives: collections.abc.Iterable[global___Objective] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["objectives", b"objectives"]) -> None: ...
+
+global___Objectives = Objectives
+
+@typing.final
+class Objective(google.protobuf.message.Message):
+    """A bound on one metric. The gauges show a breach only when chance cannot explain the shortfall."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    METRIC_FIELD_NUMBER: builtins.int
+    AT_LEAST_FIELD_NUMBER: builtins.int
+    AT_MOST_FIELD_NUMBER: builtins.int
+    CLASS_NAME_FIELD_NUMBER: builtins.int
+    metric: builtins.str
+    """A metric of the model's task that has an interval, such as "recall" or "ndcg@10"."""
+    at_least: builtins.float
+    at_most: builtins.float
+    class_name: builtins.str
+    """If set, `metric` is that of this class against the rest, as in ClassReport."""
+    def __init__(
+        self,
+        *,
+        metric: builtins.str = ...,
+        at_least: builtins.float = ...,
+        at_most: builtins.float = ...,
+        class_name: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["at_least", b"at_least", "at_most", b"at_most", "target", b"target"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["at_least", b"at_least", "at_most", b"at_most", "class_name", b"class_name", "metric", b"metric", "target", b"target"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["target", b"target"]) -> typing.Literal["at_least", "at_most"] | None: ...
+
+global___Objective = Objective
 
 @typing.final
 class DefaultLabel(google.protobuf.message.Message):
@@ -681,6 +737,7 @@ class Model(google.protobuf.message.Message):
     LABEL_WAIT_FIELD_NUMBER: builtins.int
     DEFAULT_LABEL_FIELD_NUMBER: builtins.int
     HAS_REFERENCE_FIELD_NUMBER: builtins.int
+    OBJECTIVES_FIELD_NUMBER: builtins.int
     name: builtins.str
     has_reference: builtins.bool
     @property
@@ -701,6 +758,8 @@ class Model(google.protobuf.message.Message):
     def label_wait(self) -> google.protobuf.duration_pb2.Duration: ...
     @property
     def default_label(self) -> global___DefaultLabel: ...
+    @property
+    def objectives(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Objective]: ...
     def __init__(
         self,
         *,
@@ -713,9 +772,10 @@ class Model(google.protobuf.message.Message):
         label_wait: google.protobuf.duration_pb2.Duration | None = ...,
         default_label: global___DefaultLabel | None = ...,
         has_reference: builtins.bool = ...,
+        objectives: collections.abc.Iterable[global___Objective] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["create_time", b"create_time", "default_label", b"default_label", "label_wait", b"label_wait", "task", b"task"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "default_label", b"default_label", "has_reference", b"has_reference", "label_wait", b"label_wait", "muted_warnings", b"muted_warnings", "name", b"name", "slice_columns", b"slice_columns", "task", b"task", "versions", b"versions"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "default_label", b"default_label", "has_reference", b"has_reference", "label_wait", b"label_wait", "muted_warnings", b"muted_warnings", "name", b"name", "objectives", b"objectives", "slice_columns", b"slice_columns", "task", b"task", "versions", b"versions"]) -> None: ...
 
 global___Model = Model
 
