@@ -5,7 +5,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +17,10 @@ from ..exporter.endpoint import Endpoint
 from ..exporter.gauges import Gauges
 from ..monitor import Limits, Monitor
 from ..rpc.handlers import Handlers
+from ..rpc.readiness import Readiness
 from ..rpc.server import RpcServer
 from ..rpc.servicer import Servicer
-from ..store import StoreError
+from ..store import Database, StoreError
 from ..store.sqlite import SqliteDatabase
 
 _log = structlog.get_logger()
@@ -33,6 +34,7 @@ class Settings:
     port: int
     metrics_port: int
     data_dir: Path
+    database_url: str | None = field(repr=False)
     windows: Mapping[str, float]
     retention: float | None
     max_models: int
@@ -53,7 +55,7 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
     with ExitStack() as stack:
         limits = Limits(settings.max_models, settings.max_versions, slice_values=settings.max_slice_values)
         try:
-            monitor = Monitor(SqliteDatabase(settings.data_dir), clock, limits, settings.retention)
+            monitor = Monitor(_open_database(settings), clock, limits, settings.retention)
         except StoreError as error:
             raise click.ClickException(str(error)) from None
         stack.callback(_log.info, "stopped")
@@ -70,16 +72,30 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
             server = RpcServer(Servicer(Handlers(lambda: monitor), registry), _address(host, settings.port))
         stack.callback(gauges.stop)
         stack.callback(server.stop)
+        readiness = Readiness(monitor.database, server.set_ready, registry)
+        stack.callback(readiness.stop)
 
-        for part in (monitor.upkeep, gauges, endpoint, server):
+        for part in (monitor.upkeep, gauges, endpoint, readiness, server):
             part.start()
         _log.info(
             "serving",
             address=_address(host, server.port),
             metrics=f"http://{_address(host, endpoint.port)}/metrics",
-            data_dir=str(settings.data_dir.resolve()),
+            store="PostgreSQL" if settings.database_url else str(settings.data_dir.resolve()),
         )
         yield Ports(server.port, endpoint.port)
+
+
+def _open_database(settings: Settings) -> Database:
+    if not settings.database_url:
+        return SqliteDatabase(settings.data_dir)
+    try:
+        from ..store.postgres import PostgresDatabase
+    except ImportError as error:
+        raise StoreError(
+            f"--database-url needs the postgres extra: pip install 'evalgauge[postgres]' ({error})"
+        ) from None
+    return PostgresDatabase(settings.database_url)
 
 
 def _checked_host(settings: Settings) -> str:

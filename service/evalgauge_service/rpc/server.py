@@ -14,6 +14,11 @@ _OPTIONS = [
     # Otherwise a second server would share the port without a word, and take some of the calls.
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", LARGEST_MESSAGE),
+    # Clients look their server up again when a connection ends, which is how a new replica gets its share.
+    ("grpc.max_connection_age_ms", 5 * 60_000),
+    ("grpc.max_connection_age_grace_ms", 60 * 60_000),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
 ]
 
 
@@ -35,7 +40,11 @@ class RpcServer:
 
     def start(self) -> None:
         self._server.start()
-        self._health.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
+
+    def set_ready(self, ready: bool) -> None:
+        """The unnamed service is liveness, and stays as it is: restarting the server would not bring a store back."""
+        statuses = health_pb2.HealthCheckResponse
+        self._health.set(SERVICE.full_name, statuses.SERVING if ready else statuses.NOT_SERVING)
 
     def stop(self) -> None:
         """Returns when no handler is running any more, so the store can be closed."""

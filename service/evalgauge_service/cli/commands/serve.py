@@ -29,6 +29,7 @@ def _retention(context: click.Context, option: click.Parameter, text: str | None
 @setting("--port", default=50051, type=_PORT, help="For gRPC. 0 takes a free one.")
 @setting("--metrics-port", default=9464, type=_PORT, help="For Prometheus. 0 takes a free one.")
 @setting("--data-dir", default="evalgauge-data", type=click.Path(path_type=Path), help="Where the store is kept.")
+@setting("--database-url", help="postgresql://..., to keep the store there and not in --data-dir.")
 @setting("--windows", default="5m,1h,24h,7d", callback=_windows, help="The windows of the gauges.")
 @setting("--retention", callback=_retention, help="Deletes rows older than this, such as 400d.  [default: never]")
 @setting("--max-models", default=1_000, type=_COUNT)
