@@ -230,7 +230,7 @@ class WeakSlice:
 
 @dataclass(frozen=True)
 class Labelling:
-    """How labels are keeping up with predictions. The last four are as of now, whatever the report's range."""
+    """How labels are keeping up with predictions. From `waiting_predictions` on, they ignore the report's range."""
 
     predictions: int
     coverage: float | None
@@ -241,12 +241,14 @@ class Labelling:
     unmatched_labels: int
     expired_predictions: int
     expired_labels: int
+    skipped_rows: int
 
     @classmethod
     def from_message(cls, message: report_pb2.Labelling) -> Self:
         values: dict[str, Any] = {
             each.name: _optional(message, each.name) if each.has_presence else getattr(message, each.name)
             for each in message.DESCRIPTOR.fields
+            if each.name in cls.__dataclass_fields__
         }
         return cls(**values)
 

@@ -120,7 +120,8 @@ class Local:
         from evalgauge_service.rpc.local import LocalService
 
         self._service = LocalService(data_dir)
-        self._closed = False
+        # Made before any recorder's exit handler, and so run after it.
+        self._close = weakref.finalize(self, self._service.close)
 
     def __repr__(self) -> str:
         return "local"
@@ -135,12 +136,10 @@ class Local:
         return lambda request: asyncio.to_thread(self._send, request)
 
     def close(self) -> None:
-        if not self._closed:
-            self._closed = True
-            self._service.close()
+        self._close()
 
     def _send(self, request: Request) -> Any:
-        if self._closed:
+        if not self._close.alive:
             raise Error(_CLOSED)
         return self._service.call(*request)
 

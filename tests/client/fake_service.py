@@ -1,7 +1,6 @@
-"""A servicer that keeps what it is sent and answers as a test tells it to. Run as a module, it prints its address."""
+"""A servicer that keeps what it is sent and answers as a test tells it to."""
 
 import contextlib
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -44,8 +43,7 @@ class FakeService(service_pb2_grpc.EvalGaugeServiceServicer):
 
     def record(self, requests, context):
         self.receive(requests, context)
-        fault = {"column": "scores", "first_row": 4, "rows": 2, "message": "NaN"}
-        return pb.RecordResponse(rows=rows_in(requests), skipped_rows=2, faults=[fault])
+        return pb.RecordResponse(rows=rows_in(requests))
 
     def Evaluate(self, request, context):
         return self.evaluate([request], context)
@@ -69,10 +67,6 @@ class FakeService(service_pb2_grpc.EvalGaugeServiceServicer):
         self.receive([request], context)
         return pb.QueryResponse(report=self.report)
 
-    def History(self, request, context):
-        self.receive([request], context)
-        return pb.HistoryResponse(reports=[{"rows": 1}, {"rows": 2}])
-
     def ListModels(self, request, context):
         page = len(request.page_token)
         model = {"name": f"m{page}", "task": {"regression": {}}, "versions": [{"name": "v1"}]}
@@ -94,11 +88,3 @@ def serving(address="127.0.0.1:0", **options):
         yield service
     finally:
         server.stop(0).wait()
-
-
-if __name__ == "__main__":
-    with serving() as running:
-        print(running.address, flush=True)
-        while sys.stdin.readline():
-            print(len(running.requests), flush=True)
-            running.requests.clear()

@@ -1,4 +1,4 @@
-"""Uses a client, forks two workers that use it too, and uses it again. Arguments: the address and a scenario."""
+"""Uses a client, forks two workers that use it too, and uses it again. Arguments: address, model and scenario."""
 
 import asyncio
 import os
@@ -10,12 +10,12 @@ import numpy as np
 
 import evalgauge as eg
 
-address, scenario = sys.argv[1:]
+address, model, scenario = sys.argv[1:]
 client = (eg.AsyncClient if scenario == "async" else eg.Client)(address, timeout=20)
 
 
-def record(rows):
-    receipt = client.record("m", labels=np.zeros(rows))
+def record(rows, version="counted"):
+    receipt = client.record(model, version=version, labels=np.zeros(rows), predictions=np.ones(rows))
     assert (asyncio.run(receipt) if scenario == "async" else receipt).rows == rows
 
 
@@ -27,7 +27,7 @@ def work():
 
 def keep_busy():
     while not done.is_set():
-        record(1)
+        record(1, "background")
 
 
 work()

@@ -115,3 +115,34 @@ def test_many_classes_are_cut_short_and_stay_sparse():
     assert str(report).endswith("... and 9,980 more in report.classes")
     assert report.to_dict()["confusion"]["cells"] == [{"label": "9999", "prediction": "3", "weight": 1}]
     assert not hasattr(report.confusion, "tp")
+
+
+def test_estimates_drift_and_labelling_stand_apart_from_measured_values():
+    message = report_pb2.Report(
+        task="binary",
+        confidence=0.95,
+        metrics={"f1": {"reason": "no rows"}},
+        estimated={"f1": {"value": 0.75}},
+        drift={"label_psi": {"reason": "no labels"}, "prediction_psi": {"value": 0.25}},
+        labelling={"predictions": 1200, "coverage": 0, "waiting_predictions": 1200},
+    )
+    report = eg.Report(message)
+    assert str(report).splitlines()[2:] == [
+        "Every metric is undefined: no rows",
+        "",
+        "labelling",
+        "predictions              1,200",
+        "coverage                  0.0%",
+        "predictions waiting now  1,200",
+        "",
+        "drift measure       value",
+        "prediction_psi     0.2500",
+        "label_psi       undefined  (no labels)",
+        "",
+        "Estimated from the scores and the reference, not measured against labels:",
+        "estimate   value",
+        "f1        0.7500",
+    ]
+    data = report.to_dict()
+    assert (data["estimated"]["f1"]["value"], data["drift"]["prediction_psi"]["value"]) == (0.75, 0.25)
+    assert (data["labelling"]["coverage"], data["labelling"]["delay_p90_seconds"]) == (0, None)

@@ -50,7 +50,15 @@ def test_bad_classes_are_refused(classes):
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"window": "soon"}, {"start": "March"}, {"end": pd.NaT}, {"curves": -1}, {"choose_threshold": 1}, {"slice": "DE"}],
+    [
+        {"window": "soon"},
+        {"start": "March"},
+        {"end": pd.NaT},
+        {"curves": -1},
+        {"choose_threshold": 1},
+        {"slice": "DE"},
+        {"clock": "wall"},
+    ],
 )
 def test_a_bad_argument_is_named(client, arguments):
     with pytest.raises(eg.InvalidInput, match=f"^{next(iter(arguments))}: "):
@@ -79,11 +87,8 @@ def test_a_query_carries_its_selection_and_options(client, fake):
     ]
 
 
-def test_history_lists_and_receipts(client, fake):
-    assert [report.rows for report in client.history("m", step="1d")] == [1, 2]
-    assert fake.requests[0].step.seconds == 86400
+def test_a_list_of_models_takes_in_every_page(client):
     assert [model.name for model in client.list_models()] == ["m0", "m1", "m2"]
-    assert client.record("m", labels=[1], batch_id="b") == eg.Receipt(1, 2, (eg.Fault("scores", 4, 2, "NaN"),), "b")
 
 
 def test_an_empty_mute_list_differs_from_none(client, fake):
@@ -131,3 +136,14 @@ def test_a_large_batch_arrives_whole_in_pieces(client, fake):
 def test_large_columns_of_unequal_length_are_refused_with_their_lengths(client):
     with pytest.raises(eg.InvalidInput, match="labels has 300,000, scores has 299,999"):
         client.evaluate(eg.Binary(), labels=np.zeros(300_000), scores=np.zeros(299_999))
+
+
+def test_half_a_default_label_is_refused(client):
+    with pytest.raises(eg.InvalidInput, match="go together"):
+        client.register("m", eg.Binary(), default_label=0)
+
+
+@pytest.mark.parametrize(("arguments", "told"), [({}, "neither"), ({"scores": [1], "window": "1d"}, "both")])
+def test_a_reference_is_columns_or_a_range(client, arguments, told):
+    with pytest.raises(eg.InvalidInput, match=told):
+        client.set_reference("m", **arguments)

@@ -6,18 +6,13 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
 from grpc import StatusCode
 
 import evalgauge as eg
-from evalgauge.errors import INVALID_ROWS_KEY
-from evalgauge.v1 import batch_pb2
 from tests.client.fake_service import serving
-
-ROOT = Path(__file__).parents[2]
 
 
 def abort(code, details="no"):
@@ -40,19 +35,6 @@ def test_a_refusal_becomes_its_error_and_is_not_retried(client, fake, error):
         client.record("m", labels=[1])
     assert type(caught.value) is error
     assert [request.batch_id for request in fake.requests] == [caught.value.batch_id]
-
-
-def test_invalid_rows_arrive_on_an_error_that_pickles(client, fake):
-    def refuse(context):
-        rows = batch_pb2.InvalidRows(column="scores", first_row=0, rows=3)
-        context.set_trailing_metadata([(INVALID_ROWS_KEY, rows.SerializeToString())])
-        context.abort(StatusCode.INVALID_ARGUMENT, "bad")
-
-    fake.script = [refuse]
-    with pytest.raises(eg.InvalidInput) as caught:
-        client.record("m", labels=[1], batch_id="b")
-    error = pickle.loads(pickle.dumps(caught.value))
-    assert (str(error), error.column, error.first_row, error.rows, error.batch_id) == ("bad", "scores", 0, 3, "b")
 
 
 @pytest.mark.parametrize("rows", [2, 300_000])
@@ -143,18 +125,6 @@ def test_cancelling_a_task_cancels_its_call(fake):
             return await asyncio.to_thread(ended.wait, 10)
 
     assert asyncio.run(cancel())
-
-
-@pytest.mark.parametrize("scenario", ["idle", "async", "busy"])
-def test_a_used_client_works_in_forked_workers_and_their_parent(scenario):
-    command = [sys.executable, "-m", "tests.client.fake_service"]
-    with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
-        address = server.stdout.readline().strip()
-        host = [sys.executable, "-m", "tests.client.forking_host", address, scenario]
-        result = subprocess.run(host, cwd=ROOT, capture_output=True, text=True, timeout=90)
-        messages = int(server.communicate("count\n")[0])
-    assert result.returncode == 0, result.stderr
-    assert messages == 16 or scenario == "busy"
 
 
 def test_importing_loads_neither_the_service_nor_a_dataframe_library():

@@ -1,0 +1,82 @@
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import evalgauge as eg
+from tests.programs import require_module
+
+LABELS, SCORES = [1, 0, 1, 0, 0], [0.75, 0.75, 0.25, 0.25, 0.25]
+
+
+def tensors():
+    torch = require_module("torch")
+    return torch.tensor(LABELS), torch.tensor(SCORES, dtype=torch.bfloat16, requires_grad=True)
+
+
+COLUMNS = {
+    "pandas Int64": lambda: (pd.Series(LABELS, dtype="Int64"), pd.Series(SCORES, dtype="Float64")),
+    "pandas boolean": lambda: (pd.Series(LABELS, dtype="boolean"), pd.Series(SCORES, dtype="float32")),
+    "pandas object": lambda: (pd.Series([True, "0", 1.0, 0, False], dtype=object), pd.Series(SCORES, dtype=object)),
+    "pandas category": lambda: (pd.Series(LABELS, dtype="category"), pd.DataFrame({"score": SCORES})),
+    "polars": lambda: (pl.Series(LABELS).cast(pl.String), pl.Series(SCORES)),
+    "arrow": lambda: (pa.chunked_array([LABELS[:2], LABELS[2:]]), pa.array(SCORES, pa.float32())),
+    "torch": tensors,
+}
+
+
+@pytest.fixture(params=["remote", "local"])
+def client(request, server):
+    with server.client() if request.param == "remote" else eg.Client.local() as made:
+        yield made
+
+
+@pytest.mark.parametrize("library", COLUMNS)
+def test_each_librarys_columns_give_the_right_metrics(client, model, library):
+    labels, scores = COLUMNS[library]()
+    client.register(model, eg.Binary())
+    client.record(model, labels=labels, scores=scores)
+    for report in (client.evaluate(eg.Binary(), labels=labels, scores=scores), client.query(model)):
+        values = [report[name].value for name in ("roc_auc", "average_precision", "accuracy")]
+        assert values == pytest.approx([7 / 12, 0.45, 0.6])
+
+
+@pytest.mark.parametrize("holder", [list, np.array, pd.Series, pl.Series, pa.array])
+def test_ids_join_from_any_holder_and_a_missing_one_is_a_bad_row(client, model, holder):
+    client.register(model, eg.Regression())
+    big = 2**60 + 1
+    client.record(model, ids=holder(["é", str(big), "7"]), predictions=[1, 2, 3])
+    client.record(model, ids=holder([7, big]), labels=[3, 2])
+    assert client.record(model, ids=holder([None, "é"]), labels=[9, 1], on_invalid="skip").skipped_rows == 1
+    report = client.query(model)
+    assert (report.rows, report["mae"].value) == (3, 0)
+
+
+def test_streamed_text_ids_stay_with_their_rows(client, model):
+    client.register(model, eg.Regression())
+    ids, values = [f"{row:064}" for row in range(30_000)], np.arange(30_000.0)
+    client.record(model, ids=ids, predictions=values)
+    client.record(model, ids=[None, *ids[::-1]], labels=[0, *values[::-1]], on_invalid="skip")
+    report = client.query(model)
+    assert (report.rows, report["mae"].value) == (30_000, 0)
+
+
+@pytest.mark.parametrize("scenario", ["idle", "async", "busy"])
+def test_a_used_client_forked_into_two_workers_records_each_row_once(server, model, scenario):
+    with server.client() as client:
+        client.register(model, eg.Regression())
+        host = [sys.executable, Path(__file__).with_name("forking_host.py"), server.address, model, scenario]
+        result = subprocess.run(host, capture_output=True, text=True, timeout=90)
+        assert result.returncode == 0, result.stderr
+        assert client.query(model, version="counted").rows == 4 * 200_004
+
+
+def test_a_local_client_does_not_pickle():
+    with eg.Client.local() as client, pytest.raises(TypeError, match="cannot be pickled"):
+        pickle.dumps(client)
