@@ -89,6 +89,29 @@ def kolmogorov_smirnov(pairs: Sequence[Pair], confidence: float) -> Estimate:
     return Estimate(value, math.nan, max(value - reach, 0), min(value + reach, 1), bound)
 
 
+def pooled(pairs: Sequence[Pair]) -> tuple[Binned, Binned]:
+    """The windows as one, and their references mixed in the same proportions. All must have the same exact bins."""
+    shares = _shares(pairs)
+
+    def mixed(sides: list[Binned]) -> Binned:
+        rows = 1 / dot(shares, shares / [side.rows for side in sides])
+        return Binned(shares @ np.array([side.shares for side in sides]), sides[0].errors, rows)
+
+    return mixed([pair.window for pair in pairs]), mixed([pair.reference for pair in pairs])
+
+
+def flags_differ(window: Binned, reference: Binned, confidence: float) -> bool:
+    """The likelihood-ratio test for two bins, which holds up with a handful of rows in one."""
+    counts = np.array([side.shares * side.rows for side in (window, reference)])
+    expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
+    seen = counts > 0
+    return 2 * dot(counts[seen], np.log(counts[seen] / expected[seen])) > _two_sided_z(confidence) ** 2
+
+
+def _two_sided_z(confidence: float) -> float:
+    return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
 def _divergence(
     pairs: Sequence[Pair], confidence: float, terms: Callable[[Array, Array, Pair], Array], scale: float
 ) -> Estimate:
@@ -100,7 +123,7 @@ def _divergence(
     own = scale * shares / [pair.window.rows for pair in pairs]
     referred = scale * shares / [pair.reference.rows for pair in pairs]
     by_chance = dot(np.maximum(freedom, 1), own + referred)
-    reach = NormalDist().inv_cdf((1 + confidence) / 2) * math.sqrt(own.max() + referred.sum())
+    reach = _two_sided_z(confidence) * math.sqrt(own.max() + referred.sum())
     low = max(max(math.sqrt(value) - reach, 0) ** 2 - _THIN_BINS * by_chance, 0)
     return Estimate(value, math.nan, low, (math.sqrt(value) + reach) ** 2, dot(shares, bounds))
 

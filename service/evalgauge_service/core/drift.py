@@ -96,7 +96,7 @@ def _largest(reading: Reading, side: Side, name: str) -> Estimate:
 
 def _labels_of(recorded: Summary) -> Summary:
     """Leaves out the score sketches, which are slow to merge."""
-    kept = {name: recorded[name] for name in ("rows", "groups", "confusion", "outcomes") if name in recorded}
+    kept: Summary = {name: recorded[name] for name in ("rows", "groups", "confusion", "outcomes") if name in recorded}
     aside = recorded.get(ASIDE, {})
     return kept | {ASIDE: {"labels": aside["labels"]}} if "labels" in aside else kept
 

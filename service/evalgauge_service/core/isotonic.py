@@ -40,7 +40,7 @@ class Calibration(NamedTuple):
 
     def block(self, scores: Array) -> Array:
         """The nearest block to each score."""
-        borders = (self.ends[1:-1:2] + self.ends[2::2]) / 2
+        borders: Array = (self.ends[1:-1:2] + self.ends[2::2]) / 2
         return borders.searchsorted(scores)
 
 

@@ -68,7 +68,7 @@ def outputs_of(task: Task, recorded: Summary) -> Summary:
     """What `summarise_outputs` gives for the rows of a summary from `summarise_recorded`."""
     if "rows" not in recorded:
         return {}
-    outputs = {name: recorded[name] for name in ("rows", "weight", "groups") if name in recorded}
+    outputs: Summary = {name: recorded[name] for name in ("rows", "weight", "groups") if name in recorded}
     if "confusion" in recorded:
         confusion = recorded["confusion"]
         outputs["predicted"] = margin(confusion, confusion.predictions)

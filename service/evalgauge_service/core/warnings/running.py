@@ -1,13 +1,9 @@
 """Warnings that only a running model can raise."""
 
-from statistics import NormalDist
-
-import numpy as np
-
-from ..distances import Binned
+from ..distances import flags_differ, pooled
 from ..drift import Side, measure_views, views
 from ..errors import count_of, quote
-from ..estimates import Undefined, wilson
+from ..estimates import Estimate, Undefined
 from ..estimation import Expectation
 from ..metrics import measure
 from ..metrics.registry import ONE_CLASS_PER_ROW
@@ -22,7 +18,7 @@ _FAIRLY_SURE = 0.999
 _SHIFT, _LARGE_SHIFT = 0.1, 0.25
 _LARGE_RATIO = 2
 _LARGE_GAP = 0.03
-_ENOUGH_OF_A_CLASS = 30
+_ENOUGH_ROWS = 30
 _LOW_COVERAGE = 0.5
 
 _WHEN_DRIFTED = f"is at least {_SHIFT} (info) or {_LARGE_SHIFT} (warning), and at least half of that is beyond chance"
@@ -69,7 +65,8 @@ def label_drift(reading: Reading) -> Finding | None:
     "further than chance allows.",
 )
 def estimate_diverges(reading: Reading) -> Finding | None:
-    if reading.running is None or counter(reading.summary, "scored_rows") < reading.rows:
+    all_scored = counter(reading.summary, "scored_rows") == reading.rows
+    if reading.running is None or not all_scored or reading.effective_rows < _ENOUGH_ROWS:
         return None
     task = reading.task
     versions = [(outputs_of(task, each.labelled), each.reference_labelled) for each in reading.running.compared]
@@ -77,16 +74,20 @@ def estimate_diverges(reading: Reading) -> Finding | None:
         expectation = Expectation(task, versions)
     except Undefined:
         return None
-    names = ["accuracy"]
-    # With few rows of a class, a mean over classes is measured with a bias that its interval does not show.
-    if task.kind == "binary" or _enough_of_each_class(reading):
-        names += ["f1", "roc_auc"]
+    # With few rows of a class, f1 and roc_auc are measured with errors that their intervals do not show.
+    references = {id(reference): Reading(task, reference) for outputs, reference in versions if outputs}
+    enough = all(map(_enough_of_each_class, [reading, *references.values()]))
+    names = ["accuracy", "f1", "roc_auc"] if enough else ["accuracy"]
+    strict = Reading(task, reading.summary, _SURE)
     gaps = []
     for name, estimated in expectation.measure(names, _SURE).items():
         measured = measure(reading, name)
         gap = abs(measured.value - estimated.value) - measured.error_bound
-        unexpected = measured.value < estimated.low or measured.value > estimated.high
-        if gap >= _LARGE_GAP and unexpected and gap > 3 * measured.std_error:
+        if (
+            gap >= _LARGE_GAP
+            and _excludes(estimated, measured.value)
+            and _excludes(measure(strict, name), estimated.value)
+        ):
             gaps.append((gap, name, measured.value, estimated.value))
     if not gaps:
         return None
@@ -99,9 +100,13 @@ def estimate_diverges(reading: Reading) -> Finding | None:
     return Finding("warning", message, {name: value, f"estimated_{name}": estimate})
 
 
+def _excludes(estimate: Estimate, value: float) -> bool:
+    return bool(value < estimate.low or value > estimate.high)
+
+
 def _enough_of_each_class(reading: Reading) -> bool:
     counts = reading.counts
-    return bool((counts.effective_support[counts.support + counts.predicted > 0] >= _ENOUGH_OF_A_CLASS).all())
+    return bool((counts.effective_support[counts.support + counts.predicted > 0] >= _ENOUGH_ROWS).all())
 
 
 def _drifted(reading: Reading, side: Side, advice: str) -> Finding | None:
@@ -119,21 +124,10 @@ def _rarer_class_moved(reading: Reading, advice: str) -> Finding | None:
     pairs = views(reading, "label").get("labels")
     if reading.task.kind != "binary" or not pairs:
         return None
-    z = NormalDist().inv_cdf((1 + _FAIRLY_SURE) / 2)
-
-    def pooled(sides: list[Binned]) -> list[list[float]]:
-        """By class: its share, and the ends of its interval."""
-        shares = wilson(np.array([side.shares for side in sides]), 0.0, np.array([[side.rows] for side in sides]), z)
-        by_class: list[list[float]] = np.average(
-            [shares.value, shares.low, shares.high], axis=1, weights=[pair.weight for pair in pairs]
-        ).T.tolist()
-        return by_class
-
-    window, reference = pooled([pair.window for pair in pairs]), pooled([pair.reference for pair in pairs])
-    rarer = int(reference[1][0] <= reference[0][0])
-    (smaller, _, smaller_high), (larger, larger_low, _) = sorted([window[rarer], reference[rarer]])
-    if larger < _LARGE_RATIO * smaller or larger_low <= smaller_high:
+    window, reference = pooled(pairs)
+    rarer = int(reference.shares[1] <= reference.shares[0])
+    name, share, usual = reading.task.class_names[rarer], window.shares[rarer], reference.shares[rarer]
+    if max(share, usual) < _LARGE_RATIO * min(share, usual) or not flags_differ(window, reference, _SURE):
         return None
-    name, share, usual = reading.task.class_names[rarer], window[rarer][0], reference[rarer][0]
     message = f"The class {quote(name)} is {share:.2%} of the labels, and was {usual:.2%} of the reference. {advice}"
     return Finding("warning", message, {"share": share, "reference_share": usual}, [name])
