@@ -11,6 +11,7 @@ from evalgauge_service.core import estimation
 from evalgauge_service.core.expected import Calibrations
 from evalgauge_service.core.isotonic import Calibration
 from evalgauge_service.core.parts.sketch import Sketch
+from evalgauge_service.core.summary import merge
 
 from .support import BINARY, MODELS, MULTICLASS, binary, compare, hard, multiclass, recorded, report, report_on
 
@@ -100,6 +101,15 @@ def test_versions_keep_their_own_thresholds_and_references(rng):
     found = report_on(BINARY, version(0.2, 1), version(0.8, 3))
     for name, estimate in found.estimated.items():
         assert estimate.value == pytest.approx(found.metrics[name].value, abs=0.01), name
+
+
+@pytest.mark.parametrize("model", ["binary", "multiclass"])
+def test_versions_that_share_a_reference_are_estimated_as_one_sample(rng, model):
+    task, make = MODELS[model]
+    reference, parts = recorded(task, make(rng, 1000)), [recorded(task, make(rng, 3000)) for _ in range(10)]
+    apart = report_on(task, *(compare(task, part, reference) for part in parts)).estimated
+    for name, whole in report_on(task, compare(task, merge(parts), reference)).estimated.items():
+        assert apart[name][:4] == pytest.approx(whole[:4], abs=1e-4), name
 
 
 def test_logits_give_the_estimates_of_their_probabilities(rng):

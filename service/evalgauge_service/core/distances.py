@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from .arrays import Array, dot
 from .estimates import Estimate
 from .parts.confusion import Confusion
 from .parts.sketch import Sketch
+from .readings.reading import _two_sided_z
 
 _DECILES = np.arange(1, 10) / 10
 _MUCH_TIED = 0.05
@@ -106,10 +106,6 @@ def flags_differ(window: Binned, reference: Binned, confidence: float) -> bool:
     expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
     seen = counts > 0
     return 2 * dot(counts[seen], np.log(counts[seen] / expected[seen])) > _two_sided_z(confidence) ** 2
-
-
-def _two_sided_z(confidence: float) -> float:
-    return NormalDist().inv_cdf((1 + confidence) / 2)
 
 
 def _divergence(

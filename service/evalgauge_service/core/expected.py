@@ -20,6 +20,7 @@ from .summary import ASIDE, Summary, counter, merge
 from .tasks import Task
 
 _BALANCING_ROUNDS = 30
+_CURVE_POINTS = 16_000
 
 
 class Calibrations(NamedTuple):
@@ -90,13 +91,19 @@ def expected_summary(task: Task, outputs: Sequence[Summary], calibrations: Calib
             for chosen, split in zip(choices, splits, strict=True)
         ]
     confusion = Confusion.merge(confusions)
+    if len(outputs) > 1:
+        # Curves need no version's threshold, so one thinned sample serves them.
+        together = merge([version["scores"] for version in outputs])
+        splits = _split(
+            [{name: sketch.folded(_CURVE_POINTS) for name, sketch in together.items()}], calibrations.of_class
+        )
     weight, squared = confusion.sums.sum(1)
     return {
         "rows": Sums(sum(counter(version, "rows") for version in outputs)),
         "weight": Sums(weight),
         "squared_weight": Sums(squared),
         "confusion": confusion,
-        "scores": merge([{name: split.sketches() for name, split in by_class.items()} for by_class in splits]),
+        "scores": {name: split.sketches() for name, split in splits[0].items()},
     }
 
 

@@ -76,6 +76,9 @@ def estimate_diverges(reading: Reading) -> Finding | None:
         return None
     # With few rows of a class, f1 and roc_auc are measured with errors that their intervals do not show.
     references = {id(reference): Reading(task, reference) for outputs, reference in versions if outputs}
+    # Calibration on a handful of rows of the second class is too rough to hold labels against.
+    if any((each.counts.effective_support >= _ENOUGH_ROWS).sum() < 2 for each in references.values()):
+        return None
     enough = all(map(_enough_of_each_class, [reading, *references.values()]))
     names = ["accuracy", "f1", "roc_auc"] if enough else ["accuracy"]
     strict = Reading(task, reading.summary, _SURE)
