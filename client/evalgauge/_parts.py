@@ -237,11 +237,11 @@ class Labelling:
     delay_median_seconds: float | None
     delay_p90_seconds: float | None
     defaulted_rows: int
+    skipped_rows: int
     waiting_predictions: int
     unmatched_labels: int
     expired_predictions: int
     expired_labels: int
-    skipped_rows: int
 
     @classmethod
     def from_message(cls, message: report_pb2.Labelling) -> Self:

@@ -59,6 +59,7 @@ def _labelling(report: "Report") -> list[str]:
         return []
     counts = {
         "rows with the default label": state.defaulted_rows,
+        "rows skipped as invalid": state.skipped_rows,
         "predictions waiting now": state.waiting_predictions,
         "labels unmatched now": state.unmatched_labels,
         "predictions expired": state.expired_predictions,

@@ -102,6 +102,13 @@ def test_the_caller_may_reuse_its_vector_and_slices(client, recorder_for, librar
     assert (report["accuracy"].value, sorted(report.slices["letter"])) == (1, list("abc"))
 
 
+def test_a_matrix_of_one_row_is_that_row(client, recorder_for):
+    recorder = recorder_for(eg.Multiclass(classes=list("abc")))
+    recorder.add(score=np.array([[0.25, 0.25, 0.5]]), label=np.array(["c"]))
+    assert recorder.flush()
+    assert client.query("m")["log_loss"].value == pytest.approx(np.log(2))
+
+
 def test_a_rows_time_is_when_it_was_added_unless_given(client, recorder_for, monkeypatch):
     recorder = recorder_for(eg.Regression())
     with monkeypatch.context() as patch:

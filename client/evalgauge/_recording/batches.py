@@ -21,6 +21,7 @@ from evalgauge._recording.entries import (
     SLICES,
     TIME,
     Entry,
+    slice_names,
     width_of,
 )
 from evalgauge._times import seconds_of
@@ -63,7 +64,8 @@ def batch_from(entries: list[Entry]) -> Batch:
         return list(itertools.chain.from_iterable(values if is_per_item else map(itertools.repeat, values, items)))
 
     columns = {name: per_row(fields[at], at in PER_ITEM) for at, name in enumerate(COLUMNS) if first[at] is not None}
-    slices = {name: per_row([each[name] for each in fields[SLICES]]) for name in first[SLICES] or ()}
+    names = slice_names(first[SLICES])
+    slices = {name: per_row([each[at] for each in fields[SLICES]]) for at, name in enumerate(names, len(names))}
     return make_batch(**columns, slices=slices, times=per_row(_times(fields)))
 
 
@@ -77,7 +79,7 @@ def _traits(fields: list[tuple[Any, ...]]) -> list[Sequence[Hashable]]:
             pairs = zip(values, is_request, strict=True)
             traits.append([value is None if whole else width_of(value) for value, whole in pairs])
     if any(fields[SLICES]):
-        traits.append([frozenset(slices or ()) for slices in fields[SLICES]])
+        traits.append(list(map(slice_names, fields[SLICES])))
     return traits
 
 

@@ -29,21 +29,32 @@ def snapshot(value: Any) -> Any:
     if kind in SCALARS:
         return value
     if kind is np.ndarray:
-        return value.copy()
+        return _one_row(value).copy()
     if kind is list or kind is tuple:
         return tuple(value if SCALARS.issuperset(map(type, value)) else map(snapshot, value))
     if is_instance(value, "torch", "Tensor"):
-        return value.detach().clone()  # A copy to the CPU would wait for the device.
+        return _one_row(value.detach()).clone()  # A copy to the CPU would wait for the device.
     return copy.deepcopy(value)
 
 
-def snapshot_of_slices(slices: Any) -> dict[Any, Any]:
+def _one_row(array: Any) -> Any:
+    """A model that is asked about one row answers with a matrix of one row."""
+    return array[0] if array.ndim == 2 and len(array) == 1 else array
+
+
+def snapshot_of_slices(slices: Any) -> tuple[Any, ...]:
+    """The names and then the values. Held dicts would have the garbage collector run longer in the caller's thread."""
     if type(slices) is not dict and not isinstance(slices, Mapping):
         raise TypeError(f'slices: expected values by name, such as {{"country": "DE"}}, got {type(slices).__name__}')
-    for value in slices.values():
+    values = slices.values()
+    for value in values:
         if type(value) not in SCALARS:
-            return {name: snapshot(value) for name, value in slices.items()}
-    return {**slices}
+            return (*slices, *map(snapshot, values))
+    return (*slices, *values)
+
+
+def slice_names(slices: tuple[Any, ...] | None) -> tuple[Any, ...]:
+    return slices[: len(slices) // 2] if slices else ()
 
 
 def snapshot_of_items(name: str, items: Any) -> tuple[Any, ...] | None:
@@ -66,13 +77,11 @@ def width_of(value: Any) -> int:
         return -1
 
 
-def places_for(*values: Any) -> int:
-    """How much of the buffer a row with these values takes, so that wide rows are bounded in memory too."""
-    total = 0
-    for value in values:
-        if type(value) not in SCALARS:
-            total += value.size if type(value) is np.ndarray else max(width_of(value), 0)
-    return 1 + total // _VALUES_PER_PLACE
+def extra_places(vector: Any) -> int:
+    """What a vector takes of the buffer beyond its row's one place, so that wide rows are bounded in memory too."""
+    kind = type(vector)
+    values: int = vector.size if kind is np.ndarray else len(vector) if kind is tuple else max(width_of(vector), 0)
+    return values // _VALUES_PER_PLACE
 
 
 def rows_in(entries: list[Entry]) -> int:

@@ -14,7 +14,14 @@ from typing import Any, Self
 
 from evalgauge._calls import Data
 from evalgauge._recording.buffer import Buffer, Counts
-from evalgauge._recording.entries import SCALARS, places_for, snapshot, snapshot_of_items, snapshot_of_slices, width_of
+from evalgauge._recording.entries import (
+    SCALARS,
+    extra_places,
+    snapshot,
+    snapshot_of_items,
+    snapshot_of_slices,
+    width_of,
+)
 from evalgauge._recording.log import Log
 from evalgauge._recording.sender import Sender
 from evalgauge._times import Moment
@@ -60,21 +67,21 @@ class Recorder:
             if group is not None and id is None:
                 raise ValueError("an item without an id could be parted from its group; use add_group")
             places = 1
-            if not (
-                type(score) in SCALARS
-                and type(label) in SCALARS
-                and type(prediction) in SCALARS
-                and type(confidences) in SCALARS
-            ):
-                score, label, prediction, confidences = map(snapshot, (score, label, prediction, confidences))
-                places = places_for(score, label, prediction, confidences)
+            # Field by field, because a loop would cost more than the rest of the call.
+            if type(score) not in SCALARS:
+                places += extra_places(score := snapshot(score))
+            if type(label) not in SCALARS:
+                places += extra_places(label := snapshot(label))
+            if type(prediction) not in SCALARS:
+                places += extra_places(prediction := snapshot(prediction))
+            if type(confidences) not in SCALARS:
+                places += extra_places(confidences := snapshot(confidences))
             if not (type(id) in SCALARS and type(weight) in SCALARS and type(group) in SCALARS):
                 id, weight, group = map(snapshot, (id, weight, group))
             if time is not None:
                 time = snapshot(time)
-            if slices is not None:
-                slices = snapshot_of_slices(slices)
-            entry = (id, label, prediction, score, confidences, weight, group, slices, time, now(), None)
+            sliced = None if slices is None else snapshot_of_slices(slices)
+            entry = (id, label, prediction, score, confidences, weight, group, sliced, time, now(), None)
             self._buffer.put(entry, 1, places)
         except Exception as error:
             self._buffer.reject(1, str(error))
@@ -107,8 +114,8 @@ class Recorder:
             if group is None and scores is not None:
                 group = uuid.uuid4().hex
             weight, group, time = map(snapshot, (weight, group, time))
-            slices = None if slices is None else snapshot_of_slices(slices)
-            self._buffer.put((ids, labels, None, scores, None, weight, group, slices, time, now(), rows), rows, rows)
+            sliced = None if slices is None else snapshot_of_slices(slices)
+            self._buffer.put((ids, labels, None, scores, None, weight, group, sliced, time, now(), rows), rows, rows)
         except Exception as error:
             self._buffer.reject(rows, str(error))
 
