@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Real
+from .arrays import Array, Real, dot
 
 
 class Estimate(NamedTuple):
@@ -50,11 +50,39 @@ def wilson(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
     return Estimate(share, np.sqrt(variance), low, np.maximum(np.minimum((centre + half) / (1 + pull), 1), share))
 
 
+def wilson_with_surprises(share: Real, variance: Real, steps: Array, each: float, rows: Real, z: float) -> Estimate:
+    """Outcomes that are rare or unseen show too little variance, so `each` of a row is added for every one of them.
+
+    `steps` is how far a whole row of each would move the value.
+    """
+    widened = variance + each * dot(steps, steps)
+    if widened > _NO_VARIANCE:
+        rows = max(share * (1 - share), min(each * np.abs(steps).sum(), 0.25)) / widened
+    return wilson(share, 0.0, rows, z)._replace(std_error=np.sqrt(variance))
+
+
+def proportion(hits: Real, misses: Real, z: float) -> Estimate:
+    """hits / (hits + misses), each given as its weight, its squared weight, and what one more such row might weigh.
+
+    The interval is Wilson's on each side's effective rows, taken back to weights. The one more row keeps it honest
+    where the heavy rows are rare, or have not come yet; with equal weights it changes nothing.
+    """
+    total = hits[0] + misses[0]
+    share, rest = hits[0] / total, misses[0] / total
+    std_error = np.sqrt(hits[1] * rest**2 + misses[1] * share**2) / total
+    per_hit, per_miss = ((squared + more * more) / (weight + more) for weight, squared, more in (hits, misses))
+    rows = hits[0] / per_hit + misses[0] / per_miss
+    even = wilson(hits[0] / per_hit / rows, 0.0, rows, z)
+    low, high = (end * per_hit / (end * per_hit + (1 - end) * per_miss) for end in (even.low, even.high))
+    return Estimate(share, std_error, np.minimum(low, share), np.maximum(high, share))
+
+
 def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
     """For an area under a curve. A perfect one has no variance, and gets Wilson's interval on `rows`."""
     perfect = wilson(share, 0.0, rows, z)
     share, std_error = perfect.value, np.sqrt(variance)
-    odds = np.exp(z * std_error / (share * (1 - share)))
+    # Ranks of a good model are skewed, which about halves the degrees of freedom.
+    odds = np.exp(_student(z, rows / 2) * std_error / (share * (1 - share)))
     usable = (variance > _NO_VARIANCE) & (share > 0) & (share < 1)
     low = np.where(usable, share / (share + (1 - share) * odds), perfect.low)
     high = np.where(usable, share / (share + (1 - share) / odds), perfect.high)
@@ -64,13 +92,19 @@ def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimat
 def on_log_scale(mean: Real, variance: Real, z: float) -> Estimate:
     """For a mean of losses, which cannot be negative and is skewed upwards."""
     std_error = np.sqrt(variance)
-    factor = np.exp(z * std_error / mean) if mean > 0 else 1 + std_error
+    # The variance of gamma-like losses is known to a third as many degrees of freedom as this ratio.
+    factor = np.exp(_student(z, (mean / std_error) ** 2 / 3) * std_error / mean) if mean > 0 else 1 + std_error
     return Estimate(mean, std_error, mean / factor, mean * factor)
 
 
 def symmetric(mean: Real, variance: Real, z: float) -> Estimate:
     std_error = np.sqrt(variance)
     return Estimate(mean, std_error, mean - z * std_error, mean + z * std_error)
+
+
+def _student(z: float, freedom: Real) -> Real:
+    """Close to Student's quantile, for a variance that is itself an estimate."""
+    return z * (1 + (z * z + 1) / (4 * np.maximum(freedom, 1)))
 
 
 # Below this, a variance is only rounding residue.

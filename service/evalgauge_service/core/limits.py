@@ -12,6 +12,8 @@ CURVE_POINTS = 100_000
 # Standard errors need fourth powers of values times squared weights, and those must fit a float64.
 MAGNITUDE = 1e50
 WEIGHT = 1e30
+# A lighter row counts as absent, like one of weight 0: its square would soon be lost.
+LIGHTEST_WEIGHT = 1e-100
 
 
 def check_name(what: str, name: str) -> str:

@@ -102,8 +102,9 @@ def _rests(readings: Sequence[Reading], names: Sequence[str]) -> Iterator[Readin
     def joined(left: Summary, right: Summary) -> Summary:
         return fold(merge([left, right]), 8 * SLICE_POINTS)
 
-    before = accumulate(summaries[:-1], joined, initial={})
-    after = list(accumulate(summaries[:0:-1], joined, initial={}))[::-1]
+    nothing: Summary = {}
+    before = accumulate(summaries[:-1], joined, initial=nothing)
+    after = list(accumulate(summaries[:0:-1], joined, initial=nothing))[::-1]
     return (Reading(task, merge(sides), confidence) for sides in zip(before, after, strict=True))
 
 
@@ -116,11 +117,12 @@ def _test(reading: Reading, rest: Reading, name: str) -> tuple[float, float, flo
     if name == "balanced_accuracy" and ((reading.counts.support > 0) != (rest.counts.support > 0)).any():
         return None  # they would be means over different classes
     gap = abs(own.value - others.value)
-    # Wrongly weak slices come from skew: a few bad rows among few. The larger of the two errors guards against that.
-    expected_error = _error_towards(others, own.value, rest.z) * math.sqrt(rest.effective_rows / reading.effective_rows)
-    own_error = max(_error_towards(own, others.value, reading.z), expected_error, own.std_error)
-    error = math.hypot(own_error, _error_towards(others, own.value, rest.z))
-    if math.isnan(gap + error + own.low):
+    own_error, rest_error = _error_towards(own, others.value, reading.z), _error_towards(others, own.value, rest.z)
+    # Skew makes false findings: a small side has a few bad rows, or happens to have none. So each side gets at least
+    # the error that it would have if its rows varied like the other's.
+    size = math.sqrt(reading.effective_rows / rest.effective_rows)
+    error = math.hypot(max(own_error, rest_error / size, own.std_error), max(rest_error, own_error * size))
+    if math.isnan(gap + own_error + rest_error):
         return None
     worse = {"higher": own.value < others.value, "lower": own.value > others.value}.get(
         better, abs(own.value) > abs(others.value)

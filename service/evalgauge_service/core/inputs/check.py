@@ -67,7 +67,10 @@ def _weights(reader: Reader) -> Array | None:
     if not reader.has("weights"):
         return None
     rule = f"is not a weight: those are not negative, and at most {limits.WEIGHT:g}"
-    return reader.numbers("weights", within=(0, limits.WEIGHT), rule=rule).astype(np.float64, copy=False)
+    weights = reader.numbers("weights", within=(0, limits.WEIGHT), rule=rule).astype(np.float64, copy=False)
+    return (
+        weights if weights.min() >= limits.LIGHTEST_WEIGHT else np.where(weights < limits.LIGHTEST_WEIGHT, 0, weights)
+    )
 
 
 def _times(reader: Reader, latest: float) -> Array | None:

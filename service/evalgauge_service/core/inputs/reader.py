@@ -43,7 +43,7 @@ class Reader:
 
     def flag(self, name: str, bad: Array, cause: Callable[[tuple[int, ...]], str]) -> None:
         """Marks the rows where `bad` is true anywhere. `cause` describes the first such cell."""
-        rows = bad if bad.ndim == 1 else bad.any(1)
+        rows = bad if bad.ndim == 1 else np.asarray(bad.any(1))
         count = int(np.count_nonzero(rows))
         if not count:
             return

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Real, dot
-from ..estimates import Estimate, Undefined, wilson
+from ..estimates import Estimate, Undefined, proportion, wilson, wilson_with_surprises
 from ..parts.moments import Moments
 from ..readings.counts import FN, FP, TN, TP
 from ..readings.reading import Reading, remembered
@@ -14,16 +14,21 @@ from .registry import MULTICLASS, MULTILABEL, ONE_CLASS_PER_ROW, metric
 
 def share_of_rows(moments: Moments, z: float) -> Estimate:
     """The mean of something from 0 to 1."""
-    return wilson(moments.mean, moments.variance_of_mean(), moments.effective_rows, z)
+    plain, squared = moments
+    share = plain.mean
+    if plain.squares < plain.weight * (share * (1 - share) * (1 - 1e-9) - 1e-15):
+        return wilson(share, moments.variance_of_mean(), moments.effective_rows, z)
+    # Only values that are all 0 or 1 spread so far.
+    sides = np.clip([[share, squared.mean], [1 - share, 1 - squared.mean]], 0, 1) * [plain.weight, squared.weight]
+    hits, misses = ((*side, squared.weight / plain.weight) for side in sides)
+    return proportion(hits, misses, z)
 
 
 @metric("accuracy", ONE_CLASS_PER_ROW, "Share of rows whose predicted class is the label.")
 def accuracy(reading: Reading) -> Estimate:
-    right, wrong = reading.counts.weights[[TP, FN]].sum(1)
-    squared_right, squared_wrong = reading.counts.squared[[TP, FN]].sum(1)
-    share = right / (right + wrong)
-    variance = (squared_right * (1 - share) ** 2 + squared_wrong * share**2) / (right + wrong) ** 2
-    return wilson(share, variance, reading.effective_rows, reading.z)
+    counts, row_weight = reading.counts, reading.weight / reading.effective_rows
+    right, wrong = ((counts.weights[outcome].sum(), counts.squared[outcome].sum(), row_weight) for outcome in (TP, FN))
+    return proportion(right, wrong, reading.z)
 
 
 @metric("accuracy", MULTILABEL, "Share of rows with every class right.")
@@ -48,7 +53,10 @@ class _Chance(NamedTuple):
 
     outcomes: Array
     excess: Real  # agreement beyond what independent labels and predictions would have
-    by_cell: Array  # its derivative
+    # The cells of the confusion matrix, and after them a mistake and a hit for each class, which might yet come.
+    labels: Array
+    predictions: Array
+    by_cell: Array  # the derivative of `excess`
 
 
 @remembered
@@ -57,25 +65,34 @@ def _chance(reading: Reading) -> _Chance:
     assert reading.counts.confusion is not None
     _, labels, predictions, _ = reading.counts.confusion
     labelled, predicted = outcomes[TP] + outcomes[FN], outcomes[TP] + outcomes[FP]
+    classes = np.arange(len(labelled))
+    labels, predictions = (
+        np.concatenate([labels, classes, classes]),
+        np.concatenate([predictions, classes - 1, classes]),
+    )
     by_cell = (labels == predictions) + outcomes[TP].sum() - predicted[labels] - labelled[predictions]
-    return _Chance(outcomes, np.float64(dot(outcomes[TP], outcomes[TN]) - dot(outcomes[FP], outcomes[FN])), by_cell)
+    excess = np.float64(dot(outcomes[TP], outcomes[TN]) - dot(outcomes[FP], outcomes[FN]))
+    return _Chance(outcomes, excess, labels, predictions, by_cell)
 
 
 def _correlation(reading: Reading, value: Real, by_cell: Array) -> Estimate:
-    assert reading.counts.confusion is not None
-    variance = dot(reading.counts.confusion.sums[1], by_cell * by_cell) / reading.weight**2
-    rows = reading.counts.effective_support
-    return wilson((1 + value) / 2, variance / 4, 2 * (rows.sum() - rows.max()), reading.z).scaled(2, -1)
+    counts = reading.counts
+    assert counts.confusion is not None
+    # Halved, to go with a value from 0 to 1.
+    classes = len(reading.classes)
+    seen, unseen = np.split(by_cell / reading.weight / 2, [-2 * classes])
+    variance = dot(counts.confusion.sums[1], seen * seen)
+    steps = unseen * np.tile(counts.row_weights[FN], 2)
+    share = wilson_with_surprises((1 + value) / 2, variance, steps, 1 / classes, reading.effective_rows, reading.z)
+    return share.scaled(2, -1)
 
 
 @metric("mcc", ONE_CLASS_PER_ROW, "Matthews correlation of labels and predictions, from -1 to 1.")
 def mcc(reading: Reading) -> Estimate:
-    (tp, fp, fn, tn), excess, by_cell = _chance(reading)
+    (tp, fp, fn, tn), excess, labels, predictions, by_cell = _chance(reading)
     label_spread, prediction_spread = dot(tp + fn, fp + tn), dot(tp + fp, fn + tn)
     if not (label_spread and prediction_spread):
         raise Undefined(f"every {'prediction' if label_spread else 'label'} is the same class")
-    assert reading.counts.confusion is not None
-    _, labels, predictions, _ = reading.counts.confusion
     scale = np.sqrt(label_spread) * np.sqrt(prediction_spread)
     by_spreads = (fp + tn)[labels] / label_spread + (fn + tn)[predictions] / prediction_spread
     return _correlation(reading, excess / scale, (by_cell - excess * by_spreads) / scale)
@@ -83,11 +100,9 @@ def mcc(reading: Reading) -> Estimate:
 
 @metric("kappa", ONE_CLASS_PER_ROW, "Cohen's kappa: agreement beyond chance, at most 1.")
 def kappa(reading: Reading) -> Estimate:
-    (tp, fp, fn, tn), excess, by_cell = _chance(reading)
+    (tp, fp, fn, tn), excess, labels, predictions, by_cell = _chance(reading)
     room = dot(tp + fn, fn + tn)
     if not room:
         raise Undefined("every label and prediction is the same class")
-    assert reading.counts.confusion is not None
-    _, labels, predictions, _ = reading.counts.confusion
     by_room = (fn + tn)[labels] + (fp + tn)[predictions]
     return _correlation(reading, excess / room, (by_cell - excess / room * by_room) / room)

@@ -1,9 +1,12 @@
 """Whether the probabilities can be taken at their word."""
 
+from statistics import NormalDist
+
 import numpy as np
 
-from ..arrays import dot
+from ..arrays import Array, dot
 from ..estimates import Estimate, on_log_scale, wilson
+from ..readings.counts import TP
 from ..readings.reading import Reading
 from .registry import ONE_CLASS_PER_ROW, metric
 
@@ -33,14 +36,40 @@ def brier(reading: Reading) -> Estimate:
 def calibration_error(reading: Reading) -> Estimate:
     calibration = reading.part("calibration", _NO_PROBABILITIES)
     weights, expected, observed, squared_weights, squared_weight_misses = calibration["bins"].values
-    weight = weights.sum()
+    weight, squares = weights.sum(), calibration["squared_misses"].values
     gaps = observed - expected
     error = np.abs(gaps).sum() / weight
-    squares = calibration["squared_misses"].values - 2 * error * dot(np.sign(gaps), squared_weight_misses)
-    std_error = np.sqrt(max(squares + error**2 * squared_weights.sum(), 0)) / weight
+    around_error = squares - 2 * error * np.sign(gaps) * squared_weight_misses + error**2 * squared_weights
+    std_error = np.sqrt(max(around_error.sum(), 0)) / weight
 
-    # Chance alone leaves a gap in every bin, so the measured error runs high; the interval reaches down past that.
-    means = np.nan_to_num(expected / weights).clip(0, 1)
-    by_chance = np.sqrt(2 / np.pi * squared_weights * means * (1 - means)).sum() / weight
-    low, high = error - by_chance - reading.z * std_error, error + reading.z * std_error
-    return Estimate(error, std_error, max(low, 0), min(high, 1))
+    # A bin with no surprise so far shows too little variance, so it gets at least that of a calibrated one.
+    means = (expected / weights).clip(0, 1)
+    per_hit = per_miss = squared_weights.sum() / weight
+    if reading.task.kind == "binary":
+        per_miss, per_hit = reading.counts.row_weights[TP]
+    if_calibrated = expected * (1 - means) * ((1 - means) * per_hit + means * per_miss)
+    noise = np.sqrt(np.fmax(around_error, if_calibrated).clip(0)) / weight
+    if not noise.sum() > 1e-9:
+        return wilson(error, 0.0, reading.effective_rows, reading.z)
+    low, high = _plausible_errors(np.abs(gaps[noise > 0]) / weight, noise[noise > 0], reading)
+    return Estimate(error, std_error, min(low, error), min(max(high, error), 1))
+
+
+def _plausible_errors(gaps: Array, noise: Array, reading: Reading) -> tuple[float, float]:
+    """The least and most that the true gaps can add up to.
+
+    Chance alone leaves a gap in every bin, so the measured sum runs high. For a range of true sums, this works out
+    what would be measured, and keeps those that fit.
+    """
+    error, reach = gaps.sum(), reading.z * np.sqrt(dot(noise, noise))
+    truths = np.linspace(max(error - reach - noise.sum(), 0), error + reach, 32)
+    shape = gaps + noise
+    ratios = truths[:, None] * (shape / shape.sum() / noise)
+    # What the absolute value adds to the mean of a normal variable, to within 0.002 of its standard deviation.
+    added = 0.7979 * np.exp(-ratios * (1.25 + 0.32 * ratios))
+    bias, spread = added @ noise, np.sqrt((1 - added * (2 * ratios + added)) @ noise**2)
+    # An interval always reaches up to the value. Where that keeps its upper end from missing, the lower end may.
+    one_sided = NormalDist().inv_cdf(reading.confidence)
+    z = np.interp(bias / spread, [reading.z - 0.5, reading.z], [reading.z, one_sided])
+    low = np.interp(error, truths + bias + z * spread, truths)
+    return float(low), float(np.interp(error, truths + bias - reading.z * spread, truths))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, dot
-from ..estimates import Estimate, wilson
+from ..estimates import Estimate, proportion, wilson, wilson_with_surprises
 from ..readings.counts import FN, FP, TN, TP
 from ..readings.reading import Reading, remembered
 from .agreement import accuracy
@@ -44,12 +44,11 @@ def _hits_and_misses(outcomes: Array, ratio: Ratio) -> tuple[Array, Array]:
 
 @remembered
 def per_class(reading: Reading, ratio: Ratio) -> Estimate:
-    hits, misses = _hits_and_misses(reading.counts.weights, ratio)
-    squared_hits, squared_misses = _hits_and_misses(reading.counts.squared, ratio)
-    total = hits + misses
-    share, squared_total = hits / total, total * total
-    variance = (squared_hits * (1 - share) ** 2 + squared_misses * share**2) / squared_total
-    estimate = wilson(share, variance, squared_total / (squared_hits + squared_misses), reading.z)
+    counts = reading.counts
+    hits, misses = _hits_and_misses(counts.weights, ratio)
+    squared_hits, squared_misses = _hits_and_misses(counts.squared, ratio)
+    one_hit, one_miss = counts.row_weights[ratio.hit], counts.row_weights.take(ratio.misses, 0).max(0)
+    estimate = proportion((hits, squared_hits, one_hit), (misses, squared_misses, one_miss), reading.z)
     return _credited(estimate, ratio.credit).unless(ratio.undefined)
 
 
@@ -74,11 +73,9 @@ def _average(reading: Reading, ratio: Ratio, importance: Array, by_support: bool
         by_miss * (FP in ratio.misses),
         by_miss * (FN in ratio.misses) + by_share,
     )
-    # A class with no mistakes so far shows no variance, yet with few rows it may have much. Half a row stands for it.
-    row_weights = np.fmax(sum(_hits_and_misses(counts.squared, ratio)) / (hits + misses), 0)
-    unseen = dot(scale * row_weights, scale * row_weights) / 2
-    estimate = wilson(average, variance + unseen, reading.effective_rows, reading.z)
-    return estimate._replace(std_error=np.sqrt(variance), reason="no row has any class")
+    steps = scale * np.fmax(sum(_hits_and_misses(counts.squared, ratio)) / (hits + misses), 0)
+    estimate = wilson_with_surprises(average, variance, steps, 0.5, reading.effective_rows, reading.z)
+    return estimate.unless("no row has any class")
 
 
 def _micro(reading: Reading, ratio: Ratio) -> Estimate:

@@ -1,7 +1,8 @@
 """Each class against the rest, and the variance of anything computed from those counts."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from ..summary import Summary
 TP, FP, FN, TN = range(4)
 
 
-class Counts(NamedTuple):
+@dataclass(frozen=True)
+class Counts:
     weights: Array  # TP, FP, FN and TN x classes
     squared: Array  # the same, of squared weights
     confusion: Confusion | None  # None for multilabel
@@ -41,20 +43,27 @@ class Counts(NamedTuple):
         counts = np.stack([outcomes[name].values if name in outcomes else absent for name in classes], axis=-1)
         return cls(counts[0], counts[1], None, summary["most_classes_in_a_row"].value)
 
-    @property
+    @cached_property
     def support(self) -> Array:
         support: Array = self.weights[TP] + self.weights[FN]
         return support
 
-    @property
+    @cached_property
     def predicted(self) -> Array:
         predicted: Array = self.weights[TP] + self.weights[FP]
         return predicted
 
-    @property
+    @cached_property
     def effective_support(self) -> Array:
         rows: Array = np.nan_to_num(self.support**2 / (self.squared[TP] + self.squared[FN]))
         return rows
+
+    @cached_property
+    def row_weights(self) -> Array:
+        """For each outcome and class, the typical weight of the rows whose label allows that outcome."""
+        same_label = [FN, TN, TP, FP]
+        typical = (self.squared + self.squared[same_label]) / (self.weights + self.weights[same_label])
+        return np.where(typical > 0, typical, self.squared.sum() / self.weights.sum())
 
     def variance(self, by_tp: Array, by_fp: Array, by_fn: Array) -> Real:
         """By the delta method, for a value with these derivatives that does not change when all weights scale."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, Real, dot, pick
+from ..arrays import Array, Real, pick
 from ..errors import InvalidInput
 from ..inputs.batch import Column
 from ..inputs.reader import Reader
@@ -89,4 +89,6 @@ def calibration_bins(probabilities: Array, weights: Array | None, outcome: bool)
     for row, values in ({1: probabilities} | terms).items():
         sums[row, filled] = np.add.reduceat(values, starts)
     sums[2] = sums[0] * outcome
-    return {"bins": Sums(sums), "squared_misses": Sums(dot(misses, misses))}
+    squares = np.zeros(10)
+    squares[filled] = np.add.reduceat(np.square(misses, out=misses), starts)
+    return {"bins": Sums(sums), "squared_misses": Sums(squares)}

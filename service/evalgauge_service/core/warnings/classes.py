@@ -1,5 +1,7 @@
 """Warnings about how the labels are spread."""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from ..arrays import Array
@@ -60,10 +62,14 @@ def class_imbalance(reading: Reading) -> Finding | None:
 
 
 def _could_be_equal(support: Array, rows: float) -> bool:
-    """Among many classes the extremes drift apart by chance. A chi-squared test at 0.1% tells that from imbalance."""
+    """Among many classes the extremes drift apart by chance. Two tests at 0.1% tell that from imbalance."""
     freedom = len(support) - 1
     if freedom < 4 or rows < 5 * len(support):
         return False
+    # The root of a count has a standard deviation of a half.
+    deviations = 2 * np.sqrt(rows) * np.abs(np.sqrt(support / support.sum()) - np.sqrt(1 / len(support)))
+    if deviations.max() > NormalDist().inv_cdf(1 - 0.0005 / len(support)):
+        return False  # one class stands out, which the chi-squared test would miss among hundreds
     statistic = rows * len(support) * ((support / support.sum() - 1 / len(support)) ** 2).sum()
     critical = freedom * (1 - 2 / (9 * freedom) + 3.09 * (2 / (9 * freedom)) ** 0.5) ** 3
     return bool(statistic < critical)

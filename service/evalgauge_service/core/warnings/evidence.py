@@ -2,20 +2,24 @@
 
 from ..errors import count_of, listing
 from ..metrics import measure
+from ..readings.counts import TN, TP
 from ..readings.reading import Reading
 from ..summary import counter
 from .registry import Finding, warning
 
 _FEW_ROWS = 200
 _FEW_OF_A_CLASS = 30
-_UNSTEADY_MSE = 0.12
+_FEW_AMONG_HEAVY = 100
+_ROWS_PER_SQUARED_KURTOSIS = 20
 
 
 @warning(
     "FEW_ROWS",
     None,
     f"There are under {_FEW_ROWS} rows (ranking: groups) or under {_FEW_OF_A_CLASS} of some class, allowing for "
-    f"weights; or errors are so heavy-tailed that the standard error of mse is over {_UNSTEADY_MSE:.0%} of it.",
+    f"weights; a class weighs less than {_FEW_AMONG_HEAVY} of the other rows, which are over three times as heavy as "
+    f"its own; or errors are heavy-tailed, with fewer rows than {_ROWS_PER_SQUARED_KURTOSIS} times their "
+    "squared kurtosis.",
 )
 def few_rows(reading: Reading) -> Finding | None:
     advice = "Treat the metrics and their intervals as rough, and use more rows or a longer window."
@@ -30,17 +34,27 @@ def few_rows(reading: Reading) -> Finding | None:
     if rows < _FEW_ROWS - 0.5:
         return Finding("warning", f"The metrics rest on only {count_of(rows, noun)}. {advice}", figures)
     if reading.classes:
-        support = reading.counts.effective_support
-        thin = ((support > 0) & (support < _FEW_OF_A_CLASS - 0.5)).nonzero()[0]
-        if len(thin):
-            names = [reading.classes[index] for index in thin.tolist()]
-            message = f"Under {_FEW_OF_A_CLASS} rows have the label {listing(names)}. {advice}"
-            return Finding("warning", message, figures, names, {"effective_rows": support[thin].tolist()})
+        counts = reading.counts
+        own, others = counts.row_weights[[TP, TN]]
+        thin = counts.effective_support < _FEW_OF_A_CLASS - 0.5
+        outweighed = (others > 3 * own) & (counts.support < _FEW_AMONG_HEAVY * others)
+        for few, cause in (
+            (thin, f"Under {_FEW_OF_A_CLASS} rows have"),
+            (outweighed, "A few heavy rows of other classes decide the precision of"),
+        ):
+            found = (few & (counts.support > 0)).nonzero()[0]
+            if len(found):
+                names = [reading.classes[index] for index in found.tolist()]
+                by_class = {"effective_rows": counts.effective_support[found].tolist()}
+                return Finding("warning", f"{cause} the label {listing(names)}. {advice}", figures, names, by_class)
     if reading.task.kind == "regression":
         mse = measure(reading, "mse")
-        if mse.std_error > _UNSTEADY_MSE * mse.value:
+        unsteadiness = mse.std_error / mse.value if mse.value else 0
+        kurtosis = 1 + rows * unsteadiness**2
+        # Cochran's rule for the mean of skewed values. Squared errors are about as skewed as the errors' kurtosis.
+        if kurtosis > 5 and rows < _ROWS_PER_SQUARED_KURTOSIS * kurtosis**2 and unsteadiness > 0.02:
             message = f"A few large errors decide mse, rmse and r2, and larger ones may be unseen. {advice}"
-            return Finding("warning", message, figures | {"relative_std_error": mse.std_error / mse.value})
+            return Finding("warning", message, figures | {"kurtosis": kurtosis, "relative_std_error": unsteadiness})
     return None
 
 

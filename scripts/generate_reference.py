@@ -1,0 +1,58 @@
+"""Rewrites the generated tables in docs/: `python -m scripts.generate_reference`.
+
+A table goes between `<!-- generated: NAME -->` and `<!-- end generated -->`, where NAME is a key of TABLES.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from evalgauge_service.core.metrics import CLASS_METRICS, metrics_of
+from evalgauge_service.core.tasks import KINDS
+from evalgauge_service.core.warnings import CHECKS
+
+DOCS = Path(__file__).parents[1] / "docs"
+BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end generated -->)", re.DOTALL)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |\n" for line in lines)
+
+
+def task_metrics(kind: str) -> str:
+    rows = ([f"`{name}`", metric.meaning, metric.better] for name, metric in metrics_of(kind).items())
+    return table(["metric", "meaning", "better"], rows)
+
+
+def class_metrics() -> str:
+    rows = ([f"`{metric.name}`", ", ".join(metric.tasks), metric.meaning] for metric in CLASS_METRICS)
+    return table(["metric", "tasks", "meaning"], rows)
+
+
+def warnings() -> str:
+    rows = ([f"`{code}`", ", ".join(check.tasks or ["all"]), check.when] for code, check in sorted(CHECKS.items()))
+    return table(["code", "tasks", "raised when"], rows)
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    **{f"{kind} metrics": partial(task_metrics, kind) for kind in KINDS},
+    "class metrics": class_metrics,
+    "warnings": warnings,
+}
+
+
+def regenerated(page: str) -> str:
+    return BLOCK.sub(lambda block: f"{block[1]}\n{TABLES[block[2]]()}\n{block[3]}", page)
+
+
+def main() -> None:
+    for path in DOCS.glob("*.md"):
+        page = path.read_text(encoding="utf-8")
+        if (current := regenerated(page)) != page:
+            path.write_text(current, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
