@@ -1,17 +1,25 @@
 """What several commands' options share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
+PORT = click.IntRange(0, 65_535)
+
 
 def setting(name: str, **details: Any) -> Callable[[_Command], _Command]:
     """An option that is also an EVALGAUGE_* variable."""
     variable = "EVALGAUGE_" + name.removeprefix("--").replace("-", "_").upper()
     return click.option(name, envvar=variable, show_envvar=True, **details)
+
+
+def data_dir(command: _Command) -> _Command:
+    folder = click.Path(path_type=Path)
+    return setting("--data-dir", default="evalgauge-data", type=folder, help="Where the store is kept.")(command)
 
 
 def seconds_in(text: str) -> float:

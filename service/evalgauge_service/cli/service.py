@@ -1,7 +1,5 @@
 """Puts the store, the gRPC server and the exporter together."""
 
-import ipaddress
-import socket
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -13,24 +11,24 @@ import click
 import structlog
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics, generate_latest
 
-from ..exporter.endpoint import Endpoint
+from ..exporter.endpoint import Endpoint, Site
 from ..exporter.gauges import Gauges
 from ..monitor import Limits, Monitor
-from ..rpc.handlers import Handlers
+from ..rpc.admission import Admission, Capacity
 from ..rpc.readiness import Readiness
 from ..rpc.server import RpcServer
 from ..rpc.servicer import Servicer
 from ..store import Database, StoreError
 from ..store.sqlite import SqliteDatabase
+from .security import Security, SecuritySettings
 
 _log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(SecuritySettings):
     """The options of `evalgauge serve`, which has their defaults."""
 
-    host: str
     port: int
     metrics_port: int
     data_dir: Path
@@ -41,7 +39,9 @@ class Settings:
     max_versions: int
     max_slice_values: int
     max_series: int
-    allow_unauthenticated: bool
+    max_calls: int
+    max_in_flight_mib: int
+    read_timeout: float
 
 
 class Ports(NamedTuple):
@@ -51,7 +51,8 @@ class Ports(NamedTuple):
 
 @contextmanager
 def running(settings: Settings, clock: Callable[[], float] = time.time) -> Iterator[Ports]:
-    host = _checked_host(settings)
+    security = Security(settings)
+    host, tls = security.host, security.tls
     with ExitStack() as stack:
         limits = Limits(settings.max_models, settings.max_versions, slice_values=settings.max_slice_values)
         try:
@@ -65,22 +66,28 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         gauges = Gauges(monitor, settings.windows, settings.max_series, registry)
-        with _binding("--metrics-port", host, settings.metrics_port):
-            endpoint = Endpoint(host, settings.metrics_port, lambda: generate_latest(registry) + gauges.text())
-        stack.callback(endpoint.stop)
+        admission = Admission(Capacity(settings.max_calls, settings.max_in_flight_mib << 20, settings.read_timeout))
+        servicer = Servicer(monitor, security.access, admission, registry)
         with _binding("--port", host, settings.port):
-            server = RpcServer(Servicer(Handlers(lambda: monitor), registry), _address(host, settings.port))
-        stack.callback(gauges.stop)
-        stack.callback(server.stop)
+            server = RpcServer(servicer, admission, _address(host, settings.port), tls)
         readiness = Readiness(monitor.database, server.set_ready, registry)
-        stack.callback(readiness.stop)
+        site = Site(
+            lambda: generate_latest(registry) + gauges.text(),
+            readiness.is_ready,
+            security.scrape_status,
+            tls.for_http if tls else None,
+        )
+        with _binding("--metrics-port", host, settings.metrics_port):
+            endpoint = Endpoint(host, settings.metrics_port, site)
+        for stop in (endpoint.stop, gauges.stop, server.stop, readiness.stop):
+            stack.callback(stop)
 
-        for part in (monitor.upkeep, gauges, endpoint, readiness, server):
+        for part in (monitor.upkeep, gauges, readiness, server, endpoint):
             part.start()
         _log.info(
             "serving",
             address=_address(host, server.port),
-            metrics=f"http://{_address(host, endpoint.port)}/metrics",
+            metrics=f"{'https' if tls else 'http'}://{_address(host, endpoint.port)}/metrics",
             store="PostgreSQL" if settings.database_url else str(settings.data_dir.resolve()),
         )
         yield Ports(server.port, endpoint.port)
@@ -93,24 +100,9 @@ def _open_database(settings: Settings) -> Database:
         from ..store.postgres import PostgresDatabase
     except ImportError as error:
         raise StoreError(
-            f"--database-url needs the postgres extra: pip install 'evalgauge[postgres]' ({error})"
+            f"--database-url needs the postgres extra: pip install '.[postgres]' in evalgauge's folder ({error})"
         ) from None
     return PostgresDatabase(settings.database_url)
-
-
-def _checked_host(settings: Settings) -> str:
-    """One address, since with a name gRPC is content to bind any one of its addresses."""
-    try:
-        found = socket.getaddrinfo(settings.host.strip("[]"), None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError) as error:
-        raise click.ClickException(f"--host {settings.host!r} is no address: {error}") from None
-    host = str(min(found)[4][0])
-    if not (ipaddress.ip_address(host).is_loopback or settings.allow_unauthenticated):
-        raise click.ClickException(
-            f"--host {settings.host} would let other machines read, write and delete every model. "
-            "If the network is trusted, add --allow-unauthenticated"
-        )
-    return host
 
 
 @contextmanager

@@ -27,6 +27,9 @@ class Readiness:
         self._failure: str | None = None
         self._up = True
 
+    def is_ready(self) -> bool:
+        return self._up and not self._stopping.is_set()
+
     def start(self) -> None:
         self._gauge.set(1)
         self._announce(True)

@@ -1,44 +1,64 @@
 """The gRPC server, with the standard health and reflection services."""
 
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
+from typing import Any
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
+from grpc_health.v1 import health, health_pb2
+from grpc_reflection.v1alpha import reflection, reflection_pb2
 
-from .servicer import LARGEST_MESSAGE, SERVICE, Servicer
+from evalgauge import errors
 
-_WORKERS = 32
+from .access import REFLECTION
+from .admission import Admission
+from .incoming import LARGEST_MESSAGE, parse
+from .servicer import SERVICE, Servicer, set_status
+from .tls import ServerTls
+
+# Admitted calls never take these, so a refusal does not wait.
+_SPARE_WORKERS = 8
+_HEALTH_WORKERS = 8
+_HEALTH_PATIENCE = 1.0
 _GRACE_SECONDS = 10
 _OPTIONS = [
     # Otherwise a second server would share the port without a word, and take some of the calls.
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", LARGEST_MESSAGE),
+    # Only "identity": compressed, a small request can be a huge one.
+    ("grpc.compression_enabled_algorithms_bitset", 1),
     # Clients look their server up again when a connection ends, which is how a new replica gets its share.
     ("grpc.max_connection_age_ms", 5 * 60_000),
-    ("grpc.max_connection_age_grace_ms", 60 * 60_000),
+    ("grpc.max_connection_age_grace_ms", 3 * 3_600_000),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
 ]
 
 
 class RpcServer:
-    def __init__(self, servicer: Servicer, address: str) -> None:
+    def __init__(self, servicer: Servicer, admission: Admission, address: str, tls: ServerTls | None) -> None:
         """Binds the address, and raises OSError if it cannot."""
-        self._workers = ThreadPoolExecutor(_WORKERS, "evalgauge-rpc")
+        self._servicer, self._admission = servicer, admission
+        self._workers = ThreadPoolExecutor(admission.capacity.calls + _SPARE_WORKERS, "evalgauge-rpc")
+        self._health_workers = ThreadPoolExecutor(_HEALTH_WORKERS, "evalgauge-health")
         self._server = grpc.server(self._workers, options=_OPTIONS)
-        self._health = health.HealthServicer()
-        servicer.add_to(self._server)
-        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        reflection.enable_server_reflection(
-            [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
+        self._health: Any = health.HealthServicer()
+        self._reflection = reflection.ReflectionServicer(
+            [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
         )
+        servicer.add_to(self._server)
+        self._add_standard_services()
         try:
-            self.port = self._server.add_insecure_port(address)
+            self.port = (
+                self._server.add_secure_port(address, tls.for_grpc) if tls else self._server.add_insecure_port(address)
+            )
         except RuntimeError:
             raise OSError("it is in use, or is no address of this machine") from None
 
     def start(self) -> None:
+        self._admission.start()
         self._server.start()
 
     def set_ready(self, ready: bool) -> None:
@@ -51,3 +71,51 @@ class RpcServer:
         self._health.enter_graceful_shutdown()
         self._server.stop(_GRACE_SECONDS).wait()
         self._workers.shutdown()
+        self._health_workers.shutdown()
+        self._admission.stop()
+
+    def _add_standard_services(self) -> None:
+        """By hand, since as generated they would wait for ever for a request that never comes."""
+        check: Any = partial(self._ask_health, self._health.Check)
+        watch: Any = partial(self._ask_health, self._health.Watch)
+        check.experimental_thread_pool = watch.experimental_thread_pool = self._health_workers
+        watch.experimental_non_blocking = True
+        services: dict[str, dict[str, grpc.RpcMethodHandler[Any, Any]]] = {
+            health.SERVICE_NAME: {
+                "Check": grpc.stream_unary_rpc_method_handler(check, response_serializer=_serialised),
+                "Watch": grpc.stream_stream_rpc_method_handler(watch, response_serializer=_serialised),
+            },
+            reflection.SERVICE_NAME: {
+                REFLECTION: grpc.stream_stream_rpc_method_handler(self._reflect, response_serializer=_serialised)
+            },
+        }
+        for name, methods in services.items():
+            self._server.add_registered_method_handlers(name, methods)
+
+    def _ask_health(
+        self, answer: Callable[..., Any], sent: Iterator[bytes], context: grpc.ServicerContext, *callback: Any
+    ) -> Any:
+        with self._admission.watched(context, _HEALTH_PATIENCE) as call:
+            data = b"".join(islice(call.paced(sent), 1))
+        try:
+            request = parse(health_pb2.HealthCheckRequest.DESCRIPTOR, data)
+        except errors.InvalidInput as error:
+            context.abort(error.code, str(error))
+        # The library would keep every name that is ever watched.
+        if request.service not in ("", SERVICE.full_name):
+            request.service = "unknown"
+        return answer(request, context, *callback)
+
+    def _reflect(self, sent: Iterator[bytes], context: Any) -> Iterator[Any]:
+        request_type = reflection_pb2.ServerReflectionRequest.DESCRIPTOR
+        try:
+            with self._servicer.let_in(REFLECTION, context) as (_, call):
+                # One deadline for the whole call, since a caller that reads no answers stalls it too.
+                call.allow(self._admission.capacity.read_timeout)
+                yield from self._reflection.ServerReflectionInfo((parse(request_type, data) for data in sent), context)
+        except errors.Error as error:
+            set_status(context, error)
+
+
+def _serialised(message: Any) -> bytes:
+    return bytes(message.SerializeToString())

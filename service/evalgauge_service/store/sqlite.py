@@ -1,7 +1,9 @@
 """The embedded database: one SQLite file in a folder that one server holds."""
 
 import json
+import os
 import sqlite3
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -58,11 +60,13 @@ class SqliteDatabase:
         self._closed = False
         self._folder_lock = lock_folder(folder)
         try:
+            if not holds_store(folder):
+                _create(self._path)
             found = check_file(self._path)
             self._writer = self._connect()
             # FULL, since NORMAL can lose an acknowledged commit when the power goes.
             self._writer.executescript(
-                "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
                 "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -16000;"
                 f"PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = {_LARGEST_LOG // 2};"
             )
@@ -70,7 +74,7 @@ class SqliteDatabase:
                 self.write(lambda cursor: schema.migrate(cursor, found))
         except BaseException as error:
             self._folder_lock.close()
-            if isinstance(error, sqlite3.Error | StoreUnavailable):
+            if isinstance(error, OSError | sqlite3.Error | StoreUnavailable):
                 raise StoreError(f"cannot open {self._path}: {error}") from error
             raise
 
@@ -114,7 +118,7 @@ class SqliteDatabase:
 
     def tidy(self) -> None:
         """Readers that overlap without a break keep the log from restarting, and it would grow for ever."""
-        log = self._path.with_name(f"{FILE_NAME}-wal")
+        log = _log_of(self._path)
         if log.exists() and log.stat().st_size > _LARGEST_LOG:
             with self._writing, self._translated():
                 self._writer.execute("PRAGMA wal_checkpoint(RESTART)")
@@ -180,23 +184,76 @@ def lock_folder(folder: Path) -> sqlite3.Connection:
     return lock
 
 
+def holds_store(folder: Path) -> bool:
+    """Or what is left of one."""
+    return (folder / FILE_NAME).exists() or _log_of(folder / FILE_NAME).exists()
+
+
 def check_file(path: Path) -> int:
     """The format of a store, or 0 if there is none. It only reads, so a store that is refused stays as it was."""
-    if not path.exists():
+    has_log = _log_of(path).exists()
+    if not (path.exists() or has_log):
         return 0
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as connection:
+        # SQLite would take an empty file for a new database, and delete the log beside it.
+        if not path.exists() or not (size := path.stat().st_size):
+            raise sqlite3.DatabaseError("the file is empty" if path.exists() else "only its log is left")
+        with closing(open_read_only(path, immutable=not has_log)) as connection:
             tables = [name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
-            if not tables:
-                return 0
             if "evalgauge_format" not in tables:
                 raise StoreError(f"{path} is not an evalgauge store; it was not changed")
             found: int = connection.execute("SELECT max(format) FROM evalgauge_format").fetchone()[0]
+            if not isinstance(found, int) or found < 1:
+                raise sqlite3.DatabaseError("its format is not recorded")
             schema.refuse_if_newer(found, str(path))
+            if not has_log and size % connection.execute("PRAGMA page_size").fetchone()[0]:
+                raise sqlite3.DatabaseError("the file is cut short")
             if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict.splitlines()[-1])
-    except sqlite3.OperationalError as error:
+    except (OSError, sqlite3.OperationalError) as error:
         raise StoreError(f"cannot open {path}: {error}") from None
-    except sqlite3.DatabaseError as error:
-        raise StoreError(f"{path} is damaged ({error}). Restore it from a backup; it was not changed") from None
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        raise StoreError(
+            f"{path} is damaged, or is not an evalgauge store ({error}). Restore it from a backup; it was not changed"
+        ) from None
     return found
+
+
+def open_read_only(path: Path, immutable: bool = False) -> sqlite3.Connection:
+    """`immutable` is for a file that nobody is writing, and leaves no files beside it."""
+    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable={immutable:d}", uri=True, isolation_level=None)
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Yields an empty file that only its owner can read. It becomes `path` once it is whole and on disk."""
+    handle, name = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
+    try:
+        with os.fdopen(handle, "wb") as file:
+            yield Path(name)
+            os.fsync(file)
+        if os.path.lexists(path):
+            raise FileExistsError(f"{path} exists")
+        os.rename(name, path)
+    finally:
+        for leftover in (name, f"{name}-journal"):
+            Path(leftover).unlink(missing_ok=True)
+    if os.name == "posix":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _create(path: Path) -> None:
+    """A store is whole from the start, so a file without its tables is never one that a crash cut short."""
+    with new_file(path) as partial, closing(sqlite3.connect(partial, isolation_level=None)) as connection:
+        connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
+        schema.migrate(_Cursor(connection), 0)
+        connection.execute("COMMIT")
+        connection.execute("PRAGMA journal_mode = WAL").fetchall()
+
+
+def _log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")

@@ -1,0 +1,78 @@
+"""A call's messages as one request and one batch, within the limits on size."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import DecodeError
+from google.protobuf.message_factory import GetMessageClass
+
+from evalgauge import errors
+
+from ..core.inputs.batch import Batch
+from .access import Grant
+from .columns import decode_batch, join_pieces
+
+LARGEST_MESSAGE = 64 * 2**20
+LARGEST_STREAM = 2 * 2**30
+MOST_PIECES = 100_000
+# A value takes this much once it is worked on, however few bytes it was sent in.
+_VALUE_BYTES = 8
+
+
+def receive(
+    method: MethodDescriptor, sent: Iterator[bytes], grant: Grant, hold: Callable[[int], None]
+) -> tuple[Any, Batch | None]:
+    """`hold` is told the size of each message, and may refuse it."""
+    if method.client_streaming:
+        return _gather(method, sent, grant, hold)
+    data = next(sent, None)
+    if data is None:
+        raise errors.InvalidInput(f"no request came, or it was over the limit of {LARGEST_MESSAGE >> 20} MiB")
+    request = parse(method.input_type, data)
+    grant.check_model(method.name, request)
+    batch = decode_batch(request.batch) if "batch" in method.input_type.fields_by_name else None
+    hold(_size(data, batch))
+    return request, batch
+
+
+def parse(message_type: Any, data: bytes) -> Any:
+    try:
+        return GetMessageClass(message_type).FromString(data)
+    except DecodeError:
+        raise errors.InvalidInput(f"the request is not a valid {message_type.name} message") from None
+
+
+def _gather(
+    method: MethodDescriptor, sent: Iterator[bytes], grant: Grant, hold: Callable[[int], None]
+) -> tuple[Any, Batch]:
+    """The first piece's request, and the rows of them all."""
+    request, total, ended = None, 0, False
+    pieces: list[Batch] = []
+    for data in sent:
+        if ended:
+            raise errors.InvalidInput("the stream goes on after the piece that is marked last")
+        message = parse(method.input_type, data)
+        if request is None:
+            grant.check_model(method.name, message)
+            request = message.piece
+        pieces.append(decode_batch(message.piece.batch))
+        size = _size(data, pieces[-1])
+        total += size
+        if total > LARGEST_STREAM or len(pieces) > MOST_PIECES:
+            raise errors.LimitExceeded(
+                f"a stream holds at most {LARGEST_STREAM >> 30} GiB and {LARGEST_STREAM // _VALUE_BYTES:,} values, "
+                f"in {MOST_PIECES:,} pieces"
+            )
+        hold(size)
+        ended = getattr(message, "last", False)
+    if request is None:
+        raise errors.InvalidInput("the stream is empty")
+    if "last" in method.input_type.fields_by_name and not ended:
+        raise errors.InvalidInput("the stream ended with no piece marked last, so nothing was stored")
+    return request, join_pieces(pieces)
+
+
+def _size(data: bytes, batch: Batch | None) -> int:
+    values = sum(column.values.size for side in batch or () for column in side.values())
+    return max(len(data), _VALUE_BYTES * values)
