@@ -3,10 +3,50 @@ import uuid
 import pytest
 
 import evalgauge as eg
+from evalgauge_service.store.postgres import PostgresDatabase
 from evalgauge_service.store.sqlite import SqliteDatabase
 
+from .postgres import Postgres
 from .servers import Server
 from .simulation import Simulation
+
+# The tests in these folders run on both stores, unless they are marked `embedded`.
+ON_BOTH_STORES = {"service", "join", "gauges"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "embedded: runs only on the embedded store")
+
+
+def pytest_generate_tests(metafunc):
+    test = metafunc.definition
+    if "store" in metafunc.fixturenames and test.path.parent.name in ON_BOTH_STORES:
+        stores = ["embedded"] if test.get_closest_marker("embedded") else ["embedded", "postgres"]
+        metafunc.parametrize("store", stores)
+
+
+@pytest.fixture
+def store():
+    return "embedded"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres("fsync=off") as running:
+        yield running
+
+
+@pytest.fixture
+def new_database_url(store, request):
+    """Makes an empty database, or gives None on the embedded store."""
+    return request.getfixturevalue("postgres").new_database if store == "postgres" else lambda: None
+
+
+@pytest.fixture
+def store_options(new_database_url):
+    """What `evalgauge serve` needs in order to use an empty store of the test's kind."""
+    url = new_database_url()
+    return ["--database-url", url] if url else []
 
 
 @pytest.fixture
@@ -17,16 +57,26 @@ def client():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    """One process for all tests that only use it. They keep apart by the `model` fixture."""
-    with Server(tmp_path_factory.mktemp("server")) as shared:
-        yield shared
+def shared_servers():
+    servers = {}
+    yield servers
+    for running in servers.values():
+        running.kill()
 
 
 @pytest.fixture
-def own_server(tmp_path):
+def server(store, shared_servers, tmp_path_factory, request):
+    """One process for all tests that only use it. They keep apart by the `model` fixture."""
+    if store not in shared_servers:
+        options = request.getfixturevalue("store_options")
+        shared_servers[store] = Server(tmp_path_factory.mktemp("server"), *options).start()
+    return shared_servers[store]
+
+
+@pytest.fixture
+def own_server(tmp_path, store_options):
     """For a test that stops, kills or fills it."""
-    with Server(tmp_path / "server") as own:
+    with Server(tmp_path / "server", *store_options) as own:
         yield own
 
 
@@ -37,9 +87,10 @@ def model():
 
 
 @pytest.fixture
-def database(tmp_path):
+def database(tmp_path, new_database_url):
     """Empty. Whoever takes it over closes it."""
-    return SqliteDatabase(tmp_path / "store")
+    url = new_database_url()
+    return PostgresDatabase(url) if url else SqliteDatabase(tmp_path / "store")
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@
 import secrets
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol, TypeVar
 from weakref import WeakValueDictionary
 
@@ -70,6 +70,16 @@ class NamedLocks:
     def __getitem__(self, name: str) -> threading.Lock:
         with self._guard:
             return self._locks.setdefault(name, threading.Lock())
+
+    @contextmanager
+    def held(self, name: str, wait: bool) -> Iterator[bool]:
+        lock = self[name]
+        taken = lock.acquire(wait)
+        try:
+            yield taken
+        finally:
+            if taken:
+                lock.release()
 
 
 _id_lock = threading.Lock()

@@ -1,0 +1,28 @@
+"""`evalgauge migrate`."""
+
+from pathlib import Path
+
+import click
+
+from ..options import setting
+
+
+@click.command()
+@setting("--data-dir", default="evalgauge-data", type=click.Path(path_type=Path), help="The embedded store.")
+@setting("--database-url", required=True, help="The PostgreSQL database to copy it into.")
+def migrate(data_dir: Path, database_url: str) -> None:
+    """Copies an embedded store into PostgreSQL.
+
+    Stop its server first. Waiting rows and batch ids go along, and the folder stays as it is.
+    """
+    from ...store import StoreError, StoreUnavailable
+
+    try:
+        from ...store.transfer import copy_to_postgres
+    except ImportError:
+        raise click.ClickException("PostgreSQL needs the extra: install evalgauge[postgres]") from None
+    try:
+        copied = copy_to_postgres(data_dir, database_url)
+    except (StoreError, StoreUnavailable) as error:
+        raise click.ClickException(str(error)) from None
+    click.echo(f"Models copied: {copied['models']:,}. Now run `evalgauge serve` with the same --database-url.")

@@ -1,0 +1,33 @@
+"""Copies an embedded store into PostgreSQL."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from . import models, schema
+from .database import StoreError
+from .postgres import PostgresDatabase
+from .sqlite import FILE_NAME, SqliteDatabase
+
+
+def copy_to_postgres(folder: Path, url: str) -> dict[str, int]:
+    """All of it or, if anything fails, none of it. Returns the rows copied, by table."""
+    if not (folder / FILE_NAME).is_file():
+        raise StoreError(f"there is no evalgauge store in {folder}")
+    # Opening the store checks it, brings it to today's format, and keeps a server off it meanwhile.
+    with (
+        closing(SqliteDatabase(folder)),
+        closing(sqlite3.connect(folder / FILE_NAME)) as source,
+        closing(PostgresDatabase(url)) as target,
+        target.transaction() as cursor,
+    ):
+        cursor.execute("LOCK TABLE models IN EXCLUSIVE MODE")
+        names = [name for (name,) in source.execute("SELECT name FROM models")]
+        if taken := [name for name in names if models.find(cursor, name)]:
+            raise StoreError(f"the database already has a model {taken[0]!r}, so nothing was copied")
+        copied = {}
+        for table in schema.TABLES:
+            rows = source.execute(f"SELECT * FROM {table}")
+            cursor.copy(table, [column[0] for column in rows.description], rows)
+            copied[table] = source.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+        return copied

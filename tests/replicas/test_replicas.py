@@ -1,0 +1,191 @@
+"""Two real servers on one real PostgreSQL."""
+
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import grpc
+import numpy as np
+import psycopg
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+import evalgauge as eg
+
+from ..postgres import Postgres
+from ..servers import COMMAND, Server, eventually
+
+ROWS = 50
+
+
+@contextmanager
+def started_together(folder, url):
+    servers = [Server(folder / name, "--database-url", url) for name in ("one", "two")]
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        for server in servers:
+            stack.callback(server.kill)
+        yield list(pool.map(Server.start, servers))
+
+
+@pytest.fixture(scope="module")
+def replicas(postgres, tmp_path_factory):
+    with started_together(tmp_path_factory.mktemp("replicas"), postgres.new_database()) as servers:
+        yield servers
+
+
+@pytest.fixture
+def clients(replicas, model):
+    with replicas[0].client() as one, replicas[1].client() as two:
+        at_once(lambda: one.register(model, eg.Binary()), lambda: two.register(model, eg.Binary()))
+        yield one, two
+
+
+def at_once(*calls):
+    barrier = threading.Barrier(len(calls))
+
+    def run(call):
+        barrier.wait()
+        return call()
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(run, calls))
+
+
+def is_ready(server):
+    request = health_pb2.HealthCheckRequest(service="evalgauge.v1.EvalGaugeService")
+    with grpc.insecure_channel(server.address) as channel:
+        answer = health_pb2_grpc.HealthStub(channel).Check(request, timeout=5)
+    return answer.status == health_pb2.HealthCheckResponse.SERVING
+
+
+@contextmanager
+def under_load(servers):
+    """Writers of complete rows and of halves. Yields the list of the lots that were acknowledged."""
+    acknowledged, stopping = [], threading.Event()
+    labels, scores = np.arange(ROWS) % 2, np.linspace(0, 1, ROWS)
+
+    def write(writer):
+        with eg.Client([server.address for server in servers], timeout=120) as client:
+            client.register("m", eg.Binary())
+            for lot in range(5_000):
+                if stopping.is_set():
+                    return
+                ids = [f"{writer}-{lot}-{row}" for row in range(ROWS)]
+                if writer % 2:
+                    client.record("m", labels=labels, scores=scores)
+                else:
+                    client.record("m", ids=ids, labels=labels)
+                    client.record("m", ids=ids, scores=scores)
+                acknowledged.append(lot)
+
+    with ThreadPoolExecutor(4) as pool:
+        writers = [pool.submit(write, writer) for writer in range(4)]
+        try:
+            yield acknowledged
+        finally:
+            stopping.set()
+    for writer in writers:
+        writer.result()
+
+
+def more_arrive(acknowledged):
+    count = len(acknowledged)
+    eventually(lambda: len(acknowledged) > count + 60, 60)
+
+
+def assert_counted_once(server, acknowledged):
+    with server.client(timeout=60) as client:
+        report = client.query("m")
+    assert report.rows == report.labelling.predictions == ROWS * len(acknowledged)
+    assert (report.labelling.waiting_predictions, report.labelling.unmatched_labels) == (0, 0)
+
+
+def test_one_batch_id_sent_to_both_at_once_counts_once(clients, model):
+    for number in range(40):
+        batch = {"labels": [0, 1], "scores": [0.2, 0.7], "batch_id": f"b{number}", "version": f"v{number // 4}"}
+        receipts = at_once(*(lambda client=client, batch=batch: client.record(model, **batch) for client in clients))
+        assert [receipt.rows for receipt in receipts] == [2, 2]
+    assert [client.query(model).rows for client in clients] == [80, 80]
+
+
+def test_halves_sent_to_different_replicas_at_once_are_joined(clients, model):
+    def send(client, **columns):
+        client.record(model, **columns)
+        return client.query(model).rows
+
+    for number in range(40):
+        seen = at_once(
+            lambda number=number: send(clients[0], ids=[number], scores=[0.9]),
+            lambda number=number: send(clients[1], ids=[number], labels=[1]),
+        )
+        assert max(seen) == number + 1
+    assert clients[0].query(model).labelling.waiting_predictions == 0
+
+
+def test_replicas_agree_on_reports_gauges_and_deletions(replicas, clients, model):
+    rng = np.random.default_rng(0)
+    for client in clients * 2:
+        client.record(
+            model, labels=rng.integers(0, 2, 100), scores=rng.random(100), slices={"zone": rng.integers(0, 5, 100)}
+        )
+    one, two = (client.query(model, by="zone", end=4e9).to_dict() for client in clients)
+    assert one == two
+
+    def gauges(server):
+        eventually(lambda: server.gauge("evalgauge_model_rows", model=model, window="1h") == 400)
+        return {(it.name, *sorted(it.labels.items())): it.value for it in server.samples(model=model, window="1h")}
+
+    assert gauges(replicas[0]) == pytest.approx(gauges(replicas[1]))
+    clients[0].delete_model(model)
+    with pytest.raises(eg.NotFound):
+        clients[1].record(model, labels=[1], scores=[0.5])
+    eventually(lambda: not replicas[1].samples(model=model))
+
+
+def test_killing_a_replica_under_load_loses_and_doubles_nothing(postgres, tmp_path):
+    with started_together(tmp_path, postgres.new_database()) as servers:
+        with under_load(servers) as acknowledged:
+            for server in servers:
+                more_arrive(acknowledged)
+                server.kill()
+                more_arrive(acknowledged)
+                server.start()
+        assert_counted_once(servers[0], acknowledged)
+
+
+def test_while_the_database_is_away_nothing_is_lost_or_passed_off_as_fresh(tmp_path):
+    with Postgres() as own, started_together(tmp_path, own.new_database()) as servers:
+        with under_load(servers) as acknowledged:
+            more_arrive(acknowledged)
+            eventually(lambda: all(server.samples("evalgauge_f1") for server in servers))
+            own.stop()
+            with servers[0].client(timeout=4) as client, pytest.raises(eg.Unavailable):
+                client.query("m")
+            for server in servers:
+                eventually(lambda server=server: not is_ready(server) and not server.samples(model="m"))
+                assert server.gauge("evalgauge_store_up") == 0
+            own.start()
+            more_arrive(acknowledged)
+        for server in servers:
+            assert_counted_once(server, acknowledged)
+            eventually(lambda server=server: is_ready(server) and server.samples("evalgauge_f1"))
+
+
+@pytest.mark.parametrize("fault", ["newer", "absent", "malformed"])
+def test_a_database_that_cannot_be_used_stops_the_server_without_showing_the_password(postgres, tmp_path, fault):
+    url = postgres.new_database()
+    if fault == "newer":
+        with Server(tmp_path, "--database-url", url), psycopg.connect(url) as connection:
+            connection.execute("UPDATE evalgauge.evalgauge_format SET format = 99")
+    url = {"newer": url, "absent": f"{url}_not", "malformed": f"{url}?nonsense"}[fault].replace("@", ":hunter2@")
+    ports = ["--port", "0", "--metrics-port", "0"]
+    done = subprocess.run(
+        [*COMMAND, "serve", *ports, "--database-url", url], capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 1
+    assert {"newer": "store format 99", "absent": "does not exist", "malformed": "URL is not valid"}[
+        fault
+    ] in done.stderr
+    assert "hunter2" not in done.stderr
+    assert "Traceback" not in done.stderr
