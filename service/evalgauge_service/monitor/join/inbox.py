@@ -47,10 +47,13 @@ def read_lot(records: Sequence[memoryview], longest: float) -> tuple[dict[str, T
     decoded = [codec.decode(record) for record in records]
     times = np.array([record["arrived"] for record in decoded])
     count = int(np.append(np.abs(times - times[0]) > longest, True).argmax())
-    lot = {name: concat([record.get(name, {}) for record in decoded[:count]]) for name in LISTS}
-    for table in lot.values():
-        if length(table):
+    lot = {}
+    for name in LISTS:
+        tables = [record.get(name, {}) for record in decoded[:count]]
+        lot[name] = table = concat(tables)
+        if table:
             table["latest"] = table["time"]
+            table["record"] = np.repeat(np.arange(count, dtype=np.int32), list(map(length, tables)))
     return lot, count, float(times[:count].min()), float(times[:count].max())
 
 
@@ -59,8 +62,7 @@ def _tables(model: Model, intake: Intake, now: float) -> dict[str, Table]:
     times = {"time": np.full(rows.count, now) if rows.times is None else rows.times}
     ids = _made_up(np.arange(rows.count)) if intake.ids is None else intake.ids
     groups = _made_up(rows.groups) if intake.ids is None and rows.groups is not None else intake.group_ids
-    by_id = _keyed(ids) | times
-    keyed = by_id if groups is None else _keyed(groups) | {"item": ids[:, 0].copy()} | times
+    keyed = (_keyed(ids) if groups is None else _keyed(groups) | {"item": ids[:, 0].copy()}) | times
     tables = {}
     if intake.has_outputs:
         layout = Layout.of(intake.version, task, rows)
@@ -70,7 +72,7 @@ def _tables(model: Model, intake: Intake, now: float) -> dict[str, Table]:
             "content": layout.pack(model, rows),
         }
         if groups is not None and intake.ids is not None:
-            tables[ALIASES] = by_id | {"content": groups}
+            tables[ALIASES] = _keyed(ids) | {"time": np.full(rows.count, now), "content": groups}
     if intake.has_labels:
         is_loose = task.kind == "ranking" and groups is None
         tables[LOOSE_LABELS if is_loose else LABELS] = keyed | {"content": shared_labels(model, task, rows.labels)}

@@ -13,8 +13,10 @@ from ..catalog import default_labels
 from ..model import NO_VERSION, Model
 from .inbox import ALIASES, LABELS, LOOSE_LABELS, PREDICTIONS
 from .layouts import SCORE_BYTES, shared_labels, versions_of
-from .resolution import NUMBERING, Side, partners, resolve
+from .resolution import NUMBERING, Side, as_of, partners, resolve
 from .tables import Table, concat, length, number_rows, take, widened
+
+_ROUTED_COLUMNS = ("key", "check", "time", "latest", "content", "record")
 
 
 @dataclass
@@ -32,7 +34,10 @@ class Round:
         self._changes = Changes()
 
     def run(self, lot: dict[str, Table]) -> Changes:
-        labels = concat([lot[LABELS], self._routed(lot)])
+        labels = lot[LABELS]
+        if routed := self._routed(lot):
+            labels = concat([labels, routed])
+            labels = take(labels, labels["record"].argsort(kind="stable"))
         if lot[PREDICTIONS] or labels:
             self._join(*self._resolved((PREDICTIONS, LABELS), (lot[PREDICTIONS], labels)))
         return self._changes
@@ -55,17 +60,20 @@ class Round:
         return predictions, labels
 
     def _routed(self, lot: dict[str, Table]) -> Table:
-        """Ranking labels that came without a group, keyed by the group that their id is now known to be in."""
-        if not (lot[ALIASES] or lot[LOOSE_LABELS]):
+        """Ranking labels that came without a group, keyed by the group that their id had when they arrived."""
+        sent = lot[ALIASES], lot[LOOSE_LABELS]
+        if not any(sent):
             return {}
-        aliases, loose = self._resolved((ALIASES, LOOSE_LABELS), (lot[ALIASES], lot[LOOSE_LABELS]))
-        # A label that has found its group does not follow the id into a later one.
-        is_due = (partners(loose.after, loose.to_store) >= 0) | (partners(loose.after, aliases.before) < 0)
-        found = partners(loose.after, aliases.after)
-        if not (routed := take(loose.after, is_due & (found >= 0))):
+        aliases, loose = self._resolved((ALIASES, LOOSE_LABELS), sent)
+        unrouted = loose.before and take(loose.before, partners(loose.before, aliases.before) < 0)
+        known, labels = _in_arrival_order(aliases.before, sent[0]), _in_arrival_order(unrouted, sent[1])
+        if not (known and labels):
             return {}
-        groups = aliases.after["content"].take(found[is_due & (found >= 0)], axis=0)
-        kept = {name: routed[name] for name in ("time", "content", "latest")}
+        found = as_of(labels, known)
+        if not (routed := take(labels, found >= 0)):
+            return {}
+        groups = known["content"].take(found[found >= 0], axis=0)
+        kept = {name: routed[name] for name in ("time", "content", "latest", "record")}
         return {"key": groups[:, 0], "check": groups[:, 1], "item": routed["key"]} | kept
 
     def _join(self, predictions: Side, labels: Side) -> None:
@@ -128,6 +136,12 @@ class Round:
 
     def _version_codes(self, predictions: Table) -> Array:
         return versions_of(self._model, predictions["layout"]).codes
+
+
+def _in_arrival_order(held: Table, sent: Table) -> Table:
+    """What was held came before any record of this round."""
+    held = held and held | {"record": np.full(length(held), -1, np.int32)}
+    return concat([table and {name: table[name] for name in _ROUTED_COLUMNS} for table in (held, sent)])
 
 
 def _outputs(predictions: Table) -> Table:
