@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from evalgauge._drawable import Drawable
 from evalgauge._models import optional_time
 from evalgauge._named import Named
 from evalgauge._parts import (
@@ -34,7 +35,7 @@ _FIELDS = (
 _DRIFT_ORDER = [f"{side}_{measure}" for side in ("prediction", "label") for measure in ("psi", "js", "ks")]
 
 
-class Report:
+class Report(Drawable):
     """The quality of a set of rows. `report["f1"]` is a metric, and `print(report)` is a table."""
 
     def __init__(self, message: report_pb2.Report) -> None:
@@ -153,6 +154,10 @@ class Report:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Report, (self._message,)
+
+
+class History(list[Report], Drawable):
+    """A list of one report per step, oldest first."""
 
 
 def _plain(value: Any) -> Any:
