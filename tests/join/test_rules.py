@@ -274,3 +274,8 @@ class TestRanking:
         send("r", ids=["a"], labels=[1])
         report = client.query("r")
         assert (report.rows, report["mrr"].value, backlog(report)) == (4, 0.75, (2, 0, 0, 0))
+
+    def test_groups_and_items_may_have_the_same_names(self, client, send):
+        send("r", groups=[3, 3, 7, 7], ids=[3, 7, 3, 7], scores=[2, 1, 2, 1], labels=[1, 0, 0, 1])
+        send("r", groups=[3], ids=[7], labels=[1])
+        assert (client.query("r").rows, client.query("r")["mrr"].value) == (4, 0.75)

@@ -149,7 +149,8 @@ def _outputs(predictions: Table) -> Table:
         return {}
     rows = {name: predictions[name] for name in ("key", "identity", "layout", "time", "round", "deadline", "content")}
     if "item" in predictions:
-        rows |= {"key": predictions["key"] + predictions["item"], "group": predictions["key"]}
+        # Different halves of the two hashes, or item 7 of group 3 would have the key of item 3 of group 7.
+        rows |= {"key": predictions["check"] + predictions["item"], "group": predictions["key"]}
     return rows
 
 
