@@ -1,0 +1,74 @@
+"""Timing, memory and tables."""
+
+import re
+import statistics
+import time
+import tracemalloc
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Timed(NamedTuple):
+    seconds: float
+    result: Any
+
+
+def race(contestants: Mapping[str, Callable[[], Any]], budget: float = 0.4) -> dict[str, Timed]:
+    """Median times. After a first call to warm up, they take turns, so that the machine's mood is shared.
+
+    Each gets three to 200 calls, as many as fit `budget` seconds; one that takes over five budgets gets one call.
+    """
+    results, calls, times = {}, {}, {name: [] for name in contestants}
+    for name, call in contestants.items():
+        first, results[name] = timed(call)
+        calls[name] = 1 if first > 5 * budget else min(max(int(budget / first), 3), 200)
+    for turn in range(max(calls.values())):
+        for name, call in contestants.items():
+            if turn < calls[name]:
+                times[name].append(timed(call).seconds)
+    return {name: Timed(statistics.median(times[name]), results[name]) for name in contestants}
+
+
+def timed(call: Callable[[], Any]) -> Timed:
+    started = time.perf_counter()
+    result = call()
+    return Timed(time.perf_counter() - started, result)
+
+
+def peak_allocation(call: Callable[[], Any]) -> int:
+    """The most bytes that Python and NumPy held at once for this call."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def peak_memory(pid: int) -> int:
+    """A Linux process's highest resident size, in bytes."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    print_heading(headings)
+    for row in rows:
+        print_row(row)
+    print()
+
+
+def print_heading(headings: Sequence[str]) -> None:
+    print_row(headings)
+    print("|---|" + "--:|" * (len(headings) - 1))
+
+
+def print_row(cells: Sequence[str]) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
