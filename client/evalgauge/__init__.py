@@ -24,6 +24,7 @@ from evalgauge._parts import (
 from evalgauge._recording.buffer import Counts
 from evalgauge._recording.recorder import Recorder
 from evalgauge._report import Report
+from evalgauge._security import Tls
 from evalgauge._tasks import (
     BestF,
     Binary,
@@ -83,6 +84,7 @@ __all__ = [
     "ReportWarning",
     "Task",
     "ThresholdChoice",
+    "Tls",
     "Unauthenticated",
     "Unavailable",
     "Version",

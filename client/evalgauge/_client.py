@@ -6,14 +6,15 @@ import inspect
 import operator
 import os
 import typing
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from evalgauge import _calls
 from evalgauge._calls import Call
 from evalgauge._recording.recorder import Recorder, close_recorders
+from evalgauge._security import Security, Tls
 from evalgauge._times import Span, duration
-from evalgauge._transport import Local, Remote, Transport
+from evalgauge._transport import Local, Remote, Transport, addresses_in
 from evalgauge._values import argument, name_of
 from evalgauge.errors import Error
 
@@ -24,15 +25,28 @@ T = TypeVar("T")
 class _Base:
     _transport: Transport
 
-    def __init__(self, address: str = "localhost:50051", *, timeout: float | None = None) -> None:
+    def __init__(
+        self,
+        address: str | Sequence[str] = "localhost:50051",
+        *,
+        token: str | None = None,
+        tls: bool | Tls = False,
+        timeout: float | None = None,
+        allow_cleartext_token: bool = False,
+    ) -> None:
         """Connects at the first call.
 
         Args:
-            address: The server's host and port.
+            address: The server's host and port. Several, as a list or with commas between, take calls in turn and
+                stand in for each other, and so do the addresses behind one DNS name.
+            token: A bearer token. By default, the variable EVALGAUGE_TOKEN.
+            tls: True for a server with a public certificate, or else a `Tls`.
             timeout: The seconds that a call may take, retries included. By default it is a minute, plus a second
                 for each megabyte sent, and a server that cannot be reached is given up after two seconds.
+            allow_cleartext_token: Lets the token go to another machine without TLS.
         """
-        self._transport = Remote(address, timeout)
+        addresses = addresses_in(address)
+        self._transport = Remote(addresses, Security(addresses, token, tls, allow_cleartext_token), timeout)
 
     @classmethod
     def local(cls, data_dir: str | os.PathLike[str] | None = None) -> Self:

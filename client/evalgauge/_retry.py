@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Sequence
 
 import grpc
 
@@ -17,19 +18,25 @@ _LONGEST_PAUSE = 1.0
 _ERRORS = {error.code: error for error in errors.Error.__subclasses__() if error.__module__ == errors.__name__}
 # gRPC tells these causes apart from others of the same status only in its text.
 _BUSY = "concurrent rpc limit"
-_UNREACHABLE = ("failed to connect", "resolution failed", "errors resolving")
+_UNREACHABLE = ("failed to connect", "all backends failing", "resolution failed", "errors resolving")
 
 
 class Attempts:
-    """The attempts at one call, which share one deadline."""
+    """The attempts at one call, which share one deadline and go to each address in turn."""
 
-    def __init__(self, address: str, timeout: float | None) -> None:
-        self._address = address
+    def __init__(self, addresses: Sequence[str], timeout: float | None) -> None:
+        self._addresses = addresses
+        self._failures = 0
         self._timeout = timeout
         self._started = time.monotonic()
         self._allowed = _DEFAULT_SECONDS if timeout is None else timeout
         self._pause = _FIRST_PAUSE
         self._unreachable_since: float | None = None
+
+    @property
+    def address(self) -> str:
+        """For the next attempt."""
+        return self._addresses[self._failures % len(self._addresses)]
 
     def allow_for(self, size: int) -> None:
         """Extends the default deadline for an upload of so many bytes."""
@@ -43,20 +50,27 @@ class Attempts:
         """The seconds to wait before the next attempt. Raises the call's error if there is to be none."""
         code, details = failure.code(), failure.details() or ""
         if code == grpc.StatusCode.DEADLINE_EXCEEDED:
-            raise errors.DeadlineExceeded(f"No answer from {self._address} within {self._allowed:.3g} s.") from None
+            raise errors.DeadlineExceeded(f"No answer from {self.address} within {self._allowed:.3g} s.") from None
         busy = code == grpc.StatusCode.RESOURCE_EXHAUSTED and _BUSY in details.lower()
-        if code != grpc.StatusCode.UNAVAILABLE and not busy:
+        # The server cancels a call whose sender has stalled.
+        if code not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED) and not busy:
             raise _error_from(failure) from None
 
         left = self.seconds_left()
         if any(sign in details.lower() for sign in _UNREACHABLE):
-            problem = f"Cannot reach {self._address}. Is `evalgauge serve` running there? ({details})"
+            problem = (
+                f"Cannot reach {', '.join(sorted(self._addresses))}. Is `evalgauge serve` running there, "
+                f"and does TLS match at both ends? ({details})"
+            )
             self._unreachable_since = self._unreachable_since or time.monotonic()
             if self._timeout is None:
                 left = min(left, self._unreachable_since + _UNREACHABLE_SECONDS - time.monotonic())
         else:
-            problem = f"The server at {self._address} is unavailable: {details}"
+            problem = f"The server at {self.address} is unavailable: {details}"
             self._unreachable_since = None
+        self._failures += 1
+        if self._failures % len(self._addresses) and self.seconds_left() > 2 * _FIRST_PAUSE:
+            return 0
         # The last attempt needs time to fail for its real cause, and not for the deadline.
         pause = min(self._pause * random.uniform(0.5, 1), left - 2 * _FIRST_PAUSE)
         if pause <= 0:

@@ -2,22 +2,25 @@
 
 import asyncio
 import contextlib
+import itertools
 import os
+import secrets
 import threading
 import time
 import weakref
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NoReturn, Protocol
 
 import grpc
 
 from evalgauge._calls import Request
 from evalgauge._retry import Attempts
+from evalgauge._security import Security
 from evalgauge._wire import Upload
 from evalgauge.errors import Error, InvalidInput
 from evalgauge.v1.service_pb2_grpc import EvalGaugeServiceStub
 
-_CHANNEL_OPTIONS = [
+_CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.max_receive_message_length", -1),
     # By default gRPC waits up to two minutes before it looks for a server again.
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -25,7 +28,16 @@ _CHANNEL_OPTIONS = [
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     # With the shared pool, a forked child's new channel would pick up its parent's connection.
     ("grpc.use_local_subchannel_pool", 1),
+    # By default, every call goes to the first address that a name resolves to.
+    ("grpc.lb_policy_name", "round_robin"),
+    # A machine that dies closes no connections. The first is, despite its name, the time allowed for connecting.
+    ("grpc.min_reconnect_backoff_ms", 5_000),
+    ("grpc.keepalive_time_ms", 10_000),
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
 ]
+_URL_SCHEMES = ("http://", "https://", "grpc://")
 _CLOSED = "The client is closed."
 
 
@@ -39,49 +51,52 @@ class Transport(Protocol):
 
 
 class Remote:
-    """A server. Asyncio waits on the same channel, which is therefore tied to no event loop."""
+    """A server, or several that take calls in turn. Asyncio waits on the same channels, which belong to no loop."""
 
-    def __init__(self, address: str, timeout: float | None) -> None:
-        if not isinstance(address, str) or not address or address.startswith(("http://", "https://", "grpc://")):
-            raise InvalidInput(f'address: expected a host and port, such as "localhost:50051", got {address!r}')
+    def __init__(self, addresses: Sequence[str], security: Security, timeout: float | None) -> None:
         if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout <= 1e9):
             raise InvalidInput(f"timeout: expected seconds, above 0 and at most 1e9, got {timeout!r}")
-        self._address = address
+        self._addresses = addresses
+        self._security = security
         self._timeout = timeout
+        # From a random start, so that workers which each make one call do not all pick the first server.
+        self._turns = itertools.count(secrets.randbelow(len(addresses)))
         self._closed = False
         self._lock = threading.Lock()
-        self._connection: tuple[grpc.Channel, EvalGaugeServiceStub] | None = None
+        self._connections: dict[str, tuple[grpc.Channel, EvalGaugeServiceStub]] = {}
         _remotes.add(self)
 
     def __repr__(self) -> str:
-        return repr(self._address)
+        return repr(",".join(self._addresses))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Remote, (self._address, self._timeout)
+        return Remote, (self._addresses, self._security, self._timeout)
 
     def sender(self) -> Callable[[Request], Any]:
-        attempts = Attempts(self._address, self._timeout)
+        attempts = self._attempts()
 
         def send(request: Request) -> Any:
             upload = _upload(request, attempts)
             while True:
-                rpc, payload = self._prepare(request, upload)
+                rpc, payload = self._prepare(attempts.address, request, upload)
                 try:
-                    return _unwrapped(rpc(payload, timeout=attempts.seconds_left()), upload)
+                    response = rpc(payload, timeout=attempts.seconds_left(), metadata=self._security.metadata)
+                    return _unwrapped(response, upload)
                 except grpc.RpcError as failure:
                     time.sleep(attempts.pause_after(failure))
 
         return send
 
     def async_sender(self) -> Callable[[Request], Awaitable[Any]]:
-        attempts = Attempts(self._address, self._timeout)
+        attempts = self._attempts()
 
         async def send(request: Request) -> Any:
             upload = _upload(request, attempts)
             while True:
-                rpc, payload = self._prepare(request, upload)
+                rpc, payload = self._prepare(attempts.address, request, upload)
                 try:
-                    return _unwrapped(await _result(rpc.future(payload, timeout=attempts.seconds_left())), upload)
+                    future = rpc.future(payload, timeout=attempts.seconds_left(), metadata=self._security.metadata)
+                    return _unwrapped(await _result(future), upload)
                 except grpc.RpcError as failure:
                     await asyncio.sleep(attempts.pause_after(failure))
 
@@ -90,24 +105,27 @@ class Remote:
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            connection, self._connection = self._connection, None
-        if connection:
-            connection[0].close()
+            connections, self._connections = self._connections, {}
+        for channel, _ in connections.values():
+            channel.close()
 
-    def forget_parents_channel(self) -> None:
+    def forget_parents_channels(self) -> None:
         self._lock = threading.Lock()
-        if self._connection:
-            _inherited.append(self._connection)
-            self._connection = None
+        _inherited.extend(self._connections.values())
+        self._connections = {}
 
-    def _prepare(self, request: Request, upload: Upload | None) -> tuple[Any, Any]:
+    def _attempts(self) -> Attempts:
+        first = next(self._turns) % len(self._addresses)
+        return Attempts([*self._addresses[first:], *self._addresses[:first]], self._timeout)
+
+    def _prepare(self, address: str, request: Request, upload: Upload | None) -> tuple[Any, Any]:
         with self._lock:
             if self._closed:
                 raise Error(_CLOSED)
-            if self._connection is None:
-                channel = grpc.insecure_channel(self._address, _CHANNEL_OPTIONS)
-                self._connection = channel, EvalGaugeServiceStub(channel)
-            stub = self._connection[1]
+            if address not in self._connections:
+                channel = self._security.open_channel(address, _CHANNEL_OPTIONS)
+                self._connections[address] = channel, EvalGaugeServiceStub(channel)
+            stub = self._connections[address][1]
         if upload and upload.is_stream:
             return getattr(stub, f"{request.method}Stream"), upload.stream(request.method, request.message)
         return getattr(stub, request.method), upload.whole(request.message) if upload else request.message
@@ -142,6 +160,16 @@ class Local:
         if not self._close.alive:
             raise Error(_CLOSED)
         return self._service.call(*request)
+
+
+def addresses_in(given: str | Sequence[str]) -> list[str]:
+    # gRPC's own lists of addresses have commas too.
+    listed = given.split(",") if isinstance(given, str) and not given.startswith(("ipv4:", "ipv6:")) else given
+    listed = listed if isinstance(listed, list | tuple) else [listed]
+    addresses = [address.strip() if isinstance(address, str) else "" for address in listed]
+    if not addresses or any(not address or address.startswith(_URL_SCHEMES) for address in addresses):
+        raise InvalidInput(f'address: expected a host and port, such as "localhost:50051", or several, got {given!r}')
+    return addresses
 
 
 def _upload(request: Request, attempts: Attempts) -> Upload | None:
@@ -179,7 +207,7 @@ _inherited: list[object] = []
 
 def _after_fork() -> None:
     for remote in _remotes:
-        remote.forget_parents_channel()
+        remote.forget_parents_channels()
 
 
 if hasattr(os, "register_at_fork"):

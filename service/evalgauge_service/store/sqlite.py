@@ -191,7 +191,7 @@ def holds_store(folder: Path) -> bool:
 
 def check_file(path: Path) -> int:
     """The format of a store, or 0 if there is none. It only reads, so a store that is refused stays as it was."""
-    has_log = _log_of(path).exists()
+    has_log = _log_of(path).exists() and _log_of(path).stat().st_size > 0
     if not (path.exists() or has_log):
         return 0
     try:
