@@ -175,7 +175,9 @@ def table(task: Task, runs: int) -> str:
     results = [simulate(task, scenario, runs) for scenario in scenarios]
 
     def cell(share: float | None) -> str:
-        return "" if share is None else f"**{share * 100:.1f}**" if share < TARGET[0] else f"{share * 100:.1f}"
+        if share is None:
+            return ""
+        return f"**{share * 100:.1f}**" if share < TARGET[0] else f"{share * 100:.1f}"
 
     lines = [
         [task.kind, *(scenario.name for scenario in scenarios)],
@@ -190,7 +192,7 @@ def table(task: Task, runs: int) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def main(runs: int = 2_000, kinds: tuple[str, ...] = ()) -> None:
+def main(runs: int = 3_000, kinds: tuple[str, ...] = ()) -> None:
     for task in SCENARIOS:
         if task.kind in kinds or not kinds:
             print(table(task, runs), end="\n\n", flush=True)
@@ -199,6 +201,6 @@ def main(runs: int = 2_000, kinds: tuple[str, ...] = ()) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", help="the tasks to simulate; default: all")
-    parser.add_argument("--runs", type=int, default=2_000, help="per scenario")
+    parser.add_argument("--runs", type=int, default=3_000, help="per scenario")
     arguments = parser.parse_args()
     main(arguments.runs, tuple(arguments.kinds))

@@ -8,6 +8,7 @@ from scipy import stats
 
 import evalgauge as eg
 from benchmarks import coverage
+from evalgauge_service.core.tasks import Binary
 from tests.metrics.cases import KINDS, SEEDS, close_to, make_case, seeded
 
 
@@ -55,6 +56,11 @@ def test_a_perfect_model_has_narrow_intervals_however_its_averages_round(client,
     labels = np.arange(classes).repeat(200)
     report = client.evaluate(eg.Multiclass(), labels=labels, predictions=labels, weights=np.full(len(labels), 0.1))
     assert all(0.98 < metric.low < 1 for metric in report.metrics.values() if metric.value)
+
+
+def test_few_heavy_negatives_do_not_narrow_the_intervals():
+    [scenario] = [each for each in coverage.SCENARIOS[Binary()] if each.rows == 4_000]
+    assert min(coverage.simulate(Binary(), scenario, runs=400).shares.values()) > 0.9
 
 
 def test_a_rare_class_with_no_mistake_yet_widens_the_averages(client):

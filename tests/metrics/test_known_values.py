@@ -115,6 +115,44 @@ def test_ties_do_not_depend_on_row_order(report_of):
         assert [report["roc_auc"].value, report["average_precision"].value] == pytest.approx([7 / 12, 0.45])
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_equal_rows_of_logits_tie_in_batches_of_any_size(client, seed):
+    row = np.random.default_rng(seed).normal(size=40)
+    batches = [{"labels": [0], "scores": [row]}, {"labels": np.arange(1, 40), "scores": [row] * 39}]
+    report = client.query(recorded(client, eg.Multiclass(range(40), score_type="logit"), batches))
+    assert [each["roc_auc"].value for each in report.classes.values()] == pytest.approx([0.5] * 40)
+
+
+def test_one_long_tie_in_a_ranking(report_of):
+    ranks = np.arange(1, 200_001)
+    report = report_of(eg.Ranking(), labels=ranks == 1, scores=np.zeros(len(ranks)), groups=np.zeros(len(ranks)))
+    expected = {"mrr": 1 / ranks, "map": 1 / ranks, "ndcg": 1 / np.log2(ranks + 1), "hit_rate@10": ranks <= 10}
+    for name, by_rank in expected.items():
+        assert report[name].value == pytest.approx(by_rank.mean(), rel=1e-6), name
+
+
+def test_versions_with_their_own_classes_merge_by_name(client):
+    client.register("animals", eg.Multiclass(["cat", "dog"]))
+    client.register("animals", eg.Multiclass(["fox", "dog", "cat"]), version="new")
+    client.record("animals", version="old", labels=["cat", "dog", "fox"], scores=[[0.9, 0.1], [0.3, 0.7], [0.6, 0.4]])
+    client.record("animals", version="new", labels=["fox", "cat"], scores=[[0.8, 0.1, 0.1], [0.1, 0.4, 0.5]])
+    report = client.query("animals")
+    scores = [[0.9, 0.1, 0], [0.3, 0.7, 0], [0.6, 0.4, 0], [0.1, 0.1, 0.8], [0.5, 0.4, 0.1]]
+    whole = client.evaluate(
+        eg.Multiclass(["cat", "dog", "fox"]), labels=["cat", "dog", "fox", "fox", "cat"], scores=scores
+    )
+    assert report.confusion.cells == whole.confusion.cells
+    for name in ("f1", "mcc", "log_loss", "brier", "calibration_error"):
+        assert_alike(report[name], whole[name], name)
+
+
+def test_batches_without_scores_count_where_they_can(client):
+    batches = [{"labels": [0, 1], "scores": [0.2, 0.7]}, {"labels": [1, 1], "predictions": [0, 1]}]
+    report = client.query(recorded(client, BINARY, batches))
+    assert [report[name].value for name in ("accuracy", "roc_auc", "brier")] == pytest.approx([0.75, 1, 0.065])
+    assert {"unscored_rows": 2} in [warning.figures for warning in report.warnings]
+
+
 def test_classes_with_no_rows_keep_their_place(report_of):
     assert report_of(BINARY, labels=[1, 1, 1], predictions=[1, 1, 1]).confusion.matrix.tolist() == [[0, 0], [0, 3]]
     report = report_of(THREE, labels=[0, 0, 1, 1], scores=ONE_ABSENT)

@@ -134,12 +134,6 @@ def test_few_rows(report_of):
     assert "100 judged groups" in only(report_of(task, **columns), "FEW_ROWS").message
 
 
-def test_few_heavy_negatives_decide_precision(report_of):
-    labels = np.repeat([1, 0], [3_000, 600])
-    warning = only(report_of(eg.Binary(), **both(labels), weights=np.where(labels, 1, 100)), "FEW_ROWS")
-    assert "A few heavy rows of other classes decide the precision of the label '1'" in warning.message
-
-
 def test_heavy_tailed_errors_need_more_rows(report_of):
     task, columns = good("regression", np.random.default_rng(0), 1_000)
     columns["predictions"][0] += 50

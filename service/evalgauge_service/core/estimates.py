@@ -81,8 +81,8 @@ def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimat
     """For an area under a curve. A perfect one has no variance, and gets Wilson's interval on `rows`."""
     perfect = wilson(share, 0.0, rows, z)
     share, std_error = perfect.value, np.sqrt(variance)
-    # Ranks of a good model are skewed, which about halves the degrees of freedom.
-    odds = np.exp(_student(z, rows / 2) * std_error / (share * (1 - share)))
+    # Ranks of a good model are skewed, which leaves about a third of the degrees of freedom.
+    odds = np.exp(_student(z, rows / 3) * std_error / (share * (1 - share)))
     usable = (variance > _NO_VARIANCE) & (share > 0) & (share < 1)
     low = np.where(usable, share / (share + (1 - share) * odds), perfect.low)
     high = np.where(usable, share / (share + (1 - share) / odds), perfect.high)

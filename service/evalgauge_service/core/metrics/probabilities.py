@@ -42,13 +42,13 @@ def calibration_error(reading: Reading) -> Estimate:
     around_error = squares - 2 * error * np.sign(gaps) * squared_weight_misses + error**2 * squared_weights
     std_error = np.sqrt(max(around_error.sum(), 0)) / weight
 
-    # A bin with no surprise so far shows too little variance, so it gets at least that of a calibrated one.
+    # A bin with no surprise so far shows too little variance, so it is drawn up towards a calibrated one's.
     means = (expected / weights).clip(0, 1)
     per_hit = per_miss = squared_weights.sum() / weight
     if reading.task.kind == "binary":
         per_miss, per_hit = reading.counts.row_weights[TP]
     if_calibrated = expected * (1 - means) * ((1 - means) * per_hit + means * per_miss)
-    noise = np.sqrt(np.fmax(around_error, if_calibrated).clip(0)) / weight
+    noise = np.sqrt(np.fmax(around_error, (around_error + 2 * if_calibrated) / 3).clip(0)) / weight
     if not noise.sum() > 1e-9:
         return wilson(error, 0.0, reading.effective_rows, reading.z)
     low, high = _plausible_errors(np.abs(gaps[noise > 0]) / weight, noise[noise > 0], reading)

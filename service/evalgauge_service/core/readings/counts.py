@@ -62,8 +62,9 @@ class Counts:
     def row_weights(self) -> Array:
         """For each outcome and class, the typical weight of the rows whose label allows that outcome."""
         same_label = [FN, TN, TP, FP]
-        typical = (self.squared + self.squared[same_label]) / (self.weights + self.weights[same_label])
-        return np.where(typical > 0, typical, self.squared.sum() / self.weights.sum())
+        typical: Array = (self.squared + self.squared[same_label]) / (self.weights + self.weights[same_label])
+        typical[np.isnan(typical)] = self.squared.sum() / self.weights.sum()
+        return typical
 
     def variance(self, by_tp: Array, by_fp: Array, by_fn: Array) -> Real:
         """By the delta method, for a value with these derivatives that does not change when all weights scale."""

@@ -83,10 +83,13 @@ class Ranks:
         among_negatives = dot(from_step * harm, harm) / positives**2
         # The mean influence is kept in: the share of positives is sampled too, and precision depends on it.
         shift = mean * self.negative.weight / positives
+        per_negative = self.negative.squared_weight / self.negative.weight if self.negative.weight else 0.0
+        # Where negatives are the heavier rows, the few that score high decide the area, and one may be yet to come.
+        unseen = min(max(per_negative - self.positive.squared_weight / positives, 0) / positives, 0.5)
         return Area(
             area,
             (among_positives + shift**2) / self.positive.effective_rows,
-            among_negatives * self.negative.squared_weight / self.negative.weight if self.negative.weight else 0.0,
+            among_negatives * per_negative + unseen**2,
             self._bound(area, *self._precision_range()) if self._folded and self.negative.weight else 0.0,
         )
 

@@ -201,7 +201,8 @@ def _log_softmax(logits: Array, top: Array, best: Array) -> Array:
     shifted: Array = logits - top
     others = np.exp(shifted)
     others[best, np.arange(len(best))] = 0
-    shifted -= np.log1p(others.sum(0))
+    # NumPy would add up a lone row in another order, and its rounding would break ties with other batches.
+    shifted -= np.log1p(others.sum(0) if len(best) > 1 else others.cumsum()[-1])
     return shifted
 
 

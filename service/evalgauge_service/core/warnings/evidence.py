@@ -2,14 +2,12 @@
 
 from ..errors import count_of, listing
 from ..metrics import measure
-from ..readings.counts import TN, TP
 from ..readings.reading import Reading
 from ..summary import counter
 from .registry import Finding, warning
 
 _FEW_ROWS = 200
 _FEW_OF_A_CLASS = 30
-_FEW_AMONG_HEAVY = 100
 _ROWS_PER_SQUARED_KURTOSIS = 20
 
 
@@ -17,9 +15,8 @@ _ROWS_PER_SQUARED_KURTOSIS = 20
     "FEW_ROWS",
     None,
     f"There are under {_FEW_ROWS} rows (ranking: groups) or under {_FEW_OF_A_CLASS} of some class, allowing for "
-    f"weights; a class weighs less than {_FEW_AMONG_HEAVY} of the other rows, which are over three times as heavy as "
-    f"its own; or errors are heavy-tailed, with fewer rows than {_ROWS_PER_SQUARED_KURTOSIS} times their "
-    "squared kurtosis.",
+    f"weights; or errors are heavy-tailed, and the rows are under {_ROWS_PER_SQUARED_KURTOSIS} times the square of "
+    "their kurtosis.",
 )
 def few_rows(reading: Reading) -> Finding | None:
     advice = "Treat the metrics and their intervals as rough, and use more rows or a longer window."
@@ -34,19 +31,12 @@ def few_rows(reading: Reading) -> Finding | None:
     if rows < _FEW_ROWS - 0.5:
         return Finding("warning", f"The metrics rest on only {count_of(rows, noun)}. {advice}", figures)
     if reading.classes:
-        counts = reading.counts
-        own, others = counts.row_weights[[TP, TN]]
-        thin = counts.effective_support < _FEW_OF_A_CLASS - 0.5
-        outweighed = (others > 3 * own) & (counts.support < _FEW_AMONG_HEAVY * others)
-        for few, cause in (
-            (thin, f"Under {_FEW_OF_A_CLASS} rows have"),
-            (outweighed, "A few heavy rows of other classes decide the precision of"),
-        ):
-            found = (few & (counts.support > 0)).nonzero()[0]
-            if len(found):
-                names = [reading.classes[index] for index in found.tolist()]
-                by_class = {"effective_rows": counts.effective_support[found].tolist()}
-                return Finding("warning", f"{cause} the label {listing(names)}. {advice}", figures, names, by_class)
+        support = reading.counts.effective_support
+        thin = ((support > 0) & (support < _FEW_OF_A_CLASS - 0.5)).nonzero()[0]
+        if len(thin):
+            names = [reading.classes[index] for index in thin.tolist()]
+            message = f"Under {_FEW_OF_A_CLASS} rows have the label {listing(names)}. {advice}"
+            return Finding("warning", message, figures, names, {"effective_rows": support[thin].tolist()})
     if reading.task.kind == "regression":
         mse = measure(reading, "mse")
         unsteadiness = mse.std_error / mse.value if mse.value else 0
