@@ -14,6 +14,7 @@ from google.protobuf.message import Message
 from evalgauge._batch import Batch
 from evalgauge._columns import make_batch
 from evalgauge._models import Model, Receipt, model_from, receipt_from
+from evalgauge._objectives import objective_message
 from evalgauge._report import Report
 from evalgauge._tasks import ClassName, Task, ThresholdGoal, goal_message, task_message
 from evalgauge._times import Moment, Span, duration, timestamp
@@ -104,6 +105,7 @@ def register(
     label_wait: Span | None = None,
     default_label: ClassName | None = None,
     default_after: Span | None = None,
+    objectives: str | Iterable[str] | None = None,
 ) -> Call[Model]:
     """Creates a model. Registering the same task again succeeds; another task raises `Conflict`.
 
@@ -113,6 +115,8 @@ def register(
         label_wait: How long an id is held for its other half or a correction, such as "30d". At first 100 days.
         default_label: What a prediction is taken to be when no label has come within `default_after`.
         default_after: Reports then cover only predictions older than this; see `provisional` in `query`.
+        objectives: Bounds that the gauges watch, such as "recall >= 0.8", or "recall[fox] >= 0.7" for one class.
+            They replace the earlier list.
     """
     request = service_pb2.RegisterRequest(
         model=_name("model", model),
@@ -122,6 +126,8 @@ def register(
         label_wait=None if label_wait is None else _duration("label_wait", label_wait),
         default_label=_default_label(default_label, default_after),
     )
+    if objectives is not None:
+        request.objectives.CopyFrom(service_pb2.Objectives(objectives=map(objective_message, one_or_many(objectives))))
     response = yield Request("Register", request)
     return model_from(response.model)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from evalgauge._objectives import objective_text
 from evalgauge._tasks import Task, task_from_message
 from evalgauge.v1 import service_pb2
 
@@ -52,6 +53,7 @@ class Model:
     default_label: str | None
     default_after: timedelta | None
     has_reference: bool
+    objectives: tuple[str, ...]
 
 
 def receipt_from(response: service_pb2.RecordResponse, batch_id: str) -> Receipt:
@@ -81,6 +83,7 @@ def model_from(message: service_pb2.Model) -> Model:
         message.default_label.label if has_default else None,
         message.default_label.after.ToTimedelta() if has_default else None,
         message.has_reference,
+        tuple(map(objective_text, message.objectives)),
     )
 
 

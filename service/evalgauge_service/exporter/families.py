@@ -58,6 +58,9 @@ def _of_reports(prefix: str, labels: tuple[str, ...], scope: str) -> Iterator[Fa
         "label_delay_p90_seconds": "Time from a prediction within which 90% of labels came.",
     }
     yield from (Family(prefix + name, labels, f"{meaning} {scope}".strip()) for name, meaning in plain.items())
+    target, breached = "The bound that an objective sets.", "1 if the window's rows prove a breach, 0 if they do not."
+    yield Family(f"{prefix}objective_target", (*labels[:-1], "objective", "metric"), f"{target} {scope}".strip())
+    yield Family(f"{prefix}objective_breached", (*labels, "objective", "metric"), f"{breached} {scope}".strip())
     yield Family(f"{prefix}warning", (*labels, "code"), f"1 while the warning is raised; else absent. {scope}".strip())
     yield Family(f"{prefix}warning_severity", (*labels, "code"), f"1 info, 2 warning, 3 critical. {scope}".strip())
 

@@ -1,43 +1,47 @@
-"""Refreshes the gauges in the background, so that a scrape only sends what is ready."""
+"""Refreshes the gauges in the background, a model at a time, so that a scrape only sends what is ready."""
 
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import structlog
-from prometheus_client import CollectorRegistry, Counter, Gauge, generate_latest
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
+from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from ..core.errors import NotFound
 from ..monitor import Monitor
+from ..monitor.layers import Allowance
 from ..monitor.windows import Memory, ModelWindows
 from ..store import ModelGone, StoreUnavailable
-from .families import FAMILIES
-from .samples import Sample, samples_of
+from .exposition import exposition, lines_by_family
+from .samples import omissions, samples_of
 
-_PAUSE = 2.0
-# Past this age the gauges are withheld: a gap in a graph is better than an old value that looks new.
+_PERIOD, _SHORTEST_PAUSE = 2.0, 0.2
+# Past this age a model's gauges are withheld: a gap in a graph is better than an old value that looks new.
 _STALE_SECONDS = 60.0
 
 _log = structlog.get_logger()
 
 
-class _Snapshot(Collector):
-    def __init__(self, samples: Sequence[Sequence[Sample]]) -> None:
-        self._samples = samples
+@dataclass
+class _Exported:
+    """One model's gauges."""
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        by_family = defaultdict(list)
-        for of_model in self._samples:
-            for name, labels, value in of_model:
-                by_family[name].append((labels, value))
-        for name, samples in by_family.items():
-            family = GaugeMetricFamily(f"evalgauge_{name}", FAMILIES[name].meaning, labels=FAMILIES[name].labels)
-            for labels, value in samples:
-                family.add_metric(labels, value)
-            yield family
+    read_at: float
+    memory: Memory = field(default_factory=Memory)
+    windows: ModelWindows | None = None
+    wanted: int = 0  # series
+    shown: int = 0
+    lines: Mapping[str, bytes] = field(default_factory=dict)
+
+    def show(self, windows: ModelWindows | None, most: int) -> None:
+        if windows is None:
+            self.wanted, self.shown, self.lines = 0, 0, {}
+        elif windows is not self.windows or self.shown != min(self.wanted, most):
+            samples = samples_of(windows)
+            self.wanted, self.shown = len(samples), min(len(samples), most)
+            self.lines = lines_by_family(samples[:most] + omissions(windows, self.wanted - self.shown))
+        self.windows = windows
 
 
 class Gauges:
@@ -45,14 +49,14 @@ class Gauges:
         self, monitor: Monitor, windows: Mapping[str, float], most_series: int, registry: CollectorRegistry
     ) -> None:
         self._monitor, self._windows, self._most_series = monitor, windows, most_series
-        self._memories: dict[str, Memory] = {}
-        self._text, self._read_at = b"", time.monotonic()
+        self._models: dict[str, _Exported] = {}
+        self._listed_at, self._share = time.monotonic(), most_series
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="evalgauge-gauges", daemon=True)
         age = Gauge(
-            "evalgauge_gauges_age_seconds", "Time since the gauges were read from the store.", registry=registry
+            "evalgauge_gauges_age_seconds", "Time since the oldest gauges were read from the store.", registry=registry
         )
-        age.set_function(lambda: time.monotonic() - self._read_at)
+        age.set_function(self._age)
         self._failures = Counter("evalgauge_refresh_failures", "Refreshes of gauges that failed.", registry=registry)
 
     def start(self) -> None:
@@ -65,46 +69,56 @@ class Gauges:
 
     def text(self) -> bytes:
         """In Prometheus's text format."""
-        return self._text if time.monotonic() - self._read_at < _STALE_SECONDS else b""
+        stale = time.monotonic() - _STALE_SECONDS
+        return exposition(model.lines for model in self._models.values() if model.read_at > stale)
 
     def refresh(self) -> None:
-        started = time.monotonic()
-        self._memories = {name: self._memories.get(name) or Memory() for name in self._monitor.names()}
-        found = [windows for name in self._memories if not self._stopping.is_set() and (windows := self._read(name))]
-        samples = [samples_of(windows, self._most_series) for windows in found]
-        if sum(map(len, samples)) > self._most_series:
-            share = _fair_share(sorted(map(len, samples)), self._most_series)
-            samples = [samples_of(windows, share) for windows in found]
-        self._text, self._read_at = generate_latest(_Snapshot(samples)), started
+        started, allowance = time.monotonic(), Allowance()
+        self._models = {name: self._models.get(name) or _Exported(started) for name in self._monitor.names()}
+        self._listed_at = started
+        for name, model in self._models.items():
+            if self._stopping.is_set():
+                return
+            read_at, model.memory.allowance = time.monotonic(), allowance
+            self._refresh_model(name, model)
+            model.read_at = read_at
+        self._share = _fair_share(sorted(model.wanted for model in self._models.values()), self._most_series)
+        for model in self._models.values():
+            model.show(model.windows, self._share)
 
-    def _read(self, name: str) -> ModelWindows | None:
+    def _refresh_model(self, name: str, model: _Exported) -> None:
         """A fault in one model must not take the others' gauges."""
         try:
-            return self._monitor.windows(name, self._windows, self._memories[name])
-        except (NotFound, ModelGone):
-            return None
+            model.show(self._monitor.windows(name, self._windows, model.memory), self._share)
         except StoreUnavailable:
             raise
-        except Exception:
-            self._failures.inc()
-            _log.exception("gauges failed", model=name)
-            return None
+        except Exception as error:
+            model.show(None, 0)
+            if not isinstance(error, NotFound | ModelGone):
+                self._failures.inc()
+                _log.exception("gauges failed", model=name)
+
+    def _age(self) -> float:
+        return time.monotonic() - min((model.read_at for model in self._models.values()), default=self._listed_at)
 
     def _run(self) -> None:
         while not self._stopping.is_set():
+            due = time.monotonic() + _PERIOD
             try:
                 self.refresh()
             except Exception as error:
-                self._text = b""
+                for model in self._models.values():
+                    model.show(None, 0)
                 self._failures.inc()
                 _log.warning("gauges are withheld", cause=str(error), exc_info=not isinstance(error, StoreUnavailable))
-            self._stopping.wait(_PAUSE)
+            self._stopping.wait(max(due - time.monotonic(), _SHORTEST_PAUSE))
 
 
 def _fair_share(rising_sizes: Sequence[int], total: int) -> int:
     """The cap per model that fits the total, so that only the largest models lose series."""
+    left = total
     for index, size in enumerate(rising_sizes):
-        if size > (share := total // (len(rising_sizes) - index)):
+        if size > (share := left // (len(rising_sizes) - index)):
             return share
-        total -= size
-    return rising_sizes[-1]
+        left -= size
+    return total

@@ -19,16 +19,18 @@ CLASSES_SHOWN = 50
 _SEVERITIES = {"info": 1, "warning": 2, "critical": 3}
 
 
-def samples_of(windows: ModelWindows, most: int) -> list[Sample]:
-    """Past `most`, the last are left out: slices, then classes, then versions."""
-    model = windows.model.name
-    samples = [sample for sample in _all_samples(windows) if isfinite(sample[2])]
+def samples_of(windows: ModelWindows) -> list[Sample]:
+    """In the order in which they are kept under a limit: the model's, then versions', classes' and slices'."""
+    return [sample for sample in _all_samples(windows) if isfinite(sample[2])]
+
+
+def omissions(windows: ModelWindows, series: int) -> list[Sample]:
     omitted = {
-        "series": max(len(samples) - most, 0),
+        "series": series,
         "classes": max(len(windows.model.settings.classes) - CLASSES_SHOWN, 0),
         "slice_values": windows.slice_values_omitted,
     }
-    return samples[:most] + [("omitted", (model, what), count) for what, count in omitted.items() if count]
+    return [("omitted", (windows.model.name, what), count) for what, count in omitted.items() if count]
 
 
 def _all_samples(windows: ModelWindows) -> Iterator[Sample]:
@@ -39,6 +41,7 @@ def _all_samples(windows: ModelWindows) -> Iterator[Sample]:
     if backlog := next(iter(windows.overall.values())).labelling:
         for name in ("unmatched_labels", "expired_predictions", "expired_labels"):
             yield name, (model,), getattr(backlog, name)
+    yield from _of_objectives("model_", (model,), windows, "")
     for window, report in windows.overall.items():
         yield from _of_report("model_", (model, window), report)
     newest_first = sorted(windows.versions.items(), key=lambda item: -last_batches.get(item[0], 0))
@@ -47,6 +50,7 @@ def _all_samples(windows: ModelWindows) -> Iterator[Sample]:
             yield "last_batch_timestamp_seconds", (model, version), last_batches[version]
         if backlog := next(iter(reports.values())).labelling:
             yield "waiting_predictions", (model, version), backlog.waiting_predictions
+        yield from _of_objectives("", (model, version), windows, version)
         for window, report in reports.items():
             yield from _of_report("", (model, version, window), report)
     for version, reports in newest_first:
@@ -55,6 +59,13 @@ def _all_samples(windows: ModelWindows) -> Iterator[Sample]:
         for window, report in reports.items():
             yield "slice_rows", (model, window, column, value), report.rows
             yield from _of_metrics("slice_", (model, window, column, value), report.metrics)
+
+
+def _of_objectives(prefix: str, labels: tuple[str, ...], windows: ModelWindows, version: str) -> Iterator[Sample]:
+    for objective in windows.model.settings.objectives:
+        yield f"{prefix}objective_target", (*labels, str(objective), objective.metric), objective.target
+    for (window, objective), breached in windows.breaches[version].items():
+        yield f"{prefix}objective_breached", (*labels, window, str(objective), objective.metric), int(breached)
 
 
 def _of_report(prefix: str, labels: tuple[str, ...], report: Report) -> Iterator[Sample]:

@@ -12,6 +12,7 @@ from ..core.arrays import Array
 from ..core.errors import Conflict, InvalidInput, LimitExceeded, NotFound, quote
 from ..core.inputs.batch import Batch, Column
 from ..core.inputs.reader import Reader
+from ..core.objectives import Objective, check_objectives
 from ..core.tasks import Task, task_from_dict, task_to_dict
 from ..core.warnings import check_codes
 from ..store import Cursor, Database, models
@@ -39,6 +40,7 @@ class Registration:
     muted: Sequence[str] | None = None
     label_wait: float | None = None
     default_label: DefaultLabel | None = None
+    objectives: Sequence[Objective] | None = None
 
 
 class Catalog:
@@ -81,7 +83,8 @@ class Catalog:
             try:
                 model = self.get(name)
             except NotFound:
-                self._create(name, _settled(Settings(task, self._clock(), task.class_names), registration), version)
+                settings = _settled(Settings(task, self._clock(), task.class_names), registration, [task])
+                self._create(name, settings, version)
             else:
                 self._revise(model, replace(registration, task=task))
 
@@ -125,7 +128,7 @@ class Catalog:
             self.check_room_for_version(model)
         classes = tuple(dict.fromkeys(model.settings.classes + task.class_names))
         with_classes(task, classes).completed(None)
-        settings = _settled(replace(model.settings, classes=classes), registration)
+        settings = _settled(replace(model.settings, classes=classes), registration, [model.shared_task, task])
         if _label_of(settings) != _label_of(model.settings) and self._has_rows(model):
             raise Conflict(f"model {quote(model.name)} has rows, so its default label cannot be set or changed")
 
@@ -155,7 +158,10 @@ def default_labels(task: Task, label: str) -> Array:
     return labels
 
 
-def _settled(settings: Settings, registration: Registration) -> Settings:
+def _settled(settings: Settings, registration: Registration, tasks: Sequence[Task]) -> Settings:
+    if registration.objectives is not None:
+        check_objectives(registration.objectives, tasks)
+        settings = replace(settings, objectives=tuple(registration.objectives))
     if registration.muted is not None:
         check_codes(registration.muted)
         settings = replace(settings, muted=tuple(sorted(set(registration.muted))))
@@ -183,7 +189,8 @@ def _conflict(model: Model, version: str, registered: Task | None, task: Task) -
         what, registered = "model", model.settings.task
         advice = "Use another name for the model, or delete it first"
     old, new = task_to_dict(registered), task_to_dict(task)
-    setting = next(name for name in old if old[name] != new.get(name))
+    # What a version may change is the cause only if nothing else differs.
+    setting = min((name for name in old if old[name] != new.get(name)), key=lambda name: name in task.per_version)
     return f"{what} {quote(model.name)} is registered with {setting} {str(old[setting])[:80]}. {advice}"
 
 

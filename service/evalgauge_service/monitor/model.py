@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..core.errors import NotFound, listing, quote
+from ..core.objectives import Objective
 from ..core.tasks import Task, task_from_dict, task_to_dict
 from .buckets import DAY
 
@@ -29,6 +30,7 @@ class Settings:
     muted: tuple[str, ...] = ()
     label_wait: float = 100 * DAY
     default_label: DefaultLabel | None = None
+    objectives: tuple[Objective, ...] = ()
 
     def to_json(self) -> str:
         values = {setting.name: getattr(self, setting.name) for setting in fields(self)}
@@ -43,6 +45,7 @@ class Settings:
             "classes": tuple(values["classes"]),
             "muted": tuple(values["muted"]),
             "default_label": default and DefaultLabel(*default),
+            "objectives": tuple(map(Objective._make, values["objectives"])),
         }
         return cls(**values | typed)
 

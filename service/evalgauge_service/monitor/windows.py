@@ -1,25 +1,27 @@
 """The reports behind the gauges, kept fresh with little work."""
 
 import math
-import zlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
+from ..core.objectives import Objective, is_breached, observed
 from ..core.report import Options, Report, make_report
-from ..core.summary import Summary, fold, merge
+from ..core.summary import Summary, merge
 from ..store import Cursor, models, parts
 from ..store.parts import Part
 from .buckets import EVER, HOUR, MINUTE, floor
-from .filing import points_for
+from .layers import Allowance, LayeredView, Layers
 from .model import NO_VERSION, Model
 from .references import References
-from .reporting import Chosen, grouped, report_on, select, slice_summaries
+from .reporting import Chosen, grouped, report_on, select, slice_summaries, version_summaries
 from .selection import Selection, labelled_span
 from .view import View
 
 SLICE_VALUES_SHOWN = 50
-_LOOSE_PARTS = 12
+
+# By window and objective, where the objective's metric is defined.
+Breaches: TypeAlias = dict[tuple[str, Objective], bool]
 
 
 class ModelWindows(NamedTuple):
@@ -29,86 +31,47 @@ class ModelWindows(NamedTuple):
     last_batches: dict[str, float]  # by version, however long ago
     overall: dict[str, Report]
     versions: dict[str, dict[str, Report]]  # those with rows in some window
+    breaches: dict[str, Breaches]  # by version, and under "" for all
     slices: dict[tuple[str, str], dict[str, Report]]  # by column and value
     slice_values_omitted: int
 
 
-class _Merged(NamedTuple):
-    members: frozenset[int]
-    summary: Summary
+class _Judged(NamedTuple):
+    inputs: Hashable
+    reports: dict[str, Report]
+    breaches: Breaches
 
 
 @dataclass
 class Memory:
     """What one model's last refresh worked out. Whatever the next does not use is dropped."""
 
-    merged: dict[Hashable, _Merged] = field(default_factory=dict)
+    allowance: Allowance = field(default_factory=Allowance)
+    layers: Layers = field(default_factory=Layers)
+    versions: dict[str, _Judged] = field(default_factory=dict)
     inputs: Hashable = None
     windows: ModelWindows | None = None
-
-
-class _RememberingView(View):
-    """A window is merged as three layers, from the slowest to change to the fastest."""
-
-    def __init__(self, cursor: Cursor, model: Model, now: float, references: References, memory: Memory) -> None:
-        super().__init__(cursor, model, now, references)
-        self._earlier = memory.merged
-        self.merged: dict[Hashable, _Merged] = {}
-        self._open: dict[frozenset[int], Summary] = {}
-        self._whole: dict[frozenset[int], Summary] = {}
-
-    def _merged(self, chosen: Sequence[Part], key: Hashable) -> Summary:
-        ids = _ids(chosen)
-        if ids in self._whole:
-            return self._whole[ids]
-        # The bucket that has just ended is still being compacted.
-        ended = grouped(chosen, lambda part: part.start + part.width <= self.now - 15)
-        layers = [self._closed(ended[True], key)] if True in ended else []
-        if False in ended:
-            if (open_ids := _ids(ended[False])) not in self._open:
-                self._open[open_ids] = fold(super()._merged(ended[False], key), points_for(chosen[0].slice_column))
-            layers.append(self._open[open_ids])
-        self._whole[ids] = merge(layers)
-        return self._whole[ids]
-
-    def _closed(self, chosen: list[Part], key: Hashable) -> Summary:
-        ids, points = _ids(chosen), points_for(chosen[0].slice_column)
-        closed, core = self._earlier.get((key, "closed")), self._earlier.get((key, "core"))
-        if closed is None or closed.members != ids:
-            # Cores are made again at different times, so that the work is spread out.
-            slack = _LOOSE_PARTS + zlib.crc32(repr((self.model.id, key)).encode()) % _LOOSE_PARTS
-            if core is None or not core.members <= ids or len(ids - core.members) > slack:
-                # The oldest buckets are about to leave the window, and would take the core with them.
-                first = min(chosen, key=lambda part: part.start)
-                leaving = first.start + (slack * MINUTE // 2 if first.width == MINUTE else 1)
-                staying = [part for part in chosen if part.start >= leaving] if len(chosen) > slack else []
-                core = _Merged(_ids(staying), fold(super()._merged(staying, key), points) if staying else {})
-            loose = [part for part in chosen if part.id not in core.members]
-            layers = [core.summary, super()._merged(loose, key) if loose else {}]
-            closed = _Merged(ids, fold(merge(layers), points))
-        self.merged[key, "closed"] = closed
-        if core is not None:
-            self.merged[key, "core"] = core
-        return closed.summary
 
 
 def read_windows(
     cursor: Cursor, model: Model, now: float, windows: Mapping[str, float], references: References, memory: Memory
 ) -> ModelWindows:
-    view = _RememberingView(cursor, model, now, references, memory)
+    if memory.windows is None or memory.windows.model.id != model.id:
+        memory.layers = Layers()
+    view = LayeredView(cursor, model, now, references, memory.layers, memory.allowance)
     longest_first = dict(sorted(windows.items(), key=lambda window: -window[1]))
     selections = {name: Selection(window=length, clock="completion") for name, length in longest_first.items()}
-    chosen = {name: select(view, selection) for name, selection in selections.items()}
-    longest = next(iter(chosen.values()))
+    longest = select(view, next(iter(selections.values())))
     version_rows = models.versions(cursor, model.id)
     last_batches = {version.name: version.last_batch for version in version_rows if version.last_batch}
 
-    # With a default label, rows come of age all the time.
-    moment = now if model.settings.default_label else floor(now, MINUTE)
-    inputs = model.id, model.revision, moment, _ids(longest.labelled + longest.predicted), view.backlog("")
+    inputs = _inputs(view, "", longest, windows)
     if memory.windows is not None and memory.inputs == inputs:
-        return memory.windows._replace(last_batches=last_batches)
+        if last_batches != memory.windows.last_batches:
+            memory.windows = memory.windows._replace(last_batches=last_batches)
+        return memory.windows
 
+    chosen = {name: select(view, it) if index else longest for index, (name, it) in enumerate(selections.items())}
     since = now - max(windows.values())
     active = {part.version for part in longest.labelled + longest.predicted} - {NO_VERSION}
     active |= {version.name for version in version_rows if (version.last_row or -EVER) > since}
@@ -122,26 +85,58 @@ def read_windows(
             labelled.get(version, []) + labelled.get(NO_VERSION, []), predicted.get(version, []), chosen[name].span
         )
 
-    versions = {
-        version: _reports(view, version, {name: own(name, version) for name in chosen}) for version in sorted(active)
-    }
-    overall = _reports(view, "", chosen) if len(model.versions) != 1 or not versions else next(iter(versions.values()))
+    versions = {}
+    for version in sorted(active):
+        in_windows = {name: own(name, version) for name in chosen}
+        own_inputs = _inputs(view, version, next(iter(in_windows.values())), windows)
+        earlier = memory.versions.get(version)
+        is_same = earlier is not None and earlier.inputs == own_inputs
+        versions[version] = earlier if earlier and is_same else _judged(view, version, in_windows, own_inputs)
+    is_alone = len(model.versions) == 1 and versions
+    overall = next(iter(versions.values())) if is_alone else _judged(view, "", chosen, inputs)
     slices, omitted = _slice_reports(view, {name: it for name, it in selections.items() if longest_first[name] >= HOUR})
-    memory.merged, memory.inputs = view.merged, inputs
-    memory.windows = ModelWindows(model, last_batches, overall, versions, slices, omitted)
+    view.forget()
+    reports = {version: it.reports for version, it in versions.items()}
+    breaches = {version: it.breaches for version, it in (versions | {"": overall}).items()}
+    memory.versions, memory.inputs = versions, inputs
+    memory.windows = ModelWindows(model, last_batches, overall.reports, reports, breaches, slices, omitted)
     return memory.windows
 
 
-def _reports(view: View, version: str, chosen: Mapping[str, Chosen]) -> dict[str, Report]:
+def _inputs(view: View, version: str, longest: Chosen, windows: Mapping[str, float]) -> Hashable:
+    """While these are the same, so are the reports."""
+    model, now = view.model, view.now
+    # With a default label, rows come of age all the time.
+    moments = now if model.settings.default_label else tuple(floor(now - it, MINUTE) for it in (0, *windows.values()))
+    return model.id, model.revision, moments, _ids(longest.labelled + longest.predicted), view.backlog(version)
+
+
+def _judged(view: LayeredView, version: str, chosen: Mapping[str, Chosen], inputs: Hashable) -> _Judged:
     """The longest window comes first, and tells the others how late labels are."""
     reports: dict[str, Report] = {}
+    breaches: Breaches = {}
     delay = math.nan
+    task = view.model.task_of(version) if version else view.model.shared_task
+    view.version = version
     for name, in_window in chosen.items():
         selection = Selection(version, clock="completion")
-        reports[name] = report_on(view, selection, in_window, Options(), key=name, expected_delay=delay)
-        if len(reports) == 1 and (labelling := reports[name].labelling):
-            delay = labelling.delay_p90_seconds
-    return reports
+        report = reports[name] = report_on(view, selection, in_window, Options(), key=name, expected_delay=delay)
+        if len(reports) == 1 and report.labelling:
+            delay = report.labelling.delay_p90_seconds
+        for objective in view.model.settings.objectives:
+            if not math.isnan(shortfall := objective.shortfall(observed(objective, report))):
+                breached = shortfall > 0 and is_breached(objective, task, _labelled(view, in_window, name))
+                breaches[name, objective] = breached
+    view.version = ""
+    return _Judged(inputs, reports, breaches)
+
+
+def _labelled(view: View, chosen: Chosen, window: str) -> Summary:
+    by_version = grouped(chosen.labelled, lambda part: part.version)
+    by_version.pop(NO_VERSION, None)
+    return merge(
+        [version_summaries(view, it, Chosen(own, [], chosen.span), window)[0] for it, own in by_version.items()]
+    )
 
 
 def _slice_reports(

@@ -8,7 +8,9 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from evalgauge.v1 import report_pb2, service_pb2, task_pb2
 
-from ..core.errors import InvalidInput
+from ..core import limits
+from ..core.errors import InvalidInput, quote
+from ..core.objectives import MOST_OBJECTIVES, Objective
 from ..core.report import Options
 from ..core.tasks import KINDS, Task, task_to_dict
 from ..core.thresholds import Goal
@@ -91,7 +93,12 @@ def registration_from(request: service_pb2.RegisterRequest) -> Registration:
     if request.HasField("default_label"):
         default = DefaultLabel(request.default_label.label, seconds_in(request.default_label, "after") or 0)
     muted = request.mute.codes[:] if request.HasField("mute") else None
-    return Registration(task_from(request.task), request.version, muted, seconds_in(request, "label_wait"), default)
+    objectives = None
+    if request.HasField("objectives"):
+        limits.check_count("objectives", len(request.objectives.objectives), MOST_OBJECTIVES)
+        objectives = [_objective_from(message) for message in request.objectives.objectives]
+    label_wait = seconds_in(request, "label_wait")
+    return Registration(task_from(request.task), request.version, muted, label_wait, default, objectives)
 
 
 def seconds_in(message: Any, name: str) -> float | None:
@@ -118,6 +125,9 @@ def model_message(model: Model, versions: Sequence[VersionRow]) -> service_pb2.M
     if settings.default_label:
         message.default_label.label = settings.default_label.label
         set_seconds(message.default_label.after, settings.default_label.after)
+    for metric, side, target, class_name in settings.objectives:
+        objective = message.objectives.add(metric=metric, class_name=class_name)
+        setattr(objective, "at_least" if side == ">=" else "at_most", target)
     for row in versions:
         own = model.versions[row.name]
         task = None if own is None else task_message(own)
@@ -129,6 +139,13 @@ def model_message(model: Model, versions: Sequence[VersionRow]) -> service_pb2.M
 
 def set_seconds(field: Duration | Timestamp, seconds: float) -> None:
     field.FromMicroseconds(round(seconds * 1e6))
+
+
+def _objective_from(message: service_pb2.Objective) -> Objective:
+    side = message.WhichOneof("target")
+    if side is None:
+        raise InvalidInput(f"the objective on {quote(message.metric)} has no target; set at_least or at_most")
+    return Objective(message.metric, ">=" if side == "at_least" else "<=", getattr(message, side), message.class_name)
 
 
 def _goal_from(message: report_pb2.ThresholdGoal) -> Goal:
