@@ -1,0 +1,122 @@
+"""The charts of a report's curves."""
+
+import numpy as np
+
+from evalgauge._parts import Curve, Outcomes
+from evalgauge._render import number, weakest_first
+from evalgauge._report import Report
+from evalgauge._visual.blocks import Block, Chart, Note, Section
+from evalgauge._visual.plot import CROWD, PENS, Pen, Plot
+
+_MOST_CLASS_CURVES = 40
+# From this many points, a curve is smooth enough to be read between them.
+_SMOOTH_POINTS = 100
+_BINS = 30
+
+
+def section(report: Report) -> Section:
+    title = "Residuals" if report.task == "regression" else "Curves"
+    if not report.rows or report.task == "ranking":
+        return Section(title, [])
+    charts: list[Block] = [*_ranking_charts(report)]
+    if "calibration" in report.curves:
+        charts.append(_calibration(report))
+    if "residuals" in report.curves:
+        charts += _residuals(report.curves["residuals"])
+    needs = "" if report.task == "regression" else ", and give scores with the labels"
+    return Section(title, charts or [Note(f"This report has no curves. To draw them, ask with curves=True{needs}.")])
+
+
+def _ranking_charts(report: Report) -> list[Chart]:
+    roc = Plot("ROC curve", "false positive rate", "recall")
+    precision = Plot("Precision and recall", "recall", "precision")
+    draw = _binary if report.task == "binary" else _classes
+    charts = []
+    for plot, kind, area in ((roc, "roc", "roc_auc"), (precision, "precision_recall", "average_precision")):
+        if (note := draw(plot, report, kind, area)) is not None:
+            plot.unit_square()
+            charts.append(plot.chart(note))
+    return charts
+
+
+def _binary(plot: Plot, report: Report, kind: str, area: str) -> str | None:
+    """Returns the chart's note, or None if there is no such curve."""
+    if kind not in report.curves:
+        return None
+    _curve(plot, report.curves[kind], kind, PENS[0], f"{area} {number(report[area].value)}")
+    positive, choice = list(report.classes.values())[1], report.threshold
+    plot.guide("chance", y=None if kind == "roc" else positive.support / report.weight)
+    in_use = choice.present.threshold if choice and choice.present else None
+    _mark(plot, kind, positive.outcomes, "threshold in use", in_use, is_best=False)
+    if choice and choice.outcomes:
+        _mark(plot, kind, choice.outcomes, "best threshold", choice.threshold, is_best=True)
+    return ""
+
+
+def _mark(plot: Plot, kind: str, at: Outcomes, name: str, threshold: float | None, *, is_best: bool) -> None:
+    recall = at.tp / (at.tp + at.fn)
+    label = name if threshold is None else f"{name}, {threshold:.4g}"
+    if kind == "roc":
+        plot.point(at.fp / (at.fp + at.tn), recall, label, is_best=is_best)
+    elif at.tp + at.fp:
+        plot.point(recall, at.tp / (at.tp + at.fp), label, is_best=is_best)
+
+
+def _classes(plot: Plot, report: Report, kind: str, area: str) -> str | None:
+    classes = weakest_first((each for each in report.classes.values() if kind in each.curves), area)
+    if not classes:
+        return None
+    named = len(PENS) if len(classes) <= len(PENS) else 3
+    for each, pen in zip(classes[:named], PENS, strict=False):
+        _curve(plot, each.curves[kind], kind, pen, f"{each.name}: {number(each[area].value)}")
+    rest = classes[named:]
+    sample = np.linspace(0, len(rest) - 1, min(len(rest), _MOST_CLASS_CURVES)).round().astype(int)
+    others = f"{len(sample)} of the {len(rest):,} others" if len(sample) < len(rest) else f"the {len(rest)} others"
+    for at in sample:
+        _curve(plot, rest[at].curves[kind], kind, CROWD, "" if at else others)
+    if kind == "roc":
+        plot.guide("chance")
+    return f"Each class against the rest, lowest {area} first."
+
+
+def _curve(plot: Plot, curve: Curve, kind: str, pen: Pen, label: str) -> None:
+    x, y = curve.x, curve.y
+    is_stepped = kind == "precision_recall"
+    if is_stepped:
+        # A straight line between two precisions would promise what no threshold gives.
+        x, y = np.append(0, x), np.append(y[0], y)
+    style = "steps-pre" if is_stepped and len(x) < _SMOOTH_POINTS else "default"
+    plot.line(x, y, pen, label, drawstyle=style, zorder=2 if pen is CROWD else 3)
+
+
+def _calibration(report: Report) -> Chart:
+    curve, is_binary = report.curves["calibration"], report.task == "binary"
+    titles = ("mean probability", "share positive") if is_binary else ("top class's mean probability", "share right")
+    plot = Plot("Calibration", *titles)
+    plot.line(curve.x, curve.y, PENS[0], f"calibration_error {number(report['calibration_error'].value)}", dots=True)
+    plot.guide("perfect")
+    if curve.weights is not None:
+        # Its bins are closed on the right, and NumPy's on the left.
+        weights, edges = np.histogram(np.maximum(curve.x - 1e-9, 0), 10, (0, 1), weights=curve.weights)
+        plot.columns(edges, weights / report.weight, CROWD, "share of all rows")
+    plot.unit_square()
+    return plot.chart()
+
+
+def _residuals(curve: Curve) -> list[Chart]:
+    charts = []
+    x_title = "prediction minus label"
+    # Far outliers would squeeze all other rows into one column.
+    low, high = np.interp([0.005, 0.995], curve.y, curve.x)
+    if len(curve.x) >= _SMOOTH_POINTS and low < high:
+        plot = Plot("How the errors are spread", x_title, "share of rows", is_wide=True)
+        edges = np.linspace(low, high, _BINS + 1)
+        shares = np.append(0.005, np.interp(edges[1:], curve.x, curve.y))
+        plot.columns(edges, np.diff(shares), PENS[0])
+        plot.guide("no error", x=0)
+        charts.append(plot.chart("The middle 99% of the rows.", percent=True))
+    plot = Plot("Errors, cumulative", x_title, "share of rows at or below", is_wide=True)
+    style = "default" if len(curve.x) >= _SMOOTH_POINTS else "steps-post"
+    plot.line(np.append(curve.x[0], curve.x), np.append(0, curve.y), PENS[0], drawstyle=style)
+    plot.guide("no error", x=0)
+    return [*charts, plot.chart("Above 0, the prediction was too high.", percent=True)]

@@ -1,0 +1,97 @@
+"""Reports over time."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
+
+import numpy as np
+
+from evalgauge._parts import Metric
+from evalgauge._render import HEADLINE_METRICS, counted, interval_heading, period
+from evalgauge._report import History, Report
+from evalgauge._visual.blocks import Block, Chart, Note, Page, Section, layout
+from evalgauge._visual.plot import PENS, Pen, Plot
+from evalgauge._visual.report import DRIFT, ESTIMATES, notice
+from evalgauge.errors import InvalidInput
+
+_SEVERITIES = ("critical", "warning", "info")
+
+
+@layout.register
+def _page(history: History) -> Page:
+    scope = f"{counted(sum(report.rows for report in history), 'row')} in {counted(len(history), 'step')}"
+    if history:
+        edges = _edges(history)
+        scope += f", {period(edges[0], edges[-1])}"
+    return Page("History", scope, [Section("Warnings", _warnings(history)), *sections(history)])
+
+
+def sections(history: Sequence[Report]) -> list[Section]:
+    if not history:
+        return [Section("Over time", [Note("There are no steps in this range.")])]
+    names = HEADLINE_METRICS[history[0].task]
+    measured = _charts(history, lambda report: report.metrics, names, PENS[0])
+    estimated = _charts(history, lambda report: report.estimated, names, PENS[1], "estimated ")
+    drift = _charts(history, lambda report: report.drift, ["prediction_psi", "label_psi"], PENS[2])
+    note = f"One point a step, with its {interval_heading(history[0].confidence)}. A gap is a step with no value."
+    return [
+        Section("Over time", [*measured, _rows(history)], note),
+        Section("Estimated quality over time", estimated, ESTIMATES, is_apart=True),
+        Section("Drift over time", drift, DRIFT, is_apart=True),
+    ]
+
+
+def _warnings(history: History) -> list[Block]:
+    """The latest of each code."""
+    seen = [(warning, report) for report in history for warning in report.warnings]
+    steps = Counter(warning.code for warning, _ in seen)
+    latest = {warning.code: (warning, report.start) for warning, report in seen}
+    return [
+        notice(warning, f" in {counted(steps[warning.code], 'step')}, last at {start:%Y-%m-%d %H:%M}")
+        for warning, start in sorted(latest.values(), key=lambda last: _SEVERITIES.index(last[0].severity))
+    ]
+
+
+def _charts(
+    history: Sequence[Report],
+    part: Callable[[Report], Mapping[str, Metric]],
+    names: Sequence[str],
+    pen: Pen,
+    prefix: str = "",
+) -> list[Chart]:
+    edges = [edge.timestamp() for edge in _edges(history)]
+    middles = [(start + end) / 2 for start, end in itertools.pairwise(edges)]
+    charts = []
+    for name in names:
+        series = [part(report).get(name) for report in history]
+        value, low, high = (
+            np.array([getattr(m, end, None) for m in series], float) for end in ("value", "low", "high")
+        )
+        if np.isfinite(value).any():
+            plot = _plot(history, prefix + name)
+            plot.band(middles, low, high, pen)
+            plot.line(middles, value, pen, dots=True)
+            charts.append(plot.chart())
+    return charts
+
+
+def _rows(history: Sequence[Report]) -> Chart:
+    plot = _plot(history, "labelled rows")
+    rows = [report.rows for report in history]
+    plot.columns([edge.timestamp() for edge in _edges(history)], rows, PENS[0])
+    plot.set(ylim=(0, 1.06 * max(1, *rows)))
+    return plot.chart(whole="y")
+
+
+def _plot(history: Sequence[Report], title: str) -> Plot:
+    plot, edges = Plot(title, "time (UTC)", is_wide=True), _edges(history)
+    plot.over_time(edges[0], edges[-1])
+    return plot
+
+
+def _edges(history: Sequence[Report]) -> list[datetime]:
+    edges = [moment for moment in (*(report.start for report in history), history[-1].end) if moment]
+    if len(edges) <= len(history) or edges != sorted(edges):
+        raise InvalidInput("history: expected reports on recorded rows, oldest first, as client.history gives them")
+    return edges

@@ -1,0 +1,55 @@
+"""The page of a report."""
+
+from evalgauge._parts import Metric, ReportWarning
+from evalgauge._render import headline_metrics, interval, labelling_rows, number, scope
+from evalgauge._report import Report
+from evalgauge._visual import confusion, curves, tables
+from evalgauge._visual.blocks import Block, Notice, Page, Section, Table, Tile, Words, layout
+
+ESTIMATES = "What the scores imply, if they still mean what they did on the reference. Not measured against labels."
+DRIFT = "How far predictions and labels have moved from the reference. A psi of 0.1 is a shift, and 0.25 a large one."
+
+
+@layout.register
+def _page(report: Report) -> Page:
+    metrics = tables.metrics(report.metrics, report.confidence, bars=report.task != "regression")
+    # A small matrix fits beside the metrics.
+    matrix = confusion.blocks(report)
+    beside, below = (matrix, []) if report.task == "binary" else ([], matrix)
+    estimates = [tables.metrics(report.estimated, report.confidence, "estimate")] if report.estimated else []
+    drift = [tables.metrics(report.drift, report.confidence, "drift measure", bars=False)] if report.drift else []
+    sections = [
+        Section("Warnings", [notice(warning) for warning in report.warnings]),
+        Section("", [tile(name, report[name]) for name in headline_metrics(report)]),
+        Section("Metrics", [metrics, *beside], _metrics_note(report)),
+        Section("Confusion", below),
+        curves.section(report),
+        Section("Threshold", tables.threshold(report)),
+        Section("Classes", tables.classes(report)),
+        Section("Slices", tables.slices(report)),
+        Section("Labels", _labelling(report)),
+        Section("Estimated quality", estimates, ESTIMATES, is_apart=True),
+        Section("Drift", drift, DRIFT, is_apart=True),
+    ]
+    return Page(f"{report.task.capitalize()} report", scope(report), sections)
+
+
+def notice(warning: ReportWarning, when: str = "") -> Notice:
+    return Notice(warning.severity, f"{warning.severity.capitalize()}: {warning.code}{when}", warning.message)
+
+
+def tile(name: str, metric: Metric) -> Tile:
+    return Tile(name, number(metric.value), interval(metric.low, metric.high))
+
+
+def _metrics_note(report: Report) -> str:
+    if not report.rows or not report.classes:
+        return ""
+    if report.task == "binary":
+        return f"The positive class is “{list(report.classes)[1]}”."
+    return "With no suffix, precision, recall, f1, roc_auc and average_precision are plain means over the classes."
+
+
+def _labelling(report: Report) -> list[Block]:
+    rows = [(Words(name), value) for name, value in labelling_rows(report)]
+    return [Table((), rows)] if rows else []

@@ -1,0 +1,115 @@
+"""Metrics, classes and slices as tables."""
+
+from collections.abc import Iterable, Mapping
+
+from evalgauge._parts import Metric
+from evalgauge._render import (
+    POINT_COLUMNS,
+    WEAK_COLUMNS,
+    amount,
+    class_metrics,
+    common_reason,
+    headline_metrics,
+    interval_heading,
+    number,
+    point_rows,
+    trust,
+    weak_figures,
+    weakest_first,
+)
+from evalgauge._report import Report
+from evalgauge._visual.blocks import MOST_ROWS, Block, Cell, Note, Scale, Table, Words
+
+_CLASSES_IN_ORDER = 10
+
+
+def metrics(values: Mapping[str, Metric], confidence: float, noun: str = "metric", *, bars: bool = True) -> Block:
+    """`bars` draws the metrics that lie between 0 and 1 on that scale."""
+    if reason := common_reason(values):
+        return Note(f"Every {noun} is undefined: {reason}")
+    rows = [
+        (
+            Words(name),
+            number(metric.value),
+            Words(trust(metric), is_faint=True),
+            _bar(Scale(), metric) if bars and name != "log_loss" else "",
+        )
+        for name, metric in values.items()
+    ]
+    return Table((noun, "value", interval_heading(confidence), "0 to 1" if bars else ""), rows, shown=len(rows))
+
+
+def classes(report: Report) -> list[Block]:
+    if not report.classes or not report.rows:
+        return []
+    listed, note = list(report.classes.values()), ""
+    if len(listed) > _CLASSES_IN_ORDER:
+        listed, note = weakest_first(listed)[:MOST_ROWS], "Lowest f1 first. "
+    names = class_metrics(listed)
+    rows = [
+        (
+            Words(each.name),
+            amount(each.support),
+            *(number(each[name].value) for name in names),
+            _bar(Scale(), each["f1"]),
+        )
+        for each in listed
+    ]
+    note += f"The bar is f1 with its {interval_heading(report.confidence)}."
+    return [Table(("class", "support", *names, "f1, 0 to 1"), rows, note=note, total=len(report.classes))]
+
+
+def threshold(report: Report) -> list[Block]:
+    choice = report.threshold
+    if choice is None:
+        return []
+    if choice.outcomes is None:
+        return [Note(f"No threshold chosen: {choice.reason}")]
+    note = "The objective is what the goal optimises: total cost, recall, precision or F-beta."
+    if choice.gain is not None:
+        note += f" The best threshold gains {amount(choice.gain)} over the present decisions."
+    return [Table(POINT_COLUMNS, [(Words(name), *figures) for name, *figures in point_rows(choice)], note=note)]
+
+
+def slices(report: Report) -> list[Block]:
+    tables: list[Block] = [_slice_column(report, column) for column in report.slices]
+    if not report.weak_slices:
+        return tables
+    rows = [
+        (Words(f"{weak.column} = {weak.value}"), Words(weak.metric), *weak_figures(weak))
+        for weak in report.weak_slices[:MOST_ROWS]
+    ]
+    note = "Significantly worse than the other rows of their column, strongest evidence first."
+    return [Table(WEAK_COLUMNS, rows, "Weak slices", note, shown=10, total=len(report.weak_slices)), *tables]
+
+
+def _slice_column(report: Report, column: str) -> Table:
+    weak = [each for each in report.weak_slices if each.column == column]
+    weak_values = {each.value for each in weak}
+    # The bars show the metric that the weakest slice is weak in.
+    names = list(dict.fromkeys([*(each.metric for each in weak[:1]), *headline_metrics(report)]))
+    reports = sorted(report.slices[column].items(), key=lambda item: item[0] not in weak_values)[:MOST_ROWS]
+    measured = [[each.metrics.get(name, _ABSENT) for name in names] for _, each in reports]
+    header, note = [column, "rows", *names], "Weak slices first, then by size." if weak else "Largest first."
+    rows: list[list[Cell]] = [
+        [Words(value, "weak" if value in weak_values else ""), f"{each.rows:,}", *(number(m.value) for m in row)]
+        for (value, each), row in zip(reports, measured, strict=True)
+    ]
+    if names:
+        scale = Scale.around(_ends(row[0] for row in measured), report[names[0]].value)
+        for cells, row in zip(rows, measured, strict=True):
+            cells.append(_bar(scale, row[0]))
+        header.append(f"{names[0]}, {scale.start:.3g} to {scale.stop:.3g}")
+        note += f" The bar is the {interval_heading(report.confidence)}, and the upright line is all rows together."
+    return Table(header, rows, f"By {column}", note, shown=15, total=len(report.slices[column]))
+
+
+_ABSENT = Metric(None, None, None, None, 0, None)
+
+
+def _ends(values: Iterable[Metric]) -> list[float | None]:
+    return [end for metric in values for end in (metric.low, metric.value, metric.high)]
+
+
+def _bar(scale: Scale, metric: Metric) -> Cell:
+    return scale.bar(metric.value, metric.low, metric.high)
