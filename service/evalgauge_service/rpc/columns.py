@@ -26,11 +26,13 @@ def decode_batch(message: batch_pb2.Batch) -> Batch:
 
 
 def join_pieces(pieces: Sequence[Batch]) -> Batch:
-    filled = [piece for piece in pieces if any(len(column.values) for side in piece for column in side.values())]
+    filled = list(filter(_has_rows, pieces))
     if len(filled) <= 1:
         return (filled or pieces)[0]
     first = filled[0]
-    for number, piece in enumerate(filled):
+    for number, piece in enumerate(pieces):
+        if not _has_rows(piece):
+            continue
         if (piece.columns.keys(), piece.slices.keys()) != (first.columns.keys(), first.slices.keys()):
             raise InvalidInput(f"piece {number} of the stream has other columns than the first")
         if len({len(column.values) for column in chain(piece.columns.values(), piece.slices.values())}) > 1:
@@ -39,6 +41,10 @@ def join_pieces(pieces: Sequence[Batch]) -> Batch:
         {name: _joined(name, [piece.columns[name] for piece in filled]) for name in first.columns},
         {name: _joined(f"slice {quote(name)}", [piece.slices[name] for piece in filled]) for name in first.slices},
     )
+
+
+def _has_rows(piece: Batch) -> bool:
+    return any(len(column.values) for side in piece for column in side.values())
 
 
 def _decode(name: str, message: batch_pb2.Column) -> Column:
@@ -83,6 +89,8 @@ def _joined(name: str, pieces: Sequence[Column]) -> Column:
     first = pieces[0]
     if len({(piece.dictionary is None, piece.values.dtype.kind, piece.values.shape[1:]) for piece in pieces}) > 1:
         raise InvalidInput(f"{name}: every piece of the stream must have the same kind of values and the same width")
+    if any(piece.headings and piece.headings != first.headings for piece in pieces):
+        raise InvalidInput(f"{name}: a later piece of the stream has other headings than the first")
     if all(piece.dictionary == first.dictionary for piece in pieces):
         return first._replace(values=np.concatenate([piece.values for piece in pieces]))
     dictionary: list[str] = []
