@@ -17,6 +17,7 @@ class Simulated(ABC):
     story: str
     headline: str  # the metric to watch
     rows_per_second: int
+    window = "5m"  # of the report that is shown
     by: tuple[str, ...] = ()
 
     def __init__(self, client: eg.Client, began: float) -> None:
@@ -35,6 +36,7 @@ class Fraud(Simulated):
     story = "2% of payments are fraud, and labels come minutes later. v2 beats v1, and both are weak in Brazil."
     headline = "average_precision"
     rows_per_second = 200
+    window = "24h"
     by = ("country",)
 
     _FRAUD_SHARE = 0.02

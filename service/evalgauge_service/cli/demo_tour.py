@@ -28,9 +28,9 @@ def tour(client: eg.Client, address: str, gauges: str | None, seconds: float) ->
             ages = np.concatenate([np.linspace(length, 0, rows) for length in _WINDOWS.values()])
             model.send(np.sort(began - ages), began)
     for model in models:
-        _heading(f"{model.name}, the last 5 minutes")
+        _heading(f"{model.name}, the last {model.window}")
         click.echo(f"{model.story}\n")
-        click.echo(indent(str(client.query(model.name, window="5m", by=model.by)), "  "))
+        click.echo(indent(str(client.query(model.name, window=model.window, by=model.by)), "  "))
     _heading("Each window")
     _show_windows(client, models)
     _heading("Look for yourself")
@@ -39,7 +39,8 @@ def tour(client: eg.Client, address: str, gauges: str | None, seconds: float) ->
         click.echo(f"  In a shell             curl -s {gauges} | grep -E '^evalgauge_(f1|warning){{'")
     click.echo(f'  In Python              evalgauge.Client("{address}").query("{models[0].name}", version="v2")')
     if seconds:
-        _heading("Streaming " + ("until Ctrl-C" if np.isinf(seconds) else f"for {seconds:g} s"))
+        length = "until Ctrl-C" if np.isinf(seconds) else f"for {seconds:g} s"
+        _heading(f"Streaming {length}; each line is the last 5m")
         _stream(client, models, seconds)
 
 
@@ -48,7 +49,7 @@ def _heading(text: str) -> None:
 
 
 def _show_windows(client: eg.Client, models: Sequence[Simulated]) -> None:
-    click.echo(f"  {'':37}{''.join(f'{window:>8}' for window in _WINDOWS)}  warnings now")
+    click.echo(f"  {'':37}{''.join(f'{window:>8}' for window in _WINDOWS)}  warnings (5m)")
     for model in models:
         for version in client.get_model(model.name).versions:
             reports = [client.query(model.name, version=version, window=window) for window in _WINDOWS]
