@@ -4,16 +4,16 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/evalgauge UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLO
 WORKDIR /src
 # Dependencies first, so that a change to the code does not install them again.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --frozen --no-dev --no-install-project
+RUN uv sync --frozen --no-dev --extra postgres --no-install-project
 COPY README.md ./
 COPY client client
 COPY service service
-RUN uv sync --frozen --no-dev --no-editable
+RUN uv sync --frozen --no-dev --extra postgres --no-editable
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --user-group --no-create-home evalgauge && install -d -o evalgauge -g evalgauge /data
 COPY --from=build /opt/evalgauge /opt/evalgauge
-# On this address the server starts only with tokens, or with EVALGAUGE_ALLOW_UNAUTHENTICATED=1 from whoever runs it.
+# On this address the server starts only with tokens, mutual TLS or EVALGAUGE_ALLOW_UNAUTHENTICATED=1.
 ENV PATH=/opt/evalgauge/bin:$PATH \
     PYTHONUNBUFFERED=1 \
     EVALGAUGE_HOST=0.0.0.0 \

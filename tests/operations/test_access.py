@@ -99,8 +99,8 @@ def test_later_pieces_cannot_name_another_model(guarded, channel):
         ParseDict({"piece": {"model": name, "batch": BATCH}, "last": last}, service_pb2.RecordStreamRequest())
         for name, last in (("my other", False), ("theirs", True))
     ]
-    assert send(channel, "RecordStream", *pieces, token=LIMITED)[0] == "OK"
-    assert (admin.query("my other").rows, admin.query("theirs").rows) == (4, 0)
+    assert send(channel, "RecordStream", *pieces, token=LIMITED)[0] == "INVALID_ARGUMENT"
+    assert admin.query("my other").rows == admin.query("theirs").rows == 0
 
 
 def test_a_call_is_refused_before_its_body_has_come(channel):

@@ -24,6 +24,9 @@ from .tasks import Task
 from .thresholds import Goal, ThresholdChoice, choose_threshold
 from .warnings import Finding, find_warnings
 
+# A report without its classes is as large as this many of them.
+_ENTRIES_PER_REPORT = 20
+
 
 @dataclass(frozen=True)
 class Options:
@@ -65,6 +68,8 @@ class Report:
 def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> Report:
     checked = check(task, batch, skip)
     rows = checked.counted()
+    in_use = (int(np.count_nonzero(np.bincount(column.codes))) for column in rows.slices.values())
+    _check_slice_count(checked.task, sum(min(count, limits.SLICE_VALUES) for count in in_use))
     summary = checked.task.summarise(rows)
     if checked.skipped:
         summary["invalid_rows"] = Sums(checked.skipped)
@@ -76,6 +81,7 @@ def make_report(
     task: Task, summary: Summary, options: Options, sliced: Sliced | None = None, running: Running | None = None
 ) -> Report:
     check_slice_metrics(task, options.slice_metrics)
+    _check_slice_count(task, sum(map(len, (sliced or {}).values())))
     report = _read(Reading(task, summary, options.confidence, running), options)
     readings = {
         column: dict(
@@ -91,6 +97,11 @@ def make_report(
         report.slices[column] = {value: _read(reading, plain) for value, reading in by_value.items()}
     report.weak_slices = find_weak_slices(readings, options.slice_metrics or task.slice_metrics)
     return report
+
+
+def _check_slice_count(task: Task, slices: int) -> None:
+    most = limits.SLICE_ENTRIES // (len(task.class_names) + _ENTRIES_PER_REPORT)
+    limits.check_count(f"slices in one report on {len(task.class_names):,} classes", slices, most)
 
 
 def _read(reading: Reading, options: Options) -> Report:
@@ -110,6 +121,8 @@ def _read(reading: Reading, options: Options) -> Report:
     if reading.running and reading.running.compared:
         report.drift, report.estimated = measure_drift(reading), estimate_quality(reading)
     if options.curve_points:
+        points_in_all = min(options.curve_points, reading.rows) * len(reading.classes)
+        limits.check_count("curve points over all classes", points_in_all, limits.CURVE_POINTS_OVER_CLASSES)
         report.curves = report_curves(reading, options.curve_points)
         if report.kind != "binary":
             points = options.curve_points

@@ -56,6 +56,9 @@ def _gather(
         if request is None:
             grant.check_model(method.name, message)
             request = message.piece
+        for field, value in message.piece.ListFields():
+            if field.name != "batch" and value != getattr(request, field.name):
+                raise errors.InvalidInput(f"piece {len(pieces)} of the stream has another {field.name} than the first")
         pieces.append(decode_batch(message.piece.batch))
         size = _size(data, pieces[-1])
         total += size

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,13 @@ def _windows(context: click.Context, option: click.Parameter, text: str) -> dict
     return windows
 
 
-def _seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    return None if text is None else seconds_in(text)
+def _at_least(least: str) -> Callable[[click.Context, click.Parameter, str | None], float | None]:
+    def seconds(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+        if text is not None and seconds_in(text) < seconds_in(least):
+            raise click.BadParameter(f"it is at least {least}")
+        return None if text is None else seconds_in(text)
+
+    return seconds
 
 
 @click.command()
@@ -31,7 +37,7 @@ def _seconds(context: click.Context, option: click.Parameter, text: str | None) 
 @data_dir
 @setting("--database-url", help="postgresql://..., to keep the store there and not in --data-dir.")
 @setting("--windows", default="5m,1h,24h,7d", callback=_windows, help="The windows of the gauges.")
-@setting("--retention", callback=_seconds, help="Deletes rows older than this, such as 400d.  [default: never]")
+@setting("--retention", callback=_at_least("1h"), help="Deletes rows older than this, such as 400d.  [default: never]")
 @setting("--max-models", default=1_000, type=_COUNT)
 @setting("--max-versions", default=500, type=_COUNT, help="Per model, with rows in the last 7 days.")
 @setting("--max-slice-values", default=1_000, type=_COUNT, help="Per model and slice column.")
@@ -40,7 +46,9 @@ def _seconds(context: click.Context, option: click.Parameter, text: str | None) 
 @setting(
     "--max-in-flight-mib", default=1_024, type=_COUNT, help="Of large batches at once. More are told to try again."
 )
-@setting("--read-timeout", default="30s", callback=_seconds, help="How long a sender may stall before it is cut off.")
+@setting(
+    "--read-timeout", default="30s", callback=_at_least("1s"), help="How long a sender may stall before it is cut off."
+)
 @setting("--tokens-file", type=_FILE, help="Lines of ROLE:TOKEN or ROLE:TOKEN:MODEL... Roles: read, write, admin.")
 @setting("--tokens", help="The same, with commas between. Use the variable: other users can see a command line.")
 @setting("--tls-cert", type=_FILE, help="A PEM certificate chain, for both ports.")
