@@ -63,5 +63,7 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self._programs / program, f"--pgdata={self.folder}/data", *arguments]
-        done = subprocess.run(command, user=self._user, cwd=self.folder, capture_output=True, text=True)
+        # Not subprocess's own `user`, which needs a real fork, and that is unsafe while gRPC calls are running.
+        as_user = [shutil.which("runuser", path="/usr/sbin:/sbin"), "-u", self._user, "--"] if self._user else []
+        done = subprocess.run([*as_user, *command], cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr

@@ -1,9 +1,11 @@
 """Two real servers on one real PostgreSQL."""
 
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -17,6 +19,7 @@ from ..postgres import Postgres
 from ..servers import COMMAND, Server, eventually
 
 ROWS = 50
+EXAMPLE = Path(__file__).parents[2] / "examples" / "parallel_backfill.py"
 
 
 @contextmanager
@@ -66,7 +69,7 @@ def under_load(servers):
     labels, scores = np.arange(ROWS) % 2, np.linspace(0, 1, ROWS)
 
     def write(writer):
-        with eg.Client([server.address for server in servers], timeout=120) as client:
+        with eg.Client([server.address for server in servers], timeout=60) as client:
             client.register("m", eg.Binary())
             for lot in range(5_000):
                 if stopping.is_set():
@@ -189,3 +192,17 @@ def test_a_database_that_cannot_be_used_stops_the_server_without_showing_the_pas
     ] in done.stderr
     assert "hunter2" not in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_dask_workers_backfill_through_both_replicas_and_a_second_run_adds_nothing(replicas):
+    def calls(server):
+        return server.gauge("evalgauge_requests_total", method="Record", code="OK") or 0
+
+    before = [calls(server) for server in replicas]
+    command = [sys.executable, EXAMPLE, *(server.address for server in replicas)]
+    for _ in range(2):
+        done = subprocess.run(command, capture_output=True, text=True, timeout=200)
+        assert done.stdout == "600,000 rows sent; the model has 600,000\n", done.stderr
+    assert all(calls(server) > earlier for server, earlier in zip(replicas, before, strict=True))
+    with replicas[0].client() as client:
+        assert [report.rows for report in client.history("churn", step="1d")] == [20_000] * 30

@@ -1,14 +1,14 @@
 """PostgreSQL as the database of any number of equal replicas. It holds the locks as well as the state."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import psycopg
 import xxhash
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
-from psycopg_pool import ConnectionPool
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 from . import schema
 from .database import Cursor, ModelGone, NamedLocks, Result, StoreError, StoreUnavailable, Superseded
@@ -17,7 +17,8 @@ Connection: TypeAlias = psycopg.Connection[Any]
 
 _SCHEMA = "evalgauge"
 _CONNECTIONS, _LOCK_CONNECTIONS = 10, 6
-_CONNECTION_WAIT = 2.0
+_WAIT, _WAIT_WHILE_AWAY = 2.0, 0.05
+_CONNECTION_FAULTS = ("08", "25006", "57P")
 _WORTH_COPY = 8
 # Unless the URL says otherwise. They bound how long a server that vanished without a word is waited for.
 _DEFAULTS = {
@@ -81,7 +82,7 @@ class PostgresDatabase:
         except psycopg.Error as error:
             raise StoreError(f"cannot use the database: {_first_line(error)}") from None
         # Apart, since a holder of a lock goes on to need a connection for its work.
-        self._pool, self._lock_pool = (_pool(settings, size) for size in (_CONNECTIONS, _LOCK_CONNECTIONS))
+        self._pool, self._lock_pool = (_Pool(settings, size) for size in (_CONNECTIONS, _LOCK_CONNECTIONS))
         self._locks = NamedLocks()
 
     @contextmanager
@@ -95,7 +96,7 @@ class PostgresDatabase:
 
     @contextmanager
     def transaction(self, mode: str = "") -> Iterator[PostgresCursor]:
-        with _connected(self._pool) as connection:
+        with self._pool.connection() as connection:
             connection.execute(f"BEGIN {mode}")
             yield PostgresCursor(connection, self._types)
 
@@ -107,7 +108,7 @@ class PostgresDatabase:
             if not taken:
                 yield False
                 return
-            with _connected(self._lock_pool) as connection:
+            with self._lock_pool.connection() as connection:
                 take = "pg_advisory_lock(%s) IS NOT NULL" if wait else "pg_try_advisory_lock(%s)"
                 try:
                     yield connection.execute(f"SELECT {take}", [_lock_key(name)]).fetchall()[0][0]
@@ -125,36 +126,38 @@ class PostgresDatabase:
         self._lock_pool.close()
 
 
-def _pool(settings: dict[str, Any], size: int) -> ConnectionPool[Connection]:
-    # With a short reconnect_timeout, the pool's back-off never grows long during an outage.
-    return ConnectionPool(
-        kwargs=settings,
-        min_size=1,
-        max_size=size,
-        configure=_configure,
-        timeout=_CONNECTION_WAIT,
-        reconnect_timeout=1,
-        open=True,
-    )
+class _Pool:
+    def __init__(self, settings: dict[str, Any], size: int) -> None:
+        # With a short reconnect_timeout, the pool's back-off never grows long during an outage.
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            kwargs=settings, min_size=1, max_size=size, configure=_configure, reconnect_timeout=1, open=True
+        )
+        self._is_away = False
 
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """Commits when the block ends, or rolls back if it raises. While the database is away it fails quickly."""
+        try:
+            with self._pool.connection(_WAIT_WHILE_AWAY if self._is_away else _WAIT) as connection:
+                self._is_away = False
+                yield connection
+        except errors.ForeignKeyViolation as error:
+            raise ModelGone from error
+        except errors.UniqueViolation as error:
+            raise Superseded from error
+        except PoolTimeout as error:
+            self._is_away = True
+            raise StoreUnavailable("the database is away, or all connections to it are busy") from error
+        except (psycopg.OperationalError, errors.ReadOnlySqlTransaction) as error:
+            if error.sqlstate is None or error.sqlstate.startswith(_CONNECTION_FAULTS):
+                # After a restart or a failover the other connections are of no use either.
+                self._is_away = True
+                self._pool.drain()
+            cause = f": {_first_line(error)}" if error.sqlstate else ""
+            raise StoreUnavailable(f"the database is away or busy{cause}") from error
 
-@contextmanager
-def _connected(pool: ConnectionPool[Connection]) -> Iterator[Connection]:
-    """Commits when the block ends, or rolls back if it raises."""
-    try:
-        with pool.connection() as connection:
-            yield connection
-    except errors.ForeignKeyViolation as error:
-        raise ModelGone from error
-    except errors.UniqueViolation as error:
-        raise Superseded from error
-    except (psycopg.OperationalError, errors.ReadOnlySqlTransaction) as error:
-        if error.sqlstate is None or error.sqlstate.startswith(("08", "25", "57")):
-            # After a restart or a failover the other connections are of no use either.
-            with suppress(psycopg.Error):
-                pool.drain()
-        cause = f": {_first_line(error)}" if error.sqlstate else ""
-        raise StoreUnavailable(f"the database is away or busy{cause}") from error
+    def close(self) -> None:
+        self._pool.close()
 
 
 def _configure(connection: Connection) -> None:
