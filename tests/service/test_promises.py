@@ -184,7 +184,9 @@ def test_an_empty_window_exports_zero_rows_and_no_quality(server, remote, model)
     assert eventually(lambda: server.gauge("evalgauge_f1", model=model, window="1h"), 10) == 0.5
     empty = {sample.name: sample.value for sample in server.samples(model=model, window="5m")}
     assert {"evalgauge_rows", "evalgauge_model_rows"} <= empty.keys()
-    assert all(name.endswith(("_rows", "_predictions")) and value == 0 for name, value in empty.items()), empty
+    assert all(name.endswith(("_rows", "_weight", "_predictions")) and value == 0 for name, value in empty.items()), (
+        empty
+    )
     report = remote.query(model, window="5m")
     assert report.rows == 0
     assert all(metric.value is None and metric.reason for metric in report.metrics.values())

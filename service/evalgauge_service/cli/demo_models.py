@@ -48,7 +48,8 @@ class Fraud(Simulated):
         self._waiting: dict[str, Array] = {"ids": np.zeros(0, str), "labels": np.zeros(0, str), "times": np.zeros(0)}
 
     def register(self) -> None:
-        self._client.register(self.name, eg.Binary(positive="fraud", negative="ok"), label_wait="1d")
+        task = eg.Binary(positive="fraud", negative="ok")
+        self._client.register(self.name, task, label_wait="1d", objectives=["roc_auc >= 0.85"])
         for version, separation in self._SEPARATIONS:
             labels, scores, _ = self._payments(_REFERENCE_ROWS, separation)
             self._client.set_reference(self.name, version=version, labels=labels, scores=scores)
@@ -88,7 +89,7 @@ class Tickets(Simulated):
     _SEPARATION = 2.6
 
     def register(self) -> None:
-        self._client.register(self.name, eg.Multiclass(classes=self._CLASSES))
+        self._client.register(self.name, eg.Multiclass(classes=self._CLASSES), objectives=["accuracy >= 0.85"])
         labels, scores = self._tickets(np.zeros(_REFERENCE_ROWS))
         self._client.set_reference(self.name, labels=labels, scores=scores)
 
@@ -112,7 +113,7 @@ class Delivery(Simulated):
     rows_per_second = 20
 
     def register(self) -> None:
-        self._client.register(self.name, eg.Regression())
+        self._client.register(self.name, eg.Regression(), objectives=["rmse <= 5"])
 
     def send(self, times: Array, now: float) -> None:
         predicted = 15 + self._random.gamma(4, 5, len(times))

@@ -32,6 +32,8 @@ def scratch_server() -> Iterator[tuple[str, str]]:
                 yield _addresses(process, log_path)
             finally:
                 process.terminate()
+                # Popen itself does not wait after Ctrl-C.
+                process.wait()
 
 
 def _is_free(port: int) -> bool:
