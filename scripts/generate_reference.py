@@ -11,6 +11,7 @@ from pathlib import Path
 from evalgauge_service.core.metrics import CLASS_METRICS, metrics_of
 from evalgauge_service.core.tasks import KINDS
 from evalgauge_service.core.warnings import CHECKS
+from evalgauge_service.exporter.families import FAMILIES
 
 DOCS = Path(__file__).parents[1] / "docs"
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end generated -->)", re.DOTALL)
@@ -36,10 +37,23 @@ def warnings() -> str:
     return table(["code", "tasks", "raised when"], rows)
 
 
+def gauges(scope: str) -> str:
+    """Those whose names begin with the scope. Intervals, and twins for all versions, are marks."""
+    rows = []
+    for name, labels, meaning in FAMILIES.values():
+        own_scope = next((prefix for prefix in ("class_", "slice_") if name.startswith(prefix)), "")
+        is_mirror = name.startswith("model_") and name.removeprefix("model_") in FAMILIES
+        if own_scope == scope and not is_mirror and not name.endswith(("_low", "_high")):
+            marks = "±" * (f"{name}_low" in FAMILIES) + "Σ" * (f"model_{name}" in FAMILIES)
+            rows.append([f"`evalgauge_{name}`", marks, ", ".join(labels), meaning])
+    return table(["gauge", "also", "labels", "meaning"], rows)
+
+
 TABLES: dict[str, Callable[[], str]] = {
     **{f"{kind} metrics": partial(task_metrics, kind) for kind in KINDS},
     "class metrics": class_metrics,
     "warnings": warnings,
+    **{f"{scope or 'plain_'}gauges": partial(gauges, scope) for scope in ("", "class_", "slice_")},
 }
 
 

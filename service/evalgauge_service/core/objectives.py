@@ -25,7 +25,7 @@ _STANDARD_ERRORS = 5
 _CONFIDENCE = 2 * NormalDist().cdf(_STANDARD_ERRORS) - 1
 # With fewer rows, their own variance is no guide that far into the tail.
 _ENOUGH_ROWS = 100
-_WITHOUT_INTERVAL = ("max_error",)
+WITHOUT_INTERVAL = ("max_error",)
 _RANGES = {
     "mcc": (-1, 1),
     "kappa": (-1, 1),
@@ -58,7 +58,7 @@ def check_objectives(objectives: Sequence[Objective], tasks: Sequence[Task]) -> 
         if objective.metric not in names:
             owner = f"a class of this {kind} task" if objective.class_name else f"this {kind} task"
             raise InvalidInput(f"{what} names no metric of {owner}; it has {', '.join(names) or 'none'}")
-        if objective.metric in _WITHOUT_INTERVAL:
+        if objective.metric in WITHOUT_INTERVAL:
             raise InvalidInput(f"{what} cannot be judged, since {objective.metric} has no interval")
         classes = list(dict.fromkeys(name for task in tasks for name in task.class_names))
         if objective.class_name and objective.class_name not in classes:

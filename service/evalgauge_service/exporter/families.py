@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..core.drift import DRIFT_MEASURES
 from ..core.estimation import ESTIMATED_METRICS
 from ..core.metrics import CLASS_METRICS, METRICS, Metric
+from ..core.objectives import WITHOUT_INTERVAL
 
 VERSION = ("model", "version", "window")
 MODEL = ("model", "window")
@@ -40,7 +41,7 @@ def _of_metrics(prefix: str, labels: tuple[str, ...], meanings: dict[str, str], 
     for metric, meaning in meanings.items():
         name, own_labels = prefix + family_name(metric), (*labels, "k") if metric.endswith("@k") else labels
         yield Family(name, own_labels, f"{meaning} {scope}".strip())
-        if labels != CLASS:
+        if labels != CLASS and metric not in WITHOUT_INTERVAL:
             yield Family(f"{name}_low", own_labels, f"Lower end of the 95% interval of evalgauge_{name}.")
             yield Family(f"{name}_high", own_labels, f"Upper end of the 95% interval of evalgauge_{name}.")
 
@@ -50,6 +51,7 @@ def _of_reports(prefix: str, labels: tuple[str, ...], scope: str) -> Iterator[Fa
     yield from _of_metrics(f"{prefix}estimated_", labels, ESTIMATED_METRICS, scope)
     plain = {f"drift_{name}": meaning for name, meaning in DRIFT_MEASURES.items()} | {
         "rows": "Rows that became complete in the window.",
+        "weight": "Total weight of the rows that became complete in the window.",
         "predictions": "Predictions made in the window, labelled or not.",
         "defaulted_rows": "Rows in the window that have the default label for want of a real one.",
         "skipped_rows": "Rows in the window that were skipped as invalid.",

@@ -70,6 +70,7 @@ def _of_objectives(prefix: str, labels: tuple[str, ...], windows: ModelWindows, 
 
 def _of_report(prefix: str, labels: tuple[str, ...], report: Report) -> Iterator[Sample]:
     yield f"{prefix}rows", labels, report.rows
+    yield f"{prefix}weight", labels, report.weight
     yield from _of_metrics(prefix, labels, report.metrics)
     yield from _of_metrics(f"{prefix}estimated_", labels, report.estimated)
     for name, estimate in report.drift.items():

@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: evalgauge
+    folder: evalgauge
+    type: file
+    options:
+      path: /etc/grafana/dashboards
