@@ -20,12 +20,13 @@ _ROWS_SHOWN = 20
 _CONFUSION_CLASSES = 10
 _MISTAKES_SHOWN = 5
 HEADLINE_METRICS = {
-    "binary": ("accuracy", "f1", "roc_auc", "average_precision"),
+    "binary": ("balanced_accuracy", "f1", "roc_auc", "average_precision"),
     "multiclass": ("accuracy", "f1", "roc_auc", "log_loss"),
     "multilabel": ("hamming_loss", "f1", "f1_micro", "roc_auc"),
     "regression": ("mae", "rmse", "r2", "bias"),
     "ranking": ("ndcg", "map", "mrr"),
 }
+AVERAGES = "With no suffix, precision, recall, f1, roc_auc and average_precision are means over classes."
 POINT_COLUMNS = ("", "threshold", "precision", "recall", "false pos.", "false neg.", "objective")
 WEAK_COLUMNS = ("weak slice", "metric", "value", "the rest", "rows", "p-value")
 
@@ -46,7 +47,7 @@ def scope(report: "Report") -> str:
     parts = [counted(report.rows, "row")]
     if report.weight != report.rows:
         parts.append(f"weight {amount(report.weight)}")
-    if report.start and report.end:
+    if report.start and report.end and report.start < report.end:
         parts.append(period(report.start, report.end))
     return ", ".join(parts)
 
@@ -68,7 +69,8 @@ def _warnings(report: "Report") -> list[str]:
 
 
 def _metrics(report: "Report") -> list[str]:
-    return _metric_table("metric", report.metrics, report.confidence)
+    is_averaged = report.rows and "f1_micro" in report.metrics
+    return _metric_table("metric", report.metrics, report.confidence) + (_wrapped(AVERAGES) if is_averaged else [])
 
 
 def _estimated(report: "Report") -> list[str]:
@@ -187,7 +189,12 @@ def _threshold(report: "Report") -> list[str]:
     if choice.outcomes is None:
         return _wrapped(f"No threshold chosen: {choice.reason}")
     lines = _table(POINT_COLUMNS, point_rows(choice))
-    return lines if choice.gain is None else [*lines, f"Gain over the present decisions: {amount(choice.gain)}"]
+    return lines if choice.gain is None else [*lines, *_wrapped(gain(choice))]
+
+
+def gain(choice: ThresholdChoice) -> str:
+    meaning = "The objective is the goal's cost, recall, precision or F-beta."
+    return meaning if choice.gain is None else f"{meaning} Gain over the present: {amount(choice.gain)}"
 
 
 def point_rows(choice: ThresholdChoice) -> list[tuple[str, ...]]:
@@ -227,7 +234,9 @@ def _weak_slices(report: "Report") -> list[str]:
 
 
 def _curves(report: "Report") -> list[str]:
-    return [f"In report.curves: {', '.join(report.curves)}"] if report.curves else []
+    of_classes = {kind for each in report.classes.values() for kind in each.curves} - set(report.curves)
+    places = {"report.curves": list(report.curves), "report.classes[name].curves": sorted(of_classes)}
+    return [f"In {place}: {', '.join(kinds)}" for place, kinds in places.items() if kinds]
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]], alignment: str = "<") -> list[str]:
@@ -268,8 +277,10 @@ def _escaped(text: str) -> str:
 def number(value: float | None) -> str:
     if value is None:
         return "undefined"
-    if value and not 1e-3 <= abs(value) < 1e12:
+    if value and not 1e-4 <= abs(value) < 1e12:
         return f"{value:.3e}"
+    if value and abs(value) < 1e-3:
+        return f"{value:.6f}"
     return f"{value:.4f}" if abs(value) < 1000 else f"{value:,.1f}"
 
 

@@ -8,6 +8,8 @@ from typing import Self, TypeAlias
 
 from markupsafe import Markup
 
+from evalgauge._render import interval
+
 MOST_ROWS = 1_000
 
 
@@ -64,6 +66,9 @@ class Scale:
         finite = [value for value in (*values, guide) if value is not None and math.isfinite(value)]
         return cls(min(finite, default=0), max(finite, default=1), guide)
 
+    def heading(self, name: str) -> str:
+        return f"{name}, {interval(self.start, self.stop)}"
+
     def bar(self, value: float | None, low: float | None = None, high: float | None = None) -> "Cell":
         if value is None or not self.start <= value <= self.stop:
             return ""
@@ -98,6 +103,7 @@ class Square:
     amount: str
     share: float
     is_right: bool
+    name: str = ""
 
 
 @dataclass

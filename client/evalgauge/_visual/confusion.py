@@ -8,8 +8,10 @@ from evalgauge._report import Report
 from evalgauge._visual.blocks import Block, Matrix, Square, Table, Words
 
 _MOST_CLASSES = 25
+_CLASSES_OF_MANY = 18
 _CLASSES_AT_A_GLANCE = 10
 _MISTAKES = 10
+_OUTCOMES = ("true negative", "false positive", "false negative", "true positive")
 
 
 def blocks(report: Report) -> list[Block]:
@@ -18,6 +20,9 @@ def blocks(report: Report) -> list[Block]:
         return []
     mistakes = commonest_mistakes(confusion, 10 * _MOST_CLASSES)
     matrix = _matrix(confusion, mistakes)
+    if report.task == "binary":
+        for square, name in zip((square for row in matrix.rows for square in row), _OUTCOMES, strict=True):
+            square.name = name
     if len(confusion.classes) <= _CLASSES_AT_A_GLANCE or not mistakes:
         return [matrix]
     rows = [
@@ -29,10 +34,10 @@ def blocks(report: Report) -> list[Block]:
 
 def _matrix(confusion: Confusion, mistakes: list[tuple[str, str, float]]) -> Matrix:
     labels = predictions = list(confusion.classes)
-    note = "Shaded by share of the row: blue is right, orange is wrong."
+    note = "Shaded by share of the label's row. Blue is right, and orange is wrong."
     if len(labels) > _MOST_CLASSES:
         involved = [name for mistake in mistakes for name in mistake[:2]]
-        labels = list(dict.fromkeys([*involved, *labels]))[: _MOST_CLASSES - 1]
+        labels = list(dict.fromkeys([*involved, *labels]))[:_CLASSES_OF_MANY]
         predictions = [*labels, "(all others)"]
         note = f"The {len(labels)} of {len(confusion.classes):,} classes with the commonest mistakes. {note}"
     places = {name: at for at, name in enumerate(labels)}

@@ -8,10 +8,12 @@ from evalgauge._report import Report
 from evalgauge._visual.blocks import Block, Chart, Note, Section
 from evalgauge._visual.plot import CROWD, PENS, Pen, Plot
 
-_MOST_CLASS_CURVES = 40
+_MOST_CLASS_CURVES = 24
 # From this many points, a curve is smooth enough to be read between them.
 _SMOOTH_POINTS = 100
 _BINS = 30
+# One order for both charts, so that a class has one colour.
+_WEAKNESS = "average_precision"
 
 
 def section(report: Report) -> Section:
@@ -23,8 +25,13 @@ def section(report: Report) -> Section:
         charts.append(_calibration(report))
     if "residuals" in report.curves:
         charts += _residuals(report.curves["residuals"])
-    needs = "" if report.task == "regression" else ", and give scores with the labels"
-    return Section(title, charts or [Note(f"This report has no curves. To draw them, ask with curves=True{needs}.")])
+    return Section(title, charts or [_how_to_get_curves(report)])
+
+
+def _how_to_get_curves(report: Report) -> Note:
+    if _WEAKNESS in report.metrics and report[_WEAKNESS].value is None:
+        return Note(f"These rows give no curves: {report[_WEAKNESS].reason}. Curves need scores, and curves=True.")
+    return Note("This report was made without curves. To draw them, pass curves=True to evaluate or query.")
 
 
 def _ranking_charts(report: Report) -> list[Chart]:
@@ -63,7 +70,7 @@ def _mark(plot: Plot, kind: str, at: Outcomes, name: str, threshold: float | Non
 
 
 def _classes(plot: Plot, report: Report, kind: str, area: str) -> str | None:
-    classes = weakest_first((each for each in report.classes.values() if kind in each.curves), area)
+    classes = weakest_first((each for each in report.classes.values() if kind in each.curves), _WEAKNESS)
     if not classes:
         return None
     named = len(PENS) if len(classes) <= len(PENS) else 3
@@ -71,12 +78,16 @@ def _classes(plot: Plot, report: Report, kind: str, area: str) -> str | None:
         _curve(plot, each.curves[kind], kind, pen, f"{each.name}: {number(each[area].value)}")
     rest = classes[named:]
     sample = np.linspace(0, len(rest) - 1, min(len(rest), _MOST_CLASS_CURVES)).round().astype(int)
-    others = f"{len(sample)} of the {len(rest):,} others" if len(sample) < len(rest) else f"the {len(rest)} others"
+    others = (
+        f"{len(sample)} of the {len(rest):,} stronger classes"
+        if len(sample) < len(rest)
+        else f"{len(rest)} stronger classes"
+    )
     for at in sample:
         _curve(plot, rest[at].curves[kind], kind, CROWD, "" if at else others)
     if kind == "roc":
         plot.guide("chance")
-    return f"Each class against the rest, lowest {area} first."
+    return f"Each class against the rest, with its {area}."
 
 
 def _curve(plot: Plot, curve: Curve, kind: str, pen: Pen, label: str) -> None:

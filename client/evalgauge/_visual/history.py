@@ -29,7 +29,7 @@ def _page(history: History) -> Page:
 
 def sections(history: Sequence[Report]) -> list[Section]:
     if not history:
-        return [Section("Over time", [Note("There are no steps in this range.")])]
+        return [Section("Over time", [Note("Nothing was recorded in this range.")])]
     names = HEADLINE_METRICS[history[0].task]
     measured = _charts(history, lambda report: report.metrics, names, PENS[0])
     estimated = _charts(history, lambda report: report.estimated, names, PENS[1], "estimated ")
@@ -72,6 +72,8 @@ def _charts(
             plot = _plot(history, prefix + name)
             plot.band(middles, low, high, pen)
             plot.line(middles, value, pen, dots=True)
+            if name.endswith("_psi"):
+                plot.guide("a shift", y=0.1)
             charts.append(plot.chart())
     return charts
 

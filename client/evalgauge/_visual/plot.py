@@ -4,6 +4,7 @@ Matplotlib's settings belong to the host program. None is changed here, so each 
 """
 
 import io
+import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -40,7 +41,7 @@ GUIDE = Pen("#6b7480", (3, 3), 1)
 _INK = "#1c2430"
 _GRID = "#e6e9ed"
 _FONT_SIZE = 12
-_DIGIT_WIDTH = 7.5
+_DIGIT_WIDTH = 7.7
 _MOST_DOTS = 60
 
 
@@ -93,7 +94,9 @@ class Plot:
     def point(self, x: float, y: float, label: str, *, is_best: bool = False) -> None:
         colour, marker = (PENS[1].colour, "D") if is_best else (_INK, "o")
         face: dict[str, Any] = {"markerfacecolor": colour, "markeredgecolor": "white", "markeredgewidth": 1.2}
-        self._axes.plot([x], [y], marker=marker, markersize=10, gid="point", zorder=4, clip_on=False, **face)
+        self._axes.plot(
+            [x], [y], marker=marker, linestyle="", markersize=10, gid="point", zorder=4, clip_on=False, **face
+        )
         self._explain(Key(label, colour, marker=marker))
 
     def guide(self, label: str, *, x: float | None = None, y: float | None = None) -> None:
@@ -126,15 +129,19 @@ class Plot:
         """`whole` names the axes, "x" or "y", whose ticks are whole numbers. `percent` is for the y axis."""
         width, height = self._size
         self._axes.minorticks_off()
-        _set_ticks(self._axes.xaxis, *(self._x_ticks or _ticks(self._axes.xaxis, "x" in whole)))
-        longest = _set_ticks(self._axes.yaxis, *_ticks(self._axes.yaxis, "y" in whole, percent))
-        left = 8 + _DIGIT_WIDTH * max(longest, 4)
-        self._axes.set_position((left / width, 22 / height, 1 - (left + 18) / width, 1 - 30 / height))
+        left = 12 + _set_ticks(self._axes.yaxis, *_ticks(self._axes.yaxis, "y" in whole, percent))
+        x_ticks = self._x_ticks or _ticks(self._axes.xaxis, "x" in whole)
+        overhang = _set_ticks(self._axes.xaxis, *x_ticks, room=width - 2 * left) / 2
+        left, right = max(left, overhang, 36), max(overhang, 12)
+        self._axes.set_position((left / width, 22 / height, 1 - (left + right) / width, 1 - 30 / height))
         self._axes.tick_params(length=0, pad=5, labeltop=False, labelright=False, labelbottom=True, labelleft=True)
-        self._axes.grid(True, color=_GRID, linewidth=1, linestyle="-", alpha=1)
+        self._axes.grid(True, color=_GRID, linewidth=1, linestyle="-", solid_capstyle="butt", alpha=1)
         self._axes.set_axisbelow(True)
         for text in self._figure.findobj(Text):
-            text.set(usetex=False, parse_math=False, fontfamily="DejaVu Sans", path_effects=[])
+            text.set(usetex=False, parse_math=False, fontfamily="DejaVu Sans")
+        for artist in self._figure.findobj():
+            artist.set_path_effects([])
+            artist.set_sketch_params(None)
         return Chart(*self._titles, self._svg(), self._legend, note, self._is_wide)
 
     def _svg(self) -> Markup:
@@ -173,9 +180,11 @@ def _ticks(axis: Axis, is_whole: bool, percent: bool = False) -> tuple[list[floa
     return list(places), [f"{100 * at:g}%" if percent else f"{at:,.9g}" for at in places]
 
 
-def _set_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str]) -> int:
-    """Returns the length of the longest label."""
+def _set_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str], room: float = math.inf) -> float:
+    """Sets as many as fit side by side in `room`, and returns the width of the widest."""
     start, stop = axis.get_view_interval()
-    inside = {at: label for at, label in zip(places, labels, strict=True) if start <= at <= stop}
-    axis.set_ticks(list(inside), list(inside.values()))
-    return max(map(len, inside.values()), default=0)
+    inside = [(at, label) for at, label in zip(places, labels, strict=True) if start <= at <= stop]
+    widest = _DIGIT_WIDTH * max((len(label) for _, label in inside), default=0)
+    kept = dict(inside[:: 1 + int(widest * len(inside) / room)])
+    axis.set_ticks(list(kept), list(kept.values()))
+    return widest

@@ -1,7 +1,7 @@
 """The page of a report."""
 
 from evalgauge._parts import Metric, ReportWarning
-from evalgauge._render import headline_metrics, interval, labelling_rows, number, scope
+from evalgauge._render import AVERAGES, headline_metrics, interval, labelling_rows, number, scope
 from evalgauge._report import Report
 from evalgauge._visual import confusion, curves, tables
 from evalgauge._visual.blocks import Block, Notice, Page, Section, Table, Tile, Words, layout
@@ -22,7 +22,7 @@ def _page(report: Report) -> Page:
         Section("Warnings", [notice(warning) for warning in report.warnings]),
         Section("", [tile(name, report[name]) for name in headline_metrics(report)]),
         Section("Metrics", [metrics, *beside], _metrics_note(report)),
-        Section("Confusion", below),
+        Section("Mistakes", below),
         curves.section(report),
         Section("Threshold", tables.threshold(report)),
         Section("Classes", tables.classes(report)),
@@ -47,7 +47,7 @@ def _metrics_note(report: Report) -> str:
         return ""
     if report.task == "binary":
         return f"The positive class is “{list(report.classes)[1]}”."
-    return "With no suffix, precision, recall, f1, roc_auc and average_precision are plain means over the classes."
+    return AVERAGES
 
 
 def _labelling(report: Report) -> list[Block]:

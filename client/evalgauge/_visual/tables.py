@@ -9,6 +9,7 @@ from evalgauge._render import (
     amount,
     class_metrics,
     common_reason,
+    gain,
     headline_metrics,
     interval_heading,
     number,
@@ -21,6 +22,10 @@ from evalgauge._report import Report
 from evalgauge._visual.blocks import MOST_ROWS, Block, Cell, Note, Scale, Table, Words
 
 _CLASSES_IN_ORDER = 10
+LOWER_IS_BETTER = {
+    *("false_positive_rate", "log_loss", "brier", "calibration_error", "hamming_loss", "no_relevant_rate"),
+    *("mse", "rmse", "mae", "mape", "wape", "max_error", "median_absolute_error", "p95_absolute_error"),
+}
 
 
 def metrics(values: Mapping[str, Metric], confidence: float, noun: str = "metric", *, bars: bool = True) -> Block:
@@ -29,14 +34,15 @@ def metrics(values: Mapping[str, Metric], confidence: float, noun: str = "metric
         return Note(f"Every {noun} is undefined: {reason}")
     rows = [
         (
-            Words(name),
+            Words(f"{name} *" if name in LOWER_IS_BETTER else name),
             number(metric.value),
             Words(trust(metric), is_faint=True),
             _bar(Scale(), metric) if bars and name != "log_loss" else "",
         )
         for name, metric in values.items()
     ]
-    return Table((noun, "value", interval_heading(confidence), "0 to 1" if bars else ""), rows, shown=len(rows))
+    header = (noun, "value", interval_heading(confidence), "0 to 1" if bars else "")
+    return Table(header, rows, note="* Lower is better." if LOWER_IS_BETTER & set(values) else "", shown=len(rows))
 
 
 def classes(report: Report) -> list[Block]:
@@ -65,16 +71,13 @@ def threshold(report: Report) -> list[Block]:
         return []
     if choice.outcomes is None:
         return [Note(f"No threshold chosen: {choice.reason}")]
-    note = "The objective is what the goal optimises: total cost, recall, precision or F-beta."
-    if choice.gain is not None:
-        note += f" The best threshold gains {amount(choice.gain)} over the present decisions."
-    return [Table(POINT_COLUMNS, [(Words(name), *figures) for name, *figures in point_rows(choice)], note=note)]
+    return [Table(POINT_COLUMNS, [(Words(name), *figures) for name, *figures in point_rows(choice)], note=gain(choice))]
 
 
 def slices(report: Report) -> list[Block]:
     tables: list[Block] = [_slice_column(report, column) for column in report.slices]
     if not report.weak_slices:
-        return tables
+        return [Note("No slice was found to be significantly worse than the rest."), *tables] if tables else []
     rows = [
         (Words(f"{weak.column} = {weak.value}"), Words(weak.metric), *weak_figures(weak))
         for weak in report.weak_slices[:MOST_ROWS]
@@ -99,7 +102,7 @@ def _slice_column(report: Report, column: str) -> Table:
         scale = Scale.around(_ends(row[0] for row in measured), report[names[0]].value)
         for cells, row in zip(rows, measured, strict=True):
             cells.append(_bar(scale, row[0]))
-        header.append(f"{names[0]}, {scale.start:.3g} to {scale.stop:.3g}")
+        header.append(scale.heading(names[0]))
         note += f" The bar is the {interval_heading(report.confidence)}, and the upright line is all rows together."
     return Table(header, rows, f"By {column}", note, shown=15, total=len(report.slices[column]))
 
