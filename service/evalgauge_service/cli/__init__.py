@@ -2,13 +2,24 @@
 
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 import click
 
 from . import commands
+from .failures import Failure
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            # Click would put the whole usage above the one line that matters.
+            raise Failure(f"{error.format_message()}\nSee `{(error.ctx or ctx).command_path} --help`.") from None
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="evalgauge")
 def main() -> None:
     """Measures the quality of models in production."""

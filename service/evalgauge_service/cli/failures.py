@@ -1,0 +1,68 @@
+"""Errors as a line or two, in the command line's words, and the exit statuses."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+import click
+
+GATE_FAILED, ERROR, INTERRUPTED = 1, 2, 130
+
+# The client and the service name Python's arguments.
+_AS_OPTIONS = {
+    "Binary(positive=..., negative=...)": "--positive and --negative",
+    "Binary(negative=...)": "--negative",
+    "Multiclass(classes=[...])": "give --classes",
+    "Multilabel(classes=[...])": "give --classes",
+    'set score_type to "logit" or "raw"': "give --score-type logit or raw",
+    "send probabilities as scores": "give probabilities with --score",
+    "send only the positive class's, such as probabilities[:, 1]": "give --score once, for the positive class",
+    "the batch has neither scores nor predictions": "give --score or --prediction",
+    "the batch has no labels": "give --label",
+    "the batch has no predictions": "this task needs --prediction",
+    "the batch has no scores": "this task needs --score",
+    "the batch has no groups": "this task needs --group",
+    'default_label and default_after go together, as in default_label=0, default_after="30d".': (
+        "--default-label and --default-after go together"
+    ),
+    "allow_cleartext_token=True": "--allow-cleartext-token",
+    "tls=True": "--tls",
+    "token=": "--token",
+}
+_UNUSED_COLUMN = re.compile(r"^(\w+)s: not used here;")
+
+
+class Failure(click.ClickException):
+    exit_code = ERROR
+
+
+def reworded(message: str) -> str:
+    for argument, option in _AS_OPTIONS.items():
+        message = message.replace(argument, option)
+    return _UNUSED_COLUMN.sub(r"--\1 is not used here;", message)
+
+
+@contextmanager
+def reported() -> Iterator[None]:
+    """Left alone, Python and Click would exit with 1, which is the status of a failed gate."""
+    from evalgauge import Error
+
+    try:
+        yield
+    except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        raise
+    except (KeyboardInterrupt, click.Abort):
+        click.echo("\nInterrupted.", err=True)
+        raise click.exceptions.Exit(INTERRUPTED) from None
+    except Error as error:
+        raise Failure(reworded(str(error))) from None
+    except OSError as error:
+        raise Failure(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
+    except Exception as error:
+        raise Failure(f"unexpected {error!r:.300}") from error
+
+
+def require_files_extra(purpose: str, *libraries: str) -> None:
+    if not all(map(find_spec, libraries)):
+        raise Failure(f'{purpose} needs the "files" extra: in a clone of evalgauge, run pip install ".[files]"')

@@ -1,0 +1,91 @@
+"""The options that say what a file's columns are, and how it is written."""
+
+import codecs
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from .bundles import Decorator, bundle
+from .failures import require_files_extra
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The file's columns for each of the client's arguments."""
+
+    labels: tuple[str, ...] = ()
+    predictions: tuple[str, ...] = ()
+    scores: tuple[str, ...] = ()
+    confidences: tuple[str, ...] = ()
+    weights: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    slices: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    times: tuple[str, ...] = ()
+
+    @property
+    def by_argument(self) -> dict[str, tuple[str, ...]]:
+        return {argument: names for argument, names in vars(self).items() if names}
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.by_argument.values() for name in names))
+
+
+@dataclass(frozen=True)
+class Notation:
+    encoding: str
+    decimal: str | None
+    time_format: str | None = None
+
+    def __post_init__(self) -> None:
+        require_files_extra("Reading a file", "polars", "rich", "xopen")
+
+
+def column_option(flag: str, argument: str, help: str, most: int | None = None) -> Decorator:
+    def checked(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(names)) < len(names):
+            raise click.BadParameter("a column is named twice")
+        if most and len(names) > most:
+            raise click.BadParameter("it takes one column")
+        return names
+
+    return click.option(flag, argument, multiple=True, metavar="COLUMN", callback=checked, help=help)
+
+
+def _encoding(context: click.Context, option: click.Parameter, name: str) -> Any:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not an encoding, such as utf-16 or cp1252") from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+_COLUMNS = (
+    column_option("--label", "labels", "The truth. Multilabel: once per class."),
+    column_option("--score", "scores", "The model's score. Multiclass, multilabel: once per class."),
+    column_option("--prediction", "predictions", "The model's decision. Repeat it for the best k, or per class."),
+    column_option("--prediction-confidence", "confidences", "Multiclass: the probability of each --prediction."),
+    column_option("--weight", "weights", "How much a row counts.", most=1),
+    column_option("--group", "groups", "Ranking: the request that an item belongs to.", most=1),
+    column_option("--slice", "slices", "Breaks reports down by this column. May be repeated."),
+)
+column_options = bundle("columns", Columns, *_COLUMNS)
+recorded_column_options = bundle(
+    "columns",
+    Columns,
+    *_COLUMNS,
+    column_option("--id", "ids", "Joins predictions and labels that are recorded apart.", most=1),
+    column_option("--time", "times", "ISO 8601 (UTC if it has no zone) or seconds since 1970.  [default: now]", most=1),
+)
+notation_options = bundle(
+    "notation",
+    Notation,
+    click.option("--encoding", default="utf-8", callback=_encoding, help="Of a text file."),
+    click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if it is in doubt."),
+)
+on_invalid_option = click.option(
+    "--on-invalid", type=click.Choice(["refuse", "skip"]), default="refuse", help="What to do with a bad row."
+)

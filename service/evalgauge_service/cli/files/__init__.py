@@ -1,0 +1,1 @@
+"""From a file to the columns of a call. This package needs the `files` extra."""

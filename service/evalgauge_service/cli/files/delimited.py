@@ -1,0 +1,108 @@
+"""CSV and TSV. Every cell is read as text, so no type is ever guessed from the first rows."""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import IO, NamedTuple
+
+import polars as pl
+
+from ..failures import Failure
+from .lines import blocks_of
+from .names import PLACE, loosely, positions
+
+_SEPARATORS = ",;\t|"
+_ROWS_ABOVE_HEADER = 100
+_TOTALS = {"total", "totals", "grand total", "sum"}
+_SPARE = "spare"
+
+
+class _Header(NamedTuple):
+    cells: list[str]
+    separator: str
+    last_line: int
+
+
+class Delimited:
+    place = "line"
+
+    def __init__(self, head: str, rest: IO[str], wanted: Sequence[str]) -> None:
+        self._header = _header_in(head, set(map(loosely, wanted)))
+        self._positions = positions(wanted, self._header.cells)
+        self._cells = [str(position) for position in range(len(self._header.cells))]
+        below = "".join(head.split("\n", self._header.last_line)[self._header.last_line :])
+        self._texts = blocks_of(below, rest, self._header.last_line + 1, quoted=True)
+        self.separator: str | None = self._header.separator
+        self.first_row = ""
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        for line, text in self._texts:
+            rows = self._without_filler(self._parsed(text, line))
+            if rows.height:
+                self._refuse_strays(rows)
+                self.first_row = self.first_row or repr(rows.select(self._cells).row(0))
+                yield rows.select(PLACE, **{name: pl.col(str(at)) for name, at in self._positions.items()})
+
+    def _parsed(self, text: str, first_line: int) -> pl.DataFrame:
+        try:
+            rows = pl.read_csv(
+                text.encode(),
+                has_header=False,
+                separator=self._header.separator,
+                schema=dict.fromkeys([*self._cells, _SPARE], pl.String),
+                missing_columns="insert",
+                extra_columns="ignore",
+                truncate_ragged_lines=True,
+            )
+        except pl.exceptions.ComputeError:
+            odd = (number for number, line in enumerate(text.split("\n"), first_line) if line.count('"') % 2)
+            raise Failure(
+                f"at line {next(odd, first_line):,} or after, a quote is not closed or stands inside a cell; "
+                "put such a cell in quotes, and double its own"
+            ) from None
+        lines = pl.int_range(first_line, first_line + rows.height)
+        if '"' in text and text.count("\n") + (not text.endswith("\n")) != rows.height:
+            breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+            lines += breaks.cum_sum() - breaks
+        return rows.with_columns(lines.alias(PLACE))
+
+    def _without_filler(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Leaves out empty rows, and the header where joined files repeat it."""
+        position = next(iter(self._positions.values()))
+        probe = pl.col(str(position)).str.strip_chars().fill_null("")
+        suspects = rows.filter((probe == "") | probe.str.ends_with(self._header.cells[position].strip()))
+        if not suspects.height:
+            return rows
+        cells = [pl.col(name).str.strip_chars(" \t\xa0\ufeff").fill_null("") for name in self._cells]
+        is_empty = pl.all_horizontal(cell == "" for cell in cells)
+        is_header = pl.all_horizontal(c == name.strip() for c, name in zip(cells, self._header.cells, strict=True))
+        return rows.filter(~pl.col(PLACE).is_in(suspects.filter(is_empty | is_header)[PLACE].implode()))
+
+    def _refuse_strays(self, rows: pl.DataFrame) -> None:
+        too_long = rows.select(PLACE, _SPARE).filter(pl.col(_SPARE).str.strip_chars() != "")
+        if too_long.height:
+            raise Failure(
+                f"line {too_long[PLACE][0]:,} has more cells than the header's {len(self._cells)}; "
+                f"a cell that holds {self._header.separator!r} needs quotes"
+            )
+        first = rows["0"]
+        if loosely(first[-1] or "").rstrip(":") in _TOTALS and (first == first[-1]).sum() == 1:
+            raise Failure(f"line {rows[PLACE][-1]:,} looks like a row of totals, which is no prediction; remove it")
+
+
+def _header_in(head: str, wanted: set[str]) -> _Header:
+    """The row, and the separator, that give the most of the wanted names. Of equals, the one with most words."""
+    rows = []
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
+        with suppress(csv.Error):
+            for cells in itertools.islice(reader, _ROWS_ABOVE_HEADER):
+                rows.append(_Header(cells, separator, reader.line_num))
+
+    def fit(row: _Header) -> tuple[int, int, int]:
+        words = sum(any(map(str.isalpha, cell)) for cell in row.cells)
+        return len(wanted.intersection(map(loosely, row.cells))), words, -row.last_line
+
+    return max(rows, key=fit)
