@@ -7,6 +7,7 @@
 1.0
 """
 
+from evalgauge._analyses_results import Blend, Ceiling, Comparison, Diagnosis, Difference, Fit, Stage
 from evalgauge._client import AsyncClient, Client
 from evalgauge._models import Fault, Model, Receipt, Version
 from evalgauge._parts import (
@@ -53,16 +54,22 @@ __all__ = [
     "AsyncClient",
     "BestF",
     "Binary",
+    "Blend",
+    "Ceiling",
     "ClassReport",
     "Client",
+    "Comparison",
     "Conflict",
     "Confusion",
     "Costs",
     "Counts",
     "Curve",
     "DeadlineExceeded",
+    "Diagnosis",
+    "Difference",
     "Error",
     "Fault",
+    "Fit",
     "InvalidInput",
     "Labelling",
     "LimitExceeded",
@@ -82,6 +89,7 @@ __all__ = [
     "Regression",
     "Report",
     "ReportWarning",
+    "Stage",
     "Task",
     "ThresholdChoice",
     "Tls",

@@ -9,7 +9,7 @@ import typing
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from evalgauge import _calls
+from evalgauge import _analyses, _calls
 from evalgauge._calls import Call
 from evalgauge._recording.recorder import Recorder, close_recorders
 from evalgauge._security import Security, Tls
@@ -147,6 +147,11 @@ class Client(_Base):
     get_model = _blocking(_calls.get_model)
     list_models = _blocking(_calls.list_models)
     delete_model = _blocking(_calls.delete_model)
+    compare = _blocking(_analyses.compare)
+    compare_versions = _blocking(_analyses.compare_versions)
+    ceiling = _blocking(_analyses.ceiling)
+    blend = _blocking(_analyses.blend)
+    diagnose = _blocking(_analyses.diagnose)
 
     def close(self) -> None:
         """Closes its recorders, and then ends the connection or stops the local service."""
@@ -171,6 +176,11 @@ class AsyncClient(_Base):
     get_model = _awaited(_calls.get_model)
     list_models = _awaited(_calls.list_models)
     delete_model = _awaited(_calls.delete_model)
+    compare = _awaited(_analyses.compare)
+    compare_versions = _awaited(_analyses.compare_versions)
+    ceiling = _awaited(_analyses.ceiling)
+    blend = _awaited(_analyses.blend)
+    diagnose = _awaited(_analyses.diagnose)
 
     async def close(self) -> None:
         """Closes its recorders, and then ends the connection or stops the local service."""

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from evalgauge._batch import RAW_TYPES, Batch, Column
+from evalgauge._candidates import split_title
 from evalgauge._columns import slice_title
 from evalgauge._ids import is_plain_text
 from evalgauge.errors import InvalidInput
-from evalgauge.v1 import batch_pb2, service_pb2
+from evalgauge.v1 import analysis_pb2, batch_pb2, service_pb2
 
 PIECE_BYTES = 1 << 20
 """Small enough to stay in the processor's cache, and for the server to read one while the next is made."""
@@ -19,6 +20,10 @@ _STREAM_REQUESTS: dict[str, Any] = {
     "Evaluate": service_pb2.EvaluateStreamRequest,
     "Record": service_pb2.RecordStreamRequest,
     "SetReference": service_pb2.SetReferenceStreamRequest,
+    "Compare": analysis_pb2.CompareStreamRequest,
+    "FindCeiling": analysis_pb2.FindCeilingStreamRequest,
+    "Blend": analysis_pb2.BlendStreamRequest,
+    "Diagnose": analysis_pb2.DiagnoseStreamRequest,
 }
 
 
@@ -58,8 +63,14 @@ class Upload:
 
     def _fill(self, message: batch_pb2.Batch, rows: slice) -> None:
         message.SetInParent()
-        for name, column in self._batch.columns.items():
-            if name == "ids" and self._has_plain_ids:
+        candidates: dict[str, batch_pb2.Candidate] = {}
+        for title, column in self._batch.columns.items():
+            name, candidate = split_title(title)
+            if candidate is not None:
+                if candidate not in candidates:
+                    candidates[candidate] = message.candidates.add(name=candidate)
+                _encode(getattr(candidates[candidate], name), column, rows)
+            elif name == "ids" and self._has_plain_ids:
                 message.ids.strings.extend((column.dictionary or ())[rows])
             else:
                 _encode(getattr(message, name), column, rows)

@@ -86,6 +86,7 @@ class Batch(google.protobuf.message.Message):
     TIMES_FIELD_NUMBER: builtins.int
     SLICES_FIELD_NUMBER: builtins.int
     IDS_FIELD_NUMBER: builtins.int
+    CANDIDATES_FIELD_NUMBER: builtins.int
     @property
     def labels(self) -> global___Column:
         """The truth: a class, a number (regression), a relevance (ranking), or a 0 or 1 per class (multilabel)."""
@@ -126,6 +127,12 @@ class Batch(google.protobuf.message.Message):
         most 256 characters; 123 is "123". See RecordRequest.
         """
 
+    @property
+    def candidates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Candidate]:
+        """Compare, FindCeiling and Blend only: what several models said about these rows, in place of `predictions`,
+        `scores` and `confidences`. Every piece of a stream lists the same candidates.
+        """
+
     def __init__(
         self,
         *,
@@ -138,11 +145,43 @@ class Batch(google.protobuf.message.Message):
         times: global___Column | None = ...,
         slices: collections.abc.Mapping[builtins.str, global___Column] | None = ...,
         ids: global___Column | None = ...,
+        candidates: collections.abc.Iterable[global___Candidate] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["confidences", b"confidences", "groups", b"groups", "ids", b"ids", "labels", b"labels", "predictions", b"predictions", "scores", b"scores", "times", b"times", "weights", b"weights"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["confidences", b"confidences", "groups", b"groups", "ids", b"ids", "labels", b"labels", "predictions", b"predictions", "scores", b"scores", "slices", b"slices", "times", b"times", "weights", b"weights"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["candidates", b"candidates", "confidences", b"confidences", "groups", b"groups", "ids", b"ids", "labels", b"labels", "predictions", b"predictions", "scores", b"scores", "slices", b"slices", "times", b"times", "weights", b"weights"]) -> None: ...
 
 global___Batch = Batch
+
+@typing.final
+class Candidate(google.protobuf.message.Message):
+    """One model's outputs for the rows of a Batch. The columns mean what they do there."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    PREDICTIONS_FIELD_NUMBER: builtins.int
+    SCORES_FIELD_NUMBER: builtins.int
+    CONFIDENCES_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """Not empty, and different for each candidate."""
+    @property
+    def predictions(self) -> global___Column: ...
+    @property
+    def scores(self) -> global___Column: ...
+    @property
+    def confidences(self) -> global___Column: ...
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        predictions: global___Column | None = ...,
+        scores: global___Column | None = ...,
+        confidences: global___Column | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["confidences", b"confidences", "predictions", b"predictions", "scores", b"scores"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["confidences", b"confidences", "name", b"name", "predictions", b"predictions", "scores", b"scores"]) -> None: ...
+
+global___Candidate = Candidate
 
 @typing.final
 class Column(google.protobuf.message.Message):

@@ -5,6 +5,7 @@ isort:skip_file
 
 import builtins
 import collections.abc
+import evalgauge.v1.analysis_pb2
 import evalgauge.v1.batch_pb2
 import evalgauge.v1.report_pb2
 import evalgauge.v1.task_pb2
@@ -921,3 +922,63 @@ class DeleteModelResponse(google.protobuf.message.Message):
     ) -> None: ...
 
 global___DeleteModelResponse = DeleteModelResponse
+
+@typing.final
+class CompareVersionsRequest(google.protobuf.message.Message):
+    """Versions of one model, such as a champion and its challenger.
+
+    Stored summaries cannot pair rows, so each version's rows are taken as an independent sample of the same traffic.
+    That holds if requests are split between the versions at random. If they all score the same requests, the test
+    is cautious. If they serve different users or periods, a difference may come from the traffic.
+    """
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SELECTION_FIELD_NUMBER: builtins.int
+    VERSIONS_FIELD_NUMBER: builtins.int
+    OPTIONS_FIELD_NUMBER: builtins.int
+    METRIC_FIELD_NUMBER: builtins.int
+    metric: builtins.str
+    @property
+    def selection(self) -> global___Selection:
+        """Its `version` must be empty."""
+
+    @property
+    def versions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """From 2 to 20. One that the model does not have gets NOT_FOUND."""
+
+    @property
+    def options(self) -> evalgauge.v1.report_pb2.ReportOptions:
+        """As in CompareRequest."""
+
+    def __init__(
+        self,
+        *,
+        selection: global___Selection | None = ...,
+        versions: collections.abc.Iterable[builtins.str] | None = ...,
+        options: evalgauge.v1.report_pb2.ReportOptions | None = ...,
+        metric: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["options", b"options", "selection", b"selection"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["metric", b"metric", "options", b"options", "selection", b"selection", "versions", b"versions"]) -> None: ...
+
+global___CompareVersionsRequest = CompareVersionsRequest
+
+@typing.final
+class CompareVersionsResponse(google.protobuf.message.Message):
+    """The versions' reports and their unpaired differences."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COMPARISON_FIELD_NUMBER: builtins.int
+    @property
+    def comparison(self) -> evalgauge.v1.analysis_pb2.Comparison: ...
+    def __init__(
+        self,
+        *,
+        comparison: evalgauge.v1.analysis_pb2.Comparison | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["comparison", b"comparison"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["comparison", b"comparison"]) -> None: ...
+
+global___CompareVersionsResponse = CompareVersionsResponse

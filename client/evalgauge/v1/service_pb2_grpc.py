@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from evalgauge.v1 import analysis_pb2 as evalgauge_dot_v1_dot_analysis__pb2
 from evalgauge.v1 import service_pb2 as evalgauge_dot_v1_dot_service__pb2
 
 GRPC_GENERATED_VERSION = '1.71.2'
@@ -109,6 +110,51 @@ class EvalGaugeServiceStub(object):
                 '/evalgauge.v1.EvalGaugeService/DeleteModel',
                 request_serializer=evalgauge_dot_v1_dot_service__pb2.DeleteModelRequest.SerializeToString,
                 response_deserializer=evalgauge_dot_v1_dot_service__pb2.DeleteModelResponse.FromString,
+                _registered_method=True)
+        self.Compare = channel.unary_unary(
+                '/evalgauge.v1.EvalGaugeService/Compare',
+                request_serializer=evalgauge_dot_v1_dot_analysis__pb2.CompareRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_analysis__pb2.CompareResponse.FromString,
+                _registered_method=True)
+        self.CompareStream = channel.stream_unary(
+                '/evalgauge.v1.EvalGaugeService/CompareStream',
+                request_serializer=evalgauge_dot_v1_dot_analysis__pb2.CompareStreamRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_analysis__pb2.CompareStreamResponse.FromString,
+                _registered_method=True)
+        self.FindCeiling = channel.unary_unary(
+                '/evalgauge.v1.EvalGaugeService/FindCeiling',
+                request_serializer=evalgauge_dot_v1_dot_analysis__pb2.FindCeilingRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_analysis__pb2.FindCeilingResponse.FromString,
+                _registered_method=True)
+        self.FindCeilingStream = channel.stream_unary(
+                '/evalgauge.v1.EvalGaugeService/FindCeilingStream',
+                request_serializer=evalgauge_dot_v1_dot_analysis__pb2.FindCeilingStreamRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_analysis__pb2.FindCeilingStreamResponse.FromString,
+                _registered_method=True)
+        self.Blend = channel.unary_unary(
+                '/evalgauge.v1.EvalGaugeService/Blend',
+                request_serializer=evalgauge_dot_v1_dot_analysis__pb2.BlendRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_analysis__pb2.BlendResponse.FromString,
+                _registered_method=True)
+        self.BlendStream = channel.stream_unary(
+                '/evalgauge.v1.EvalGaugeService/BlendStream',
+                request_serializer=evalgauge_dot_v1_dot_analysis__pb2.BlendStreamRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_analysis__pb2.BlendStreamResponse.FromString,
+                _registered_method=True)
+        self.Diagnose = channel.unary_unary(
+                '/evalgauge.v1.EvalGaugeService/Diagnose',
+                request_serializer=evalgauge_dot_v1_dot_analysis__pb2.DiagnoseRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_analysis__pb2.DiagnoseResponse.FromString,
+                _registered_method=True)
+        self.DiagnoseStream = channel.stream_unary(
+                '/evalgauge.v1.EvalGaugeService/DiagnoseStream',
+                request_serializer=evalgauge_dot_v1_dot_analysis__pb2.DiagnoseStreamRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_analysis__pb2.DiagnoseStreamResponse.FromString,
+                _registered_method=True)
+        self.CompareVersions = channel.unary_unary(
+                '/evalgauge.v1.EvalGaugeService/CompareVersions',
+                request_serializer=evalgauge_dot_v1_dot_service__pb2.CompareVersionsRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_service__pb2.CompareVersionsResponse.FromString,
                 _registered_method=True)
 
 
@@ -217,6 +263,69 @@ class EvalGaugeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Compare(self, request, context):
+        """Tests whether models differ, from their outputs for the same rows. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompareStream(self, request_iterator, context):
+        """Compare, for a batch that is sent in pieces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindCeiling(self, request, context):
+        """Finds the stage of a pipeline that is most worth improving. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindCeilingStream(self, request_iterator, context):
+        """FindCeiling, for a batch that is sent in pieces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Blend(self, request, context):
+        """Finds the weighted average of several forecasts that has the lowest loss. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def BlendStream(self, request_iterator, context):
+        """Blend, for a batch that is sent in pieces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Diagnose(self, request, context):
+        """Tells underfitting from overfitting, for one fit or along a fitting or learning curve. Nothing is stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DiagnoseStream(self, request_iterator, context):
+        """Diagnose, for a batch that is sent in pieces.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CompareVersions(self, request, context):
+        """Tests whether recorded versions of a model differ over a range of time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_EvalGaugeServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -279,6 +388,51 @@ def add_EvalGaugeServiceServicer_to_server(servicer, server):
                     servicer.DeleteModel,
                     request_deserializer=evalgauge_dot_v1_dot_service__pb2.DeleteModelRequest.FromString,
                     response_serializer=evalgauge_dot_v1_dot_service__pb2.DeleteModelResponse.SerializeToString,
+            ),
+            'Compare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=evalgauge_dot_v1_dot_analysis__pb2.CompareRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_analysis__pb2.CompareResponse.SerializeToString,
+            ),
+            'CompareStream': grpc.stream_unary_rpc_method_handler(
+                    servicer.CompareStream,
+                    request_deserializer=evalgauge_dot_v1_dot_analysis__pb2.CompareStreamRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_analysis__pb2.CompareStreamResponse.SerializeToString,
+            ),
+            'FindCeiling': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindCeiling,
+                    request_deserializer=evalgauge_dot_v1_dot_analysis__pb2.FindCeilingRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_analysis__pb2.FindCeilingResponse.SerializeToString,
+            ),
+            'FindCeilingStream': grpc.stream_unary_rpc_method_handler(
+                    servicer.FindCeilingStream,
+                    request_deserializer=evalgauge_dot_v1_dot_analysis__pb2.FindCeilingStreamRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_analysis__pb2.FindCeilingStreamResponse.SerializeToString,
+            ),
+            'Blend': grpc.unary_unary_rpc_method_handler(
+                    servicer.Blend,
+                    request_deserializer=evalgauge_dot_v1_dot_analysis__pb2.BlendRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_analysis__pb2.BlendResponse.SerializeToString,
+            ),
+            'BlendStream': grpc.stream_unary_rpc_method_handler(
+                    servicer.BlendStream,
+                    request_deserializer=evalgauge_dot_v1_dot_analysis__pb2.BlendStreamRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_analysis__pb2.BlendStreamResponse.SerializeToString,
+            ),
+            'Diagnose': grpc.unary_unary_rpc_method_handler(
+                    servicer.Diagnose,
+                    request_deserializer=evalgauge_dot_v1_dot_analysis__pb2.DiagnoseRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_analysis__pb2.DiagnoseResponse.SerializeToString,
+            ),
+            'DiagnoseStream': grpc.stream_unary_rpc_method_handler(
+                    servicer.DiagnoseStream,
+                    request_deserializer=evalgauge_dot_v1_dot_analysis__pb2.DiagnoseStreamRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_analysis__pb2.DiagnoseStreamResponse.SerializeToString,
+            ),
+            'CompareVersions': grpc.unary_unary_rpc_method_handler(
+                    servicer.CompareVersions,
+                    request_deserializer=evalgauge_dot_v1_dot_service__pb2.CompareVersionsRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_service__pb2.CompareVersionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -621,6 +775,249 @@ class EvalGaugeService(object):
             '/evalgauge.v1.EvalGaugeService/DeleteModel',
             evalgauge_dot_v1_dot_service__pb2.DeleteModelRequest.SerializeToString,
             evalgauge_dot_v1_dot_service__pb2.DeleteModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalgauge.v1.EvalGaugeService/Compare',
+            evalgauge_dot_v1_dot_analysis__pb2.CompareRequest.SerializeToString,
+            evalgauge_dot_v1_dot_analysis__pb2.CompareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/evalgauge.v1.EvalGaugeService/CompareStream',
+            evalgauge_dot_v1_dot_analysis__pb2.CompareStreamRequest.SerializeToString,
+            evalgauge_dot_v1_dot_analysis__pb2.CompareStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindCeiling(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalgauge.v1.EvalGaugeService/FindCeiling',
+            evalgauge_dot_v1_dot_analysis__pb2.FindCeilingRequest.SerializeToString,
+            evalgauge_dot_v1_dot_analysis__pb2.FindCeilingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindCeilingStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/evalgauge.v1.EvalGaugeService/FindCeilingStream',
+            evalgauge_dot_v1_dot_analysis__pb2.FindCeilingStreamRequest.SerializeToString,
+            evalgauge_dot_v1_dot_analysis__pb2.FindCeilingStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Blend(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalgauge.v1.EvalGaugeService/Blend',
+            evalgauge_dot_v1_dot_analysis__pb2.BlendRequest.SerializeToString,
+            evalgauge_dot_v1_dot_analysis__pb2.BlendResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def BlendStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/evalgauge.v1.EvalGaugeService/BlendStream',
+            evalgauge_dot_v1_dot_analysis__pb2.BlendStreamRequest.SerializeToString,
+            evalgauge_dot_v1_dot_analysis__pb2.BlendStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Diagnose(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalgauge.v1.EvalGaugeService/Diagnose',
+            evalgauge_dot_v1_dot_analysis__pb2.DiagnoseRequest.SerializeToString,
+            evalgauge_dot_v1_dot_analysis__pb2.DiagnoseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DiagnoseStream(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/evalgauge.v1.EvalGaugeService/DiagnoseStream',
+            evalgauge_dot_v1_dot_analysis__pb2.DiagnoseStreamRequest.SerializeToString,
+            evalgauge_dot_v1_dot_analysis__pb2.DiagnoseStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CompareVersions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalgauge.v1.EvalGaugeService/CompareVersions',
+            evalgauge_dot_v1_dot_service__pb2.CompareVersionsRequest.SerializeToString,
+            evalgauge_dot_v1_dot_service__pb2.CompareVersionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

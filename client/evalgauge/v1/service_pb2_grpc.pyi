@@ -5,6 +5,7 @@ isort:skip_file
 
 import abc
 import collections.abc
+import evalgauge.v1.analysis_pb2
 import evalgauge.v1.service_pb2
 import grpc
 import grpc.aio
@@ -113,6 +114,60 @@ class EvalGaugeServiceStub:
     A retry of a call that did take effect gets NOT_FOUND.
     """
 
+    Compare: grpc.UnaryUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.CompareRequest,
+        evalgauge.v1.analysis_pb2.CompareResponse,
+    ]
+    """Tests whether models differ, from their outputs for the same rows. Nothing is stored."""
+
+    CompareStream: grpc.StreamUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.CompareStreamRequest,
+        evalgauge.v1.analysis_pb2.CompareStreamResponse,
+    ]
+    """Compare, for a batch that is sent in pieces."""
+
+    FindCeiling: grpc.UnaryUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.FindCeilingRequest,
+        evalgauge.v1.analysis_pb2.FindCeilingResponse,
+    ]
+    """Finds the stage of a pipeline that is most worth improving. Nothing is stored."""
+
+    FindCeilingStream: grpc.StreamUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.FindCeilingStreamRequest,
+        evalgauge.v1.analysis_pb2.FindCeilingStreamResponse,
+    ]
+    """FindCeiling, for a batch that is sent in pieces."""
+
+    Blend: grpc.UnaryUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.BlendRequest,
+        evalgauge.v1.analysis_pb2.BlendResponse,
+    ]
+    """Finds the weighted average of several forecasts that has the lowest loss. Nothing is stored."""
+
+    BlendStream: grpc.StreamUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.BlendStreamRequest,
+        evalgauge.v1.analysis_pb2.BlendStreamResponse,
+    ]
+    """Blend, for a batch that is sent in pieces."""
+
+    Diagnose: grpc.UnaryUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.DiagnoseRequest,
+        evalgauge.v1.analysis_pb2.DiagnoseResponse,
+    ]
+    """Tells underfitting from overfitting, for one fit or along a fitting or learning curve. Nothing is stored."""
+
+    DiagnoseStream: grpc.StreamUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.DiagnoseStreamRequest,
+        evalgauge.v1.analysis_pb2.DiagnoseStreamResponse,
+    ]
+    """Diagnose, for a batch that is sent in pieces."""
+
+    CompareVersions: grpc.UnaryUnaryMultiCallable[
+        evalgauge.v1.service_pb2.CompareVersionsRequest,
+        evalgauge.v1.service_pb2.CompareVersionsResponse,
+    ]
+    """Tests whether recorded versions of a model differ over a range of time."""
+
 class EvalGaugeServiceAsyncStub:
     """Measures the quality of models, from one batch or over time.
 
@@ -207,6 +262,60 @@ class EvalGaugeServiceAsyncStub:
     """Deletes a model with its rows, batch ids and gauges. The name can then be registered afresh.
     A retry of a call that did take effect gets NOT_FOUND.
     """
+
+    Compare: grpc.aio.UnaryUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.CompareRequest,
+        evalgauge.v1.analysis_pb2.CompareResponse,
+    ]
+    """Tests whether models differ, from their outputs for the same rows. Nothing is stored."""
+
+    CompareStream: grpc.aio.StreamUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.CompareStreamRequest,
+        evalgauge.v1.analysis_pb2.CompareStreamResponse,
+    ]
+    """Compare, for a batch that is sent in pieces."""
+
+    FindCeiling: grpc.aio.UnaryUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.FindCeilingRequest,
+        evalgauge.v1.analysis_pb2.FindCeilingResponse,
+    ]
+    """Finds the stage of a pipeline that is most worth improving. Nothing is stored."""
+
+    FindCeilingStream: grpc.aio.StreamUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.FindCeilingStreamRequest,
+        evalgauge.v1.analysis_pb2.FindCeilingStreamResponse,
+    ]
+    """FindCeiling, for a batch that is sent in pieces."""
+
+    Blend: grpc.aio.UnaryUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.BlendRequest,
+        evalgauge.v1.analysis_pb2.BlendResponse,
+    ]
+    """Finds the weighted average of several forecasts that has the lowest loss. Nothing is stored."""
+
+    BlendStream: grpc.aio.StreamUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.BlendStreamRequest,
+        evalgauge.v1.analysis_pb2.BlendStreamResponse,
+    ]
+    """Blend, for a batch that is sent in pieces."""
+
+    Diagnose: grpc.aio.UnaryUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.DiagnoseRequest,
+        evalgauge.v1.analysis_pb2.DiagnoseResponse,
+    ]
+    """Tells underfitting from overfitting, for one fit or along a fitting or learning curve. Nothing is stored."""
+
+    DiagnoseStream: grpc.aio.StreamUnaryMultiCallable[
+        evalgauge.v1.analysis_pb2.DiagnoseStreamRequest,
+        evalgauge.v1.analysis_pb2.DiagnoseStreamResponse,
+    ]
+    """Diagnose, for a batch that is sent in pieces."""
+
+    CompareVersions: grpc.aio.UnaryUnaryMultiCallable[
+        evalgauge.v1.service_pb2.CompareVersionsRequest,
+        evalgauge.v1.service_pb2.CompareVersionsResponse,
+    ]
+    """Tests whether recorded versions of a model differ over a range of time."""
 
 class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
     """Measures the quality of models, from one batch or over time.
@@ -326,5 +435,77 @@ class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
         """Deletes a model with its rows, batch ids and gauges. The name can then be registered afresh.
         A retry of a call that did take effect gets NOT_FOUND.
         """
+
+    @abc.abstractmethod
+    def Compare(
+        self,
+        request: evalgauge.v1.analysis_pb2.CompareRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.analysis_pb2.CompareResponse, collections.abc.Awaitable[evalgauge.v1.analysis_pb2.CompareResponse]]:
+        """Tests whether models differ, from their outputs for the same rows. Nothing is stored."""
+
+    @abc.abstractmethod
+    def CompareStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[evalgauge.v1.analysis_pb2.CompareStreamRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.analysis_pb2.CompareStreamResponse, collections.abc.Awaitable[evalgauge.v1.analysis_pb2.CompareStreamResponse]]:
+        """Compare, for a batch that is sent in pieces."""
+
+    @abc.abstractmethod
+    def FindCeiling(
+        self,
+        request: evalgauge.v1.analysis_pb2.FindCeilingRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.analysis_pb2.FindCeilingResponse, collections.abc.Awaitable[evalgauge.v1.analysis_pb2.FindCeilingResponse]]:
+        """Finds the stage of a pipeline that is most worth improving. Nothing is stored."""
+
+    @abc.abstractmethod
+    def FindCeilingStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[evalgauge.v1.analysis_pb2.FindCeilingStreamRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.analysis_pb2.FindCeilingStreamResponse, collections.abc.Awaitable[evalgauge.v1.analysis_pb2.FindCeilingStreamResponse]]:
+        """FindCeiling, for a batch that is sent in pieces."""
+
+    @abc.abstractmethod
+    def Blend(
+        self,
+        request: evalgauge.v1.analysis_pb2.BlendRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.analysis_pb2.BlendResponse, collections.abc.Awaitable[evalgauge.v1.analysis_pb2.BlendResponse]]:
+        """Finds the weighted average of several forecasts that has the lowest loss. Nothing is stored."""
+
+    @abc.abstractmethod
+    def BlendStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[evalgauge.v1.analysis_pb2.BlendStreamRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.analysis_pb2.BlendStreamResponse, collections.abc.Awaitable[evalgauge.v1.analysis_pb2.BlendStreamResponse]]:
+        """Blend, for a batch that is sent in pieces."""
+
+    @abc.abstractmethod
+    def Diagnose(
+        self,
+        request: evalgauge.v1.analysis_pb2.DiagnoseRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.analysis_pb2.DiagnoseResponse, collections.abc.Awaitable[evalgauge.v1.analysis_pb2.DiagnoseResponse]]:
+        """Tells underfitting from overfitting, for one fit or along a fitting or learning curve. Nothing is stored."""
+
+    @abc.abstractmethod
+    def DiagnoseStream(
+        self,
+        request_iterator: _MaybeAsyncIterator[evalgauge.v1.analysis_pb2.DiagnoseStreamRequest],
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.analysis_pb2.DiagnoseStreamResponse, collections.abc.Awaitable[evalgauge.v1.analysis_pb2.DiagnoseStreamResponse]]:
+        """Diagnose, for a batch that is sent in pieces."""
+
+    @abc.abstractmethod
+    def CompareVersions(
+        self,
+        request: evalgauge.v1.service_pb2.CompareVersionsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.service_pb2.CompareVersionsResponse, collections.abc.Awaitable[evalgauge.v1.service_pb2.CompareVersionsResponse]]:
+        """Tests whether recorded versions of a model differ over a range of time."""
 
 def add_EvalGaugeServiceServicer_to_server(servicer: EvalGaugeServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

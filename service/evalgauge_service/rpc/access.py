@@ -40,6 +40,15 @@ RULES = {
     "GetModel": Rule(ROLES, "model"),
     "ListModels": Rule(_READERS, None),
     "DeleteModel": Rule(("admin",), "model"),
+    "Compare": Rule(ROLES, None),
+    "CompareStream": Rule(ROLES, None),
+    "FindCeiling": Rule(ROLES, None),
+    "FindCeilingStream": Rule(ROLES, None),
+    "Blend": Rule(ROLES, None),
+    "BlendStream": Rule(ROLES, None),
+    "Diagnose": Rule(ROLES, None),
+    "DiagnoseStream": Rule(ROLES, None),
+    "CompareVersions": Rule(_READERS, "selection.model"),
     REFLECTION: Rule(ROLES, None),
 }
 

@@ -6,9 +6,11 @@ from itertools import chain
 import numpy as np
 
 from evalgauge._batch import RAW_TYPES
+from evalgauge._candidates import candidate_title
 from evalgauge.v1 import batch_pb2
 
 from ..core import limits
+from ..core.analyses.candidates import check_names
 from ..core.arrays import Array
 from ..core.errors import InvalidInput, quote
 from ..core.inputs.batch import Batch, Column
@@ -19,9 +21,8 @@ _VALUE_FIELDS = (*_TYPED, "strings", "raw")
 
 def decode_batch(message: batch_pb2.Batch) -> Batch:
     limits.check_count("slice columns", len(message.slices), limits.SLICE_COLUMNS)
-    columns = {
-        field.name: _decode(field.name, column) for field, column in message.ListFields() if field.name != "slices"
-    }
+    sent = {field.name: column for field, column in message.ListFields() if isinstance(column, batch_pb2.Column)}
+    columns = {name: _decode(name, column) for name, column in (sent | _candidates_columns(message)).items()}
     return Batch(columns, {name: _decode(f"slice {quote(name)}", column) for name, column in message.slices.items()})
 
 
@@ -45,6 +46,18 @@ def join_pieces(pieces: Sequence[Batch]) -> Batch:
 
 def _has_rows(piece: Batch) -> bool:
     return any(len(column.values) for side in piece for column in side.values())
+
+
+def _candidates_columns(message: batch_pb2.Batch) -> dict[str, batch_pb2.Column]:
+    if message.candidates:
+        check_names("candidate", [candidate.name for candidate in message.candidates])
+    columns = {}
+    for candidate in message.candidates:
+        outputs = {field.name: column for field, column in candidate.ListFields() if field.name != "name"}
+        if not outputs:
+            raise InvalidInput(f"candidate {quote(candidate.name)}: it has neither scores nor predictions")
+        columns |= {candidate_title(field, candidate.name): column for field, column in outputs.items()}
+    return columns
 
 
 def _decode(name: str, message: batch_pb2.Column) -> Column:

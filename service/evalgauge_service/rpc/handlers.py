@@ -14,8 +14,10 @@ from ..core import limits
 from ..core.inputs.batch import Batch
 from ..core.report import evaluate
 from ..monitor import Monitor
+from ..monitor.comparing import compare_versions
 from ..store import ModelGone, StoreError, StoreUnavailable, Superseded
 from . import requests
+from .analyses import AnalysisHandlers, fill_comparison
 from .reports import fill_report
 
 _DEFAULT_PAGE, _LARGEST_PAGE = 100, 1_000
@@ -28,7 +30,7 @@ _ERRORS: dict[type[Exception], type[errors.Error]] = {
 }
 
 
-class Handlers:
+class Handlers(AnalysisHandlers):
     """A method for each unary RPC, under its name. Those with rows get them beside the request, decoded."""
 
     def __init__(self, monitor: Callable[[], Monitor]) -> None:
@@ -70,6 +72,14 @@ class Handlers:
         response = service_pb2.HistoryResponse()
         for report in self._monitor().history(request.selection.model, selection, step, options):
             fill_report(response.reports.add(), report)
+        return response
+
+    def CompareVersions(self, request: service_pb2.CompareVersionsRequest) -> service_pb2.CompareVersionsResponse:
+        selection, options = requests.selection_from(request.selection), requests.options_from(request.options)
+        model, versions = request.selection.model, request.versions
+        found = compare_versions(self._monitor(), model, versions, selection, options, request.metric)
+        response = service_pb2.CompareVersionsResponse()
+        fill_comparison(response.comparison, found)
         return response
 
     def SetReference(

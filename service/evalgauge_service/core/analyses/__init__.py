@@ -1,0 +1,1 @@
+"""Questions beyond one report: which model is better, why one is weak, and what would improve it."""

@@ -1,0 +1,153 @@
+"""Which of several candidates is better, and how sure that is."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple, TypeAlias
+
+from ..arrays import in_parallel
+from ..errors import InvalidInput, listing, quote
+from ..estimates import Estimate
+from ..metrics.registry import declared_name, metrics_of
+from ..report import Report
+from .candidates import Candidate
+from .pairing import paired_noise, row_by_row
+from .significance import Noise, Tested, paired, unpaired
+from .tails import student_reach
+
+Pairs: TypeAlias = Sequence[tuple[str, str]]
+
+# The first that every candidate has a value for.
+DECIDING_METRICS = {
+    "binary": ("roc_auc", "balanced_accuracy"),
+    "multiclass": ("accuracy",),
+    "multilabel": ("f1_micro",),
+    "regression": ("rmse",),
+    "ranking": ("ndcg",),
+}
+
+
+class Difference(NamedTuple):
+    metric: str
+    a: str
+    b: str
+    estimate: Estimate
+    p_value: float
+    test: str
+    better: str
+
+
+@dataclass
+class Comparison:
+    reports: Mapping[str, Report]
+    differences: list[Difference]
+    metric: str
+    verdict: str = ""
+
+    @property
+    def deciding(self) -> list[Difference]:
+        return [each for each in self.differences if each.metric == self.metric]
+
+    @property
+    def sign(self) -> int:
+        return direction(next(iter(self.reports.values())).kind, self.metric)
+
+    @property
+    def leader(self) -> str:
+        valued = [name for name in self.reports if not math.isnan(self.value(name))]
+        return max(valued, key=lambda name: self.sign * self.value(name), default="")
+
+    @property
+    def winner(self) -> str:
+        leader = self.leader
+        return leader if sum(each.better == leader for each in self.deciding) == len(self.reports) - 1 else ""
+
+    def value(self, name: str) -> float:
+        return float(self.reports[name].metrics[self.metric].value)
+
+
+def compare(candidates: Mapping[str, Candidate], metric: str, pairs: Pairs | None = None) -> Comparison:
+    """On the same rows. By default every pair is tested."""
+    reports = {name: candidate.report for name, candidate in candidates.items()}
+    metric = choose_metric(list(reports.values()), metric)
+    rows = sum(report.rows for report in reports.values())
+    sides = dict(zip(candidates, in_parallel(row_by_row, list(candidates.values()), rows), strict=True))
+    return _compare(reports, metric, pairs, lambda a, b: paired_noise(sides[a], sides[b]))
+
+
+def compare_apart(reports: Mapping[str, Report], metric: str) -> Comparison:
+    """On rows that cannot be paired."""
+    comparison = _compare(reports, choose_metric(list(reports.values()), metric), None, lambda a, b: {})
+    comparison.verdict += " The rows are not paired, so this assumes that the versions saw like traffic."
+    return comparison
+
+
+def choose_metric(reports: Sequence[Report], metric: str) -> str:
+    kind = reports[0].kind
+    if not metric:
+        scored = [report for report in reports if report.rows]
+        defined = (n for n in DECIDING_METRICS[kind] if not any(math.isnan(each.metrics[n].value) for each in scored))
+        return next(defined, DECIDING_METRICS[kind][-1])
+    known = [name for name in _shared_metrics(reports) if direction(kind, name)]
+    if metric not in known:
+        raise InvalidInput(f"metric: {quote(metric)} cannot rank {kind} models; choose from {', '.join(known)}")
+    return metric
+
+
+def direction(kind: str, metric: str) -> int:
+    """1 if higher is better, -1 if lower is, and otherwise 0."""
+    return {"higher": 1, "lower": -1}.get(metrics_of(kind)[declared_name(metric)[0]].better, 0)
+
+
+def p_text(p_value: float) -> str:
+    return (
+        "too few rows for a test" if math.isnan(p_value) else "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
+    )
+
+
+def _shared_metrics(reports: Sequence[Report]) -> list[str]:
+    return [name for name in reports[0].metrics if all(name in report.metrics for report in reports)]
+
+
+def _compare(
+    reports: Mapping[str, Report], metric: str, pairs: Pairs | None, noise_of: Callable[[str, str], dict[str, Noise]]
+) -> Comparison:
+    pairs = pairs or list(combinations(reports, 2))
+    first = next(iter(reports.values()))
+    alpha = 1 - first.confidence
+    z, noise = student_reach(alpha, math.inf), {pair: noise_of(*pair) for pair in pairs}
+
+    def difference(name: str, a: str, b: str) -> Difference:
+        own, other = reports[a].metrics[name], reports[b].metrics[name]
+        if own.reason or other.reason:
+            reason = f"for {quote(a if own.reason else b)}, {own.reason or other.reason}"
+            tested = Tested(Estimate(math.nan, reason=reason))
+        elif name in noise[a, b]:
+            tested = paired(own, other, noise[a, b][name], alpha / len(pairs))
+        else:
+            tested = unpaired(own, other, z, alpha / len(pairs))
+        p_value, lead = min(tested.p_value * len(pairs), 1.0), direction(first.kind, name) * tested.estimate.value
+        better = "" if not (p_value < alpha and lead) else a if lead > 0 else b
+        return Difference(name, a, b, tested.estimate, p_value, tested.test, better)
+
+    names = _shared_metrics(list(reports.values()))
+    comparison = Comparison(reports, [difference(name, *pair) for name in names for pair in pairs], metric)
+    comparison.verdict = _verdict(comparison)
+    return comparison
+
+
+def _verdict(comparison: Comparison) -> str:
+    metric, leader = comparison.metric, comparison.leader
+    if undefined := next((each for each in comparison.deciding if each.estimate.reason), None):
+        return f"There is no verdict on {metric}: {undefined.estimate.reason}."
+    rivals = {({each.a, each.b} - {leader}).pop(): each for each in comparison.deciding if leader in (each.a, each.b)}
+    close = [name for name, each in rivals.items() if each.better != leader]
+    nearest = max(close or rivals, key=lambda name: comparison.sign * comparison.value(name))
+    figures = f"{comparison.value(leader):.4g} against {comparison.value(nearest):.4g}"
+    figures += f"{f' for {quote(nearest)}' * (len(rivals) > 1)}, {p_text(rivals[nearest].p_value)}"
+    if not close:
+        return f"{quote(leader)} is better than {listing(list(rivals))} on {metric} ({figures})."
+    beaten = [name for name in rivals if name not in close]
+    verdict = f"These rows do not tell {quote(leader)} from {listing(close)} on {metric} ({figures})."
+    return verdict + f" {quote(leader)} is better than {listing(beaten)}." * bool(beaten)

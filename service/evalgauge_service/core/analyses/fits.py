@@ -1,0 +1,95 @@
+"""One trained model's errors on its training and validation rows, and what they say of its fit."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..errors import InvalidInput
+from ..estimates import Estimate
+from ..inputs.rows import Rows
+from ..report import Report
+from .candidates import Candidate
+from .comparison import direction
+from .significance import unpaired
+from .tails import student_reach
+
+# A gap counts if chance cannot explain it, and it is at least this share of the error.
+MATERIAL = 0.15
+# On a scale from 0 for a constant guess to 1 for perfection.
+_LITTLE_SKILL = 0.2
+_PATTERN_DEGREE = 3
+_PATTERN_BY_CHANCE = 18.5  # chi-squared with 4 degrees of freedom, at 0.1%
+
+
+class Fit(NamedTuple):
+    step: str
+    bias_error: Estimate
+    variance_error: Estimate
+    validation_error: Estimate
+    fit: Literal["underfit", "overfit", "good"]
+    why: str
+
+
+def judge_fit(step: str, training: Candidate, validation: Candidate, metric: str, target: float | None) -> Fit:
+    bias, total = _error(training.report, metric, "training"), _error(validation.report, metric, "validation")
+    variance = gap_between(total, bias, training.report.confidence)
+    # An overfit model's few huge misses leave its validation error a vast interval. So the gap is also held against
+    # what chance would give if the validation rows erred like the training rows.
+    by_chance = (bias.high - bias.value) * math.sqrt(1 + training.report.rows / validation.report.rows)
+    is_overfit = variance.value > MATERIAL * total.value and (variance.low > 0 or variance.value > by_chance)
+    avoidable, why = _avoidable_bias(training, metric, bias, target)
+    if is_overfit and variance.value >= avoidable:
+        return Fit(step, bias, variance, total, "overfit", "it does clearly worse on rows that it has not seen")
+    if why:
+        return Fit(step, bias, variance, total, "underfit", why)
+    why = "it does about as well on rows that it has not seen"
+    if variance.value > MATERIAL * total.value:
+        why = "the gap between the two is within chance for so few rows"
+    return Fit(step, bias, variance, total, "good", why)
+
+
+def gap_between(a: Estimate, b: Estimate, confidence: float) -> Estimate:
+    return unpaired(a, b, student_reach(1 - confidence, math.inf), 1 - confidence).estimate
+
+
+def _error(report: Report, metric: str, rows: str) -> Estimate:
+    estimate = report.metrics[metric]
+    if estimate.reason:
+        raise InvalidInput(f"metric: {metric} is undefined on the {rows} rows: {estimate.reason}")
+    return estimate.scaled(-1, 1) if direction(report.kind, metric) > 0 else estimate
+
+
+def _avoidable_bias(training: Candidate, metric: str, bias: Estimate, target: float | None) -> tuple[float, str]:
+    """How much of the training error a better model could lose, and the evidence for it."""
+    report = training.report
+    if target is not None:
+        floor = 1 - target if direction(report.kind, metric) > 0 else target
+        is_short = bias.value - floor > MATERIAL * bias.value and not bias.low <= floor
+        return (bias.value - floor, f"it misses the target of {target:g} even in training") if is_short else (0, "")
+    if _skill(report) < _LITTLE_SKILL:
+        return bias.value / 2, "even in training it is little better than a constant guess"
+    if report.kind == "regression" and (share := _patterned_share(training.rows)) > MATERIAL:
+        return share * bias.value, f"{share:.0%} of its squared training error follows a curve that it has missed"
+    return 0, ""
+
+
+def _skill(report: Report) -> float:
+    values = {name: float(estimate.value) for name, estimate in report.metrics.items() if not estimate.reason}
+    if "roc_auc" in values:
+        return 2 * values["roc_auc"] - 1
+    return values.get("r2", values.get("mcc", values.get("kappa", math.nan)))
+
+
+def _patterned_share(rows: Rows) -> float:
+    """Ramsey's test: the share of the squared error that a cubic in the predictions explains, if beyond chance."""
+    assert rows.predictions is not None
+    roots = np.ones(rows.count) if rows.weights is None else np.sqrt(rows.weights / rows.weights.max())
+    errors = (rows.predictions - rows.labels) * roots
+    spread = rows.predictions.std()
+    if not np.abs(errors).max() > 1e-9 * spread > 0:
+        return 0
+    powers = np.vander((rows.predictions - rows.predictions.mean()) / spread, _PATTERN_DEGREE + 1) * roots[:, None]
+    explained = powers @ np.linalg.lstsq(powers, errors, rcond=None)[0]
+    share, effective = float(explained @ explained / (errors @ errors)), (roots**2).sum() ** 2 / (roots**4).sum()
+    return share if share * (effective - _PATTERN_DEGREE - 1) > _PATTERN_BY_CHANCE * (1 - share) else 0

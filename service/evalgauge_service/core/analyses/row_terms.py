@@ -1,0 +1,114 @@
+"""What each row adds to a metric. A summary keeps only the totals, and a paired test needs them row by row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, order_by_code, pick, run_starts
+from ..inputs.rows import Rows
+from ..metrics.ranking import _PER_GROUP
+from ..ranked_groups import RankedGroups
+from ..tasks import Binary, Multiclass, Multilabel, Ranking, scoring
+from .candidates import Candidate
+
+
+class Terms(NamedTuple):
+    """Values whose weighted mean is the metric. Which rows or groups they cover depends on the labels alone."""
+
+    values: Array
+    weights: Array | None
+
+
+def mean_terms(candidate: Candidate) -> dict[str, Terms]:
+    """For the metrics that are means, but for those which follow from a confusion matrix."""
+    task, rows, _ = candidate
+    if isinstance(task, Ranking):
+        return _of_groups(task, rows)
+    if isinstance(task, Multilabel):
+        wrong = decisions(task, rows) != rows.labels
+        values = {"accuracy": ~wrong.any(1), "hamming_loss": wrong.mean(1)}
+    elif isinstance(task, Binary):
+        values = _binary_losses(task, rows)
+    elif isinstance(task, Multiclass):
+        values = _multiclass_losses(task, rows) | _top_k(task, rows)
+    else:
+        return _of_errors(rows)
+    return {name: Terms(own, rows.weights) for name, own in values.items()}
+
+
+def decisions(task: Binary | Multiclass | Multilabel, rows: Rows) -> Array:
+    if rows.predictions is not None:
+        return rows.predictions[:, 0] if isinstance(task, Multiclass) else rows.predictions
+    assert rows.scores is not None
+    if isinstance(task, Multiclass):
+        return np.asarray(rows.scores.argmax(1))
+    return np.asarray(rows.scores.astype(np.float64, copy=False) >= scoring.cut_at(task.threshold, task.score_type))
+
+
+def log_losses(probabilities: Array) -> Array:
+    """From the probability that each row gave to its label."""
+    losses: Array = probabilities.clip(scoring.SMALLEST_PROBABILITY, 1 - scoring.SMALLEST_PROBABILITY)
+    return np.negative(np.log(losses, out=losses), out=losses)
+
+
+def _binary_losses(task: Binary, rows: Rows) -> dict[str, Array]:
+    if rows.scores is None or task.score_type == "raw":
+        return {}
+    scores = rows.scores.astype(np.float64, copy=False)
+    if task.score_type == "logit":
+        against = np.where(rows.labels, -scores, scores)
+        return {"log_loss": np.logaddexp(0, against), "brier": scoring.sigmoid(against) ** 2}
+    return {"log_loss": log_losses(np.abs(scores - ~rows.labels)), "brier": (scores - rows.labels) ** 2}
+
+
+def _multiclass_losses(task: Multiclass, rows: Rows) -> dict[str, Array]:
+    if rows.scores is None or task.score_type == "raw":
+        return {}
+    scores, own = rows.scores.astype(np.float64), (np.arange(rows.count), rows.labels)
+    if task.score_type == "logit":
+        scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
+        losses = -scores[own]
+        np.exp(scores, out=scores)
+    else:
+        losses = log_losses(scores[own])
+    scores[own] -= 1
+    return {"log_loss": losses, "brier": np.einsum("ij,ij->i", scores, scores)}
+
+
+def _top_k(task: Multiclass, rows: Rows) -> dict[str, Array]:
+    hits: dict[int, Array] = {}
+    if rows.scores is not None and task.k:
+        own = rows.scores[np.arange(rows.count), rows.labels][:, None]
+        ahead, tied = (rows.scores > own).sum(1), (rows.scores == own).sum(1)
+        chances = {k: ((k - ahead) / tied).clip(0, 1) for k in task.k}
+        hits = {k: chance if (chance % 1).any() else chance > 0 for k, chance in chances.items()}
+    if rows.predictions is not None:
+        found, width = rows.predictions == rows.labels[:, None], rows.predictions.shape[1]
+        hits |= {k: np.asarray(found[:, :k].any(1)) for k in (*task.k, width) if k <= width}
+    return {f"accuracy@{k}": values for k, values in hits.items()}
+
+
+def _of_errors(rows: Rows) -> dict[str, Terms]:
+    errors = rows.predictions - rows.labels
+    absolute, kept = np.abs(errors), rows.labels.nonzero()[0]
+    return {
+        "mse": Terms(errors * errors, rows.weights),
+        "mae": Terms(absolute, rows.weights),
+        "bias": Terms(errors, rows.weights),
+        "mape": Terms(absolute.take(kept) / np.abs(rows.labels.take(kept)), pick(rows.weights, kept)),
+    }
+
+
+def _of_groups(task: Ranking, rows: Rows) -> dict[str, Terms]:
+    assert rows.groups is not None
+    rows = rows.take(order_by_code(rows.groups), with_slices=False)
+    assert rows.groups is not None and rows.scores is not None  # noqa: PT018
+    starts = run_starts(rows.groups)
+    ranked, weights = RankedGroups(rows.labels, rows.scores, starts), pick(rows.weights, starts)
+    terms = {"no_relevant_rate": Terms(1.0 - ranked.has_relevant, weights)}
+    judged = ranked.has_relevant.nonzero()[0]
+    for name, per_group in _PER_GROUP.items() if len(judged) else ():
+        for cutoff in [(k,) for k in task.k] if name.endswith("@k") else [()]:
+            own = f"{name[:-1]}{cutoff[0]}" if cutoff else name
+            terms[own] = Terms(per_group(ranked, *cutoff), pick(weights, judged))
+    return terms

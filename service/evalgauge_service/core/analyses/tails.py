@@ -1,0 +1,56 @@
+"""Tail probabilities of Student's t and of the binomial, both by way of the incomplete beta function."""
+
+import math
+from functools import lru_cache
+from statistics import NormalDist
+
+# Past this many degrees of freedom, Student's t is the normal to well within the rounding of lgamma.
+_AS_NORMAL = 1e7
+
+
+def student_p(statistic: float, freedom: float) -> float:
+    """Two-sided."""
+    if freedom > _AS_NORMAL:
+        return math.erfc(abs(statistic) / math.sqrt(2))
+    return _incomplete_beta(freedom / 2, 0.5, freedom / (freedom + statistic * statistic))
+
+
+@lru_cache(maxsize=256)
+def student_reach(alpha: float, freedom: float) -> float:
+    """The statistic whose two-sided p-value is `alpha`."""
+    low = NormalDist().inv_cdf(1 - alpha / 2)
+    if freedom > _AS_NORMAL:
+        return low
+    high = 2 * low
+    while student_p(high, freedom) > alpha:
+        low, high = high, 2 * high
+    for _ in range(32):
+        middle = (low + high) / 2
+        low, high = (middle, high) if student_p(middle, freedom) > alpha else (low, middle)
+    return high
+
+
+def sign_test_p(wins: float, losses: float) -> float:
+    """Two-sided and exact. The counts need not be whole."""
+    fewer, more = sorted((wins, losses))
+    return min(2 * _incomplete_beta(more, fewer + 1, 0.5), 1) if more else 1.0
+
+
+def _incomplete_beta(a: float, b: float, x: float) -> float:
+    """Regularised, by its continued fraction, which converges quickly below the mean."""
+    if not 0 < x < 1:
+        return float(x >= 1)
+    if x > (a + 1) / (a + b + 2):
+        return 1 - _incomplete_beta(b, a, 1 - x)
+    above, below = 1.0, 1 / (1 - (a + b) * x / (a + 1))
+    fraction = below
+    for m in range(1, 100_000):
+        even = m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m))
+        odd = -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1))
+        for term in (even, odd):
+            above, below = (1 + term / above) or 1e-300, 1 / ((1 + term * below) or 1e-300)
+            fraction *= above * below
+        if abs(above * below - 1) < 1e-14:
+            break
+    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+    return math.exp(a * math.log(x) + b * math.log1p(-x) - log_beta) * fraction / a

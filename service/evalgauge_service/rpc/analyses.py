@@ -1,0 +1,100 @@
+"""The analyses' requests as the core's own values, and their results as messages."""
+
+import math
+from typing import Any, Literal
+
+from evalgauge._candidates import split_title
+from evalgauge.v1 import analysis_pb2
+
+from ..core.analyses import blending, ceiling, diagnosis
+from ..core.analyses.candidates import Candidate, read_candidates
+from ..core.analyses.comparison import Comparison, compare
+from ..core.errors import InvalidInput
+from ..core.estimates import Estimate
+from ..core.inputs.batch import Batch, Column
+from ..core.report import Options
+from . import requests
+from .reports import fill_metric, fill_report, fill_warning
+
+_SERIES: dict[int, Literal["complexity", "size"] | None] = {
+    analysis_pb2.SERIES_UNSPECIFIED: None,
+    analysis_pb2.SERIES_COMPLEXITY: "complexity",
+    analysis_pb2.SERIES_SIZE: "size",
+}
+
+
+class AnalysisHandlers:
+    """The handlers of the analyses that need no store."""
+
+    def Compare(self, request: analysis_pb2.CompareRequest, batch: Batch) -> analysis_pb2.CompareResponse:
+        response = analysis_pb2.CompareResponse()
+        fill_comparison(response.comparison, compare(_candidates(request, batch), request.metric))
+        return response
+
+    def FindCeiling(self, request: analysis_pb2.FindCeilingRequest, batch: Batch) -> analysis_pb2.FindCeilingResponse:
+        found = ceiling.find_ceiling(_candidates(request, batch), request.metric)
+        response = analysis_pb2.FindCeilingResponse(weak_link=found.weak_link)
+        fill_comparison(response.comparison, found.comparison)
+        for name, gain, p_value in found.stages:
+            _fill(response.stages.add(name=name, p_value=_known(p_value)).gain, gain)
+        return response
+
+    def Blend(self, request: analysis_pb2.BlendRequest, batch: Batch) -> analysis_pb2.BlendResponse:
+        loss = blending.choose_loss(requests.task_from(request.task), request.metric)
+        found = blending.blend(_candidates(request, batch), loss, requests.options_from(request.options))
+        response = analysis_pb2.BlendResponse(weights=found.weights)
+        fill_comparison(response.comparison, found.comparison)
+        return response
+
+    def Diagnose(self, request: analysis_pb2.DiagnoseRequest, batch: Batch) -> analysis_pb2.DiagnoseResponse:
+        if request.series not in _SERIES:
+            raise InvalidInput(f"series: {request.series} is not one of its values")
+        options = Options(request.confidence) if request.HasField("confidence") else Options()
+        target = request.target if request.HasField("target") else None
+        question = diagnosis.Question(
+            request.metric, target, _SERIES[request.series], request.steps, request.features, request.training_rows
+        )
+        found = diagnosis.diagnose(requests.task_from(request.task), batch, question, options)
+        response = analysis_pb2.DiagnoseResponse(
+            metric=found.metric,
+            chosen=found.chosen,
+            verdict=found.verdict,
+            remedies=found.remedies,
+            more_data_helps=found.more_data_helps,
+            confidence=options.confidence,
+        )
+        for fit in found.fits:
+            message = response.fits.add(step=fit.step, fit=fit.fit)
+            for field in ("bias_error", "variance_error", "validation_error"):
+                _fill(getattr(message, field), getattr(fit, field))
+        for code, finding in found.warnings.items():
+            fill_warning(response.warnings.add(), code, finding)
+        return response
+
+
+def fill_comparison(message: analysis_pb2.Comparison, comparison: Comparison) -> None:
+    message.metric, message.verdict = comparison.metric, comparison.verdict
+    message.leader, message.winner = comparison.leader, comparison.winner
+    for name, report in comparison.reports.items():
+        fill_report(message.candidates.add(name=name).report, report)
+    for metric, a, b, estimate, p_value, test, better in comparison.differences:
+        own = message.differences.add(metric=metric, a=a, b=b, p_value=_known(p_value), test=test, better=better)
+        _fill(own.difference, estimate)
+
+
+def _candidates(request: Any, batch: Batch) -> dict[str, Candidate]:
+    shared: dict[str, Column] = {}
+    outputs: dict[str, dict[str, Column]] = {}
+    for title, column in batch.columns.items():
+        field, name = split_title(title)
+        (shared if name is None else outputs.setdefault(name, {}))[field] = column
+    task, options = requests.task_from(request.task), requests.options_from(request.options)
+    return read_candidates(task, Batch(shared, batch.slices), outputs, options)
+
+
+def _fill(message: Any, estimate: Estimate) -> None:
+    fill_metric(message, estimate[:5], estimate.reason)
+
+
+def _known(number: float) -> float | None:
+    return None if math.isnan(number) else number
