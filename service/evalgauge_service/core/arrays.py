@@ -1,6 +1,7 @@
 """Small array tools that several parts of the core share."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
@@ -15,19 +16,44 @@ Real: TypeAlias = Any
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
-_THREADS = min(os.cpu_count() or 1, 8)
+_THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 _WORTH_THREADS = 150_000
-_CACHE_SIZED = 65_536
+_CACHE_SIZED = 131_072
+_BLAS_STAYS_ON_ONE_THREAD = 10_000
+_this_thread = threading.local()
 
 
 def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item], values: int) -> list[_Result]:
-    """Maps `work` over `items`, on threads if the job has enough `values` to repay starting them."""
-    if values < _WORTH_THREADS or min(_THREADS, len(items)) < 2:
+    """Maps `work` over `items`, with more threads if the job has enough `values` to repay starting them."""
+    if values < _WORTH_THREADS or min(_THREADS, len(items)) < 2 or getattr(_this_thread, "is_sharing", False):
         return [work(item) for item in items]
-    # The error state is per thread.
-    guarded = lambda item: np.errstate(all="ignore")(work)(item)  # noqa: E731
-    with ThreadPoolExecutor(_THREADS) as pool:
-        return list(pool.map(guarded, items))
+    results: list[Any] = [None] * len(items)
+    turns = iter(range(len(items)))
+
+    @np.errstate(all="ignore")  # it is per thread
+    def take_turns() -> None:
+        _this_thread.is_sharing = True
+        try:
+            for turn in turns:
+                results[turn] = work(items[turn])
+        finally:
+            _this_thread.is_sharing = False
+
+    # A pool of its own, which neither a fork nor another request can leave it waiting on.
+    with ThreadPoolExecutor(_THREADS - 1) as pool:
+        helpers = [pool.submit(take_turns) for _ in range(min(_THREADS, len(items)) - 1)]
+        take_turns()
+    for helper in helpers:
+        helper.result()
+    return results
+
+
+def sort_in_place(values: Array) -> None:
+    if len(values) < 2 * _WORTH_THREADS or _THREADS < 2 or getattr(_this_thread, "is_sharing", False):
+        values.sort()
+    else:
+        values.partition(middle := len(values) // 2)
+        in_parallel(np.ndarray.sort, (values[:middle], values[middle:]), len(values))
 
 
 def blocks(rows: int, width: int = 1) -> list[slice]:
@@ -37,8 +63,8 @@ def blocks(rows: int, width: int = 1) -> list[slice]:
 
 
 def dot(left: Array, right: Array) -> float:
-    # Not BLAS: its threads spin, and take the cores from other requests.
-    return float(np.einsum("i,i", left, right))
+    # BLAS's threads spin, and take the cores from other requests.
+    return float(left.dot(right) if len(left) <= _BLAS_STAYS_ON_ONE_THREAD else np.einsum("i,i", left, right))
 
 
 def pick(values: Array | None, index: Array | slice) -> Array | None:

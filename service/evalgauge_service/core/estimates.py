@@ -9,6 +9,11 @@ import numpy as np
 
 from .arrays import Array, Real, dot
 
+# Below this, a variance is only rounding residue.
+_NO_VARIANCE = 1e-26
+# Dividing it by 0 gives infinity, where a Python float would raise.
+_ONE = np.float64(1)
+
 
 class Estimate(NamedTuple):
     value: Real
@@ -30,7 +35,7 @@ class Estimate(NamedTuple):
         )
 
     def unless(self, reason: str) -> "Estimate":
-        return self._replace(reason=reason)
+        return Estimate(*self[:5], reason)
 
 
 class Undefined(Exception):
@@ -42,12 +47,12 @@ def wilson(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
 
     Where the variance is 0 it says nothing, and `rows` stands in.
     """
-    share = np.minimum(np.maximum(share, 0), 1)
+    share = _at_most(_at_least(share, 0.0), 1.0)
     spread = share * (1 - share)
-    pull = z * z * np.where((variance > _NO_VARIANCE) & (spread > 0), variance / spread, 1 / rows)
-    centre, half = share + pull / 2, np.sqrt(pull * (spread + pull / 4))
-    low = np.minimum(np.maximum((centre - half) / (1 + pull), 0), share)
-    return Estimate(share, np.sqrt(variance), low, np.maximum(np.minimum((centre + half) / (1 + pull), 1), share))
+    pull = z * z * _either((variance > _NO_VARIANCE) & (spread > 0), variance / spread, _ONE / rows)
+    centre, half = share + pull / 2, (pull * (spread + pull / 4)) ** 0.5
+    low = _at_most(_at_least((centre - half) / (1 + pull), 0.0), share)
+    return Estimate(share, np.sqrt(variance), low, _at_least(_at_most((centre + half) / (1 + pull), 1.0), share))
 
 
 def wilson_with_surprises(share: Real, variance: Real, steps: Array, each: float, rows: Real, z: float) -> Estimate:
@@ -74,7 +79,7 @@ def proportion(hits: Real, misses: Real, z: float) -> Estimate:
     rows = hits[0] / per_hit + misses[0] / per_miss
     even = wilson(hits[0] / per_hit / rows, 0.0, rows, z)
     low, high = (end * per_hit / (end * per_hit + (1 - end) * per_miss) for end in (even.low, even.high))
-    return Estimate(share, std_error, np.minimum(low, share), np.maximum(high, share))
+    return Estimate(share, std_error, _at_most(low, share), _at_least(high, share))
 
 
 def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
@@ -84,8 +89,8 @@ def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimat
     # Ranks of a good model are skewed, which leaves about a third of the degrees of freedom.
     odds = np.exp(_student(z, rows / 3) * std_error / (share * (1 - share)))
     usable = (variance > _NO_VARIANCE) & (share > 0) & (share < 1)
-    low = np.where(usable, share / (share + (1 - share) * odds), perfect.low)
-    high = np.where(usable, share / (share + (1 - share) / odds), perfect.high)
+    low = _either(usable, share / (share + (1 - share) * odds), perfect.low)
+    high = _either(usable, share / (share + (1 - share) / odds), perfect.high)
     return Estimate(share, std_error, low, high)
 
 
@@ -104,8 +109,17 @@ def symmetric(mean: Real, variance: Real, z: float) -> Estimate:
 
 def _student(z: float, freedom: Real) -> Real:
     """Close to Student's quantile, for a variance that is itself an estimate."""
-    return z * (1 + (z * z + 1) / (4 * np.maximum(freedom, 1)))
+    return z * (1 + (z * z + 1) / (4 * _at_least(freedom, 1.0)))
 
 
-# Below this, a variance is only rounding residue.
-_NO_VARIANCE = 1e-26
+# NumPy's own functions take ten times as long on one number, and a report calls them hundreds of times.
+def _at_least(value: Real, floor: Real) -> Real:
+    return np.maximum(value, floor) if type(value) is np.ndarray else np.float64(max(value, floor))
+
+
+def _at_most(value: Real, cap: Real) -> Real:
+    return np.minimum(value, cap) if type(value) is np.ndarray else np.float64(min(value, cap))
+
+
+def _either(condition: Real, value: Real, otherwise: Real) -> Real:
+    return np.where(condition, value, otherwise) if type(condition) is np.ndarray else value if condition else otherwise

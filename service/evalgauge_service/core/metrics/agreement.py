@@ -80,9 +80,10 @@ def _correlation(reading: Reading, value: Real, by_cell: Array) -> Estimate:
     assert counts.confusion is not None
     # Halved, to go with a value from 0 to 1.
     classes = len(reading.classes)
-    seen, unseen = np.split(by_cell / reading.weight / 2, [-2 * classes])
+    by_cell = by_cell / (2 * reading.weight)
+    seen, unseen = by_cell[: -2 * classes], by_cell[-2 * classes :]
     variance = dot(counts.confusion.sums[1], seen * seen)
-    steps = unseen * np.tile(counts.row_weights[FN], 2)
+    steps = (unseen.reshape(2, -1) * counts.row_weights[FN]).ravel()
     share = wilson_with_surprises((1 + value) / 2, variance, steps, 1 / classes, reading.effective_rows, reading.z)
     return share.scaled(2, -1)
 

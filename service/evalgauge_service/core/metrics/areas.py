@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, dot, in_parallel
+from ..arrays import Array, Real, dot, in_parallel
 from ..estimates import Estimate, Undefined, on_logit_scale
 from ..readings.ranks import Area, Ranks
 from ..readings.reading import Reading, remembered
@@ -31,33 +31,38 @@ class _Areas(NamedTuple):
     rows: Array  # effective rows on the smaller side
 
 
+def _row(reading: Reading, curve: _Curve, name: str) -> tuple[Real, ...]:
+    """One class's entries of _Areas."""
+    if name not in reading.ranks:
+        return (*_UNDEFINED, 0, 0, np.nan)
+    ranks = reading.ranks[name]
+    rows = min(ranks.positive.effective_rows, ranks.negative.effective_rows)
+    return (*curve.area(ranks), ranks.positive.weight, ranks.positive.squared_weight, rows)
+
+
 @remembered
 def _areas(reading: Reading, curve: _Curve) -> _Areas:
-    reading.part("scores", "it needs scores" if reading.task.kind == "binary" else "it needs a score for every class")
-
-    def row(name: str) -> tuple[float, ...]:
-        if name not in reading.ranks:
-            return (*_UNDEFINED, 0, 0, np.nan)
-        ranks = reading.ranks[name]
-        rows = np.fmin(ranks.positive.effective_rows, ranks.negative.effective_rows)
-        return (*curve.area(ranks), ranks.positive.weight, ranks.positive.squared_weight, rows)
-
+    reading.part("scores", "it needs a score for every class")
     steps = sum(len(ranks.cuts) for ranks in reading.ranks.values())
-    worth_threads = steps if len(reading.ranks) > 1 and steps > 20_000 * len(reading.ranks) else 0
-    columns = np.array(in_parallel(row, reading.classes, worth_threads)).T
+    worth_threads = steps if steps > 20_000 * len(reading.ranks) else 0
+    columns = np.array(in_parallel(partial(_row, reading, curve), reading.classes, worth_threads)).T
     return _Areas(Area(*columns[:4]), *columns[4:])
+
+
+def _estimate(reading: Reading, curve: _Curve, area: Area, rows: Real) -> Estimate:
+    estimate = on_logit_scale(area.value, area.positives_variance + area.negatives_variance, rows, reading.z)
+    return Estimate(*estimate[:4], area.error_bound, curve.undefined)
 
 
 def _per_class(reading: Reading, curve: _Curve) -> Estimate:
     area, _, _, rows = _areas(reading, curve)
-    estimate = on_logit_scale(area.value, area.positives_variance + area.negatives_variance, rows, reading.z)
-    return estimate._replace(error_bound=area.error_bound, reason=curve.undefined)
+    return _estimate(reading, curve, area, rows)
 
 
 def _of_positive_class(reading: Reading, curve: _Curve) -> Estimate:
-    *numbers, reason = _per_class(reading, curve)
-    value, std_error, low, high, error_bound = (by_class[1] for by_class in numbers)
-    return Estimate(value, std_error, low, high, error_bound, reason)
+    reading.part("scores", "it needs scores")
+    row = _row(reading, curve, reading.classes[1])
+    return _estimate(reading, curve, Area(*row[:4]), row[-1])
 
 
 def _average(reading: Reading, curve: _Curve, by_support: bool) -> Estimate:

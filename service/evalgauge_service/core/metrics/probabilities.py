@@ -11,6 +11,7 @@ from ..readings.reading import Reading
 from .registry import ONE_CLASS_PER_ROW, metric
 
 _NO_PROBABILITIES = "it needs probabilities or logits"
+_GRID = np.linspace(0, 1, 32)
 
 
 @metric("log_loss", ONE_CLASS_PER_ROW, "Mean negative log of the probability given to the label.", "lower")
@@ -62,7 +63,8 @@ def _plausible_errors(gaps: Array, noise: Array, reading: Reading) -> tuple[floa
     what would be measured, and keeps those that fit.
     """
     error, reach = gaps.sum(), reading.z * np.sqrt(dot(noise, noise))
-    truths = np.linspace(max(error - reach - noise.sum(), 0), error + reach, 32)
+    least = max(error - reach - noise.sum(), 0)
+    truths = least + (error + reach - least) * _GRID
     shape = gaps + noise
     ratios = truths[:, None] * (shape / shape.sum() / noise)
     # What the absolute value adds to the mean of a normal variable, to within 0.002 of its standard deviation.

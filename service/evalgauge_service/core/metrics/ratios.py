@@ -27,6 +27,13 @@ PRECISION = Ratio("precision", "Share of predicted positives that are right", TP
 RECALL = Ratio("recall", "Share of positives that are found", TP, (FN,), "no row has this label")
 SPECIFICITY = Ratio("specificity", "Share of negatives that are left alone", TN, (FP,), "no row has another label")
 F1 = Ratio("f1", "Harmonic mean of precision and recall", TP, (FP, FN), "it is neither a label nor predicted", 2)
+FALSE_POSITIVE_RATE = Ratio(
+    "false_positive_rate", "Share of negatives that are flagged", FP, (TN,), SPECIFICITY.undefined
+)
+_RATIOS = (PRECISION, RECALL, SPECIFICITY, F1, FALSE_POSITIVE_RATE)
+# For each ratio: its hit, and its first and last kind of miss.
+_OUTCOMES = np.array([[ratio.hit, ratio.misses[0], ratio.misses[-1]] for ratio in _RATIOS]).T
+_HAS_TWO_MISSES = np.array([[len(ratio.misses) - 1.0] for ratio in _RATIOS])
 
 
 def _credited(share: Estimate, credit: int) -> Estimate:
@@ -43,13 +50,22 @@ def _hits_and_misses(outcomes: Array, ratio: Ratio) -> tuple[Array, Array]:
 
 
 @remembered
-def per_class(reading: Reading, ratio: Ratio) -> Estimate:
+def _proportions(reading: Reading) -> Estimate:
+    """Ratios x classes, in one pass, since with few classes the cost is in the number of steps."""
     counts = reading.counts
-    hits, misses = _hits_and_misses(counts.weights, ratio)
-    squared_hits, squared_misses = _hits_and_misses(counts.squared, ratio)
-    one_hit, one_miss = counts.row_weights[ratio.hit], counts.row_weights.take(ratio.misses, 0).max(0)
-    estimate = proportion((hits, squared_hits, one_hit), (misses, squared_misses, one_miss), reading.z)
-    return _credited(estimate, ratio.credit).unless(ratio.undefined)
+    weights, squared, typical = (
+        table.take(_OUTCOMES, 0) for table in (counts.weights, counts.squared, counts.row_weights)
+    )
+    missed, squared_missed = (table[1] + table[2] * _HAS_TWO_MISSES for table in (weights, squared))
+    misses = missed, squared_missed, np.maximum(typical[1], typical[2])
+    return proportion((weights[0], squared[0], typical[0]), misses, reading.z)
+
+
+@remembered
+def per_class(reading: Reading, ratio: Ratio) -> Estimate:
+    row = _RATIOS.index(ratio)
+    value, std_error, low, high, *_ = _proportions(reading)
+    return _credited(Estimate(value[row], std_error[row], low[row], high[row]), ratio.credit).unless(ratio.undefined)
 
 
 def _of_positive_class(reading: Reading, ratio: Ratio) -> Estimate:
@@ -119,7 +135,6 @@ _declare(F1)
 _declare(SPECIFICITY, averaged=False)
 
 
-@metric("false_positive_rate", BINARY, "Share of negatives that are flagged.", "lower")
+@metric(FALSE_POSITIVE_RATE.name, BINARY, f"{FALSE_POSITIVE_RATE.meaning}.", "lower")
 def false_positive_rate(reading: Reading) -> Estimate:
-    flagged = Ratio("false_positive_rate", "", FP, (TN,), SPECIFICITY.undefined)
-    return _of_positive_class(reading, flagged)
+    return _of_positive_class(reading, FALSE_POSITIVE_RATE)

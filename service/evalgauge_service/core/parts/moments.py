@@ -1,6 +1,7 @@
 """Means and centred second moments, which merge without the cancellation of raw sums."""
 
 from collections.abc import Sequence
+from operator import is_, itemgetter, mul
 from typing import NamedTuple
 
 import numpy as np
@@ -18,21 +19,24 @@ class Spread(NamedTuple):
     @classmethod
     def of(cls, values: Array, weights: Array | None) -> "Spread":
         """`values` is one variable, or has one in each of its rows."""
-        weight = float(values.shape[-1] if weights is None else weights.sum())
-        mean = (values.sum(-1) if weights is None else np.einsum("...i,i", values, weights)) / weight
-        deviations = values - mean[..., None]
-        weighted = deviations if weights is None else deviations * weights
-        return cls(weight, mean, dot(weighted, deviations) if values.ndim == 1 else weighted @ deviations.T)
+        weight = float(values.shape[-1] if weights is None else np.add.reduce(weights))
+        if values.ndim == 1:
+            mean = (np.add.reduce(values) if weights is None else np.float64(dot(values, weights))) / weight
+            deviations = values - mean
+            return cls(weight, mean, dot(deviations if weights is None else deviations * weights, deviations))
+        mean = (values.sum(-1) if weights is None else np.einsum("ji,i", values, weights)) / weight
+        deviations = values - mean[:, None]
+        return cls(weight, mean, (deviations if weights is None else deviations * weights) @ deviations.T)
 
     @classmethod
     def merge(cls, parts: Sequence["Spread"]) -> "Spread":
-        weights, means, squares = map(np.array, zip(*parts, strict=True))
-        weight = weights.sum()
+        weight = sum([part.weight for part in parts])
         # Taken from the heaviest part, so that equal means stay equal.
-        origin = means[weights.argmax()]
-        mean = origin + weights @ (means - origin) / weight
-        offsets = means - mean
-        return cls(weight, mean, squares.sum(0) + (offsets.T * weights) @ offsets)
+        origin = max(parts, key=itemgetter(0)).mean
+        mean = origin + sum([part.weight * (part.mean - origin) for part in parts]) / weight
+        product = np.multiply.outer if isinstance(mean, np.ndarray) else mul
+        squares = [own + part_weight * product(centre - mean, centre - mean) for part_weight, centre, own in parts]
+        return cls(weight, mean, sum(squares))
 
     def mapped(self, matrix: Array, shift: Array) -> "Spread":
         """The same rows, with each vector x replaced by `matrix @ x + shift`."""
@@ -53,7 +57,8 @@ class Moments(NamedTuple):
     @classmethod
     def merge(cls, parts: Sequence["Moments"]) -> "Moments":
         plain, squared = zip(*parts, strict=True)
-        return cls(Spread.merge(plain), Spread.merge(squared))
+        merged = Spread.merge(plain)
+        return cls(merged, merged if all(map(is_, plain, squared)) else Spread.merge(squared))
 
     @property
     def mean(self) -> Real:
@@ -68,7 +73,7 @@ class Moments(NamedTuple):
         offset, squares = self.squared.mean - self.mean, self.squared.squares
         if gradient is not None:
             offset, squares = gradient @ offset, gradient @ squares @ gradient
-        around_mean = np.maximum(squares + self.squared.weight * offset * offset, 0)
+        around_mean = max(squares + self.squared.weight * offset * offset, 0.0)
         unbiased = np.float64(self.plain.weight) ** 2 - self.squared.weight
         return around_mean / unbiased if self.effective_rows > 1 + 1e-9 else np.nan
 

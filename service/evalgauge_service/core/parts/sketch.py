@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real, dot, run_lengths, run_starts
+from ..arrays import Array, Real, dot, run_lengths, run_starts, sort_in_place
 
 _POINT_BYTES = 20
 
@@ -14,7 +14,7 @@ _POINT_BYTES = 20
 def sort_rows(values: Array, weights: Array | None) -> tuple[Array, Array | None]:
     """Sorts by value. It may reorder `values` in place, so pass a copy."""
     if weights is None:
-        values.sort()
+        sort_in_place(values)
         return values, None
     order = values.argsort()
     return values.take(order), weights.take(order)

@@ -55,7 +55,7 @@ class Counts:
 
     @cached_property
     def effective_support(self) -> Array:
-        rows: Array = np.nan_to_num(self.support**2 / (self.squared[TP] + self.squared[FN]))
+        rows: Array = np.fmax(self.support**2 / (self.squared[TP] + self.squared[FN]), 0)
         return rows
 
     @cached_property

@@ -5,14 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array, dot, in_parallel, pick
+from ..arrays import Array, blocks, dot, in_parallel, pick
 from ..errors import InvalidInput, listing, quote
 from ..inputs.classes import UNKNOWN, check_classes, class_index, collect_classes, number_in
 from ..inputs.reader import Reader, texts_in
 from ..inputs.rows import Rows
 from ..parts.confusion import Confusion
 from ..parts.moments import Moments
-from ..parts.sketch import Sketch, sort_rows
 from ..parts.sums import Sums
 from ..summary import Summary, merge
 from . import scoring
@@ -67,49 +66,54 @@ class Binary(Task):
     def _summarise(self, rows: Rows) -> Summary:
         summary: Summary = {}
         if rows.scores is not None:
-            scores = rows.scores
-            summary = merge(in_parallel(lambda label: self._side(rows, scores, label), (False, True), rows.count))
-            summary["scored_rows"] = Sums(rows.count)
+            # Once each class's scores are sorted, the counts and the bins are found by bisection.
+            sides = scoring.sorted_sides(rows.scores, rows.labels, rows.weights)
+            summary = {"scores": {self.class_names[1]: scoring.sketches_of(sides)}, "scored_rows": Sums(rows.count)}
+            if self.score_type != "raw":
+                runs = [
+                    (scores[run], pick(weights, run), bool(label))
+                    for label, (scores, weights) in enumerate(sides)
+                    for run in blocks(len(scores))
+                ]
+                summary |= merge(in_parallel(lambda run: self._losses(*run), runs, rows.count))
         if rows.predictions is None:
-            return summary | {"thresholds": {repr(self.threshold): Sums(rows.count)}}
+            return summary | {
+                "confusion": self._confusion(sides),
+                "thresholds": {repr(self.threshold): Sums(rows.count)},
+            }
         return summary | {"confusion": Confusion.of(self.class_names, rows.labels, rows.predictions, rows.weights)}
 
-    def _side(self, rows: Rows, scores: Array, label: bool) -> Summary:
-        """The rows of one class. Once they are sorted, the counts and the bins are found by bisection."""
-        index = (rows.labels if label else ~rows.labels).nonzero()[0]
-        scores, weights = sort_rows(scores.take(index).astype(np.float64, copy=False), pick(rows.weights, index))
-        sketch = {"positive" if label else "negative": Sketch.of_sorted(scores, weights)}
-        summary: Summary = {"scores": {self.class_names[1]: sketch}}
-        if len(scores) and rows.predictions is None:
-            summary["confusion"] = self._confusion(scores, weights, label)
-        if len(scores) and self.score_type != "raw":
-            summary |= self._losses(scores, weights, label)
-        return summary
-
-    def _confusion(self, scores: Array, weights: Array | None, label: bool) -> Confusion:
-        below = int(scores.searchsorted(scoring.cut_at(self.threshold, self.score_type)))
-        if weights is None:
-            sums = np.array([[below, len(scores) - below]] * 2, np.float64)
-        else:
-            sums = np.array([[side.sum(), dot(side, side)] for side in np.split(weights, [below])]).T
+    def _confusion(self, sides: list[scoring.Side]) -> Confusion:
+        cut = scoring.cut_at(self.threshold, self.score_type)
+        by_cell: list[tuple[float, float]] = []
+        for scores, weights in sides:
+            below = int(scores.searchsorted(cut))
+            if weights is None:
+                by_cell += [(below, below), (len(scores) - below, len(scores) - below)]
+            else:
+                by_cell += [(part.sum(), dot(part, part)) for part in (weights[:below], weights[below:])]
+        sums = np.array(by_cell, np.float64).T
         cells = sums[0].nonzero()[0].astype(np.int32)
-        return Confusion(list(self.class_names), np.full_like(cells, label), cells, sums[:, cells])
+        return Confusion(list(self.class_names), cells >> 1, cells & 1, sums.take(cells, 1))
 
     def _losses(self, scores: Array, weights: Array | None, label: bool) -> Summary:
+        """Of rising scores of one class."""
         if self.score_type == "logit":
             probabilities = scoring.sigmoid(scores)
             losses = np.log1p(np.exp(-np.abs(scores))) + np.maximum(-scores if label else scores, 0)
         else:
-            probabilities = scores
-            smallest = scoring.SMALLEST_PROBABILITY
-            losses = (scores if label else 1 - scores).clip(smallest, 1 - smallest)
-            np.negative(np.log(losses, out=losses), out=losses)
+            probabilities, smallest = scores, scoring.SMALLEST_PROBABILITY
+            likelihoods = scores if label else 1 - scores
+            if not smallest <= scores[0] <= scores[-1] <= 1 - smallest:
+                likelihoods = likelihoods.clip(smallest, 1 - smallest)
+            losses = np.log(likelihoods)
+            np.negative(losses, out=losses)
         log_loss = Moments.of(losses, weights)
-        squared_misses = np.square(np.subtract(probabilities, label, out=losses), out=losses)
+        squares = np.square(np.subtract(probabilities, 1, out=losses) if label else probabilities, out=losses)
         return {
             "log_loss": log_loss,
-            "brier": Moments.of(squared_misses, weights),
-            "calibration": scoring.calibration_bins(probabilities, weights, label),
+            "brier": Moments.of(squares, weights),
+            "calibration": scoring.calibration_bins(probabilities, weights, label, squares),
         }
 
 

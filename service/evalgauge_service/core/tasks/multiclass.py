@@ -14,8 +14,6 @@ from ..inputs.reader import Reader, texts_in, width_of
 from ..inputs.rows import Rows
 from ..parts.confusion import Confusion
 from ..parts.moments import Moments
-from ..parts.sketch import sort_rows
-from ..parts.sums import Sums
 from ..summary import Summary, merge
 from . import scoring
 from .base import ScoreType, Task, check_cutoffs
@@ -153,12 +151,9 @@ class Multiclass(Task):
             confidences[block] = np.exp(view.max(0)) if self.score_type == "logit" else top
             return summary | self._losses(view, labels, weights)
 
-        def sketches(index: int) -> Summary:
-            return scoring.class_sketches(by_class[index], rows.labels == index, rows.weights)
-
         summary = merge(in_parallel(block_summary, blocks(rows.count, len(self.classes) // 2), scores.size))
-        per_class = in_parallel(sketches, range(len(self.classes)), scores.size if rows.count > 10_000 else 0)
-        summary |= {"scores": dict(zip(self.classes, per_class, strict=True)), "scored_rows": Sums(rows.count)}
+        labels = rows.labels.astype(np.int16)
+        summary |= scoring.sketches_by_class(self.classes, by_class, lambda index: labels == index, rows.weights)
         return summary, best, None if self.score_type == "raw" else confidences
 
     def _top_k(self, view: Array, labels: Array, weights: Array | None) -> Summary:
@@ -207,8 +202,5 @@ def _log_softmax(logits: Array, top: Array, best: Array) -> Array:
 
 
 def _calibration(confidences: Array, right: Array, weights: Array | None) -> Summary:
-    def bins(outcome: bool) -> Summary:
-        index = (right == outcome).nonzero()[0]
-        return scoring.calibration_bins(*sort_rows(confidences.take(index), pick(weights, index)), outcome)
-
-    return {"calibration": merge(in_parallel(bins, (False, True), len(right)))}
+    sides = enumerate(scoring.sorted_sides(confidences, right, weights))
+    return {"calibration": merge([scoring.calibration_bins(*side, bool(outcome)) for outcome, side in sides])}

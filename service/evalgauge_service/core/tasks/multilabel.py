@@ -80,12 +80,7 @@ class Multilabel(Task):
         summary = merge(in_parallel(block_summary, blocks(rows.count, len(labels) // 4 + 1), size))
         summary["outcomes"] = dict(zip(self.classes, map(Sums, summary["outcomes"].values), strict=True))
         if by_class is not None:
-            sketches = in_parallel(
-                lambda index: scoring.class_sketches(by_class[index], labels[index], rows.weights),
-                range(len(labels)),
-                size if rows.count > 10_000 else 0,
-            )
-            summary |= {"scores": dict(zip(self.classes, sketches, strict=True)), "scored_rows": Sums(rows.count)}
+            summary |= scoring.sketches_by_class(self.classes, by_class, labels.__getitem__, rows.weights)
         return summary
 
 

@@ -1,18 +1,23 @@
 """What the classification tasks share: score types, thresholds, sketches per class and calibration bins."""
 
 import math
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, Real, pick
+from ..arrays import Array, Real, in_parallel, pick
 from ..errors import InvalidInput
 from ..inputs.batch import Column
 from ..inputs.reader import Reader
-from ..parts.sketch import Sketch
+from ..parts.sketch import Sketch, sort_rows
 from ..parts.sums import Sums
 from ..summary import Summary
 from .base import ScoreType
+
+# Rising scores, and their weights.
+Side: TypeAlias = tuple[Array, Array | None]
 
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 _BIN_EDGES = np.arange(1, 10) / 10
@@ -64,31 +69,58 @@ def threshold_at(cuts: Array, score_type: ScoreType) -> Array:
     return thresholds
 
 
-def class_sketches(scores: Array, is_class: Array, weights: Array | None) -> Summary:
-    """One class's scores: on the rows that are of the class, and on the others."""
-    sides = {"positive": is_class.nonzero()[0], "negative": (~is_class).nonzero()[0]}
-    return {
-        side: Sketch.of(scores.take(rows).astype(np.float64, copy=False), pick(weights, rows))
-        for side, rows in sides.items()
-    }
+def sorted_sides(scores: Array, is_class: Array, weights: Array | None, owned: bool = False) -> list[Side]:
+    """The other rows, then those of the class, each in order of score. Scores that are `owned` may be overwritten."""
+    members = is_class.nonzero()[0]
+
+    def side(index: Array) -> Side:
+        return sort_rows(scores.take(index).astype(np.float64, copy=False), pick(weights, index))
+
+    if weights is not None or 3 * len(members) > len(scores):
+        return in_parallel(lambda label: side(members if label else (~is_class).nonzero()[0]), (0, 1), len(scores))
+    # Sorting a small class out of the way is quicker than gathering all the rest.
+    own, others = side(members), scores.astype(np.float64, copy=not owned)
+    others[members] = np.inf
+    return [(sort_rows(others, None)[0][: len(scores) - len(members)], None), own]
 
 
-def calibration_bins(probabilities: Array, weights: Array | None, outcome: bool) -> Summary:
-    """For rising probabilities p of rows that share an outcome y: per bin, the sums of w, wp, wy, w² and w²(y - p)."""
-    bounds = [0, *probabilities.searchsorted(_BIN_EDGES, "right").tolist(), len(probabilities)]
-    filled = [index for index in range(10) if bounds[index] < bounds[index + 1]]
-    starts = [bounds[index] for index in filled]
-    misses = 1 - probabilities if outcome else -probabilities
-    sums = np.zeros((5, 10))
+def sketches_of(sides: Sequence[Side]) -> Summary:
+    return {"positive": Sketch.of_sorted(*sides[1]), "negative": Sketch.of_sorted(*sides[0])}
+
+
+def sketches_by_class(
+    classes: Sequence[str], scores: Array, is_class: Callable[[int], Array], weights: Array | None
+) -> Summary:
+    """`scores` has a row per class, and is overwritten."""
+
+    def sketches(index: int) -> Summary:
+        return sketches_of(sorted_sides(scores[index], is_class(index), weights, owned=True))
+
+    rows = scores.shape[1]
+    by_class = in_parallel(sketches, range(len(classes)), scores.size if rows > 5_000 else 0)
+    return {"scores": dict(zip(classes, by_class, strict=True)), "scored_rows": Sums(rows)}
+
+
+def calibration_bins(
+    probabilities: Array, weights: Array | None, outcome: bool, squares: Array | None = None
+) -> Summary:
+    """For rising probabilities p of rows that share an outcome y: per bin, the sums of w, wp, wy, w² and w²(y - p),
+    and apart that of w²(y - p)². `squares` is (y - p)², if the caller has it.
+    """
+    bounds = np.concatenate([[0], probabilities.searchsorted(_BIN_EDGES, "right"), [len(probabilities)]])
+    counts = bounds[1:] - bounds[:-1]
+    filled = counts.nonzero()[0]
+    starts = bounds.take(filled)
+    squares = np.square(probabilities - outcome) if squares is None else squares
+    sums = np.zeros((6, 10))
     if weights is None:
-        sums[0] = sums[3] = np.diff(bounds)
-        terms = {4: misses}
+        sums[0] = sums[3] = counts
+        terms = {1: probabilities, 5: squares}
     else:
-        misses *= weights
-        terms = {0: weights, 1: weights * probabilities, 3: weights * weights, 4: weights * misses}
-    for row, values in ({1: probabilities} | terms).items():
+        squared = weights * weights
+        terms = {0: weights, 1: weights * probabilities, 3: squared, 4: squared * probabilities, 5: squared * squares}
+    for row, values in terms.items():
         sums[row, filled] = np.add.reduceat(values, starts)
     sums[2] = sums[0] * outcome
-    squares = np.zeros(10)
-    squares[filled] = np.add.reduceat(np.square(misses, out=misses), starts)
-    return {"bins": Sums(sums), "squared_misses": Sums(squares)}
+    sums[4] = sums[3] * outcome - sums[1 if weights is None else 4]
+    return {"bins": Sums(sums[:5]), "squared_misses": Sums(sums[5])}
