@@ -42,7 +42,6 @@ def watched(tmp_path_factory):
         ):
             demo = [*COMMAND, "demo", "--address", server.address, "--seconds", "0"]
             subprocess.run(demo, check=True, capture_output=True)
-            client.register("demo-tickets", client.get_model("demo-tickets").task, objectives="accuracy >= 0.9")
             client.register(ODD, eg.Binary())
             client.record(ODD, labels=[1, 1, 1, 1], predictions=[1, 1, 1, 0])
             eventually(lambda: all(len(it.query("count by (model) (evalgauge_recall)")) == 3 for it in (one, five)), 60)

@@ -60,7 +60,20 @@ def test_full_sketches_stay_close(simulation):
         simulation.client.record("m", version="v1", **rows_of("binary", random, 30_000))
         simulation.wait(2 * MINUTE)
         simulation.gauges()
-    assert_gauges_equal_queries(simulation, "m", ["v1"], tolerance=3e-4)
+    assert_gauges_equal_queries(simulation, "m", ["v1"], tolerance=1e-4)
+
+
+@pytest.mark.parametrize("rows", [2_000, 100_000])
+def test_auc_with_rare_positives_is_as_close_as_a_query(simulation, rows):
+    random = np.random.default_rng(8)
+    labels = (np.arange(rows) % 500 == 0).astype(int)
+    batch = {"labels": labels, "scores": 1e-4 * np.exp(random.normal(labels))}
+    simulation.client.register("m", eg.Binary())
+    simulation.client.record("m", **batch)
+    exact = simulation.client.evaluate(eg.Binary(), **batch)["roc_auc"].value
+    for _ in range(2):
+        assert simulation.gauges(window="1h")["roc_auc"] == pytest.approx(exact, abs=2e-5)
+        simulation.wait(2 * MINUTE)
 
 
 def test_late_labels_and_corrections(simulation):

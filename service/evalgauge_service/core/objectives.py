@@ -73,8 +73,8 @@ def check_objectives(objectives: Sequence[Objective], tasks: Sequence[Task]) -> 
 def observed(objective: Objective, report: Report) -> float:
     """The value that the objective is about; NaN if it is undefined."""
     if objective.class_name:
-        return _of_class(objective, report.class_metrics, report.classes).value
-    return report.metrics.get(objective.metric, Estimate(math.nan)).value
+        return float(_of_class(objective, report.class_metrics, report.classes).value)
+    return float(report.metrics.get(objective.metric, Estimate(math.nan)).value)
 
 
 @np.errstate(all="ignore")
@@ -110,7 +110,9 @@ def _divergence(share: float, target: float) -> float:
 def _rows_behind(objective: Objective, reading: Reading) -> float:
     """The effective number of rows, or groups, from which the metric's variance is known."""
     if reading.task.kind == "ranking":
-        return float(reading.summary.get("whole_map", reading.summary["no_relevant"]).effective_rows)
+        return float(
+            reading.part("no_relevant" if objective.metric == "no_relevant_rate" else "whole_map").effective_rows
+        )
     if objective.metric == "mape":
         return float(reading.summary["mape"].effective_rows)
     declared = metrics_of(reading.task.kind).get(objective.metric)

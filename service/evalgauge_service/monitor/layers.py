@@ -21,8 +21,8 @@ from .reporting import grouped
 from .selection import Span
 from .view import View
 
-# Every refresh reads every window's sketches, so they are smaller than the stored ones.
-_POINTS = 1_000
+# A bucket with less than this share of a window's rows gets a small sketch, since its error counts for as little.
+_SMALL_SHARE = 0.05
 _LOOSE_BUCKETS = 16
 # Cores that are due, yet still usable, are made again for this long in each refresh. The others wait their turn.
 _RENEWING_SECONDS = 0.3
@@ -46,7 +46,7 @@ class _Content(NamedTuple):
         return cls(
             min([part.start for part in parts]),
             max([part.start + part.width for part in parts]),
-            sum([part.row_count for part in parts]),
+            _rows(parts),
             max([part.arrived for part in parts]),
             frozenset([part.id for part in parts if part.segment or not part.row_count]),
         )
@@ -115,7 +115,9 @@ class LayeredView(View):
         ended = [part for part in chosen if part.start + part.width <= settled]
         layers = [self._ended(ended, key)] if ended else []
         if len(ended) < len(chosen):
-            layers.append(self._bucket([part for part in chosen if part.start + part.width > settled], key))
+            layers.append(
+                self._bucket([part for part in chosen if part.start + part.width > settled], key, _rows(chosen))
+            )
             self._filling.append(layers[-1])
         self._whole[key] = chosen, merge([layer.summary for layer in layers])
         return self._whole[key][1]
@@ -131,9 +133,9 @@ class LayeredView(View):
             core = self._core(chosen)
             self._allowance.seconds -= time.monotonic() - started
         loose = [part for part in chosen if core is None or not core.content.start <= part.start < core.content.end]
-        buckets = [self._bucket(parts, key) for parts in grouped(loose, lambda part: part.start).values()]
+        buckets = [self._bucket(own, key, content.rows) for own in grouped(loose, lambda part: part.start).values()]
         summary = merge([layer.summary for layer in (core, *buckets) if layer])
-        layer = _Layer(content, fold(summary, min(points_for(chosen[0].slice_column), _POINTS)), core, buckets)
+        layer = _Layer(content, fold(summary, points_for(chosen[0].slice_column)), core, buckets)
         self._layers.ended[key] = layer
         return layer
 
@@ -149,12 +151,17 @@ class LayeredView(View):
         summary = fold(super()._merged(staying, None), points_for(first.slice_column))
         return _Layer(_Content.of(staying), summary)
 
-    def _bucket(self, chosen: list[Part], key: Any) -> _Layer:
+    def _bucket(self, chosen: list[Part], key: Any, window_rows: int) -> _Layer:
         content = _Content.of(chosen)
-        if (layer := self._layers.buckets.get((key[1:], content))) is None:
-            summary = fold(super()._merged(chosen, None), SLICE_POINTS)
-            layer = self._layers.buckets[key[1:], content] = _Layer(content, summary)
+        points = SLICE_POINTS if content.rows < _SMALL_SHARE * window_rows else points_for(chosen[0].slice_column)
+        if (layer := self._layers.buckets.get((key[1:], content, points))) is None:
+            summary = fold(super()._merged(chosen, None), points)
+            layer = self._layers.buckets[key[1:], content, points] = _Layer(content, summary)
         return layer
+
+
+def _rows(parts: Sequence[Part]) -> int:
+    return sum([part.row_count for part in parts])
 
 
 def _holds(core: _Layer, chosen: Sequence[Part]) -> bool:
