@@ -6,9 +6,9 @@ from typing import Any
 
 import jinja2
 
-from evalgauge._report import History, Report
-from evalgauge._visual import history as history_page
-from evalgauge._visual import report as _report_page  # noqa: F401
+from evalgauge._report import Report
+from evalgauge._visual import comparison, diagnosis, report  # noqa: F401 (each registers its pages)
+from evalgauge._visual import history as over_time
 from evalgauge._visual.blocks import layout
 
 # Controls cannot be seen, and a lone surrogate cannot be saved.
@@ -18,7 +18,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 def page(result: object, title: str | None, history: Sequence[Report] | None) -> str:
     content = layout(result)
     if history is not None:
-        content.sections += history_page.sections(History(history))
+        content.sections += over_time.sections(history)
     return _TEMPLATES.get_template("page.html").render(page=content, title=title)
 
 

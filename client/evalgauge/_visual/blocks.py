@@ -135,7 +135,7 @@ class Chart:
     svg: Markup
     legend: Sequence[Key]
     note: str
-    is_wide: bool
+    shape: str
 
 
 Block: TypeAlias = Notice | Note | Tile | Table | Matrix | Chart

@@ -1,5 +1,7 @@
 """The charts of a report's curves."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from evalgauge._parts import Curve, Outcomes
@@ -8,10 +10,15 @@ from evalgauge._report import Report
 from evalgauge._visual.blocks import Block, Chart, Note, Section
 from evalgauge._visual.plot import CROWD, PENS, Pen, Plot
 
-_MOST_CLASS_CURVES = 24
+_MOST_GREY_CURVES = 24
 # From this many points, a curve is smooth enough to be read between them.
 _SMOOTH_POINTS = 100
 _BINS = 30
+# The metric that is the area under each, and its titles.
+_KINDS = {
+    "roc": ("roc_auc", "ROC curve", "false positive rate", "recall"),
+    "precision_recall": ("average_precision", "Precision and recall", "recall", "precision"),
+}
 # One order for both charts, so that a class has one colour.
 _WEAKNESS = "average_precision"
 
@@ -34,22 +41,39 @@ def _how_to_get_curves(report: Report) -> Note:
     return Note("This report was made without curves. To draw them, pass curves=True to evaluate or query.")
 
 
+def compared(reports: Mapping[str, Report]) -> Section:
+    """Binary candidates' curves together. They come best first, and only the first few are named."""
+    charts = []
+    for kind, (area, *titles) in _KINDS.items():
+        plot = Plot(*titles)
+        having = {name: report for name, report in reports.items() if report.task == "binary" and kind in report.curves}
+        _family(
+            plot,
+            kind,
+            [(f"{name}: {number(each[area].value)}", each.curves[kind]) for name, each in having.items()],
+            "weaker candidates",
+        )
+        if plot.has_data:
+            plot.unit_square()
+            charts.append(plot.chart(f"Each candidate, with its {area}."))
+    return Section("Curves", charts)
+
+
 def _ranking_charts(report: Report) -> list[Chart]:
-    roc = Plot("ROC curve", "false positive rate", "recall")
-    precision = Plot("Precision and recall", "recall", "precision")
     draw = _binary if report.task == "binary" else _classes
     charts = []
-    for plot, kind, area in ((roc, "roc", "roc_auc"), (precision, "precision_recall", "average_precision")):
-        if (note := draw(plot, report, kind, area)) is not None:
+    for kind, (area, *titles) in _KINDS.items():
+        plot = Plot(*titles)
+        draw(plot, report, kind, area)
+        if plot.has_data:
             plot.unit_square()
-            charts.append(plot.chart(note))
+            charts.append(plot.chart("" if draw is _binary else f"Each class against the rest, with its {area}."))
     return charts
 
 
-def _binary(plot: Plot, report: Report, kind: str, area: str) -> str | None:
-    """Returns the chart's note, or None if there is no such curve."""
+def _binary(plot: Plot, report: Report, kind: str, area: str) -> None:
     if kind not in report.curves:
-        return None
+        return
     _curve(plot, report.curves[kind], kind, PENS[0], f"{area} {number(report[area].value)}")
     positive, choice = list(report.classes.values())[1], report.threshold
     plot.guide("chance", y=None if kind == "roc" else positive.support / report.weight)
@@ -57,7 +81,6 @@ def _binary(plot: Plot, report: Report, kind: str, area: str) -> str | None:
     _mark(plot, kind, positive.outcomes, "threshold in use", in_use, is_best=False)
     if choice and choice.outcomes:
         _mark(plot, kind, choice.outcomes, "best threshold", choice.threshold, is_best=True)
-    return ""
 
 
 def _mark(plot: Plot, kind: str, at: Outcomes, name: str, threshold: float | None, *, is_best: bool) -> None:
@@ -69,25 +92,28 @@ def _mark(plot: Plot, kind: str, at: Outcomes, name: str, threshold: float | Non
         plot.point(recall, at.tp / (at.tp + at.fp), label, is_best=is_best)
 
 
-def _classes(plot: Plot, report: Report, kind: str, area: str) -> str | None:
+def _classes(plot: Plot, report: Report, kind: str, area: str) -> None:
     classes = weakest_first((each for each in report.classes.values() if kind in each.curves), _WEAKNESS)
-    if not classes:
-        return None
-    named = len(PENS) if len(classes) <= len(PENS) else 3
-    for each, pen in zip(classes[:named], PENS, strict=False):
-        _curve(plot, each.curves[kind], kind, pen, f"{each.name}: {number(each[area].value)}")
-    rest = classes[named:]
-    sample = np.linspace(0, len(rest) - 1, min(len(rest), _MOST_CLASS_CURVES)).round().astype(int)
-    others = (
-        f"{len(sample)} of the {len(rest):,} stronger classes"
-        if len(sample) < len(rest)
-        else f"{len(rest)} stronger classes"
+    _family(
+        plot,
+        kind,
+        [(f"{each.name}: {number(each[area].value)}", each.curves[kind]) for each in classes],
+        "stronger classes",
     )
+
+
+def _family(plot: Plot, kind: str, curves: Sequence[tuple[str, Curve]], others: str) -> None:
+    """Names the first few curves, and draws a sample of the others in grey."""
+    named = len(PENS) if len(curves) <= len(PENS) else 3
+    for (label, curve), pen in zip(curves[:named], PENS, strict=False):
+        _curve(plot, curve, kind, pen, label)
+    rest = [curve for _, curve in curves[named:]]
+    sample = np.linspace(0, len(rest) - 1, min(len(rest), _MOST_GREY_CURVES)).round().astype(int)
+    count = f"{len(sample)} of the {len(rest):,}" if len(sample) < len(rest) else len(rest)
     for at in sample:
-        _curve(plot, rest[at].curves[kind], kind, CROWD, "" if at else others)
+        _curve(plot, rest[at], kind, CROWD, "" if at else f"{count} {others}")
     if kind == "roc":
         plot.guide("chance")
-    return f"Each class against the rest, with its {area}."
 
 
 def _curve(plot: Plot, curve: Curve, kind: str, pen: Pen, label: str) -> None:
@@ -120,13 +146,13 @@ def _residuals(curve: Curve) -> list[Chart]:
     # Far outliers would squeeze all other rows into one column.
     low, high = np.interp([0.005, 0.995], curve.y, curve.x)
     if len(curve.x) >= _SMOOTH_POINTS and low < high:
-        plot = Plot("How the errors are spread", x_title, "share of rows", is_wide=True)
+        plot = Plot("How the errors are spread", x_title, "share of rows", shape="half")
         edges = np.linspace(low, high, _BINS + 1)
         shares = np.append(0.005, np.interp(edges[1:], curve.x, curve.y))
         plot.columns(edges, np.diff(shares), PENS[0])
         plot.guide("no error", x=0)
         charts.append(plot.chart("The middle 99% of the rows.", percent=True))
-    plot = Plot("Errors, cumulative", x_title, "share of rows at or below", is_wide=True)
+    plot = Plot("Errors, cumulative", x_title, "share of rows at or below", shape="half")
     style = "default" if len(curve.x) >= _SMOOTH_POINTS else "steps-post"
     plot.line(np.append(curve.x[0], curve.x), np.append(0, curve.y), PENS[0], drawstyle=style)
     plot.guide("no error", x=0)

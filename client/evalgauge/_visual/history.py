@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
-import numpy as np
-
 from evalgauge._parts import Metric
 from evalgauge._render import HEADLINE_METRICS, counted, interval_heading, period
 from evalgauge._report import History, Report
@@ -64,16 +62,11 @@ def _charts(
     middles = [(start + end) / 2 for start, end in itertools.pairwise(edges)]
     charts = []
     for name in names:
-        series = [part(report).get(name) for report in history]
-        value, low, high = (
-            np.array([getattr(m, end, None) for m in series], float) for end in ("value", "low", "high")
-        )
-        if np.isfinite(value).any():
-            plot = _plot(history, prefix + name)
-            plot.band(middles, low, high, pen)
-            plot.line(middles, value, pen, dots=True)
-            if name.endswith("_psi"):
-                plot.guide("a shift", y=0.1)
+        plot = _plot(history, prefix + name)
+        plot.estimates(middles, [part(report).get(name) for report in history], pen)
+        if name.endswith("_psi"):
+            plot.guide("a shift", y=0.1)
+        if plot.has_data:
             charts.append(plot.chart())
     return charts
 
@@ -83,11 +76,11 @@ def _rows(history: Sequence[Report]) -> Chart:
     rows = [report.rows for report in history]
     plot.columns([edge.timestamp() for edge in _edges(history)], rows, PENS[0])
     plot.set(ylim=(0, 1.06 * max(1, *rows)))
-    return plot.chart(whole="y")
+    return plot.chart(whole=True)
 
 
 def _plot(history: Sequence[Report], title: str) -> Plot:
-    plot, edges = Plot(title, "time (UTC)", is_wide=True), _edges(history)
+    plot, edges = Plot(title, "time (UTC)", shape="half"), _edges(history)
     plot.over_time(edges[0], edges[-1])
     return plot
 

@@ -3,11 +3,14 @@
 Matplotlib's settings belong to the host program. None is changed here, so each one that matters is passed by hand.
 """
 
+# mypy: allow-untyped-calls
+
 import io
 import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +22,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.typing import ArrayLike, NDArray
 
+from evalgauge._parts import Metric
+from evalgauge._render import _escaped, _width
 from evalgauge._visual.blocks import Chart, Key
 
 
@@ -43,10 +48,13 @@ _GRID = "#e6e9ed"
 _FONT_SIZE = 12
 _DIGIT_WIDTH = 7.7
 _MOST_DOTS = 60
+_LONGEST_STEP = 14
+# By the share of the page's width that a chart takes.
+_SIZES = {"third": (330, 290), "half": (500, 220), "full": (760, 300)}
 
 
 class _Renderer(RendererSVG):
-    def draw_text(self, gc: Any, x: float, y: float, s: str, prop: Any, *_: Any, mtext: Any = None, **__: Any) -> None:  # type: ignore[override]
+    def draw_text(self, gc: Any, x: float, y: float, s: str, prop: Any, *_: Any, mtext: Any = None, **__: Any) -> None:
         """Writes text as text, anchored so that it stays in place in the browser's font."""
         x, y = mtext.get_transform().transform(mtext.get_position())
         is_beside = mtext.get_horizontalalignment() == "right"
@@ -54,24 +62,31 @@ class _Renderer(RendererSVG):
         place = {"x": f"{x:.1f}", "y": f"{self.height - y + drop:.1f}", "text-anchor": "end" if is_beside else "middle"}
         self.writer.element("text", s, attrib=place)
 
+    def get_text_width_height_descent(self, s: str, *_: Any, **__: Any) -> tuple[float, float, float]:
+        """A guess, since Matplotlib's fonts are not the browser's, and it warns of every letter that they lack."""
+        return _DIGIT_WIDTH * len(s), _FONT_SIZE, 0
+
     def open_group(self, s: str, gid: str | None = None) -> None:
         """Without an id, which would be the same in every chart of a page."""
         self.writer.start("g", attrib={"class": gid} if gid else {})
 
 
 class Plot:
-    def __init__(self, title: str, x_title: str, y_title: str = "", *, is_wide: bool = False) -> None:
+    def __init__(self, title: str, x_title: str, y_title: str = "", *, shape: str = "third") -> None:
         self._titles = title, x_title, y_title
-        self._is_wide = is_wide
-        self._size = (500, 220) if is_wide else (330, 290)
-        self._figure = Figure((self._size[0] / 72, self._size[1] / 72), dpi=72, frameon=False, layout="none")
+        self._shape = shape
+        self._size = _SIZES[shape]
+        self._figure = Figure((self._size[0] / 72, self._size[1] / 72), dpi=72, frameon=False, layout="none")  # type: ignore[arg-type]
         self._axes = self._figure.add_axes((0, 0, 1, 1), frameon=False, xmargin=0.03, ymargin=0.06)
         self._legend: list[Key] = []
+        self.has_data = False
+        self._has_whole_x = False
         self._x_ticks: tuple[Sequence[float], Sequence[str]] | None = None
 
     def line(self, x: ArrayLike, y: ArrayLike, pen: Pen, label: str = "", *, dots: bool = False, **style: Any) -> None:
         """A value that is None or infinite leaves a gap."""
         y = _finite(y)
+        self.has_data |= not np.isnan(y).all()
         if dots:
             # A value between two gaps has no line to show it.
             gaps = np.pad(np.isnan(y), 1, constant_values=True)
@@ -80,12 +95,19 @@ class Plot:
         self._axes.plot(_finite(x), y, gid="series", **(_stroke(pen) | style))
         self._explain(Key(label, pen.colour, pen.dashes))
 
-    def band(self, x: ArrayLike, low: ArrayLike, high: ArrayLike, pen: Pen, label: str = "") -> None:
-        x, low, high = _finite(x), _finite(low), _finite(high)
-        if np.isnan(low + high).all():
-            return
-        self._axes.fill_between(x, low, high, color=pen.colour, alpha=0.18, linewidth=1, gid="band")
-        self._explain(Key(label, pen.colour, opacity=0.18))
+    def estimates(
+        self, x: ArrayLike, metrics: Sequence[Metric | None], pen: Pen, label: str = "", band: str = ""
+    ) -> None:
+        """A line through the values, in a band for their intervals."""
+        order = np.argsort(x)
+        x = _finite(x)[order]
+        value, low, high = (
+            _finite([getattr(metrics[at], end, None) for at in order]) for end in ("value", "low", "high")
+        )
+        self.line(x, value, pen, label, dots=True)
+        if not np.isnan(low + high).all():
+            self._axes.fill_between(x, low, high, color=pen.colour, alpha=0.18, linewidth=1, gid="band")
+            self._explain(Key(band, pen.colour, opacity=0.18))
 
     def columns(self, edges: ArrayLike, heights: ArrayLike, pen: Pen, label: str = "") -> None:
         self._axes.stairs(heights, edges, fill=True, facecolor=pen.colour, alpha=0.55, linewidth=0, gid="series")
@@ -119,18 +141,33 @@ class Plot:
     def over_time(self, start: datetime, end: datetime) -> None:
         """The x values are seconds since 1970."""
         self._axes.set_xlim(start.timestamp(), end.timestamp())
-        locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
-        days = locator.tick_values(start, end)  # type: ignore[no-untyped-call]
-        formatter = dates.ConciseDateFormatter(locator, UTC, usetex=False)  # type: ignore[no-untyped-call]
-        seconds = [moment.timestamp() for moment in dates.num2date(days, UTC)]  # type: ignore[no-untyped-call]
-        self._x_ticks = seconds, formatter.format_ticks(days)  # type: ignore[no-untyped-call]
+        locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=7)
+        days = locator.tick_values(start, end)
+        formatter = dates.ConciseDateFormatter(locator, UTC, usetex=False)
+        seconds = [moment.timestamp() for moment in dates.num2date(days, UTC)]
+        self._x_ticks = seconds, formatter.format_ticks(days)
 
-    def chart(self, note: str = "", *, percent: bool = False, whole: str = "") -> Chart:
-        """`whole` names the axes, "x" or "y", whose ticks are whole numbers. `percent` is for the y axis."""
+    def over_steps(self, steps: Sequence[Any]) -> list[float]:
+        """Returns the x of each: its value if all are numbers, and otherwise its place in the list."""
+        if all(isinstance(step, Real) and not isinstance(step, bool) and math.isfinite(step) for step in steps):
+            values = [float(step) for step in steps]
+            self._has_whole_x = all(value.is_integer() for value in values)
+            self.set(xscale="log" if spans_decades(values) else "linear")
+            return values
+        places = [float(at) for at in range(len(steps))]
+        names = [_escaped(str(step)) for step in steps]
+        self._x_ticks = (
+            places,
+            [name if len(name) <= _LONGEST_STEP else f"{name[: _LONGEST_STEP - 1]}…" for name in names],
+        )
+        return places
+
+    def chart(self, note: str = "", *, percent: bool = False, whole: bool = False) -> Chart:
+        """`percent` and `whole` say how the y axis counts."""
         width, height = self._size
         self._axes.minorticks_off()
-        left = 12 + _set_ticks(self._axes.yaxis, *_ticks(self._axes.yaxis, "y" in whole, percent))
-        x_ticks = self._x_ticks or _ticks(self._axes.xaxis, "x" in whole)
+        left = 12 + _set_ticks(self._axes.yaxis, *_ticks(self._axes.yaxis, whole, percent))
+        x_ticks = self._x_ticks or _ticks(self._axes.xaxis, self._has_whole_x)
         overhang = _set_ticks(self._axes.xaxis, *x_ticks, room=width - 2 * left) / 2
         left, right = max(left, overhang, 36), max(overhang, 12)
         self._axes.set_position((left / width, 22 / height, 1 - (left + right) / width, 1 - 30 / height))
@@ -142,7 +179,12 @@ class Plot:
         for artist in self._figure.findobj():
             artist.set_path_effects([])
             artist.set_sketch_params(None)
-        return Chart(*self._titles, self._svg(), self._legend, note, self._is_wide)
+        title, *axis_titles = self._titles
+        x_title, y_title = (
+            f"{text} (logarithmic)" if axis.get_scale() == "log" else text
+            for text, axis in zip(axis_titles, (self._axes.xaxis, self._axes.yaxis), strict=True)
+        )
+        return Chart(title, x_title, y_title, self._svg(), self._legend, note, self._shape)
 
     def _svg(self) -> Markup:
         output = io.StringIO()
@@ -158,6 +200,11 @@ class Plot:
     def _explain(self, key: Key) -> None:
         if key.label:
             self._legend.append(key)
+
+
+def spans_decades(values: Sequence[float]) -> bool:
+    """Whether they read better on a logarithmic axis."""
+    return len(values) > 2 and min(values) > 0 and max(values) > 30 * min(values)
 
 
 def _stroke(pen: Pen) -> dict[str, Any]:
@@ -184,7 +231,7 @@ def _set_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str], room:
     """Sets as many as fit side by side in `room`, and returns the width of the widest."""
     start, stop = axis.get_view_interval()
     inside = [(at, label) for at, label in zip(places, labels, strict=True) if start <= at <= stop]
-    widest = _DIGIT_WIDTH * max((len(label) for _, label in inside), default=0)
+    widest = _DIGIT_WIDTH * max((_width(label) for _, label in inside), default=0)
     kept = dict(inside[:: 1 + int(widest * len(inside) / room)])
     axis.set_ticks(list(kept), list(kept.values()))
     return widest

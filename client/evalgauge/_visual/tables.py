@@ -1,5 +1,6 @@
 """Metrics, classes and slices as tables."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 from evalgauge._parts import Metric
@@ -22,6 +23,7 @@ from evalgauge._report import Report
 from evalgauge._visual.blocks import MOST_ROWS, Block, Cell, Note, Scale, Table, Words
 
 _CLASSES_IN_ORDER = 10
+_ABSENT = Metric(None, None, None, None, 0, None)
 LOWER_IS_BETTER = {
     *("false_positive_rate", "log_loss", "brier", "calibration_error", "hamming_loss", "no_relevant_rate"),
     *("mse", "rmse", "mae", "mape", "wape", "max_error", "median_absolute_error", "p95_absolute_error"),
@@ -35,9 +37,7 @@ def metrics(values: Mapping[str, Metric], confidence: float, noun: str = "metric
     rows = [
         (
             Words(f"{name} *" if name in LOWER_IS_BETTER else name),
-            number(metric.value),
-            Words(trust(metric), is_faint=True),
-            _bar(Scale(), metric) if bars and name != "log_loss" else "",
+            *measured(metric, Scale() if bars and name != "log_loss" else None),
         )
         for name, metric in values.items()
     ]
@@ -52,7 +52,7 @@ def classes(report: Report) -> list[Block]:
     if len(listed) > _CLASSES_IN_ORDER:
         listed, note = weakest_first(listed)[:MOST_ROWS], "Lowest f1 first. "
     names = class_metrics(listed)
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (
             Words(each.name),
             amount(each.support),
@@ -92,26 +92,45 @@ def _slice_column(report: Report, column: str) -> Table:
     # The bars show the metric that the weakest slice is weak in.
     names = list(dict.fromkeys([*(each.metric for each in weak[:1]), *headline_metrics(report)]))
     reports = sorted(report.slices[column].items(), key=lambda item: item[0] not in weak_values)[:MOST_ROWS]
-    measured = [[each.metrics.get(name, _ABSENT) for name in names] for _, each in reports]
     header, note = [column, "rows", *names], "Weak slices first, then by size." if weak else "Largest first."
     rows: list[list[Cell]] = [
-        [Words(value, "weak" if value in weak_values else ""), f"{each.rows:,}", *(number(m.value) for m in row)]
-        for (value, each), row in zip(reports, measured, strict=True)
+        [
+            Words(value, "weak" if value in weak_values else ""),
+            f"{each.rows:,}",
+            *(number(value_of(each, name)) for name in names),
+        ]
+        for value, each in reports
     ]
     if names:
-        scale = Scale.around(_ends(row[0] for row in measured), report[names[0]].value)
-        for cells, row in zip(rows, measured, strict=True):
-            cells.append(_bar(scale, row[0]))
+        drawn = [each.metrics.get(names[0], _ABSENT) for _, each in reports]
+        scale = scale_of(drawn, report[names[0]].value)
+        for cells, metric in zip(rows, drawn, strict=True):
+            cells.append(_bar(scale, metric))
         header.append(scale.heading(names[0]))
         note += f" The bar is the {interval_heading(report.confidence)}, and the upright line is all rows together."
     return Table(header, rows, f"By {column}", note, shown=15, total=len(report.slices[column]))
 
 
-_ABSENT = Metric(None, None, None, None, 0, None)
+def measured(metric: Metric, scale: Scale | None) -> tuple[Cell, Cell, Cell]:
+    """Its value, how far to trust it, and its bar."""
+    return number(metric.value), Words(trust(metric), is_faint=True), _bar(scale, metric) if scale else ""
 
 
-def _ends(values: Iterable[Metric]) -> list[float | None]:
-    return [end for metric in values for end in (metric.low, metric.value, metric.high)]
+def value_of(report: Report, name: str) -> float | None:
+    return report.metrics.get(name, _ABSENT).value
+
+
+def scale_of(values: Iterable[Metric], guide: float | None = None) -> Scale:
+    return Scale.around((end for metric in values for end in (metric.low, metric.value, metric.high)), guide)
+
+
+def direction(name: str) -> str:
+    return f"{'nearer 0' if name == 'bias' else 'lower' if name in LOWER_IS_BETTER else 'higher'} is better"
+
+
+def shortfall(name: str, value: float | None) -> float:
+    """Sorts a metric's values from best to worst."""
+    return math.inf if value is None else abs(value) if name == "bias" or name in LOWER_IS_BETTER else -value
 
 
 def _bar(scale: Scale, metric: Metric) -> Cell:
