@@ -8,9 +8,9 @@ from evalgauge._parts import ReportWarning
 from evalgauge._render import counted, headline_metrics, interval_heading, number, p_value, scope
 from evalgauge._report import Report
 from evalgauge._visual import curves
-from evalgauge._visual.blocks import Block, Cell, Notice, Page, Scale, Section, Table, Words, layout
+from evalgauge._visual.blocks import Cell, Notice, Page, Scale, Section, Table, Words, layout
 from evalgauge._visual.plot import PENS, Plot
-from evalgauge._visual.report import notice
+from evalgauge._visual.report import gravity, notice
 from evalgauge._visual.tables import direction, measured, scale_of, shortfall, value_of
 
 
@@ -68,20 +68,23 @@ def _scope(result: Comparison) -> str:
 
 
 def _findings(result: Comparison, *, is_clear: bool, about: Sequence[str] = ()) -> list[Section]:
-    """The verdict, and the warnings of the candidates that it is `about`. One that several share is shown once."""
-    about = about or list(result.reports)
-    warnings: dict[str, ReportWarning] = {}
-    names = defaultdict(list)
-    for name in about:
+    """The warnings of the candidates that it is `about`, each code once, and then the verdict."""
+    by_code: dict[str, dict[str, ReportWarning]] = defaultdict(dict)
+    for name in about or _best_first(result):
         for warning in result.reports[name].warnings:
-            warnings[warning.message] = warning
-            names[warning.message].append(name)
-    notices: list[Block] = [
-        notice(warning, "" if len(names[text]) == len(result.reports) else f" for {', '.join(names[text])}")
-        for text, warning in warnings.items()
-    ]
+            by_code[warning.code][name] = warning
+    notices = []
+    for warnings in by_code.values():
+        (name, worst), *others = sorted(warnings.items(), key=lambda item: gravity(item[1]))
+        whose = f" for “{name}”"
+        if len(warnings) == len(result.reports) and all(each.message == worst.message for _, each in others):
+            whose = ""
+        elif others:
+            whose += f", and likewise for {', '.join(f'“{other}”' for other, _ in others)}"
+        notices.append((worst, whose))
+    notices.sort(key=lambda each: gravity(each[0]))
     verdict = Notice("good" if is_clear else "info", "Verdict", result.verdict)
-    return [Section("", [verdict]), Section("Warnings", notices)]
+    return [Section("Warnings", [notice(*each) for each in notices]), Section("", [verdict])]
 
 
 def _best_first(result: Comparison) -> dict[str, Report]:
@@ -117,7 +120,7 @@ def _pairs(result: Comparison) -> Table:
     header = ("pair", *_tested_header(result), scale.heading("difference"))
     tests = ", ".join(sorted({each.test for each in pairs if each.test}))
     note = "An interval that crosses the upright line, at 0, could be chance." + (f" Test: {tests}." if tests else "")
-    return Table(header, rows, note=note, shown=20)
+    return Table(header, rows, note=note, shown=max(len(result.reports) - 1, 6))
 
 
 def _every_metric(result: Comparison) -> Table:

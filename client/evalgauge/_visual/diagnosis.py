@@ -21,9 +21,8 @@ def _page(result: Diagnosis) -> Page:
     verdict = Notice("good" if result.fit == "good" else "warning", f"Fit: {result.fit}", result.verdict)
     fits: list[Block] = [*_curve(result, error), _fits(result)] if result.series else [_errors(result)]
     sections = [
-        Section("", [verdict]),
         Section("Warnings", [notice(warning) for warning in result.warnings]),
-        Section("", tiles),
+        Section("", [verdict, *tiles]),
         Section("Errors", fits),
         Section("What to try", [Note(f"{at}. {remedy}") for at, remedy in enumerate(result.remedies, 1)]),
     ]
@@ -32,14 +31,15 @@ def _page(result: Diagnosis) -> Page:
 
 def _curve(result: Diagnosis, error: str) -> list[Chart]:
     is_learning, steps = result.series == "size", [fit.step for fit in result.fits]
-    plot = Plot(_TITLES[result.series], "training rows" if is_learning else "complexity", error, shape="full")
+    x_title = "training rows" if is_learning else "complexity"
+    plot = Plot(f"Error by {x_title}", x_title, error, shape="full")
     places = plot.over_steps(steps)
     validation = [fit.validation_error for fit in result.fits]
     plot.estimates(places, validation, PENS[0], "validation")
     plot.estimates(places, [fit.bias_error for fit in result.fits], PENS[1], "training")
     if not is_learning and result.validation_error.value is not None:
         place = places[steps.index(result.step)]
-        plot.point(place, result.validation_error.value, f"optimum, {result.step}", is_best=True)
+        plot.point(place, result.validation_error.value, f"optimum, {result.step}")
     # One fit that runs wild would flatten all the others.
     errors = [each.value for each in validation if each.value]
     if spans_decades(errors):

@@ -10,10 +10,8 @@ from evalgauge._render import HEADLINE_METRICS, counted, interval_heading, perio
 from evalgauge._report import History, Report
 from evalgauge._visual.blocks import Block, Chart, Note, Page, Section, layout
 from evalgauge._visual.plot import PENS, Pen, Plot
-from evalgauge._visual.report import DRIFT, ESTIMATES, notice
+from evalgauge._visual.report import DRIFT, ESTIMATES, gravity, notice
 from evalgauge.errors import InvalidInput
-
-_SEVERITIES = ("critical", "warning", "info")
 
 
 @layout.register
@@ -47,7 +45,7 @@ def _warnings(history: History) -> list[Block]:
     latest = {warning.code: (warning, report.start) for warning, report in seen}
     return [
         notice(warning, f" in {counted(steps[warning.code], 'step')}, last at {start:%Y-%m-%d %H:%M}")
-        for warning, start in sorted(latest.values(), key=lambda last: _SEVERITIES.index(last[0].severity))
+        for warning, start in sorted(latest.values(), key=lambda last: gravity(last[0]))
     ]
 
 

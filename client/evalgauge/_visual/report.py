@@ -34,8 +34,13 @@ def _page(report: Report) -> Page:
     return Page(f"{report.task.capitalize()} report", scope(report), sections)
 
 
-def notice(warning: ReportWarning, when: str = "") -> Notice:
-    return Notice(warning.severity, f"{warning.severity.capitalize()}: {warning.code}{when}", warning.message)
+def notice(warning: ReportWarning, detail: str = "") -> Notice:
+    return Notice(warning.severity, f"{warning.severity.capitalize()}: {warning.code}{detail}", warning.message)
+
+
+def gravity(warning: ReportWarning) -> int:
+    """Sorts the most severe first."""
+    return ("critical", "warning", "info").index(warning.severity)
 
 
 def tile(name: str, metric: Metric) -> Tile:
