@@ -165,8 +165,8 @@ class Local:
 def addresses_in(given: str | Sequence[str]) -> list[str]:
     # gRPC's own lists of addresses have commas too.
     listed = given.split(",") if isinstance(given, str) and not given.startswith(("ipv4:", "ipv6:")) else given
-    listed = listed if isinstance(listed, list | tuple) else [listed]
-    addresses = [address.strip() if isinstance(address, str) else "" for address in listed]
+    entries: Sequence[object] = listed if isinstance(listed, list | tuple) else [listed]
+    addresses = [address.strip() if isinstance(address, str) else "" for address in entries]
     if not addresses or any(not address or address.startswith(_URL_SCHEMES) for address in addresses):
         raise InvalidInput(f'address: expected a host and port, such as "localhost:50051", or several, got {given!r}')
     return addresses

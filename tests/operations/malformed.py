@@ -61,6 +61,13 @@ _VALUES = {
 def good_request(method, model, extras=()):
     """Fills in the fields that it knows, so that it serves for any RPC."""
     task, batch = MODELS[model]
+    name = method.name.removesuffix("Stream")
+    if name == "Blend":
+        batch, extras = {column: _repeated(values, 5) for column, values in batch.items()}, ()
+    if name in ("Compare", "FindCeiling", "Blend"):
+        outputs = {column: batch[column] for column in ("predictions", "scores", "confidences") if column in batch}
+        batch = {column: batch[column] for column in batch if column not in outputs}
+        batch["candidates"] = [outputs | {"name": candidate} for candidate in "ab"]
     fields = {
         "model": model,
         "task": task,
@@ -68,8 +75,16 @@ def good_request(method, model, extras=()):
         "selection": {"model": model},
         "step": "8640000s",
     }
+    if name == "Diagnose":
+        fields["batch"]["slices"] = {"set": {"strings": ["training", "validation"]}}
+    if name == "CompareVersions":
+        fields["versions"] = ["default", "second"]
     fields = {"piece": fields, "last": True} if method.client_streaming else fields
     return ParseDict(fields, GetMessageClass(method.input_type)(), ignore_unknown_fields=True)
+
+
+def _repeated(column, times):
+    return column | {kind: column[kind] * times for kind in ("doubles", "integers", "strings", "raw") if kind in column}
 
 
 def requests(seed):

@@ -19,9 +19,12 @@ from .malformed import good_request
 from .support import BATCH, ROWS, SERVICE, OpenCall, bearer, fetch, health_of, refusal_to_serve, run, send
 
 READ, WRITE, ADMIN, LIMITED = (f"{name}-secret-0123456789" for name in ("read", "write", "admin", "limited"))
-ANYONE = {"Evaluate", "EvaluateStream", "GetModel"}
+STATELESS = {
+    name + form for name in ("Evaluate", "Compare", "FindCeiling", "Blend", "Diagnose") for form in ("", "Stream")
+}
+ANYONE = STATELESS | {"GetModel"}
 ALLOWED = {
-    READ: ANYONE | {"Query", "History", "ListModels"},
+    READ: ANYONE | {"Query", "History", "CompareVersions", "ListModels"},
     WRITE: ANYONE | {"Register", "Record", "RecordStream", "SetReference", "SetReferenceStream"},
     ADMIN: set(SERVICE.methods_by_name),
 }
@@ -74,7 +77,7 @@ def test_every_call_has_a_rule_and_one_without_is_denied():
 
 def test_a_limited_token_cannot_touch_other_models(channel):
     passed = {name for name, (code, _) in statuses(channel, LIMITED).items() if code != "PERMISSION_DENIED"}
-    assert passed == {"Evaluate", "EvaluateStream", "ListModels"}
+    assert passed == STATELESS | {"ListModels"}
 
 
 def test_a_limited_token_works_on_its_models_and_lists_only_those(guarded, channel):

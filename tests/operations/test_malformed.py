@@ -1,5 +1,4 @@
 import sqlite3
-from collections import Counter
 from contextlib import closing
 from itertools import islice
 
@@ -22,6 +21,8 @@ def set_up(channel):
         for name in ("Register", "Record"):
             request = good_request(SERVICE.methods_by_name[name], model, ["slices"])
             assert send(channel, name, request)[0] in ("OK", "ALREADY_EXISTS", "INVALID_ARGUMENT")
+        request.version = "second"
+        send(channel, "Record", request)
 
 
 def join_inbox(channel, method, data):
@@ -38,7 +39,7 @@ def commits(store):
 
 @pytest.mark.embedded
 def test_ten_thousand_malformed_requests_are_refused_and_change_nothing(tmp_path):
-    statuses, wrong = Counter(), []
+    statuses, wrong = set(), []
     with (
         Server(tmp_path, command=without_upkeep.COMMAND) as server,
         grpc.insecure_channel(server.address, [("grpc.max_receive_message_length", -1)]) as channel,
@@ -49,7 +50,7 @@ def test_ten_thousand_malformed_requests_are_refused_and_change_nothing(tmp_path
         for method, pieces in islice(requests(seed=1), 30_000):
             before = commits(store)
             status, text = send(channel, method, *pieces)
-            statuses[method, status == "OK"] += 1
+            statuses.add((method, status == "OK"))
             if status != "OK":
                 refused += 1
                 if status not in REFUSALS or commits(store) != before:
@@ -63,6 +64,7 @@ def test_ten_thousand_malformed_requests_are_refused_and_change_nothing(tmp_path
         assert [entry for entry in server.log() if entry["level"] == "error"] == []
         assert wrong == []
         assert refused == 10_000
-        assert all(statuses[method.name, True] and statuses[method.name, False] for method in SERVICE.methods)
+        # Each RPC both took and refused some, so the requests reach past its first checks.
+        assert statuses == {(method.name, is_ok) for method in SERVICE.methods for is_ok in (False, True)}
         assert health_of(channel) == "SERVING"
         assert peak_megabytes(server) < 400
