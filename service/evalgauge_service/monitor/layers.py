@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from ..core.summary import SLICE_POINTS, Summary, fold, merge
 from ..store import Cursor
 from ..store.parts import Part
-from .buckets import MINUTE
+from .buckets import DAY, MINUTE, floor
 from .filing import points_for
 from .model import NO_VERSION, Model
 from .references import References
@@ -98,11 +98,13 @@ class LayeredView(View):
 
     def listed(self, column: str, span: Span, values: Sequence[str] | None = None) -> list[Part]:
         found = super().listed(column, span, values)
-        if not self.version:
-            return found
-        if self._by_version[0] is not found:
-            self._by_version = found, grouped(found, lambda part: part.version)
-        return self._by_version[1].get(self.version, []) + self._by_version[1].get(NO_VERSION, [])
+        if self.version:
+            if self._by_version[0] is not found:
+                self._by_version = found, grouped(found, lambda part: part.version)
+            found = self._by_version[1].get(self.version, []) + self._by_version[1].get(NO_VERSION, [])
+        # The listing is the longest window's, and no bucket is wider than a day.
+        first_day = floor(span.start, DAY)
+        return [part for part in found if part.start >= first_day]
 
     def forget(self) -> None:
         """Drops the questions that this view was not asked."""
