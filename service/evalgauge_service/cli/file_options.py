@@ -2,12 +2,10 @@
 
 import codecs
 from dataclasses import dataclass
-from typing import Any
 
 import click
 
 from .bundles import Decorator, bundle
-from .failures import require_files_extra
 
 
 @dataclass(frozen=True)
@@ -39,9 +37,6 @@ class Notation:
     decimal: str | None
     time_format: str | None = None
 
-    def __post_init__(self) -> None:
-        require_files_extra("Reading a file", "polars", "rich", "xopen")
-
 
 def column_option(flag: str, argument: str, help: str, most: int | None = None) -> Decorator:
     def checked(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -54,7 +49,7 @@ def column_option(flag: str, argument: str, help: str, most: int | None = None) 
     return click.option(flag, argument, multiple=True, metavar="COLUMN", callback=checked, help=help)
 
 
-def _encoding(context: click.Context, option: click.Parameter, name: str) -> Any:
+def _encoding(context: click.Context, option: click.Parameter, name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
@@ -63,13 +58,16 @@ def _encoding(context: click.Context, option: click.Parameter, name: str) -> Any
 
 
 FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+label_option = column_option("--label", "labels", "The truth. Multilabel: once per class.")
+weight_option = column_option("--weight", "weights", "How much a row counts.", most=1)
+group_option = column_option("--group", "groups", "Ranking: the request that an item belongs to.", most=1)
 _COLUMNS = (
-    column_option("--label", "labels", "The truth. Multilabel: once per class."),
+    label_option,
     column_option("--score", "scores", "The model's score. Multiclass, multilabel: once per class."),
     column_option("--prediction", "predictions", "The model's decision. Repeat it for the best k, or per class."),
     column_option("--prediction-confidence", "confidences", "Multiclass: the probability of each --prediction."),
-    column_option("--weight", "weights", "How much a row counts.", most=1),
-    column_option("--group", "groups", "Ranking: the request that an item belongs to.", most=1),
+    weight_option,
+    group_option,
     column_option("--slice", "slices", "Breaks reports down by this column. May be repeated."),
 )
 column_options = bundle("columns", Columns, *_COLUMNS)

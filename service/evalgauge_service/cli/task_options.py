@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .bundles import bundle
+from .bundles import Decorator, bundle
 
 if TYPE_CHECKING:
     from evalgauge import Task
@@ -19,16 +19,18 @@ def _class_name(text: str) -> str:
 
 
 def _task(
-    kind: str,
+    kind: str | None,
     positive: str | None,
     negative: str | None,
     classes: str | None,
     threshold: float | None,
     score_type: str | None,
     k: tuple[str, ...],
-) -> "Task":
+) -> "Task | None":
     import evalgauge as eg
 
+    if kind is None:
+        return None
     settings = {
         "positive": positive and _class_name(positive),
         "negative": negative and _class_name(negative),
@@ -44,22 +46,25 @@ def _task(
     return make(**given)
 
 
-task_options = bundle(
-    "task",
-    _task,
-    click.option(
-        "--task",
-        "kind",
-        required=True,
-        type=click.Choice(["binary", "multiclass", "multilabel", "regression", "ranking"], case_sensitive=False),
-    ),
-    click.option("--positive", metavar="CLASS", help="Binary: the class that scores are for.  [default: 1]"),
-    click.option("--negative", metavar="CLASS", help="Binary: the other class.  [default: 0]"),
-    click.option("--classes", metavar="A,B,...", help="Multiclass, multilabel: in the order of the score columns."),
-    click.option("--threshold", type=float, help="A score at or above it is positive.  [default: 0.5]"),
-    click.option("--score-type", type=click.Choice(["probability", "logit", "raw"]), help="[default: probability]"),
-    click.option("--k", multiple=True, metavar="N,...", help="Multiclass, ranking: the cut-offs of metrics named @k."),
-)
+def task_options(*, required: bool = True) -> Decorator:
+    return bundle(
+        "task",
+        _task,
+        click.option(
+            "--task",
+            "kind",
+            required=required,
+            type=click.Choice(["binary", "multiclass", "multilabel", "regression", "ranking"], case_sensitive=False),
+        ),
+        click.option("--positive", metavar="CLASS", help="Binary: the class that scores are for.  [default: 1]"),
+        click.option("--negative", metavar="CLASS", help="Binary: the other class.  [default: 0]"),
+        click.option("--classes", metavar="A,B,...", help="Multiclass, multilabel: in the order of the score columns."),
+        click.option("--threshold", type=float, help="A score at or above it is positive.  [default: 0.5]"),
+        click.option("--score-type", type=click.Choice(["probability", "logit", "raw"]), help="[default: probability]"),
+        click.option(
+            "--k", multiple=True, metavar="N,...", help="Multiclass, ranking: the cut-offs of metrics named @k."
+        ),
+    )
 
 
 def _goal(context: click.Context, option: click.Parameter, text: str | None) -> Any:

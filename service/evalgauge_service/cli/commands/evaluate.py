@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("file", type=FILE)
-@task_options
+@task_options()
 @column_options
 @on_invalid_option
 @notation_options
@@ -44,8 +44,9 @@ def evaluate(
     import evalgauge as eg
 
     from ..files.rows import open_rows
-    from ..whole_file import call_on, with_classes
+    from ..files.whole import call_on, note_look_alikes, with_classes
 
     with open_rows(file, columns, notation, task) as rows, eg.Client.local() as client:
         report = call_on(rows, partial(client.evaluate, with_classes(task, columns.scores), **contents), on_invalid)
+    note_look_alikes(report)
     output.show_report(report, Path(rows.source.name).name, requirements)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("model", shell_complete=model_names)
-@task_options
+@task_options()
 @click.option("--version", help="Gives this version alone its own threshold, classes or cut-offs.")
 @click.option("--mute", multiple=True, metavar="CODE,...", help="Warnings to leave out. '' brings all back.")
 @click.option(

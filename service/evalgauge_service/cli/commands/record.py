@@ -14,7 +14,7 @@ from ..output import json_option, print_json
 if TYPE_CHECKING:
     from evalgauge._calls import OnInvalid
 
-    from ..backfill import Backfill
+    from ..files.backfill import Backfill
 
 
 @click.command()
@@ -48,7 +48,7 @@ def record(
     """
     from evalgauge._render import counted
 
-    from ..backfill import Backfill
+    from ..files.backfill import Backfill
     from ..files.rows import open_rows
 
     with server.client() as client:

@@ -1,1 +1,5 @@
-"""From a file to the columns of a call. This package needs the `files` extra."""
+"""From a file to the columns of a call."""
+
+from ..failures import require_files_extra
+
+require_files_extra("Reading a file", "polars", "rich", "xopen")

@@ -20,10 +20,10 @@ def trimmed(cells: pl.Series) -> pl.Series:
     return cells.str.replace(r'^\s+"(.*)"\s*$', "$1").str.strip_chars().replace("", None)
 
 
-def names_in(cells: pl.Series, *, trim: bool) -> pl.Series:
-    """An accent is the same whether it is stored with its letter or after it."""
+def names_in(cells: pl.Series) -> pl.Series:
+    """An accent is the same whether it is stored with its letter or after it, and TRUE is true."""
     distinct = cells.unique().drop_nulls()
-    tidy = (trimmed(distinct) if trim else distinct).str.normalize("NFC")
+    tidy = trimmed(distinct).str.normalize("NFC").str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
     return cells if tidy.equals(distinct) else cells.replace(distinct, tidy)
 
 

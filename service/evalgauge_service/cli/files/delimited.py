@@ -39,7 +39,7 @@ class Delimited:
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         for line, text in self._texts:
-            rows = self._without_filler(self._parsed(text, line))
+            rows = self._without_filler(self._parsed(text, line), text)
             if rows.height:
                 self._refuse_strays(rows)
                 self.first_row = self.first_row or repr(rows.select(self._cells).row(0))
@@ -68,20 +68,21 @@ class Delimited:
             lines += breaks.cum_sum() - breaks
         return rows.with_columns(lines.alias(PLACE))
 
-    def _without_filler(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _without_filler(self, rows: pl.DataFrame, text: str) -> pl.DataFrame:
         """Leaves out empty rows, and the header where joined files repeat it."""
         position = next(iter(self._positions.values()))
-        probe = pl.col(str(position)).str.strip_chars().fill_null("")
-        suspects = rows.filter((probe == "") | probe.str.ends_with(self._header.cells[position].strip()))
-        if not suspects.height:
+        heading = self._header.cells[position].strip()
+        if not (rows[str(position)].has_nulls() or any(sign in text for sign in (heading, " ", '"'))):
             return rows
+        probe = pl.col(str(position)).str.strip_chars().fill_null("")
+        suspects = rows.filter((probe == "") | probe.str.ends_with(heading))
         cells = [pl.col(name).str.strip_chars(" \t\xa0\ufeff").fill_null("") for name in self._cells]
         is_empty = pl.all_horizontal(cell == "" for cell in cells)
         is_header = pl.all_horizontal(c == name.strip() for c, name in zip(cells, self._header.cells, strict=True))
         return rows.filter(~pl.col(PLACE).is_in(suspects.filter(is_empty | is_header)[PLACE].implode()))
 
     def _refuse_strays(self, rows: pl.DataFrame) -> None:
-        too_long = rows.select(PLACE, _SPARE).filter(pl.col(_SPARE).str.strip_chars() != "")
+        too_long = rows.select(PLACE, _SPARE).drop_nulls().filter(pl.col(_SPARE).str.strip_chars() != "")
         if too_long.height:
             raise Failure(
                 f"line {too_long[PLACE][0]:,} has more cells than the header's {len(self._cells)}; "

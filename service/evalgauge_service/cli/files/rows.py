@@ -47,10 +47,12 @@ class Rows:
         others = f" (and {count - 1:,} more such {'row' if count == 2 else 'rows'})" if count > 1 else ""
         return f"{self._place(rows, row)}, column{'s' * (len(names) > 1)} {listed}: {reworded(cause)}{others}"
 
-    def failure(self, rows: pl.DataFrame, error: eg.InvalidInput) -> Failure:
+    def failure(self, rows: pl.DataFrame, error: eg.InvalidInput, prefix: str = "") -> Failure:
         if error.column is None or error.first_row is None:
             return Failure(reworded(str(error)))
-        return Failure(self.describe(rows, error.column, error.first_row, error.rows or 1, str(error)))
+        return Failure(
+            self.describe(rows, error.column, error.first_row, error.rows or 1, str(error).removeprefix(prefix))
+        )
 
     @contextmanager
     def located_errors(self, rows: pl.DataFrame) -> Iterator[None]:
@@ -67,10 +69,9 @@ class Rows:
             return times_in(cells, self._time_format)
         if cells.dtype != pl.String:
             return cells
-        is_delimited = self.source.table.separator is not None
         if argument in ("ids", "groups"):
-            return trimmed(cells) if is_delimited else cells
-        return names_in(cells, trim=is_delimited)
+            return cells if self.source.table.separator is None else trimmed(cells)
+        return names_in(cells)
 
     def _numbers_in(self, rows: pl.DataFrame) -> pl.DataFrame:
         text = [cells for cells in rows if cells.dtype == pl.String]

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from .json_lines import JsonLines
 from .parquet import Parquet
 
 _HEAD_CHARACTERS = 1 << 20
+_OBJECT_AT_TOP = re.compile(r"""\s*(?:(?:```|//|#).*\n\s*)?\{\s*["'}]""")
 
 
 class Table(Protocol):
@@ -35,6 +37,7 @@ class Source:
     def __init__(self, path: str, wanted: Sequence[str], encoding: str) -> None:
         self.name = "standard input" if path == "-" else path
         self._encoding = encoding
+        self._size = os.path.getsize(path) if path != "-" and os.path.isfile(path) else None
         with ExitStack() as opened:
             self._file = sys.stdin.buffer if path == "-" else opened.enter_context(open(path, "rb"))
             with self._named_failures():
@@ -52,10 +55,10 @@ class Source:
                 raise Failure("it has no rows")
 
     def share_read(self) -> float | None:
-        """None for a pipe, whose length is unknown."""
+        """None for standard input or a pipe, whose length is unknown."""
         if isinstance(self.table, Parquet):
             return self.table.share_read
-        return self._file.tell() / max(os.fstat(self._file.fileno()).st_size, 1) if self._file.seekable() else None
+        return self._file.tell() / self._size if self._size else None
 
     def _open(self, wanted: Sequence[str], opened: ExitStack) -> Table:
         content: Any = xopen(self._file, "rb", threads=0)
@@ -73,7 +76,7 @@ class Source:
             raise Failure("it is empty")
         if head.lstrip().startswith("[") and head.lstrip("[ \t\n").startswith("{"):
             raise Failure("it is one JSON array; write one object a line, as `jq -c '.[]'` does")
-        return (JsonLines if head.lstrip().startswith("{") else Delimited)(head, text, wanted)
+        return (JsonLines if _OBJECT_AT_TOP.match(head) else Delimited)(head, text, wanted)
 
     @contextmanager
     def _named_failures(self) -> Iterator[None]:

@@ -18,11 +18,11 @@ import xxhash
 import evalgauge as eg
 from evalgauge._calls import OnInvalid
 
-from .failures import Failure
-from .file_options import Columns
-from .files.groups import UNIT, group_by_group, row_by_row
-from .files.names import PLACE
-from .files.rows import Rows
+from ..failures import Failure
+from ..file_options import Columns
+from .groups import UNIT, group_by_group, row_by_row
+from .names import PLACE
+from .rows import Rows
 
 # Batch ids depend on these. With other values, a rerun would not recognise its rows.
 _BATCH_ROWS = 1 << 16
