@@ -3,7 +3,9 @@
 A fault is a TypeError or ValueError, to which the caller adds the column's name. Dates stay datetime64 here.
 """
 
+import contextlib
 import itertools
+from array import array as packed
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -46,6 +48,8 @@ def from_objects(items: Sequence[Any]) -> Column:
             return text_from_objects(items)
         except TypeError:
             pass  # Not all of them are single values; the slower path says what is wrong.
+    if items and (plain := _plain_numbers(items)) is not None:
+        return Column(plain)
     missing = missing_types()
     all_types = set(map(type, items))
     types = all_types - missing
@@ -104,6 +108,17 @@ def reshaped(flat: Column, shape: tuple[int, ...]) -> Column:
     if flat.values.ndim > 1:
         raise ValueError("expected one value or one vector per row, got three dimensions or more")
     return flat._replace(values=flat.values.reshape(shape))
+
+
+def _plain_numbers(items: Sequence[Any]) -> NDArray[Any] | None:
+    """The usual lists, in one pass: small whole numbers, or floats. None for any that needs a closer look."""
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        if type(items[0]) is int:
+            return np.frombuffer(bytearray(items), np.uint8).astype(np.int16)
+        if type(items[0]) is float:
+            values = np.frombuffer(packed("d", items))
+            return values if np.abs(values).max() < EXACT_IN_FLOAT64 else None
+    return None
 
 
 def _from_numbers(items: Sequence[Any], types: set[type]) -> Column:

@@ -25,6 +25,7 @@ OTHER = "(other)"
 Sliced: TypeAlias = Mapping[str, Mapping[str, Summary]]
 
 _FEWEST_ROWS = 10
+_TINY_SHARE = 0.005
 
 
 class WeakSlice(NamedTuple):
@@ -60,7 +61,7 @@ def rows_by_value(rows: Rows, column: Named) -> Iterator[tuple[str, Rows]]:
 
 def summarise_slices(task: Task, rows: Rows) -> Sliced:
     return {
-        name: {value: task.summarise(part) for value, part in rows_by_value(rows, within_limit(column))}
+        name: {value: task.summarise(part, curves=False) for value, part in rows_by_value(rows, within_limit(column))}
         for name, column in rows.slices.items()
         if rows.count
     }
@@ -77,12 +78,12 @@ def check_slice_metrics(task: Task, names: Sequence[str]) -> None:
 def find_weak_slices(readings: Mapping[str, Mapping[str, Reading]], names: Sequence[str]) -> list[WeakSlice]:
     """Tests each slice against the rest of its column, with Bonferroni's correction for all the tests made."""
     tests = [
-        WeakSlice(column, value, name, *test[:2], reading.rows, test[2])
+        WeakSlice(column, value, name, *test[:2], by_value[value].rows, test[2])
         for column, by_value in readings.items()
         if len(by_value) > 1
-        for (value, reading), rest in zip(by_value.items(), _rests(list(by_value.values()), names), strict=True)
+        for value, rest in _rests(by_value, names).items()
         for name in names
-        if (test := _test(reading, rest, name))
+        if (test := _test(by_value[value], rest, name))
     ]
     weakest: dict[tuple[str, str], WeakSlice] = {}
     for found in sorted(tests, key=lambda found: found.p_value):
@@ -92,20 +93,28 @@ def find_weak_slices(readings: Mapping[str, Mapping[str, Reading]], names: Seque
     return list(weakest.values())
 
 
-def _rests(readings: Sequence[Reading], names: Sequence[str]) -> Iterator[Reading]:
-    """For each slice, all the others: the merge of those before it and those after it."""
-    task, confidence = readings[0].task, readings[0].confidence
-    summaries = [without_sketches(reading.summary) for reading in readings]
-    if any(metrics_of(task.kind)[declared_name(name)[0]].sketched for name in names):
-        summaries = [reading.summary for reading in readings]
+def _rests(readings: Mapping[str, Reading], names: Sequence[str]) -> dict[str, Reading]:
+    """For each slice, all the others. For a tiny one that is far from weak, the whole column stands in."""
+    first = next(iter(readings.values()))
+    sketched = any(metrics_of(first.task.kind)[declared_name(name)[0]].sketched for name in names)
+    summaries = {value: it.summary if sketched else without_sketches(it.summary) for value, it in readings.items()}
 
-    def joined(left: Summary, right: Summary) -> Summary:
-        return fold(merge([left, right]), 8 * SLICE_POINTS)
+    def joined(*sides: Summary) -> Summary:
+        return fold(merge(sides), 8 * SLICE_POINTS) if sketched else merge(sides)
 
-    nothing: Summary = {}
-    before = accumulate(summaries[:-1], joined, initial=nothing)
-    after = list(accumulate(summaries[:0:-1], joined, initial=nothing))[::-1]
-    return (Reading(task, merge(sides), confidence) for sides in zip(before, after, strict=True))
+    whole = Reading(first.task, joined(*summaries.values()), first.confidence)
+    close = [
+        value
+        for value, reading in readings.items()
+        if reading.weight > _TINY_SHARE * whole.weight
+        or any((test := _test(reading, whole, name)) and test[2] < 1 - first.confidence for name in names)
+    ]
+    own = [summaries.pop(value) for value in close]
+    # The merge of those before it and of those after it.
+    before = accumulate(own, joined, initial=joined(*summaries.values()))
+    after = list(accumulate(own[:0:-1], joined, initial=joined()))[::-1]
+    rests = (Reading(first.task, merge(sides), first.confidence) for sides in zip(before, after, strict=False))
+    return dict.fromkeys(readings, whole) | dict(zip(close, rests, strict=False))
 
 
 def _test(reading: Reading, rest: Reading, name: str) -> tuple[float, float, float] | None:

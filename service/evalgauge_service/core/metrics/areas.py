@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real, dot, in_parallel
+from ..arrays import Array, Real, dot
 from ..estimates import Estimate, Undefined, on_logit_scale
 from ..readings.ranks import Area, Ranks
 from ..readings.reading import Reading, remembered
@@ -43,9 +43,7 @@ def _row(reading: Reading, curve: _Curve, name: str) -> tuple[Real, ...]:
 @remembered
 def _areas(reading: Reading, curve: _Curve) -> _Areas:
     reading.part("scores", "it needs a score for every class")
-    steps = sum(len(ranks.cuts) for ranks in reading.ranks.values())
-    worth_threads = steps if steps > 20_000 * len(reading.ranks) else 0
-    columns = np.array(in_parallel(partial(_row, reading, curve), reading.classes, worth_threads)).T
+    columns = np.array([_row(reading, curve, name) for name in reading.classes]).T
     return _Areas(Area(*columns[:4]), *columns[4:])
 
 

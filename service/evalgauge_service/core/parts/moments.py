@@ -26,7 +26,11 @@ class Spread(NamedTuple):
             return cls(weight, mean, dot(deviations if weights is None else deviations * weights, deviations))
         mean = (values.sum(-1) if weights is None else np.einsum("ji,i", values, weights)) / weight
         deviations = values - mean[:, None]
-        return cls(weight, mean, (deviations if weights is None else deviations * weights) @ deviations.T)
+        weighted = deviations if weights is None else deviations * weights
+        squares = np.empty((len(values), len(values)))
+        for row, own in enumerate(weighted):
+            squares[row, row:] = squares[row:, row] = np.einsum("ji,i", deviations[row:], own)
+        return cls(weight, mean, squares)
 
     @classmethod
     def merge(cls, parts: Sequence["Spread"]) -> "Spread":

@@ -1,7 +1,7 @@
 """The score sketch: a weighted distribution that is exact while small, and knows its error once folded."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -77,14 +77,18 @@ class Sketch(NamedTuple):
             errors=None if self.errors is None else self.errors.take(starts + lengths - 1),
         )
 
-    def weight_from(self, index: Array) -> Array:
-        """The weight of the points from each index on."""
+    def weigher(self) -> Callable[[Array], Array]:
+        """`weight_from`, for many calls."""
         if self.weights is None:
-            return np.subtract(self.weight, index)
+            return partial(np.subtract, self.weight)
         # Summed from the top, where small sums decide precision.
         from_top = np.zeros(len(self.values) + 1)
         self.weights[::-1].cumsum(out=from_top[-2::-1])
-        return from_top.take(index)
+        return from_top.take
+
+    def weight_from(self, index: Array) -> Array:
+        """The weight of the points from each index on."""
+        return self.weigher()(index)
 
     def weight_at_or_above(self, values: Array) -> Array:
         return self.weight_from(self.values.searchsorted(values))

@@ -54,14 +54,18 @@ class Task(ABC):
     @abstractmethod
     def _summarise(self, rows: Rows) -> Summary: ...
 
-    def summarise(self, rows: Rows) -> Summary:
+    def _for_curves(self, rows: Rows) -> Summary:
+        """Parts that no metric reads."""
+        return {}
+
+    def summarise(self, rows: Rows, curves: bool = True) -> Summary:
         if not rows.count:
             return {}
         weights = rows.weights
         weight, squared = (rows.count, rows.count) if weights is None else (weights.sum(), dot(weights, weights))
         totals = {"rows": Sums(rows.count), "weight": Sums(weight), "squared_weight": Sums(squared)}
         with np.errstate(all="ignore"):
-            return totals | self._summarise(rows)
+            return totals | self._summarise(rows) | (self._for_curves(rows) if curves else {})
 
     def among(self, classes: Sequence[str]) -> Self:
         """As a version of a model whose versions have these classes between them."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, blocks, in_parallel, pick
+from ..arrays import Array, blocks, dot, in_parallel, pick
 from ..inputs.reader import Reader
 from ..inputs.rows import Rows
 from ..metrics.regression import Variable
@@ -32,33 +32,37 @@ class Regression(Task):
         labels, predictions, weights = rows.labels, rows.predictions, rows.weights
         assert predictions is not None
 
-        def moments() -> Summary:
-            centre = float(np.average(labels, weights=weights))
-            runs = blocks(rows.count, len(Variable))
-            return merge([_moments(labels[run], predictions[run], pick(weights, run), centre) for run in runs])
+        centre = float(labels.mean() if weights is None else dot(labels, weights) / weights.sum())
+        absolute_errors = np.empty(rows.count)
 
-        def sketches() -> Summary:
-            residuals = predictions - labels
-            absolute = Sketch.of(np.abs(residuals), weights)
-            return {"absolute_errors": absolute, "residuals": Sketch.of(residuals, weights)}
+        def run_summary(run: slice) -> Summary:
+            return _moments(labels[run], predictions[run], pick(weights, run), centre, absolute_errors[run])
 
-        extremes = {
-            "highest_label": Maximum(float(labels.max())),
-            "negated_lowest_label": Maximum(-float(labels.min())),
-        }
-        return merge([extremes, *in_parallel(lambda job: job(), (moments, sketches), rows.count)])
+        summary = merge(in_parallel(run_summary, blocks(rows.count, 4), rows.count))
+        return summary | {"absolute_errors": Sketch.of(absolute_errors, weights)}
+
+    def _for_curves(self, rows: Rows) -> Summary:
+        assert rows.predictions is not None
+        return {"residuals": Sketch.of(rows.predictions - rows.labels, rows.weights)}
 
 
-def _moments(labels: Array, predictions: Array, weights: Array | None, centre: float) -> Summary:
+def _moments(
+    labels: Array, predictions: Array, weights: Array | None, centre: float, absolute_errors: Array
+) -> Summary:
+    """Also fills `absolute_errors`."""
     variables = np.empty((len(Variable), len(labels)))
     label, squared_label, absolute_label, error, squared_error, absolute_error = variables
     np.square(np.subtract(labels, centre, out=label), out=squared_label)
     np.abs(labels, out=absolute_label)
     np.square(np.subtract(predictions, labels, out=error), out=squared_error)
-    np.abs(error, out=absolute_error)
-    summary: Summary = {"errors": CentredMoments(centre, Moments.of(variables, weights))}
+    absolute_errors[:] = np.abs(error, out=absolute_error)
+    summary: Summary = {
+        "errors": CentredMoments(centre, Moments.of(variables, weights)),
+        "highest_label": Maximum(float(labels.max())),
+        "negated_lowest_label": Maximum(-float(labels.min())),
+    }
     relative = absolute_error / absolute_label
-    if not absolute_label.all():
+    if not absolute_label.min():
         kept = absolute_label.nonzero()[0]
         relative, weights = relative.take(kept), pick(weights, kept)
         summary["zero_labels"] = Sums(len(labels) - len(kept))
