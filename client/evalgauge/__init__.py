@@ -24,7 +24,7 @@ from evalgauge._parts import (
 )
 from evalgauge._recording.buffer import Counts
 from evalgauge._recording.recorder import Recorder
-from evalgauge._report import Report
+from evalgauge._report import History, Report
 from evalgauge._security import Tls
 from evalgauge._tasks import (
     BestF,
@@ -70,6 +70,7 @@ __all__ = [
     "Error",
     "Fault",
     "Fit",
+    "History",
     "InvalidInput",
     "Labelling",
     "LimitExceeded",

@@ -15,7 +15,7 @@ from evalgauge._libraries import table_columns
 from evalgauge._tasks import Task, task_message
 from evalgauge._text import coded_text
 from evalgauge._times import Moment, Span
-from evalgauge._values import argument
+from evalgauge._values import NUMBER_TYPES, argument
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import analysis_pb2, service_pb2
 
@@ -25,6 +25,7 @@ Columns: TypeAlias = Mapping[str, Data]
 """The columns that `evaluate` takes, by name."""
 Fits: TypeAlias = Mapping[Any, tuple[Columns, Columns]]
 
+_LONGEST_NAME = 256
 _SETS = ("training", "validation")
 _COLUMNS = ("labels", "predictions", "scores", "confidences", "weights", "groups")
 
@@ -153,7 +154,12 @@ def diagnose(
     if is_single + (complexities is not None) + (sizes is not None) != 1:
         raise InvalidInput("Give training= and validation=, or complexities=, or sizes=.")
     request = analysis_pb2.DiagnoseRequest(task=task_message(task), metric=_optional_name("metric", metric))
-    numbers = {"target": target, "confidence": confidence, "features": features, "training_rows": training_rows}
+    numbers: dict[str, Any] = {
+        "target": target,
+        "confidence": confidence,
+        "features": features,
+        "training_rows": training_rows,
+    }
     for name, number in numbers.items():
         if number is not None:
             with argument(name):
@@ -164,7 +170,7 @@ def diagnose(
         if not (isinstance(fits, Mapping) and fits and all(_is_pair(pair) for pair in fits.values())):
             raise InvalidInput(f"{title}: expected a dict whose values are (training, validation) pairs")
         request.series = analysis_pb2.SERIES_COMPLEXITY if sizes is None else analysis_pb2.SERIES_SIZE
-        request.steps.extend("None" if step is None else _step_name(title, step) for step in fits)
+        request.steps.extend(_step_name(title, step) for step in fits)
     response = yield Request("Diagnose", request, _stacked(list(request.steps), list(fits.values())))
     series = None if is_single else "complexity" if sizes is None else "size"
     return Diagnosis.from_message(response, series, dict(zip(request.steps, fits, strict=False)))
@@ -199,7 +205,7 @@ def _is_pair(value: Any) -> bool:
 
 
 def _step_name(title: str, step: Any) -> str:
-    return str(step) if isinstance(step, tuple) else _name(title, step)
+    return _name(title, step if isinstance(step, (str, *NUMBER_TYPES)) else str(step)[:_LONGEST_NAME])
 
 
 def _stacked(steps: Sequence[str], fits: Sequence[tuple[Any, Any]]) -> Batch:

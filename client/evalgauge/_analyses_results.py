@@ -49,6 +49,7 @@ class Comparison(Result):
     metric: str
     leader: str | None
     winner: str | None
+    higher_is_better: bool
     confidence: float
     differences: list[Difference]
     reports: Mapping[Any, Report]
@@ -58,7 +59,10 @@ class Comparison(Result):
         differences = [
             Difference(
                 **vars(Metric.from_message(each.difference)),
-                metric=each.metric, a=each.a, b=each.b, p_value=_optional(each, "p_value"),
+                metric=each.metric,
+                a=each.a,
+                b=each.b,
+                p_value=_optional(each, "p_value"),
                 test=each.test or None,
                 better=each.better or None,
             )
@@ -67,7 +71,9 @@ class Comparison(Result):
         reports = Named("candidate", {each.name: each.report for each in message.candidates}, Report)
         leader, winner = message.leader or None, message.winner or None
         confidence = message.candidates[0].report.confidence
-        return cls(message.verdict, message.metric, leader, winner, confidence, differences, reports)
+        return cls(
+            message.verdict, message.metric, leader, winner, message.higher_is_better, confidence, differences, reports
+        )
 
     def difference(self, metric: str, a: Any, b: Any) -> Difference:
         """`metric` of `a` minus that of `b`."""

@@ -15,7 +15,7 @@ from evalgauge._batch import Batch
 from evalgauge._columns import make_batch
 from evalgauge._models import Model, Receipt, model_from, receipt_from
 from evalgauge._objectives import objective_message
-from evalgauge._report import Report
+from evalgauge._report import History, Report
 from evalgauge._tasks import ClassName, Task, ThresholdGoal, goal_message, task_message
 from evalgauge._times import Moment, Span, duration, timestamp
 from evalgauge._values import argument, name_of, one_or_many, text_of
@@ -234,7 +234,7 @@ def history(
     confidence: float | None = None,
     curves: bool | int = False,
     choose_threshold: ThresholdGoal | None = None,
-) -> Call[list[Report]]:
+) -> Call[History]:
     """One report per `step`, such as "1h", oldest first, empty steps included. The rest is as in `query`."""
     request = service_pb2.HistoryRequest(
         selection=_selection(model, version, window, start, end, slice, clock, provisional),
@@ -242,7 +242,7 @@ def history(
         options=_options(confidence, curves, choose_threshold, None),
     )
     response = yield Request("History", request)
-    return [Report(report) for report in response.reports]
+    return History(Report(report) for report in response.reports)
 
 
 def set_reference(

@@ -114,6 +114,7 @@ class Comparison(google.protobuf.message.Message):
     LEADER_FIELD_NUMBER: builtins.int
     WINNER_FIELD_NUMBER: builtins.int
     VERDICT_FIELD_NUMBER: builtins.int
+    HIGHER_IS_BETTER_FIELD_NUMBER: builtins.int
     metric: builtins.str
     """The metric that decides `leader`, `winner` and `verdict`."""
     leader: builtins.str
@@ -122,6 +123,8 @@ class Comparison(google.protobuf.message.Message):
     """The leader, if it is significantly better than every other candidate. Otherwise empty."""
     verdict: builtins.str
     """The finding, in words."""
+    higher_is_better: builtins.bool
+    """Of `metric`."""
     @property
     def candidates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___CandidateReport]:
         """In the order given."""
@@ -139,8 +142,9 @@ class Comparison(google.protobuf.message.Message):
         leader: builtins.str = ...,
         winner: builtins.str = ...,
         verdict: builtins.str = ...,
+        higher_is_better: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["candidates", b"candidates", "differences", b"differences", "leader", b"leader", "metric", b"metric", "verdict", b"verdict", "winner", b"winner"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["candidates", b"candidates", "differences", b"differences", "higher_is_better", b"higher_is_better", "leader", b"leader", "metric", b"metric", "verdict", b"verdict", "winner", b"winner"]) -> None: ...
 
 global___Comparison = Comparison
 
@@ -416,7 +420,7 @@ class DiagnoseRequest(google.protobuf.message.Message):
     features: builtins.int
     """How many features the model has. If set, too few rows for them raise the warning TOO_MANY_FEATURES."""
     training_rows: builtins.int
-    """The rows that one fit was trained on. Default: the batch's training rows, or the largest size."""
+    """The rows that one fit was trained on. Default: the batch's training rows. Not used for SERIES_SIZE."""
     confidence: builtins.float
     """The level of the intervals, from 0.5 to 0.9999. Default 0.95."""
     @property

@@ -105,7 +105,7 @@ class Batch(google.protobuf.message.Message):
 
     @property
     def weights(self) -> global___Column:
-        """From 0 to 1e30. Default 1. A row of weight 0 is checked, and then counts as absent."""
+        """From 0 to 1e30. Default 1. A row of weight 0, or under 1e-100, is checked, and then counts as absent."""
 
     @property
     def groups(self) -> global___Column:

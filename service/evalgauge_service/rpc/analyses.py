@@ -75,6 +75,7 @@ class AnalysisHandlers:
 def fill_comparison(message: analysis_pb2.Comparison, comparison: Comparison) -> None:
     message.metric, message.verdict = comparison.metric, comparison.verdict
     message.leader, message.winner = comparison.leader, comparison.winner
+    message.higher_is_better = comparison.sign > 0
     for name, report in comparison.reports.items():
         fill_report(message.candidates.add(name=name).report, report)
     for metric, a, b, estimate, p_value, test, better in comparison.differences:

@@ -51,7 +51,7 @@ def _has_rows(piece: Batch) -> bool:
 def _candidates_columns(message: batch_pb2.Batch) -> dict[str, batch_pb2.Column]:
     if message.candidates:
         check_names("candidate", [candidate.name for candidate in message.candidates])
-    columns = {}
+    columns: dict[str, batch_pb2.Column] = {}
     for candidate in message.candidates:
         outputs = {field.name: column for field, column in candidate.ListFields() if field.name != "name"}
         if not outputs:

@@ -55,10 +55,11 @@ def diagnose(task: Task, batch: Batch, question: Question, options: Options) -> 
     sets = [candidate_of(*read, options) for read in read_batches(task, _split(batch, steps))]
     default = "mse" if task.kind == "regression" else ""
     metric = choose_metric([each.report for each in sets], question.metric or default)
-    fits = [
-        judge_fit(step, training, validation, metric, question.target)
-        for step, training, validation in zip(steps, sets[::2], sets[1::2], strict=True)
-    ]
+    fits, warnings = [], []
+    for step, training, validation in zip(steps, sets[::2], sets[1::2], strict=True):
+        rows = int(step) if question.series == "size" else question.training_rows or training.report.rows
+        warnings.append(_feature_warning(rows, question.features))
+        fits.append(judge_fit(step, training, validation, metric, question.target, is_crowded=bool(warnings[-1])))
     chosen, helps, opening = len(fits) - 1, None, "The model"
     if question.series == "complexity":
         chosen, fits = _along_complexity(fits)
@@ -69,14 +70,13 @@ def diagnose(task: Task, batch: Batch, question: Question, options: Options) -> 
 
     fit, error = fits[chosen], metric if direction(task.kind, metric) < 0 else f"1 - {metric}"
     verdict = (
-        f"{opening} {'fits well' if fit.fit == 'good' else f'is {fit.fit}'}: its error ({error}) is "
+        f"{opening} {'looks good' if fit.fit == 'good' else f'is {fit.fit}'}: its error ({error}) is "
         f"{fit.bias_error.value:.4g} in training and {fit.validation_error.value:.4g} in validation, and {fit.why}."
     )
     if fit.fit == "good" and question.target is None and question.series != "complexity":
         verdict += " Whether a richer model would do better takes a target or a fitting curve to tell."
     remedies = list(dict.fromkeys([_MORE_ROWS] * bool(helps) + _REMEDIES[fit.fit]))
-    rows = question.training_rows or (int(steps[-1]) if question.series == "size" else sets[2 * chosen].report.rows)
-    return Diagnosis(metric, fits, chosen, verdict, remedies, helps, _feature_warning(rows, question.features))
+    return Diagnosis(metric, fits, chosen, verdict, remedies, helps, warnings[chosen])
 
 
 def _steps(question: Question) -> list[str]:

@@ -31,22 +31,26 @@ class Fit(NamedTuple):
     why: str
 
 
-def judge_fit(step: str, training: Candidate, validation: Candidate, metric: str, target: float | None) -> Fit:
+def judge_fit(
+    step: str, training: Candidate, validation: Candidate, metric: str, target: float | None, is_crowded: bool
+) -> Fit:
+    """`is_crowded`: it has too few rows for its features, so a gap is to be expected and needs no test."""
     bias, total = _error(training.report, metric, "training"), _error(validation.report, metric, "validation")
     variance = gap_between(total, bias, training.report.confidence)
     # An overfit model's few huge misses leave its validation error a vast interval. So the gap is also held against
     # what chance would give if the validation rows erred like the training rows.
     by_chance = (bias.high - bias.value) * math.sqrt(1 + training.report.rows / validation.report.rows)
-    is_overfit = variance.value > MATERIAL * total.value and (variance.low > 0 or variance.value > by_chance)
+    is_overfit = variance.value > MATERIAL * total.value and (
+        is_crowded or variance.low > 0 or variance.value > by_chance
+    )
     avoidable, why = _avoidable_bias(training, metric, bias, target)
     if is_overfit and variance.value >= avoidable:
-        return Fit(step, bias, variance, total, "overfit", "it does clearly worse on rows that it has not seen")
+        return Fit(step, bias, variance, total, "overfit", "it does worse on rows that it has not seen")
     if why:
         return Fit(step, bias, variance, total, "underfit", why)
-    why = "it does about as well on rows that it has not seen"
     if variance.value > MATERIAL * total.value:
-        why = "the gap between the two is within chance for so few rows"
-    return Fit(step, bias, variance, total, "good", why)
+        return Fit(step, bias, variance, total, "good", "there are too few rows to tell that gap from chance")
+    return Fit(step, bias, variance, total, "good", "it does about as well on rows that it has not seen")
 
 
 def gap_between(a: Estimate, b: Estimate, confidence: float) -> Estimate:

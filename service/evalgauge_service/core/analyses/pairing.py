@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Real
 from ..tasks import Binary, Multiclass, Multilabel
 from . import influence
 from .candidates import Candidate
@@ -58,7 +58,7 @@ def _of_decisions(a: RowByRow, b: RowByRow, squared: Array | None, effective: fl
     exact = {}
     if labels.ndim == 1:
         (labels, first, second), repeats, weights, squared = _cells(labels, first, second, rows.weights, report.classes)
-        among = {"accuracy": 1, "precision_micro": 1, "recall_micro": 1, "f1_micro": 1}
+        among: dict[str, Real] = {"accuracy": 1, "precision_micro": 1, "recall_micro": 1, "f1_micro": 1}
         if report.kind == "binary":
             among = {"accuracy": 1, "recall": labels, "specificity": 1 - labels, "false_positive_rate": 1 - labels}
         for name, counted in among.items():
@@ -81,5 +81,5 @@ def _cells(
     repeats = np.bincount(keys)
     kept = repeats.nonzero()[0]
     sums = [repeats] * 3 if weights is None else [repeats, np.bincount(keys, weights), np.bincount(keys, weights**2)]
-    repeats, weights, squared = (each.take(kept).astype(np.float64) for each in sums)
-    return np.unravel_index(cells.take(kept), (size,) * 3), repeats, weights, squared
+    rows, weight, squared = (each.take(kept).astype(np.float64) for each in sums)
+    return np.unravel_index(cells.take(kept), (size,) * 3), rows, weight, squared

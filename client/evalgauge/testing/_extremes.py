@@ -1,0 +1,138 @@
+"""What a model does with extreme examples."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from evalgauge._analyses_text import paragraphs
+from evalgauge._client import Client
+from evalgauge._estimators import Model, Outputs, count_rows, describe_error, engine, outputs_of, with_classes
+from evalgauge._render import _escaped, _rest, _table, counted, number
+from evalgauge._report import _plain
+from evalgauge._tasks import Task
+from evalgauge.errors import InvalidInput
+from evalgauge.testing._examples import Example, extreme_examples
+
+_SHOWN = 20
+_WORST_SHOWN = 5
+_LOSSES = ("mae", "log_loss", "hamming_loss")
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One example, as a one-row `X`, with the model's `output` or its `crash`. `error` needs a `label`."""
+
+    name: str
+    X: Any = field(repr=False)
+    output: Any = None
+    crash: str | None = None
+    is_finite: bool = True
+    label: Any = None
+    error: float | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Extremes:
+    """What became of each extreme example."""
+
+    probes: list[Probe]
+
+    @property
+    def crashes(self) -> list[Probe]:
+        return [probe for probe in self.probes if probe.crash]
+
+    @property
+    def non_finite(self) -> list[Probe]:
+        return [probe for probe in self.probes if not probe.is_finite]
+
+    @property
+    def worst(self) -> list[Probe]:
+        """Those with an error above 0, largest first: absolute error, log loss, or the share of wrong decisions."""
+        return sorted((probe for probe in self.probes if probe.error), key=lambda probe: -(probe.error or 0))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that is strict JSON, without the examples' rows."""
+        return {
+            "probes": [_plain({name: it for name, it in vars(each).items() if name != "X"}) for each in self.probes]
+        }
+
+    def __repr__(self) -> str:
+        crashes, non_finite = self.crashes, self.non_finite
+
+        def listed(header: tuple[str, ...], rows: list[tuple[Any, ...]]) -> list[str]:
+            cells = [[_escaped(str(cell))[:80] for cell in row] for row in rows[:_SHOWN]]
+            return _table(header, cells, "<<<") + _rest(len(rows), "result.probes") if rows else []
+
+        worst = [(each.name, each.label, each.output, number(each.error)) for each in self.worst[:_WORST_SHOWN]]
+        return paragraphs(
+            [f"{counted(len(self.probes), 'extreme example')}: {len(crashes)} crashed, {len(non_finite)} not finite."],
+            listed(("crashed on", "with"), [(each.name, each.crash) for each in crashes]),
+            listed(("not finite on", "output"), [(each.name, each.output) for each in non_finite]),
+            listed(("worst errors", "label", "output", "error"), worst),
+        )
+
+
+def try_extremes(
+    model: Model,
+    X: Any,
+    y: Any = None,
+    *,
+    task: Task,
+    truth: Callable[[Any], Any] | None = None,
+    most_features: int = 200,
+    client: Client | None = None,
+) -> Extremes:
+    """Runs a model on the ends of each feature's range, and on zero, missing and huge values, one row at a time.
+
+    Args:
+        y: Labels, which give the errors on the real rows at the ends of each range.
+        truth: A function from rows to their right labels, which gives the errors on made-up rows too.
+        most_features: Of more features than this, an evenly spaced choice is tried.
+    """
+    if y is not None and count_rows(y) != count_rows(X):
+        raise InvalidInput(f"X has {count_rows(X):,} rows and y has {count_rows(y):,}.")
+    labels = None if y is None else np.asarray(y)
+    known = getattr(model, "classes_", None)
+    task = with_classes(task, [] if labels is None else labels, model.predict(X) if known is None else known)
+
+    def probe(example: Example, client: Client) -> Probe:
+        try:
+            outputs = outputs_of(model, example.X, task)
+        except InvalidInput:
+            raise
+        except Exception as error:
+            return Probe(example.name, example.X, crash=describe_error(error))
+        if broken := [values for values in outputs.columns.values() if not _is_finite(values)]:
+            return Probe(example.name, example.X, broken[0].tolist()[0], is_finite=False)
+        label = None if truth is None else np.asarray(truth(example.X))
+        if labels is not None and example.row is not None:
+            label = labels[[example.row]]
+        output = outputs.columns["predictions"].tolist()[0]
+        if label is None or not _is_finite(label):
+            return Probe(example.name, example.X, output)
+        return Probe(example.name, example.X, output, label=label.tolist()[0], error=_error(client, label, outputs))
+
+    # Overflow is the point here, and a test suite may turn its warnings into errors.
+    with engine(client) as client, warnings.catch_warnings(action="ignore"):
+        return Extremes([probe(example, client) for example in extreme_examples(X, most_features)])
+
+
+def _is_finite(values: Any) -> bool:
+    return all(
+        value is not None and (not isinstance(value, float) or np.isfinite(value)) for value in values.ravel().tolist()
+    )
+
+
+def _error(client: Client, label: Any, outputs: Outputs) -> float:
+    try:
+        report = outputs.evaluate(client, label)
+    except InvalidInput as error:
+        if error.column not in ("predictions", "scores") and not isinstance(label.tolist()[0], float):
+            raise
+        return np.inf  # out of all range, or no class at all
+    losses = (report[name].value for name in _LOSSES if name in report.metrics)
+    loss = next((value for value in losses if value is not None), None)
+    return 1 - float(report["accuracy"]) if loss is None else loss

@@ -1,0 +1,96 @@
+"""What a search returns."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from evalgauge._analyses_results import Result, plain_value
+from evalgauge._analyses_text import paragraphs
+from evalgauge._render import _escaped, _rest, _table, _wrapped, amount, number
+from evalgauge._report import Report
+
+_TRIALS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One combination of settings. `score` is the metric's mean over the folds; if it is None, `error` says why.
+
+    `report` is on all the validation rows together, and has the confusion matrix and every metric.
+    """
+
+    params: dict[str, Any]
+    threshold: float | None
+    score: float | None
+    report: Report | None = dataclasses.field(repr=False)
+    error: str | None
+
+    @property
+    def title(self) -> str:
+        settings = self.params | ({} if self.threshold is None else {"threshold": self.threshold})
+        texts = (
+            f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in settings.items()
+        )
+        return ", ".join(texts) or "the defaults"
+
+
+@dataclass(frozen=True, repr=False)
+class Search(Result):
+    """Every trial in the grid's order, the `best`, and the `simplest` that is not significantly worse.
+
+    `model` is trained on all the training rows. Its own `predict` knows nothing of the trial's threshold.
+    """
+
+    verdict: str
+    metric: str
+    higher_is_better: bool
+    trials: list[Trial]
+    best: Trial
+    simplest: Trial
+    test_report: Report | None
+    model: Any
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that is strict JSON, without the model."""
+        best, simplest, *trials = (
+            dataclasses.replace(trial, params={name: plain_value(value) for name, value in trial.params.items()})
+            for trial in (self.best, self.simplest, *self.trials)
+        )
+        plain = Result.to_dict(dataclasses.replace(self, trials=trials, best=best, simplest=simplest, model=None))
+        return {name: value for name, value in plain.items() if name != "model"}
+
+    def __repr__(self) -> str:
+        scored = [(trial, trial.report) for trial in self.trials if trial.report and trial.score is not None]
+        scored.sort(key=lambda pair: pair[0].score or 0, reverse=self.higher_is_better)
+        first = scored[0][1]
+        names = [name for name in ("accuracy", "f1") if name in first.metrics and name != self.metric]
+        cells = ("tp", "fp", "fn", "tn") if first.task == "binary" else ()
+        rows = [
+            (
+                _escaped(trial.title),
+                number(trial.score),
+                *(number(report[name].value) for name in names),
+                *(amount(getattr(report.confusion, cell)) for cell in cells),
+                "best" if trial is self.best else "simplest" if trial is self.simplest else "",
+            )
+            for trial, report in scored[:_TRIALS_SHOWN]
+        ]
+        failed = [trial for trial in self.trials if trial.error]
+        return paragraphs(
+            _wrapped(self.verdict),
+            _table(("settings", self.metric, *names, *cells, ""), rows) + _rest(len(scored), "result.trials"),
+            [line for trial in failed[:_TRIALS_SHOWN] for line in _wrapped(f"Failed: {trial.title}: {trial.error}")]
+            + _rest(len(failed), "result.trials"),
+        )
+
+
+def verdict_on(metric: str, best: Trial, simplest: Trial, chosen: Trial, test_report: Report | None) -> str:
+    verdict = f"The best {metric} is {number(best.score)}, with {best.title}. "
+    if simplest is best:
+        verdict += "Nothing simpler comes close."
+    else:
+        verdict += f"The simplest that is not significantly worse is {simplest.title}, at {number(simplest.score)}."
+    if test_report is not None:
+        which = "best" if chosen is best else "simplest"
+        verdict += f" On the test set the {which} has {number(test_report[metric].value)}."
+    return verdict
