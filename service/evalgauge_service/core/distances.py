@@ -10,7 +10,7 @@ from .arrays import Array, dot
 from .estimates import Estimate
 from .parts.confusion import Confusion
 from .parts.sketch import Sketch
-from .readings.reading import _two_sided_z
+from .readings.reading import two_sided_z
 
 _DECILES = np.arange(1, 10) / 10
 _MUCH_TIED = 0.05
@@ -105,7 +105,7 @@ def flags_differ(window: Binned, reference: Binned, confidence: float) -> bool:
     counts = np.array([side.shares * side.rows for side in (window, reference)])
     expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
     seen = counts > 0
-    return 2 * dot(counts[seen], np.log(counts[seen] / expected[seen])) > _two_sided_z(confidence) ** 2
+    return 2 * dot(counts[seen], np.log(counts[seen] / expected[seen])) > two_sided_z(confidence) ** 2
 
 
 def _divergence(
@@ -119,7 +119,7 @@ def _divergence(
     own = scale * shares / [pair.window.rows for pair in pairs]
     referred = scale * shares / [pair.reference.rows for pair in pairs]
     by_chance = dot(np.maximum(freedom, 1), own + referred)
-    reach = _two_sided_z(confidence) * math.sqrt(own.max() + referred.sum())
+    reach = two_sided_z(confidence) * math.sqrt(own.max() + referred.sum())
     low = max(max(math.sqrt(value) - reach, 0) ** 2 - _THIN_BINS * by_chance, 0)
     return Estimate(value, math.nan, low, (math.sqrt(value) + reach) ** 2, dot(shares, bounds))
 

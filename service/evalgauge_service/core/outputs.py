@@ -22,7 +22,7 @@ from .parts.sums import Sums
 from .readings.counts import FN, FP, TN, TP
 from .summary import ASIDE, Summary
 from .tasks import Binary, Multiclass, Multilabel, Ranking, Task
-from .tasks.multiclass import _log_softmax
+from .tasks.multiclass import log_softmax
 from .tasks.scoring import SMALLEST_PROBABILITY, cut_at
 
 
@@ -155,7 +155,7 @@ def _as_ranked(task: Multiclass, scores: Array) -> Array:
     ranked = np.empty(scores.shape[::-1])
     for block in blocks(len(scores), len(ranked)):
         view = np.array(scores[block].T, np.float64, order="C")
-        ranked[:, block] = _log_softmax(view, view.max(0), scores[block].argmax(1))
+        ranked[:, block] = log_softmax(view, view.max(0), scores[block].argmax(1))
     return ranked
 
 

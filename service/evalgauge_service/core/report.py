@@ -70,7 +70,7 @@ def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> 
     rows = checked.counted()
     in_use = (int(np.count_nonzero(np.bincount(column.codes))) for column in rows.slices.values())
     _check_slice_count(checked.task, sum(min(count, limits.SLICE_VALUES) for count in in_use))
-    summary = checked.task.summarise(rows)
+    summary = checked.task.summarise(rows, curves=bool(options.curve_points))
     if checked.skipped:
         summary["invalid_rows"] = Sums(checked.skipped)
     return make_report(checked.task, summary, options, summarise_slices(checked.task, rows))

@@ -12,6 +12,7 @@ from ..core.inputs.batch import Batch, Column, whole_numbers
 from ..core.inputs.check import Checked, read_rows, refuse_other_columns
 from ..core.inputs.reader import Reader
 from .model import DEFAULT_VERSION, NO_VERSION, Model
+from .spread import check_spread
 
 _LONGEST_LEAD = 600
 
@@ -46,6 +47,7 @@ def take_in(model: Model, version: str, batch: Batch, skip: bool, now: float) ->
     ids = _hashed(reader, "ids") if reader.has("ids") else None
     group_ids = _hashed(reader, "groups") if ids is not None and reader.has("groups") else None
     checked = read_rows(task, reader, has_labels, has_outputs, latest=now + _LONGEST_LEAD)
+    check_spread(checked.rows, now)
     return Intake(version, checked, has_labels, has_outputs, ids, group_ids)
 
 

@@ -67,13 +67,10 @@ class NamedLocks:
         self._guard = threading.Lock()
         self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
-    def __getitem__(self, name: str) -> threading.Lock:
-        with self._guard:
-            return self._locks.setdefault(name, threading.Lock())
-
     @contextmanager
     def held(self, name: str, wait: bool) -> Iterator[bool]:
-        lock = self[name]
+        with self._guard:
+            lock = self._locks.setdefault(name, threading.Lock())
         taken = lock.acquire(wait)
         try:
             yield taken

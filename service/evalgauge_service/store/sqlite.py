@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -106,15 +106,8 @@ class SqliteDatabase:
         result: Result = write.result
         return result
 
-    @contextmanager
-    def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
-        lock = self._locks[name]
-        taken = lock.acquire(wait)
-        try:
-            yield taken
-        finally:
-            if taken:
-                lock.release()
+    def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
+        return self._locks.held(name, wait)
 
     def tidy(self) -> None:
         """Readers that overlap without a break keep the log from restarting, and it would grow for ever."""

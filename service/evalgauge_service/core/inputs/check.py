@@ -12,7 +12,6 @@ from ..tasks import Task
 from .batch import Batch
 from .reader import Reader
 from .rows import Rows
-from .spread import check_spread
 
 _YEAR_1900 = -2_208_988_800
 
@@ -50,7 +49,7 @@ def refuse_other_columns(reader: Reader, what: str, usable: Collection[str]) -> 
 
 @np.errstate(all="ignore")
 def read_rows(task: Task, reader: Reader, labels: bool = True, outputs: bool = True, latest: float = np.inf) -> Checked:
-    """`latest` is the latest time that a row may have, and is given for rows that are to be stored."""
+    """`latest` is the latest time that a row may have."""
     rows = Rows(
         reader.rows,
         labels=task.read_labels(reader) if labels else np.zeros(reader.rows, bool),
@@ -61,8 +60,6 @@ def read_rows(task: Task, reader: Reader, labels: bool = True, outputs: bool = T
     )
     if rows.groups is not None:
         _check_groups(reader, rows, rows.groups)
-    if latest < np.inf:
-        check_spread(rows, latest)
     return Checked(task, rows, reader.bad, reader.faults)
 
 

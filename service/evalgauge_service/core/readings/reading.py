@@ -28,7 +28,7 @@ class Reading:
     ) -> None:
         self.running = running
         self.task, self.summary, self.confidence = task, summary, confidence
-        self.z = _two_sided_z(confidence)
+        self.z = two_sided_z(confidence)
         self.rows = int(counter(summary, "rows"))
         self.weight = counter(summary, "weight")
         self.remembered: dict[Any, Any] = {}
@@ -79,5 +79,5 @@ def remembered(compute: Callable[..., _Result]) -> Callable[..., _Result]:
 
 
 @lru_cache(maxsize=16)
-def _two_sided_z(confidence: float) -> float:
+def two_sided_z(confidence: float) -> float:
     return NormalDist().inv_cdf((1 + confidence) / 2)

@@ -144,7 +144,7 @@ class Multiclass(Task):
             best[block] = _first_true(view == top)
             summary = {"accuracy": self._top_k(view, labels, weights)}
             if self.score_type == "logit":
-                view = _log_softmax(view, top, best[block])
+                view = log_softmax(view, top, best[block])
             by_class[:, block] = view
             if self.score_type == "raw":
                 return summary
@@ -191,7 +191,7 @@ def _first_true(mask: Array) -> Array:
     return first
 
 
-def _log_softmax(logits: Array, top: Array, best: Array) -> Array:
+def log_softmax(logits: Array, top: Array, best: Array) -> Array:
     """Through log1p, so that confident rows keep their order where probabilities would all round to 1."""
     shifted: Array = logits - top
     others = np.exp(shifted)
