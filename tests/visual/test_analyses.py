@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
+from sklearn.datasets import make_classification
+from sklearn.tree import DecisionTreeClassifier
 
 import evalgauge as eg
+from evalgauge._drawable import Drawable
+from evalgauge._visual import layout
+from evalgauge.tuning import grid_search
 
 from .reading import chart, charts, headings, marks, rows, section
 from .samples import SCRIPT
@@ -91,3 +96,27 @@ def test_a_diagnosis_lists_its_remedies(client, show):
     page = show(result.to_html())
     assert (headings(page), charts(page)) == (["Warnings", "Errors", "What to try"], [])
     assert result.remedies[0] in section(page, "What to try").inner_text()
+
+
+def test_a_grid_search_with_a_failed_trial(client, show):
+    X, y = make_classification(400, flip_y=0.2, random_state=0)
+    grid = {"max_depth": [1, 4, None], "criterion": ["gini", "entropy", SCRIPT], "threshold": [0.3, 0.5]}
+    model = DecisionTreeClassifier(random_state=0)
+    result = grid_search(model, grid, X[:300], y[:300], task=eg.Binary(), cv=3, test=(X[300:], y[300:]), client=client)
+    page = show(result.to_html())
+    assert charts(page) == ["f1 by criterion", "f1 by max_depth", "f1 by threshold"]
+    assert marks(chart(page, "f1 by threshold"))[0] == pytest.approx(
+        (result.best.threshold, result.best.score), abs=0.005
+    )
+    trials, cells = rows(section(page, "Trials")), result.best.report.confusion
+    assert (len(trials), trials[0][0], trials[0][4:6]) == (12, "best", [f"{cells.tp:.0f}", f"{cells.fp:.0f}"])
+    assert [(SCRIPT in error, count) for error, count, _ in rows(section(page, "Failed trials"))] == [(True, "6")]
+    tested = rows(section(page, "The final model, on the test set"))
+    assert ["f1", f"{result.test_report['f1']:.4f}"] in [row[:2] for row in tested]
+
+
+def test_every_result_that_offers_a_page_has_one():
+    def leaves(kind):
+        return [leaf for each in kind.__subclasses__() for leaf in leaves(each)] or [kind]
+
+    assert set(leaves(Drawable)) <= set(layout.registry)

@@ -1,7 +1,6 @@
 import pytest
 
 import evalgauge as eg
-from evalgauge._report import History
 
 from ..simulation import DAY, HOUR
 from .reading import chart, charts, headings, rows, section
@@ -33,7 +32,7 @@ def test_estimates_and_drift_stand_apart_from_measured_values(client, show):
 
 
 def test_a_step_with_no_rows_is_a_gap_and_not_a_zero(client, show):
-    page = show(History(client.history("fraud", step="1h")).to_html())
+    page = show(client.history("fraud", step="1h").to_html())
     assert headings(page)[:2] == ["Warnings", "Over time"]
     assert "CLASS_IMBALANCE in 3 steps" in section(page, "Warnings").inner_text()
     f1 = chart(page, "f1")
@@ -45,7 +44,7 @@ def test_a_step_with_no_rows_is_a_gap_and_not_a_zero(client, show):
 def test_the_time_axis_suits_any_range(client, simulation, show, days, step):
     simulation.wait(days * DAY)
     client.record("fraud", **binary_columns(100))
-    assert "f1" in charts(show(History(client.history("fraud", step=step)).to_html()))
+    assert "f1" in charts(show(client.history("fraud", step=step).to_html()))
 
 
 def test_other_reports_are_refused_as_a_history(client):

@@ -67,7 +67,7 @@ class Scale:
         return cls(min(finite, default=0), max(finite, default=1), guide)
 
     def heading(self, name: str) -> str:
-        return f"{name}, {interval(self.start, self.stop)}"
+        return f"{name}, on a scale of {interval(self.start, self.stop)}"
 
     def bar(self, value: float | None, low: float | None = None, high: float | None = None) -> "Cell":
         if value is None or not self.start <= value <= self.stop:

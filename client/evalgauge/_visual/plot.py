@@ -109,6 +109,9 @@ class Plot:
             self._axes.fill_between(x, low, high, color=pen.colour, alpha=0.18, linewidth=1, gid="band")
             self._explain(Key(band, pen.colour, opacity=0.18))
 
+    def dots(self, x: ArrayLike, y: ArrayLike, pen: Pen) -> None:
+        self._axes.plot(x, _finite(y), "o", color=pen.colour, markersize=5, markeredgewidth=0, gid="series")
+
     def columns(self, edges: ArrayLike, heights: ArrayLike, pen: Pen, label: str = "") -> None:
         self._axes.stairs(heights, edges, fill=True, facecolor=pen.colour, alpha=0.55, linewidth=0, gid="series")
         self._explain(Key(label, pen.colour, opacity=0.55))
@@ -117,7 +120,7 @@ class Plot:
         colour, marker = (PENS[1].colour, "D") if is_best else (_INK, "o")
         face: dict[str, Any] = {"markerfacecolor": colour, "markeredgecolor": "white", "markeredgewidth": 1.2}
         self._axes.plot(
-            [x], [y], marker=marker, linestyle="", markersize=10, gid="point", zorder=4, clip_on=False, **face
+            [x], [y], marker=marker, linestyle="", markersize=10, gid="point", zorder=4 + is_best, clip_on=False, **face
         )
         self._explain(Key(label, colour, marker=marker))
 
@@ -212,7 +215,7 @@ def _stroke(pen: Pen) -> dict[str, Any]:
     return {"color": pen.colour, "linewidth": pen.width, "linestyle": dashes, "solid_capstyle": "butt", "marker": ""}
 
 
-def _finite(values: ArrayLike) -> NDArray[np.float64]:
+def _finite(values: ArrayLike | Sequence[float | None]) -> NDArray[np.float64]:
     numbers = np.array(values, np.float64)
     return np.where(np.isfinite(numbers), numbers, np.nan)
 

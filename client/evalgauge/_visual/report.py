@@ -12,7 +12,6 @@ DRIFT = "How far predictions and labels have moved from the reference. A psi of 
 
 @layout.register
 def _page(report: Report) -> Page:
-    metrics = tables.metrics(report.metrics, report.confidence, bars=report.task != "regression")
     # A small matrix fits beside the metrics.
     matrix = confusion.blocks(report)
     beside, below = (matrix, []) if report.task == "binary" else ([], matrix)
@@ -21,7 +20,7 @@ def _page(report: Report) -> Page:
     sections = [
         Section("Warnings", [notice(warning) for warning in report.warnings]),
         Section("", [tile(name, report[name]) for name in headline_metrics(report)]),
-        Section("Metrics", [metrics, *beside], _metrics_note(report)),
+        Section("Metrics", [tables.measured_metrics(report), *beside], _metrics_note(report)),
         Section("Mistakes", below),
         curves.section(report),
         Section("Threshold", tables.threshold(report)),

@@ -45,6 +45,10 @@ def metrics(values: Mapping[str, Metric], confidence: float, noun: str = "metric
     return Table(header, rows, note="* Lower is better." if LOWER_IS_BETTER & set(values) else "", shown=len(rows))
 
 
+def measured_metrics(report: Report) -> Block:
+    return metrics(report.metrics, report.confidence, bars=report.task != "regression")
+
+
 def classes(report: Report) -> list[Block]:
     if not report.classes or not report.rows:
         return []
@@ -78,7 +82,7 @@ def slices(report: Report) -> list[Block]:
     tables: list[Block] = [_slice_column(report, column) for column in report.slices]
     if not report.weak_slices:
         return [Note("No slice was found to be significantly worse than the rest."), *tables] if tables else []
-    rows = [
+    rows: list[tuple[Cell, ...]] = [
         (Words(f"{weak.column} = {weak.value}"), Words(weak.metric), *weak_figures(weak))
         for weak in report.weak_slices[:MOST_ROWS]
     ]
