@@ -1,0 +1,23 @@
+"""A store of every format opens whole: with the reports that it gave, and with its ids still ready to be joined."""
+
+import json
+import lzma
+
+import pytest
+
+from evalgauge_service.store import schema
+from evalgauge_service.store.sqlite import FILE_NAME, SqliteDatabase
+
+from ..simulation import Simulation
+from .sample import FOLDER, answers
+
+
+@pytest.mark.parametrize("number", range(1, schema.FORMAT + 1))
+def test_a_stored_sample_gives_the_values_that_it_gave_when_it_was_written(tmp_path, number):
+    (tmp_path / FILE_NAME).write_bytes(lzma.decompress((FOLDER / f"format_{number}.db.xz").read_bytes()))
+    with Simulation(SqliteDatabase(tmp_path)) as simulation:
+        found = answers(simulation)
+    for stage, expected in json.loads((FOLDER / f"format_{number}.json").read_text()).items():
+        # Later releases may have more metrics.
+        for name, value in expected.items():
+            assert found[stage][name] == (value and pytest.approx(value, rel=1e-9)), (stage, name)
