@@ -73,6 +73,7 @@ def test_scores_in_a_list(run):
         assert values(run.json(f"evaluate {file} {options}"))["log_loss"] == pytest.approx(0.363548, abs=1e-6)
     short = frame.write_ndjson() + '{"y": "low", "s": [1]}'
     assert "line 4, column 's': a list of 1" in run.error(f"evaluate - {options}", input=short)
+    assert "line 4 has one value for 's'" in run.error(f"evaluate - {options}", input=short.replace("[1]", "1"))
 
 
 def test_best_classes(run):
@@ -146,6 +147,7 @@ def test_an_undefined_metric_fails_the_gate(run, bound):
         ("evaluate - --task regression --label y --score s", "--score is not used here"),
         ("evaluate - --task ranking --label y --score s", "needs --group"),
         ("evaluate - --task multiclass --label y --score s", "give --classes"),
+        ("evaluate - --task multiclass --label y --score s --score w", "give --classes"),
         (f"{BINARY} --k 3", "--k is not used by a binary task"),
         (f"{BINARY} --score s", "named twice"),
         (f"{BINARY} --threshold 7", "not a probability"),

@@ -92,6 +92,7 @@ REFUSED = {
     "empty": ("", "it is empty"),
     "header only": (LINES[0], "it has no rows"),
     "word for a number": ("Title\n\n" + CLEAN + "\n1,n/a,Oslo\n", "line 10, column 'score': 'n/a' is not a number"),
+    "footnote mark": (CLEAN + "1,0.5\N{SUPERSCRIPT TWO},Oslo\n", "line 7, column 'score'"),
     "after a line break": (CLEAN + '1,0.5,"New\nYork"\n2,0.5,Oslo\n', "line 9, column 'label': found '2'"),
     "empty cell": (CLEAN + "1,,Oslo\n0,,Oslo\n", "line 7, column 'score': the value is missing (and 1 more such row)"),
     "no probability": (CLEAN + "1,7,Oslo\n", "give --score-type logit or raw"),

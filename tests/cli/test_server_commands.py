@@ -8,6 +8,7 @@ import pytest
 
 import evalgauge as eg
 
+from ..operations.conftest import certificates  # noqa: F401
 from ..servers import Server
 
 ROWS = "y,s,day,city\n1,0.9,2024-03-01,Oslo\n0,0.8,2024-03-01,Rome\n0,0.1,2024-03-03,Oslo\n"
@@ -95,6 +96,15 @@ def test_token(run, tmp_path):
         assert "token" in run.error(f"models --address {guarded.address}")
         run.env = {"EVALGAUGE_TOKEN": token}
         assert run.json(f"models --address {guarded.address}") == []
+
+
+def test_mutual_tls(run, tmp_path, certificates):  # noqa: F811
+    options = f"--tls-cert {certificates}/server.pem --tls-key {certificates}/server.key"
+    with Server(tmp_path / "server", *options.split(), "--tls-client-ca", str(certificates / "ca.pem")) as guarded:
+        models = f"models --address {guarded.address} --tls-ca {certificates}/ca.pem --tls-server-name evalgauge.test"
+        assert guarded.address in run.error(f"{models} --timeout 0.3")
+        own = f"--tls-client-cert {certificates}/client.pem --tls-client-key {certificates}/client.key"
+        assert run.json(f"{models} {own}") == []
 
 
 def test_completion(served, filled):

@@ -16,7 +16,8 @@ class _Group(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             # Click would put the whole usage above the one line that matters.
-            raise Failure(f"{error.format_message()}\nSee `{(error.ctx or ctx).command_path} --help`.") from None
+            message = error.format_message().replace("\n\t", " ")
+            raise Failure(f"{message}\nSee `{(error.ctx or ctx).command_path} --help`.") from None
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})

@@ -21,6 +21,9 @@ def bundle(name: str, make: Function, *options: Decorator) -> Decorator:
             with reported():
                 return command(**{name: make(**own)}, **given)
 
-        return functools.reduce(lambda inner, option: option(inner), reversed(options), run)
+        decorated: Function = run
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
 
     return decorate

@@ -1,6 +1,6 @@
 """How a command reaches a server."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -63,7 +63,7 @@ def model_names(context: click.Context, parameter: click.Parameter, start: str) 
     """For shell completion, which stays silent when the server does."""
     from evalgauge import Error
 
-    server = Server(**{each.name: context.params[each.name] for each in fields(Server)} | {"timeout": 1})
+    server = replace(Server(**{each.name: context.params[each.name] for each in fields(Server)}), timeout=1)
     try:
         with server.client() as client:
             names = [model.name for model in client.list_models()]

@@ -38,6 +38,10 @@ class Notation:
     time_format: str | None = None
 
 
+def title_of(path: str) -> str:
+    return "standard input" if path == "-" else click.format_filename(path, shorten=True)
+
+
 def column_option(flag: str, argument: str, help: str, most: int | None = None) -> Decorator:
     def checked(context: click.Context, option: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
         if len(set(names)) < len(names):

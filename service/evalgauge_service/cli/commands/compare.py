@@ -1,13 +1,12 @@
 """`evalgauge compare`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
 from ..connection import Server, server_options
-from ..file_options import Columns, Notation, group_option, label_option, notation_options, weight_option
+from ..file_options import Columns, Notation, group_option, label_option, notation_options, title_of, weight_option
 from ..output import Output, output_options
 from ..selection import selection_options
 from ..task_options import confidence_option, task_options
@@ -71,8 +70,7 @@ def compare(
     from ..files.whole import compare_columns
 
     candidates = _candidates(shared, scores=scores, predictions=predictions)
-    title = "standard input" if subject == "-" else Path(subject).name
-    output.show(compare_columns(subject, task, candidates, notation, **options), title)
+    output.show(compare_columns(subject, task, candidates, notation, **options), title_of(subject))
 
 
 def _candidates(shared: dict[str, tuple[str, ...]], **outputs: tuple[str, ...]) -> dict[str, Columns]:

@@ -1,12 +1,14 @@
 """`evalgauge evaluate`."""
 
-from functools import partial
-from pathlib import Path
+import atexit
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..file_options import FILE, Columns, Notation, column_options, notation_options, on_invalid_option
+from ..file_options import FILE, Columns, Notation, column_options, notation_options, on_invalid_option, title_of
 from ..gate import Requirement, require_option
 from ..output import Output, output_options
 from ..task_options import report_options, task_options
@@ -41,12 +43,20 @@ def evaluate(
     \b
     evalgauge evaluate test.csv --task binary --label churned --score p
     """
-    import evalgauge as eg
+    with _collector_paused():
+        from ..files.whole import evaluate_file, note_look_alikes
 
-    from ..files.rows import open_rows
-    from ..files.whole import call_on, note_look_alikes, with_classes
-
-    with open_rows(file, columns, notation, task) as rows, eg.Client.local() as client:
-        report = call_on(rows, partial(client.evaluate, with_classes(task, columns.scores), **contents), on_invalid)
+        report = evaluate_file(file, task, columns, notation, on_invalid, **contents)
     note_look_alikes(report)
-    output.show_report(report, Path(rows.source.name).name, requirements)
+    output.show_report(report, title_of(file), requirements)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching the libraries' objects for cycles, as they load and at exit, would be an eighth of the run."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

@@ -59,11 +59,12 @@ def record(
                 with reported():
                     _run_with_progress(backfill)
             except Failure as failure:
-                if stored := backfill.tally.rows:
-                    failure.message += (
-                        f"\nRecorded so far: {counted(stored, 'row')}, which a rerun will not count again."
-                    )
-                raise
+                if not backfill.tally.rows:
+                    raise
+                progress = (
+                    f"Recorded so far: {counted(backfill.tally.rows, 'row')}, which a rerun will not count again."
+                )
+                raise Failure(f"{failure.message}\n{progress}") from None
     tally = backfill.tally
     if as_json:
         print_json(dataclasses.asdict(tally))

@@ -9,7 +9,8 @@ from evalgauge._times import seconds_of
 from ..failures import Failure
 
 _MARKS = {"point": ".", "comma": ","}
-_TYPOGRAPHY = {"\N{MINUS SIGN}": "-", "true": "1", "false": "0"}
+_TYPOGRAPHY = {"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "}
+_BOOLEANS = {"true": "1", "false": "0"}
 _IN_DOUBT = r"^[-+]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
 # A smaller number is a date such as 20240131, a year or a spreadsheet's count of days, and not a time before 1973.
 _FEWEST_SECONDS = 1e8
@@ -65,8 +66,7 @@ class Numbers:
                     self.mark = "."
                 return plain
         columns = [
-            trimmed(cells).str.replace_many(_TYPOGRAPHY, ascii_case_insensitive=True).str.normalize("NFKC")
-            for cells in columns
+            trimmed(cells).str.to_lowercase().replace(_BOOLEANS).str.replace_many(_TYPOGRAPHY) for cells in columns
         ]
         self.mark = self.mark or self._mark_in(columns)
         return [_with_mark(cells, self.mark or ".") for cells in columns]

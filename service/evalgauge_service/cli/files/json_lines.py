@@ -16,7 +16,8 @@ _STRING_OR_CONSTANT = re.compile(r'("(?:[^"\\\n]|\\.)*")|(NaN)|(-?Infinity)')
 
 
 class JsonLines:
-    place, separator = "line", None
+    place = "line"
+    separator: str | None = None
 
     def __init__(self, head: str, rest: IO[str], wanted: Sequence[str]) -> None:
         self._texts = blocks_of(head, rest, 1, quoted=False)
@@ -44,10 +45,16 @@ class JsonLines:
             try:
                 rows = pl.read_ndjson(text.encode(), schema=self._schema)
             except pl.exceptions.PolarsError:
-                list(_objects(text, first_line))  # Polars does not say which line it was.
+                self._refuse_first_bad_line(text, first_line, lines)  # Polars does not say which it was.
                 raise
             columns = {name: rows[key] for name, key in self._keys.items()}
             yield pl.DataFrame({PLACE: pl.Series(lines, dtype=pl.Int64), **columns})
+
+    def _refuse_first_bad_line(self, text: str, first_line: int, lines: list[int]) -> None:
+        for line, row in zip(lines, _objects(text, first_line), strict=True):
+            for key, kind in self._schema.items():
+                if kind == pl.List and not isinstance(row.get(key), list | None):
+                    raise Failure(f"line {line:,} has one value for {key!r}, where earlier lines have a list")
 
 
 def _objects(text: str, first_line: int) -> Iterator[dict[str, Any]]:

@@ -9,7 +9,8 @@ from .names import PLACE, positions
 
 
 class Parquet:
-    place, separator = "row", None
+    place = "row"
+    separator: str | None = None
 
     def __init__(self, file: IO[bytes], wanted: Sequence[str]) -> None:
         whole = pl.scan_parquet(file, low_memory=True)

@@ -76,7 +76,7 @@ class Source:
             raise Failure("it is empty")
         if head.lstrip().startswith("[") and head.lstrip("[ \t\n").startswith("{"):
             raise Failure("it is one JSON array; write one object a line, as `jq -c '.[]'` does")
-        return (JsonLines if _OBJECT_AT_TOP.match(head) else Delimited)(head, text, wanted)
+        return JsonLines(head, text, wanted) if _OBJECT_AT_TOP.match(head) else Delimited(head, text, wanted)
 
     @contextmanager
     def _named_failures(self) -> Iterator[None]:

@@ -1,8 +1,7 @@
 """Calls on all of a file, in this process."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import polars as pl
@@ -14,13 +13,31 @@ from ..file_options import Columns, Notation
 from .names import loosely
 from .rows import Rows, open_rows
 
-T = TypeVar("T")
+
+def evaluate_file(
+    path: str, task: eg.Task, columns: Columns, notation: Notation, on_invalid: str, **options: Any
+) -> eg.Report:
+    with open_rows(path, columns, notation, task) as file, eg.Client.local() as client:
+        rows = pl.concat(file.source.blocks())
+        arguments = file.arguments(rows) | options
+        task = _with_classes(task, columns.scores, arguments.get("labels"))
+        with file.located_errors(rows):
+            try:
+                return client.evaluate(task, **arguments)
+            except eg.InvalidInput as error:
+                if on_invalid != "skip" or error.first_row is None:
+                    raise
+                # A report counts the rows that it skipped, and only a refusal says why.
+                click.echo(f"Skipping {file.failure(rows, error).message}", err=True)
+                return client.evaluate(task, **arguments, on_invalid="skip")
 
 
-def with_classes(task: eg.Task, score_columns: tuple[str, ...]) -> eg.Task:
-    """Score columns that are named after their classes need no --classes. With other names, no label will fit."""
-    if isinstance(task, eg.Multiclass) and task.classes is None and len(score_columns) > 1:
-        return dataclasses.replace(task, classes=score_columns)
+def _with_classes(task: eg.Task, score_columns: tuple[str, ...], labels: Any) -> eg.Task:
+    """Score columns that are named after the classes in `labels` need no --classes."""
+    if isinstance(task, eg.Multiclass) and task.classes is None and isinstance(labels, pl.Series):
+        named = labels.dtype.is_nested() or labels.cast(pl.String).is_in(score_columns).any()
+        if named and len(score_columns) > 1:
+            return dataclasses.replace(task, classes=score_columns)
     return task
 
 
@@ -54,17 +71,3 @@ def note_look_alikes(report: eg.Report) -> None:
             if (other := first.setdefault(loosely(name).rstrip("."), name)) != name:
                 click.echo(f"Note: {other!r} and {name!r} are spelled differently, and count as two {noun}.", err=True)
                 break
-
-
-def call_on(file: Rows, call: Callable[..., T], on_invalid: str) -> T:
-    rows = pl.concat(file.source.blocks())
-    arguments = file.arguments(rows)
-    with file.located_errors(rows):
-        try:
-            return call(**arguments)
-        except eg.InvalidInput as error:
-            if on_invalid != "skip" or error.first_row is None:
-                raise
-            # A report counts the rows that it skipped, and only a refusal says why.
-            click.echo(f"Skipping {file.failure(rows, error).message}", err=True)
-            return call(**arguments, on_invalid="skip")
