@@ -19,7 +19,7 @@ from .readings.counts import Counts
 from .readings.reading import DEFAULT_CONFIDENCE, Reading
 from .running import Labelling, Running
 from .slices import Sliced, WeakSlice, check_slice_metrics, find_weak_slices, summarise_slices
-from .summary import Summary
+from .summary import Summary, without_errors
 from .tasks import Task
 from .thresholds import Goal, ThresholdChoice, choose_threshold
 from .warnings import Finding, find_warnings
@@ -35,6 +35,7 @@ class Options:
     threshold_goal: Goal | None = None
     slice_metrics: tuple[str, ...] = ()
     muted: Collection[str] = ()
+    error_bounds: bool = True
 
     def __post_init__(self) -> None:
         if not 0.5 <= self.confidence <= 0.9999:
@@ -82,6 +83,7 @@ def make_report(
 ) -> Report:
     check_slice_metrics(task, options.slice_metrics)
     _check_slice_count(task, sum(map(len, (sliced or {}).values())))
+    summary = summary if options.error_bounds else without_errors(summary)
     report = _read(Reading(task, summary, options.confidence, running), options)
     readings = {
         column: dict(

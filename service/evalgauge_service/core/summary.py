@@ -46,6 +46,11 @@ def without_sketches(summary: Summary) -> Summary:
     return {name: part for name, part in summary.items() if not any(True for _ in _sketches({name: part}))}
 
 
+def without_errors(summary: Summary) -> Summary:
+    """As if its sketches were exact, which halves the cost of a report."""
+    return _map_sketches(summary, lambda name, sketch: sketch._replace(errors=None))
+
+
 def counter(summary: Summary, name: str) -> float:
     part: Sums | None = summary.get(name)
     return 0 if part is None else float(part.values)

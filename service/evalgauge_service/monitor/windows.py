@@ -19,6 +19,7 @@ from .selection import Selection, labelled_span
 from .view import View
 
 SLICE_VALUES_SHOWN = 50
+_OPTIONS = Options(error_bounds=False)
 
 # By window and objective, where the objective's metric is defined.
 Breaches: TypeAlias = dict[tuple[str, Objective], bool]
@@ -120,7 +121,7 @@ def _judged(view: LayeredView, version: str, chosen: Mapping[str, Chosen], input
     view.version = version
     for name, in_window in chosen.items():
         selection = Selection(version, clock="completion")
-        report = reports[name] = report_on(view, selection, in_window, Options(), key=name, expected_delay=delay)
+        report = reports[name] = report_on(view, selection, in_window, _OPTIONS, key=name, expected_delay=delay)
         if len(reports) == 1 and report.labelling:
             delay = report.labelling.delay_p90_seconds
         for objective in view.model.settings.objectives:
@@ -152,7 +153,7 @@ def _slice_reports(
         for name, selection in selections.items():
             summaries, _ = slice_summaries(view, selection, column, values, key=name)
             for value in values:
-                report = make_report(view.model.shared_task, summaries.get(value, {}), Options())
+                report = make_report(view.model.shared_task, summaries.get(value, {}), _OPTIONS)
                 reports.setdefault((column, value), {})[name] = report
     return reports, omitted
 

@@ -1,6 +1,7 @@
 """`evalgauge serve`."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -65,6 +66,8 @@ def serve(log_level: str, **settings: Any) -> None:
     from ..logs import configure_logging
     from ..service import Settings, running
 
+    # A thread that is back from NumPy, SQLite or gRPC waits this long for one that is busy; by default 5 ms.
+    sys.setswitchinterval(0.0005)
     configure_logging(log_level)
     with running(Settings(**settings)):
         # A signal that lands on another thread is handled only when this one wakes.
