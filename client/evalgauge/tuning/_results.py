@@ -87,7 +87,7 @@ class Search(Result):
 def verdict_on(metric: str, best: Trial, simplest: Trial, chosen: Trial, test_report: Report | None) -> str:
     verdict = f"The best {metric} is {number(best.score)}, with {best.title}. "
     if simplest is best:
-        verdict += "Nothing simpler comes close."
+        verdict += "No simpler model does as well."
     else:
         verdict += f"The simplest that is not significantly worse is {simplest.title}, at {number(simplest.score)}."
     if test_report is not None:

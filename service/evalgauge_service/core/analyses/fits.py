@@ -14,7 +14,7 @@ from .comparison import direction
 from .significance import unpaired
 from .tails import student_reach
 
-# A gap counts if chance cannot explain it, and it is at least this share of the error.
+# A gap counts if, beyond chance, it is more than this share of the error.
 MATERIAL = 0.15
 # On a scale from 0 for a constant guess to 1 for perfection.
 _LITTLE_SKILL = 0.2
@@ -40,15 +40,14 @@ def judge_fit(
     # An overfit model's few huge misses leave its validation error a vast interval. So the gap is also held against
     # what chance would give if the validation rows erred like the training rows.
     by_chance = (bias.high - bias.value) * math.sqrt(1 + training.report.rows / validation.report.rows)
-    is_overfit = variance.value > MATERIAL * total.value and (
-        is_crowded or variance.low > 0 or variance.value > by_chance
-    )
+    excess = variance.value - MATERIAL * total.value
+    is_overfit = excess > 0 and (is_crowded or excess > by_chance or variance.low > MATERIAL * total.value)
     avoidable, why = _avoidable_bias(training, metric, bias, target)
     if is_overfit and variance.value >= avoidable:
         return Fit(step, bias, variance, total, "overfit", "it does worse on rows that it has not seen")
     if why:
         return Fit(step, bias, variance, total, "underfit", why)
-    if variance.value > MATERIAL * total.value:
+    if excess > 0:
         return Fit(step, bias, variance, total, "good", "there are too few rows to tell that gap from chance")
     return Fit(step, bias, variance, total, "good", "it does about as well on rows that it has not seen")
 

@@ -9,6 +9,7 @@ from ..metrics.ratios import F1, PRECISION, RECALL, Ratio
 from ..readings.counts import FN, FP, TP
 from ..report import Report
 from .candidates import Candidate
+from .row_terms import class_scores
 
 _AREAS = ("roc_auc", "average_precision")
 
@@ -23,10 +24,10 @@ def of_rows(candidate: Candidate) -> dict[str, Array]:
         return dict(zip(_AREAS, _of_ranks(rows.scores, rows.labels, rows.weights), strict=True))
     influences = {name + kind: np.zeros(rows.count) for name in _AREAS for kind in ("", "_weighted")}
     assert report.counts is not None
-    support = report.counts.support
+    support, scores = report.counts.support, class_scores(task, rows.scores)
     for index in support.nonzero()[0].tolist():
         is_class = rows.labels[:, index] if task.kind == "multilabel" else rows.labels == index
-        for name, own in zip(_AREAS, _of_ranks(rows.scores[:, index], is_class, rows.weights), strict=True):
+        for name, own in zip(_AREAS, _of_ranks(scores[:, index], is_class, rows.weights), strict=True):
             values = report.class_metrics[name].value
             defined = ~np.isnan(values)
             if np.ndim(values) and defined[index]:

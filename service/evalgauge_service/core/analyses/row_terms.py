@@ -8,7 +8,8 @@ from ..arrays import Array, order_by_code, pick, run_starts
 from ..inputs.rows import Rows
 from ..metrics.ranking import _PER_GROUP
 from ..ranked_groups import RankedGroups
-from ..tasks import Binary, Multiclass, Multilabel, Ranking, scoring
+from ..tasks import Binary, Multiclass, Multilabel, Ranking, Task, scoring
+from ..tasks.multiclass import log_softmax
 from .candidates import Candidate
 
 
@@ -45,6 +46,14 @@ def decisions(task: Binary | Multiclass | Multilabel, rows: Rows) -> Array:
     return np.asarray(rows.scores.astype(np.float64, copy=False) >= scoring.cut_at(task.threshold, task.score_type))
 
 
+def class_scores(task: Task, scores: Array) -> Array:
+    """A copy, in the units in which each class's rows are ranked: multiclass logits become log probabilities."""
+    by_class = np.array(scores.T, np.float64, order="C")
+    if isinstance(task, Multiclass) and task.score_type == "logit":
+        by_class = log_softmax(by_class, by_class.max(0), by_class.argmax(0))
+    return by_class.T
+
+
 def log_losses(probabilities: Array) -> Array:
     """From the probability that each row gave to its label."""
     losses: Array = probabilities.clip(scoring.SMALLEST_PROBABILITY, 1 - scoring.SMALLEST_PROBABILITY)
@@ -64,9 +73,8 @@ def _binary_losses(task: Binary, rows: Rows) -> dict[str, Array]:
 def _multiclass_losses(task: Multiclass, rows: Rows) -> dict[str, Array]:
     if rows.scores is None or task.score_type == "raw":
         return {}
-    scores, own = rows.scores.astype(np.float64), (np.arange(rows.count), rows.labels)
+    scores, own = class_scores(task, rows.scores), (np.arange(rows.count), rows.labels)
     if task.score_type == "logit":
-        scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
         losses = -scores[own]
         np.exp(scores, out=scores)
     else:
