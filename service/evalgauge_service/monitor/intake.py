@@ -22,6 +22,7 @@ class Intake(NamedTuple):
     checked: Checked
     has_labels: bool
     has_outputs: bool
+    is_held: bool  # whether its rows go through the join
     ids: Array | None  # n x 2: 128-bit hashes
     group_ids: Array | None  # the same of ranking groups, if there are ids
 
@@ -47,8 +48,9 @@ def take_in(model: Model, version: str, batch: Batch, skip: bool, now: float) ->
     ids = _hashed(reader, "ids") if reader.has("ids") else None
     group_ids = _hashed(reader, "groups") if ids is not None and reader.has("groups") else None
     checked = read_rows(task, reader, has_labels, has_outputs, latest=now + _LONGEST_LEAD)
-    check_spread(checked.rows, now)
-    return Intake(version, checked, has_labels, has_outputs, ids, group_ids)
+    is_held = ids is not None or model.settings.default_label is not None
+    check_spread(checked.rows, now, is_held)
+    return Intake(version, checked, has_labels, has_outputs, is_held, ids, group_ids)
 
 
 def digest_of(batch: Batch, version: str, skip: bool) -> bytes:

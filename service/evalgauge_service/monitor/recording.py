@@ -82,8 +82,7 @@ class Recorder:
         """None if the batch brings new names and may not add them."""
         now = request.now
         intake = take_in(model, request.version, request.batch, request.skip, now)
-        is_held = intake.ids is not None or model.settings.default_label is not None
-        intake, new_names = self._with_names(model, intake, is_held)
+        intake, new_names = self._with_names(model, intake)
         new_version = intake.has_outputs and intake.version not in model.versions
         if (new_version or new_names) and not may_add_names:
             return None
@@ -91,7 +90,7 @@ class Recorder:
             self._catalog.check_room_for_version(model)
         checked, times = intake.checked, _good_times(intake, now)
         new_parts, entries = _skipped_parts(intake, now), []
-        if is_held:
+        if intake.is_held:
             lists = {name: model.lists.get(name, []) + added for name, added in new_names.items()}
             entries = inbox_entries(replace(model, lists=model.lists | lists) if lists else model, intake, now)
         else:
@@ -128,7 +127,7 @@ class Recorder:
         self._joiner.posted(model, sum(map(len, entries)))
         return receipt
 
-    def _with_names(self, model: Model, intake: Intake, is_held: bool) -> tuple[Intake, dict[str, list[str]]]:
+    def _with_names(self, model: Model, intake: Intake) -> tuple[Intake, dict[str, list[str]]]:
         """Holds slice values to their limit, and finds the names that the model's lists lack."""
         checked, slices, wanted = intake.checked, {}, {}
         for name, column in checked.rows.slices.items():
@@ -141,9 +140,11 @@ class Recorder:
         if slices:
             limits.check_count("slice columns in one model", len({*model.slice_columns, *slices}), limits.SLICE_COLUMNS)
             intake = intake._replace(checked=checked._replace(rows=replace(checked.rows, slices=slices)))
-        if is_held and intake.has_outputs:
-            wanted[LAYOUTS] = [Layout.of(intake.version, checked.task, checked.rows).to_json()]
-            limits.check_count("versions and sets of columns", len(model.codes(LAYOUTS)), _LAYOUTS_PER_MODEL)
+        if intake.is_held and intake.has_outputs:
+            layout, layouts = Layout.of(intake.version, checked.task, checked.rows).to_json(), model.codes(LAYOUTS)
+            if layout not in layouts:
+                limits.check_count("versions and sets of columns", len(layouts) + 1, _LAYOUTS_PER_MODEL)
+                wanted[LAYOUTS] = [layout]
         new = {name: [item for item in items if item not in model.codes(name)] for name, items in wanted.items()}
         return intake, {name: items for name, items in new.items() if items and checked.skipped < checked.rows.count}
 

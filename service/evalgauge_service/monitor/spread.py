@@ -5,16 +5,17 @@ import numpy as np
 from ..core import limits
 from ..core.errors import LimitExceeded
 from ..core.inputs.rows import Rows
-from .buckets import HOUR, bucket_codes
+from .buckets import HOUR, MINUTE, bucket_codes
 
 _CLASSES_PER_SUMMARY = 4
 
 
-def check_spread(rows: Rows, now: float) -> None:
+def check_spread(rows: Rows, now: float, is_held: bool) -> None:
     """Each bucket has a summary, and one more for each slice value that occurs in it."""
     sent = (column for column in (rows.labels, rows.scores, rows.predictions) if column is not None)
     most = limits.SUMMARIES // (1 + max(column.size // rows.count for column in sent) // _CLASSES_PER_SUMMARY)
-    buckets = None if rows.times is None else bucket_codes(np.nan_to_num(rows.times, nan=now), now, HOUR)
+    finest = MINUTE if is_held else HOUR  # a segment has its own slices
+    buckets = None if rows.times is None else bucket_codes(np.nan_to_num(rows.times, nan=now), now, finest)
     summaries = bucket_count = 1 if buckets is None else len(np.unique(buckets))
     for names, codes in rows.slices.values():
         possible = bucket_count * min(len(names), limits.SLICE_VALUES)
@@ -23,6 +24,6 @@ def check_spread(rows: Rows, now: float) -> None:
         summaries += possible
     if summaries > most:
         raise LimitExceeded(
-            f"the batch has {summaries:,} combinations of a day (or a recent hour) and a slice value, over the limit "
-            f"of {most:,} for this task. Sort the rows by time, or by slice, and send them in smaller batches"
+            f"the batch has {summaries:,} combinations of a day (or a recent hour or minute) and a slice value, over "
+            f"the limit of {most:,} for this task. Sort the rows by time, or by slice, and send them in smaller batches"
         )

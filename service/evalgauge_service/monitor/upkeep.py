@@ -107,6 +107,7 @@ class Upkeep:
     def _forget(self, model: Model, now: int) -> Iterator[None]:
         if self._retention is not None:
             before = int(now - self._retention)
+            self._joiner.forget(model, before)
             self._database.write(lambda cursor: parts.delete_before(cursor, model.id, before))
             expires = now + BATCH_ID_MEMORY
             self._database.write(lambda cursor: batches.expire_backfills(cursor, model.id, before, expires))

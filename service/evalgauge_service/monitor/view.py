@@ -68,7 +68,8 @@ class View:
 
     @cached_property
     def _waiting(self) -> dict[str, tuple[int, int]]:
-        counts = held.waiting_and_expired(self.cursor, self.model.id, self.now)
+        _, expired_until = held.last_round(self.cursor, self.model.id)
+        counts = held.waiting_and_expired(self.cursor, self.model.id, max(self.now, expired_until))
         if default := self.model.settings.default_label:
             cutoff = self.now - default.after
             young = self._maturity.rows_from(self.listed("", Span(int(cutoff), EVER)), cutoff)

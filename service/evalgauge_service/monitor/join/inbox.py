@@ -4,24 +4,36 @@ An entry's `key` and `check` are the two halves of its id's hash. In ranking the
 the group's rows apart. `latest` is the latest time at which the same content was sent.
 """
 
-import secrets
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core import codec
 from ...core.arrays import Array
+from ..buckets import ceiling, floor
 from ..intake import Intake
 from ..model import LAYOUTS, Model
-from .layouts import Layout, shared_labels
-from .tables import Table, concat, length, row_bytes, take
+from .layouts import Layout, shared_labels, widest_payload
+from .tables import Table, concat, length, number_rows, row_bytes, take
 
 PREDICTIONS, LABELS = "predictions", "labels"
 # For ranking labels that are sent without their group: the group that each id was last in, and those labels.
 ALIASES, LOOSE_LABELS = "aliases", "loose_labels"
 LISTS = (PREDICTIONS, LABELS, ALIASES, LOOSE_LABELS)
 
+# A round's memory is about ten times its lot.
+LOT_BYTES = 16 * 2**20
 _BYTES_PER_RECORD = 4 * 2**20
+# Ids expire in steps of this share of their wait, so that a lot has one deadline and few are counted apart.
+_STEPS_PER_WAIT = 1_000
+
+
+class Lot(NamedTuple):
+    entries: dict[str, Table]  # by list
+    records: int
+    time: float  # ids that had expired by then are gone
+    deadline: int  # of new ids
 
 
 def inbox_entries(model: Model, intake: Intake, now: float) -> list[bytes]:
@@ -31,30 +43,36 @@ def inbox_entries(model: Model, intake: Intake, now: float) -> list[bytes]:
     if not good.any():
         return []
     tables = {name: table if good.all() else take(table, good) for name, table in _tables(model, intake, now).items()}
-    step = max(_BYTES_PER_RECORD // sum(map(row_bytes, tables.values())), 1)
+    step = max(_BYTES_PER_RECORD // max(sum(map(row_bytes, tables.values())), widest_payload(model)), 1)
+    heading = {"arrived": now, "wait": model.settings.label_wait}
     return [
-        codec.encode(
-            {"arrived": now} | {name: take(table, slice(start, start + step)) for name, table in tables.items()}
-        )
+        codec.encode(heading | {name: take(table, slice(start, start + step)) for name, table in tables.items()})
         for start in range(0, int(good.sum()), step)
     ]
 
 
-def read_lot(records: Sequence[memoryview], longest: float) -> tuple[dict[str, Table], int, float, float]:
-    """The entries of the first records that arrived within `longest` seconds, their number, and the times between
-    which they arrived.
+def read_lot(model: Model, records: Sequence[memoryview], expired_until: float) -> Lot:
+    """Of the first records that share a deadline and fit in a round.
+
+    Ids expire by when rows arrived, not by when they are joined, and never come back if the clock does.
     """
     decoded = [codec.decode(record) for record in records]
-    times = np.array([record["arrived"] for record in decoded])
-    count = int(np.append(np.abs(times - times[0]) > longest, True).argmax())
-    lot = {}
+    wait, time = decoded[0]["wait"], max(decoded[0]["arrived"], expired_until)
+    step = max(int(wait) // _STEPS_PER_WAIT, 1)
+    step_end, room = floor(time, step) + step, LOT_BYTES // max(widest_payload(model), 1)
+    for count, record in enumerate(decoded):
+        room -= max(length(record.get(name, {})) for name in LISTS)
+        if count and (room < 0 or record["wait"] != wait or record["arrived"] >= step_end):
+            del decoded[count:]
+            break
+    entries = {}
     for name in LISTS:
-        tables = [record.get(name, {}) for record in decoded[:count]]
-        lot[name] = table = concat(tables)
+        tables = [record.get(name, {}) for record in decoded]
+        entries[name] = table = concat(tables)
         if table:
             table["latest"] = table["time"]
-            table["record"] = np.repeat(np.arange(count, dtype=np.int32), list(map(length, tables)))
-    return lot, count, float(times[:count].min()), float(times[:count].max())
+            table["record"] = np.repeat(np.arange(len(tables), dtype=np.int32), list(map(length, tables)))
+    return Lot(entries, len(decoded), time, ceiling(step_end + wait, step))
 
 
 def _tables(model: Model, intake: Intake, now: float) -> dict[str, Table]:
@@ -72,7 +90,8 @@ def _tables(model: Model, intake: Intake, now: float) -> dict[str, Table]:
             "content": layout.pack(model, rows),
         }
         if groups is not None and intake.ids is not None:
-            tables[ALIASES] = _keyed(ids) | {"time": np.full(rows.count, now), "content": groups}
+            # With equal times the last to arrive stands, whatever the clock does.
+            tables[ALIASES] = _keyed(ids) | {"time": np.zeros(rows.count), "content": groups}
     if intake.has_labels:
         is_loose = task.kind == "ranking" and groups is None
         tables[LOOSE_LABELS if is_loose else LABELS] = keyed | {"content": shared_labels(model, task, rows.labels)}
@@ -85,6 +104,5 @@ def _keyed(hashes: Array) -> Table:
 
 def _made_up(numbers: Array) -> Array:
     """Ids for rows that have none, which a model with a default label must hold all the same."""
-    salt = np.frombuffer(secrets.token_bytes(16), "<u8")
-    ids: Array = numbers.astype(np.uint64)[:, None] * np.uint64(0x9E3779B97F4A7C15) + salt
-    return ids
+    codes = number_rows(numbers)
+    return np.random.default_rng().integers(2**64, size=(codes.max() + 1, 2), dtype=np.uint64).take(codes, axis=0)

@@ -2,27 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from itertools import accumulate
 
 from ...core.arrays import Array
-from ...store import Cursor, Database, ModelGone, held
+from ...store import Cursor, Database, ModelGone, Superseded, held
 from ...store.held import Segment
-from ..buckets import EVER, HOUR, bucket_of, ceiling
+from ..buckets import EVER, HOUR, bucket_of
 from ..catalog import Catalog
 from ..model import Model
 from ..tiers import smallest_to_merge
 from . import index, segments
-from .inbox import read_lot
+from .inbox import LOT_BYTES, read_lot
 from .rounds import Round
 from .tables import Table
 
-# A round's memory is about ten times its lot.
-_LOT_BYTES = 16 * 2**20
 _LOT_RECORDS = 20_000
-_INBOX_BYTES = 2 * _LOT_BYTES
-_DEADLINES_PER_WAIT = 1_000
+_INBOX_BYTES = 2 * LOT_BYTES
 
 
 class Joiner:
@@ -61,18 +58,27 @@ class Joiner:
         default = model.settings.default_label
         # Rows are needed until their ids have expired, and until they are older than the default label's delay.
         mature = now - (default.after if default else 0)
-        sealed = [
-            segment.id for segment in found if thorough and segment.deadline <= now and segment.last_time < mature
-        ]
-        if sealed or has_expired:
-            self._change(model, lambda cursor, _: _expire(cursor, model.id, sealed, now), expired_until=now)
-        for group in _groups(
-            [segment for segment in found if segment.deadline > now or segment.last_time >= mature], now
-        ):
-            self._change(model, partial(segments.rewrite, segments=group, now=now))
+        sealed = {it.id for it in found if it.deadline <= now and it.last_time < mature}
+        if thorough and (sealed or has_expired):
+            self._change(model, lambda cursor, _: _expire(cursor, model.id, list(sealed), now), expired_until=now)
+        for group in _groups([segment for segment in found if segment.id not in sealed], now):
+            # A correction may have replaced one of them since, which must not keep the index from being merged.
+            with suppress(Superseded):
+                self._change(model, partial(segments.rewrite, segments=group, now=now))
             yield
         yield from index.free_pages(self._database, model.id, abandoned)
         yield from index.tidy(self._database, model.id)
+
+    def forget(self, model: Model, before: int) -> None:
+        """Deletes the rows of the buckets that had ended by then, even if their ids are still held."""
+
+        def old(cursor: Cursor) -> list[int]:
+            return [it.id for it in held.segments(cursor, model.id, end=before) if it.start + it.width <= before]
+
+        with self._database.read() as cursor:
+            is_due = bool(old(cursor))
+        if is_due:
+            self._change(model, lambda cursor, _: held.delete_segments(cursor, model.id, old(cursor)))
 
     def _joining(self, model: Model) -> AbstractContextManager[bool]:
         return self._database.lock(f"join {model.id}")
@@ -101,21 +107,17 @@ class Joiner:
             model, records = self._current(cursor, model), held.inbox(cursor, model.id)
             if not (pending := pending.intersection(record_id for record_id, _ in records)):
                 return pending
-            fitting = sum(total <= _LOT_BYTES for total in accumulate(size for _, size in records[:_LOT_RECORDS]))
+            fitting = sum(total <= LOT_BYTES for total in accumulate(size for _, size in records[:_LOT_RECORDS]))
             ids = [record_id for record_id, _ in records[: max(fitting, 1)]]
-            # Ids expire by when rows arrived, not by when they are joined, and never come back if the clock does.
-            grain = max(int(model.settings.label_wait) // _DEADLINES_PER_WAIT, 1)
-            lot, count, first_arrival, last_arrival = read_lot(held.inbox_entries(cursor, model.id, ids), grain)
-            number, time = held.last_round(cursor, model.id)
-            number, time = number + 1, max(time, first_arrival)
-            deadline = ceiling(max(time, last_arrival) + model.settings.label_wait, grain)
-            runs = held.runs(cursor, model.id)
+            number, expired_until = held.last_round(cursor, model.id)
+            entries, count, time, deadline = read_lot(model, held.inbox_entries(cursor, model.id, ids), expired_until)
+            number, runs = number + 1, held.runs(cursor, model.id)
 
             def find(list_name: str, keys: Array) -> Table:
                 return index.find(cursor, model.id, [run for run in runs if run.list == list_name], keys, time)
 
-            changes = Round(model, number, deadline, find).run(lot)
-        del lot
+            changes = Round(model, number, deadline, find).run(entries)
+        del entries
         new_runs = [index.new_run(name, number, changes.entries.pop(name)) for name in list(changes.entries)]
         now = self._clock()
 
@@ -149,10 +151,9 @@ def _groups(found: Sequence[Segment], now: float) -> Iterator[list[Segment]]:
         narrow = [segment for segment in members if segment.width < width]
         settled = bool(narrow) or now - max(segment.arrived for segment in members) >= width
         chosen = {*small[: smallest_to_merge([it.size for it in small], settled, free=2**16)], *narrow}
-        group: list[Segment] = []
+        groups: list[list[Segment]] = []
         for segment in sorted(chosen, key=lambda it: (it.first_time, it.first_round)):
-            if group and sum(it.size for it in group) + segment.size > segments.SEGMENT_BYTES:
-                yield from [group] * (len(group) > 1 or group[0].width < width)
-                group = []
-            group.append(segment)
-        yield from [group] * bool(group and (len(group) > 1 or group[0].width < width))
+            if not groups or sum(it.size for it in groups[-1]) + segment.size > segments.SEGMENT_BYTES:
+                groups.append([])
+            groups[-1].append(segment)
+        yield from (group for group in groups if len(group) > 1 or group[0].width < width)

@@ -45,7 +45,7 @@ class Layout(NamedTuple):
 
     def pack(self, model: Model, rows: Rows) -> Array:
         """A matrix of bytes, with a row for each of `rows`."""
-        packed = np.empty(rows.count, self._dtype())
+        packed = np.empty(rows.count, self.dtype())
         for name, _, _ in self.fields:
             packed[name] = getattr(rows, name)
         for index, column in enumerate(self.slices):
@@ -54,8 +54,7 @@ class Layout(NamedTuple):
         return packed.view(np.uint8).reshape(rows.count, -1)
 
     def unpack(self, model: Model, payloads: Array, labels: Array, groups: Array | None) -> Rows:
-        dtype = self._dtype()
-        packed = np.ascontiguousarray(payloads[:, : dtype.itemsize]).view(dtype)[:, 0]
+        packed = _unpacked(payloads, self.dtype())
         columns = {name: np.ascontiguousarray(packed[name]) for name, _, _ in self.fields}
         slices = {
             column: Named(model.lists[slice_list(column)], packed[str(index)])
@@ -63,7 +62,7 @@ class Layout(NamedTuple):
         }
         return Rows(len(packed), labels, groups=groups, slices=slices, **columns)
 
-    def _dtype(self) -> np.dtype[np.void]:
+    def dtype(self) -> np.dtype[np.void]:
         return np.dtype([*self.fields, *((str(index), _SLICE_CODE) for index in range(len(self.slices)))])
 
 
@@ -77,6 +76,26 @@ def _parse(text: str) -> Layout:
 
 def layout_at(model: Model, code: int) -> Layout:
     return _parse(model.lists[LAYOUTS][code])
+
+
+@lru_cache(maxsize=64)
+def widest_payload(model: Model) -> int:
+    """In bytes. Any id in a round can bring up a held payload this wide, and a table pads all to its widest."""
+    return max((_parse(text).dtype().itemsize for text in model.lists.get(LAYOUTS, ())), default=0)
+
+
+def has_no_weight(model: Model, layouts: Array, payloads: Array) -> Array:
+    """Which rows were sent with weight 0."""
+    weightless = np.zeros(len(layouts), bool)
+    for code in np.bincount(layouts).nonzero()[0].tolist():
+        dtype = layout_at(model, code).dtype()
+        if "weights" in (dtype.names or ()):
+            weightless |= (layouts == code) & (_unpacked(payloads, dtype)["weights"] == 0)
+    return weightless
+
+
+def _unpacked(payloads: Array, dtype: np.dtype[np.void]) -> Array:
+    return np.ascontiguousarray(payloads[:, : dtype.itemsize]).view(dtype)[:, 0]
 
 
 def versions_of(model: Model, layouts: Array) -> Named:

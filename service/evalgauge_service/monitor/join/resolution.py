@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, run_lengths, run_starts
+from ...core.arrays import Array, order_by_code, run_lengths, run_starts
 from .tables import Table, concat, last_of_each, length, number_rows, positions_of, take
 
 NUMBERING = ("entity", "slot", "identity")
@@ -29,8 +29,12 @@ def resolve(
     version_codes: Callable[[Table], Array] | None,
     this_round: int,
     deadline: int,
+    renew: bool,
 ) -> tuple[Side, Side]:
-    """For predictions and for labels. Both `held` and `sent` are in order of arrival."""
+    """For predictions and for labels. Both `held` and `sent` are in order of arrival.
+
+    With `renew`, a sent prediction is held until `deadline` even if its id is not new.
+    """
     sizes = [length(table) for table in held]
     tables = [concat([old, _stamped(new, this_round)]) for old, new in zip(held, sent, strict=True)]
     filled = [table for table in tables if table]
@@ -48,6 +52,9 @@ def resolve(
         if table:
             table |= {"entity": entities[own], "slot": slots[own], "deadline": deadlines.take(entities[own])}
             table["identity"] = table["slot"]
+    if renew and sent[0]:
+        renewed = tables[0]["deadline"][sizes[0] :]
+        renewed[renewed < deadline] = deadline
     if tables[0] and version_codes is not None and (versions := version_codes(tables[0])).any():
         tables[0]["identity"] = number_rows(tables[0]["slot"] * (versions.max() + 1) + versions)
     predictions, labels = (_side(table, size, this_round) for table, size in zip(tables, sizes, strict=True))
@@ -97,27 +104,31 @@ def _side(table: Table, held: int, this_round: int) -> Side:
 
 
 def _winners(table: Table, is_held: Array, this_round: int) -> tuple[Table, Array]:
-    """The entry that stands for each identity, and whether it differs from the one that was held."""
-    precedence = [table[name] for name in ("latest", "complete", "identity") if name in table]
-    order = np.lexsort(precedence)
-    table, is_held = take(table, order), is_held.take(order)
-    starts = run_starts(table["identity"])
-    lasts = starts + run_lengths(starts, len(order)) - 1
+    """The entry that stands for each identity, and whether it differs from the one that was held.
 
-    # Sending the same content again does not move it in time.
-    begins = np.ones(len(order), bool)
-    begins[1:] = ~_same_content(table, slice(1, None), slice(-1))
-    begins[starts] = True
-    winners = take(table, lasts)
-    winners["time"] = np.minimum.reduceat(table["time"], begins.nonzero()[0]).take(begins.cumsum().take(lasts) - 1)
+    The outcome is that of taking the entries one at a time, so it does not matter where a round ends.
+    """
+    arrival = order_by_code(table["identity"])
+    table, is_held = take(table, arrival), is_held.take(arrival)
+    firsts = run_starts(table["identity"])
+    lasts = firsts + run_lengths(firsts, len(arrival)) - 1
+    by_precedence = np.lexsort([table[name] for name in ("latest", "complete", "identity") if name in table])
+    # The entry that stood once each had arrived.
+    standing = by_precedence.take(np.maximum.accumulate(by_precedence.argsort()))
+    winners = take(table, standing.take(lasts))
 
-    held = np.maximum.reduceat(np.where(is_held, np.arange(len(order)), -1), starts)
-    is_same = (held >= 0) & _same_content(table, held, lasts) & (table["time"].take(held) == winners["time"])
-    winners["round"] = np.where(is_same, table["round"].take(held), this_round).astype(np.uint32)
-    for name in ("latest", "complete"):
-        if name in table:
-            is_same &= table[name].take(held) == winners[name]
-    return winners, ~is_same
+    # Content keeps the earliest of the times that it is sent with while it stands.
+    takes_over = np.append(True, ~_same_content(table, standing[1:], standing[:-1]))
+    takes_over[firsts] = True
+    times = np.where(_same_content(table, slice(None), standing), table["time"], np.inf)
+    winners["time"] = np.minimum.reduceat(times, takes_over.nonzero()[0]).take(takes_over.cumsum().take(lasts) - 1)
+
+    def kept(*names: str) -> Array:
+        return np.asarray(np.all([table[name].take(firsts) == winners[name] for name in names if name in table], 0))
+
+    is_same = is_held.take(firsts) & _same_content(table, firsts, standing.take(lasts)) & kept("time", "complete")
+    winners["round"] = np.where(is_same, table["round"].take(firsts), this_round).astype(np.uint32)
+    return winners, ~(is_same & kept("latest", "deadline"))
 
 
 def _same_content(table: Table, left: Array | slice, right: Array | slice) -> Array:

@@ -12,7 +12,7 @@ from ..buckets import MINUTE
 from ..catalog import default_labels
 from ..model import NO_VERSION, Model
 from .inbox import ALIASES, LABELS, LOOSE_LABELS, PREDICTIONS
-from .layouts import SCORE_BYTES, shared_labels, versions_of
+from .layouts import SCORE_BYTES, has_no_weight, shared_labels, versions_of
 from .resolution import NUMBERING, Side, as_of, partners, resolve
 from .tables import Table, concat, length, number_rows, take, widened
 
@@ -36,7 +36,7 @@ class Round:
     def run(self, lot: dict[str, Table]) -> Changes:
         labels = lot[LABELS]
         if routed := self._routed(lot):
-            labels = concat([labels, routed])
+            labels = concat([routed, labels])
             labels = take(labels, labels["record"].argsort(kind="stable"))
         if lot[PREDICTIONS] or labels:
             self._join(*self._resolved((PREDICTIONS, LABELS), (lot[PREDICTIONS], labels)))
@@ -47,7 +47,8 @@ class Round:
         keys = keys[np.append(True, keys[1:] != keys[:-1])]
         held = self._find(lists[0], keys), self._find(lists[1], keys)
         version_codes = self._version_codes if lists[0] == PREDICTIONS else None
-        predictions, labels = resolve(held, sent, version_codes, self._number, self._deadline)
+        # An item leads to its last group for as long as that is held, however long ago it was first shown.
+        predictions, labels = resolve(held, sent, version_codes, self._number, self._deadline, lists[0] == ALIASES)
         for name, side in zip(lists, (predictions, labels), strict=True):
             if side.to_store:
                 self._changes.entries[name] = {
@@ -72,24 +73,27 @@ class Round:
         found = as_of(labels, known)
         if not (routed := take(labels, found >= 0)):
             return {}
-        groups = known["content"].take(found[found >= 0], axis=0)
-        kept = {name: routed[name] for name in ("time", "content", "latest", "record")}
+        aliases_used = take(known, found[found >= 0])
+        groups = aliases_used["content"]
+        kept = {name: routed[name] for name in ("time", "content", "latest")}
+        # A label that came first joins its group when that comes.
+        kept["record"] = np.maximum(routed["record"], aliases_used["record"])
         return {"key": groups[:, 0], "check": groups[:, 1], "item": routed["key"]} | kept
 
     def _join(self, predictions: Side, labels: Side) -> None:
         if not predictions.after:
             return
-        self._file({kinds.OUTPUTS: _outputs(predictions.before)}, {kinds.OUTPUTS: _outputs(predictions.after)})
+        self._refile(_outputs(predictions.before), _outputs(predictions.after), lambda rows: {kinds.OUTPUTS: rows})
         before, after = self._paired(predictions.before, labels.before), self._paired(predictions.after, labels.after)
         if self._model.settings.default_label:
-            self._file({kinds.BY_PREDICTION: before}, {kinds.BY_PREDICTION: after})
+            self._refile(before, after, lambda rows: {kinds.BY_PREDICTION: rows})
             return
         for sign, rows in ((-1, before), (1, after)):
             if rows and (waiting := rows["defaulted"].nonzero()[0]).size:
                 names, codes = versions_of(self._model, rows["layout"].take(waiting))
                 for code, index in rows_by_code(codes):
                     self._count_waiting(names[code], rows["deadline"].take(waiting.take(index)), sign)
-        self._file(_on_both_clocks(before), _on_both_clocks(after))
+        self._refile(before, after, _on_both_clocks)
 
     def _paired(self, predictions: Table, labels: Table) -> Table:
         """A row for each prediction. `defaulted` marks those for which no label has come."""
@@ -103,7 +107,8 @@ class Round:
             rows["completed"] = np.maximum(rows["time"], np.where(has_label, labels["time"].take(found), -np.inf))
             rows["round"] = np.maximum(rows["round"], labels["round"].take(found) * has_label)
         if "item" in predictions:
-            rows = _as_whole_groups(rows, number_rows(predictions["entity"], self._version_codes(predictions)))
+            groups = number_rows(predictions["entity"], self._version_codes(predictions))
+            rows = _as_whole_groups(rows, groups, has_no_weight(self._model, rows["layout"], rows["content"]))
         is_apart = ~rows["defaulted"] & (~predictions["complete"] | (rows["completed"] > rows["time"]))
         return rows | {"delay": np.where(is_apart, rows["completed"] - rows["time"], np.nan).astype(np.float32)}
 
@@ -116,17 +121,17 @@ class Round:
             found, axis=0
         )
 
-    def _file(self, before: dict[str, Table], after: dict[str, Table]) -> None:
+    def _refile(self, before: Table, after: Table, by_kind: Callable[[Table], dict[str, Table]]) -> None:
         """Rows that this round touched are added, and what stood for them before is removed."""
-        changed = np.zeros(max((int(rows["identity"].max()) + 1 for rows in after.values() if rows), default=0), bool)
-        for kind, rows in after.items():
-            if rows := rows and take(rows, rows["round"] == self._number):
-                changed[rows.pop("identity")] = True
-                rows.pop("completed", None)
-                self._changes.added[kind] = rows
-        for kind, rows in before.items():
-            if rows := rows and take(rows, changed.take(rows["identity"])):
-                self._changes.removed[kind] = rows
+        is_touched = after["round"] == self._number
+        changed = np.zeros(int(after["identity"].max()) + 1, bool)
+        changed[after["identity"]] = is_touched
+        old = before and take(before, changed.take(before["identity"]))
+        new = after if is_touched.all() else take(after, is_touched)
+        for filed, touched in ((self._changes.removed, old), (self._changes.added, new)):
+            for kind, rows in by_kind(touched).items():
+                if rows:
+                    filed[kind] = {name: rows[name] for name in rows if name not in ("identity", "completed")}
 
     def _count_waiting(self, version: str, deadlines: Array, sign: int) -> None:
         for deadline, count in zip(
@@ -147,11 +152,10 @@ def _in_arrival_order(held: Table, sent: Table) -> Table:
 def _outputs(predictions: Table) -> Table:
     if not predictions:
         return {}
-    rows = {name: predictions[name] for name in ("key", "identity", "layout", "time", "round", "deadline", "content")}
-    if "item" in predictions:
-        # Different halves of the two hashes, or item 7 of group 3 would have the key of item 3 of group 7.
-        rows |= {"key": predictions["check"] + predictions["item"], "group": predictions["key"]}
-    return rows
+    rows = {name: predictions[name] for name in ("identity", "layout", "time", "round", "deadline", "content")}
+    # Within a segment, 64 bits made from the whole hash tell rows apart.
+    key = predictions["key"] + predictions["check"]
+    return rows | ({"key": key + predictions["item"], "group": key} if "item" in predictions else {"key": key})
 
 
 def _on_both_clocks(rows: Table) -> dict[str, Table]:
@@ -167,19 +171,25 @@ def _on_both_clocks(rows: Table) -> dict[str, Table]:
     }
 
 
-def _as_whole_groups(rows: Table, groups: Array) -> Table:
-    """A ranking group is filed as one: at one time, in one round, and with the weight and slices of one item."""
+def _as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
+    """A ranking group is filed as one: at one time, in one round, and with the weight and slices of one item.
 
-    def over_group(reduce: np.ufunc, values: Array) -> Array:
-        reduced = np.empty(int(groups.max()) + 1, values.dtype)
-        reduced[groups] = values
-        reduce.at(reduced, groups, values)
-        return reduced.take(groups)
-
-    is_leader = rows["key"] == over_group(np.minimum, rows["key"])
-    leaders = over_group(np.maximum, np.arange(length(rows)) * is_leader)
+    Items of weight 0 are absent, and are set apart from the rest.
+    """
+    sets = 2 * groups + is_absent
+    is_leader = rows["key"] == _over(sets, np.minimum, rows["key"])
+    leaders = _over(sets, np.maximum, np.arange(length(rows)) * is_leader)
     content = rows["content"].take(leaders, axis=0)
     content[:, :SCORE_BYTES] = rows["content"][:, :SCORE_BYTES]
-    reducers = {"time": np.minimum, "completed": np.maximum, "round": np.maximum, "defaulted": np.minimum}
-    shared = {name: over_group(reduce, rows[name]) for name, reduce in reducers.items()}
+    reducers = {"time": np.minimum, "completed": np.maximum, "defaulted": np.minimum}
+    shared = {name: _over(sets, reduce, rows[name]) for name, reduce in reducers.items()}
+    shared["round"] = _over(groups, np.maximum, rows["round"])
     return rows | shared | {"content": content, "layout": rows["layout"].take(leaders)}
+
+
+def _over(groups: Array, reduce: np.ufunc, values: Array) -> Array:
+    """For each row, the reduction of its group's values."""
+    reduced = np.empty(int(groups.max()) + 1, values.dtype)
+    reduced[groups] = values
+    reduce.at(reduced, groups, values)
+    return reduced.take(groups)

@@ -150,7 +150,11 @@ def _summaries(model: Model, kind: str, table: Table, columns: Sequence[str]) ->
         own, layout = take(table, index), layout_at(model, code)
         task = layout.task.among(model.settings.classes)
         labels = own_labels(model, task, own["label"]) if "label" in own else np.zeros(length(own), bool)
-        rows = layout.unpack(model, own["content"], labels, number_rows(own["group"]) if "group" in own else None)
+        groups = None
+        if "group" in own:
+            # A scored group is filed in one round, which tells it from one that had its name before that expired.
+            groups = number_rows(own["group"], own["round"]) if "label" in own else number_rows(own["group"])
+        rows = layout.unpack(model, own["content"], labels, groups)
         if rows.weights is not None and not rows.weights.all():
             counted = rows.weights.nonzero()[0]
             own, rows = take(own, counted), rows.take(counted)

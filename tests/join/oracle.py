@@ -1,0 +1,77 @@
+"""The rules of docs/labels.md, one row at a time, in plain dictionaries."""
+
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Entry:
+    content: object
+    time: float
+    precedence: tuple
+
+
+@dataclass
+class Held:
+    """An id, or a ranking group."""
+
+    deadline: int
+    outputs: dict = field(default_factory=dict)  # by version and item
+    labels: dict = field(default_factory=dict)  # by item
+
+
+def offer(entries, key, content, time, precedence):
+    standing = entries.get(key)
+    if standing and standing.content == content:
+        standing.time, standing.precedence = min(standing.time, time), max(standing.precedence, precedence)
+    elif not standing or precedence >= standing.precedence:
+        entries[key] = Entry(content, time, precedence)
+
+
+class Oracle:
+    def __init__(self):
+        self.wait, self.time = None, 0
+        self.latest, self.all = {}, []
+        self.last_group = {}  # by item: the group, and until when
+
+    def arrive(self, now):
+        self.time = max(self.time, now)
+
+    def deadline(self):
+        step = max(self.wait // 1_000, 1)
+        return math.ceil(((self.time // step + 1) * step + self.wait) / step) * step
+
+    def held(self, name):
+        if name not in self.latest or self.latest[name].deadline <= self.time:
+            self.latest[name] = Held(self.deadline())
+            self.all.append(self.latest[name])
+        return self.latest[name]
+
+    def predict(self, name, item, version, outputs, time, complete):
+        offer(self.held(name).outputs, (version, item), outputs, time, (complete, time))
+        self.last_group[item] = name, self.deadline()
+
+    def label(self, name, item, label, time):
+        offer(self.held(name).labels, item, label, time, (time,))
+
+    def group_of(self, item):
+        group, until = self.last_group.get(item, (None, 0))
+        return group if until > self.time else None
+
+    def units(self):
+        """What is scored as one: its id's record, its version, and each item's outputs and label entries."""
+        for held in self.all:
+            members = defaultdict(list)
+            for (version, item), entry in held.outputs.items():
+                members[version, entry.content.get("weights") == 0].append((entry, held.labels.get(item)))
+            yield from ((held, version, pairs) for (version, _), pairs in members.items())
+
+    def backlog(self, now):
+        """Waiting predictions, unmatched labels, expired predictions and expired labels."""
+        counts, now = Counter(), max(now, self.time)
+        for held, _, pairs in self.units():
+            counts[2 * (held.deadline <= now)] += len(pairs) * (not any(label for _, label in pairs))
+        for held in self.all:
+            counts[1 + 2 * (held.deadline <= now)] += len(held.labels.keys() - {item for _, item in held.outputs})
+        return tuple(counts[place] for place in range(4))
