@@ -66,7 +66,7 @@ def test_a_leader_wins_only_if_it_beats_all_the_others(client):
 
 
 def test_a_model_does_not_differ_from_itself(client):
-    result = client.compare(eg.Binary(), labels=LABELS, scores=pd.DataFrame({"a": SCORES, "b[1]": SCORES}))
+    result = client.compare(eg.Binary(), labels=LABELS * 3, scores=pd.DataFrame({"a": SCORES * 3, "b[1]": SCORES * 3}))
     assert list(result.reports) == ["a", "b[1]"]
     assert {(each.value, each.p_value) for each in result.differences} == {(0, 1)}
 
@@ -75,7 +75,7 @@ def test_a_handful_of_rows_proves_nothing(client):
     for labels in ([0, 1], LABELS):
         result = client.compare(eg.Binary(), labels=labels, scores={"right": labels, "wrong": np.subtract(1, labels)})
         assert result.difference("roc_auc", "right", "wrong").value == 1
-        assert not [each for each in result.differences if each.better and each.test != "unpaired"]
+        assert not [each for each in result.differences if each.better]
     assert client.compare(eg.Regression(), labels=[1], predictions={"a": [1], "b": [3]}).winner is None
 
 

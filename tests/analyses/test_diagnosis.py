@@ -25,7 +25,7 @@ def sets(seed, rows=40):
 
 def test_on_a_cubic_degree_1_is_underfit_15_overfit_and_the_optimum_near_3(client):
     found = Counter()
-    for seed in range(20):
+    for seed in range(100):
         fits = {degree: fitted(degree, *sets(seed)) for degree in range(1, 16)}
         curve = client.diagnose(eg.Regression(), complexities=fits)
         assert 3 <= curve.optimum <= 5
@@ -34,8 +34,8 @@ def test_on_a_cubic_degree_1_is_underfit_15_overfit_and_the_optimum_near_3(clien
             training, validation = fits[degree]
             found[degree, client.diagnose(eg.Regression(), training=training, validation=validation).fit] += 1
     # Now and then degree 15 is lucky with its 40 rows, and does as well as degree 3.
-    assert found["curve", "underfit", "overfit"] >= 19, found
-    assert min(found[1, "underfit"], found[3, "good"], found[15, "overfit"]) >= 17, found
+    assert found["curve", "underfit", "overfit"] >= 95, found
+    assert min(found[1, "underfit"], found[3, "good"], found[15, "overfit"]) >= 90, found
 
 
 def test_the_errors_are_those_of_evaluate(client):

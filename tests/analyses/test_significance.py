@@ -135,10 +135,11 @@ def test_every_paired_error_follows_from_how_evaluate_answers_to_weights(client,
             assert each.metric in {"calibration_error", "max_error", "median_absolute_error", "p95_absolute_error"}
 
 
-def test_equal_models_are_called_different_at_most_6_percent_of_the_time(client, random):
+@pytest.mark.parametrize(("rows", "share"), [(200, 0.3), (500, 0.02)])
+def test_equal_models_are_called_different_at_most_6_percent_of_the_time(client, random, rows, share):
     trials, called, verdicts = 2000, Counter(), 0
     for _ in range(trials):
-        task, columns = cases.binary(random, 200)
+        task, columns = cases.binary(random, rows, share)
         result = client.compare(task, **columns)
         called.update(each.metric for each in result.differences if each.better)
         verdicts += result.winner is not None

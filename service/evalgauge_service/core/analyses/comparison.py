@@ -18,6 +18,7 @@ from .tails import student_reach
 
 Pairs: TypeAlias = Sequence[tuple[str, str]]
 
+_FEWEST_UNPAIRED_ROWS = 10
 # The first that every candidate has a value for.
 DECIDING_METRICS = {
     "binary": ("roc_auc", "balanced_accuracy"),
@@ -125,6 +126,8 @@ def _compare(
             tested = Tested(Estimate(math.nan, reason=reason))
         elif name in noise[a, b]:
             tested = paired(own, other, noise[a, b][name], alpha / len(pairs))
+        elif min(reports[a].rows, reports[b].rows) < _FEWEST_UNPAIRED_ROWS:
+            tested = Tested(Estimate(own.value - other.value))
         else:
             tested = unpaired(own, other, z, alpha / len(pairs))
         p_value, lead = min(tested.p_value * len(pairs), 1.0), direction(first.kind, name) * tested.estimate.value

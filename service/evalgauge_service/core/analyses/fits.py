@@ -43,7 +43,7 @@ def judge_fit(
     excess = variance.value - MATERIAL * total.value
     is_overfit = excess > 0 and (is_crowded or excess > by_chance or variance.low > MATERIAL * total.value)
     avoidable, why = _avoidable_bias(training, metric, bias, target)
-    if is_overfit and variance.value >= avoidable:
+    if is_overfit and excess >= avoidable:
         return Fit(step, bias, variance, total, "overfit", "it does worse on rows that it has not seen")
     if why:
         return Fit(step, bias, variance, total, "underfit", why)

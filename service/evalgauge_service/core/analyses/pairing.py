@@ -15,6 +15,8 @@ from .tails import student_p
 
 # On the same rows these order candidates alike, so one test serves both.
 _TESTED_AS = {"rmse": "mse", "r2": "mse", "wape": "mae"}
+# With fewer rows of a class, DeLong's normal tail finds too many differences, and Student's stands in.
+_ENOUGH_FOR_NORMAL = 100
 
 
 class RowByRow(NamedTuple):
@@ -47,7 +49,8 @@ def paired_noise(a: RowByRow, b: RowByRow) -> dict[str, Noise]:
             noise[name] = noise[name]._replace(test=base.test, freedom=base.freedom, p_value=p_value)
     if report.kind == "binary" and "roc_auc" in noise and report.counts is not None:
         fewer = float(report.counts.effective_support.min())
-        noise["roc_auc"] = Noise("DeLong", noise["roc_auc"].variance, math.inf, fewer)
+        freedom = fewer - 1 if fewer < _ENOUGH_FOR_NORMAL else math.inf
+        noise["roc_auc"] = Noise("DeLong", noise["roc_auc"].variance, freedom, fewer)
     return noise
 
 
