@@ -95,7 +95,6 @@ def test_retention_deletes_rows_whose_ids_are_still_held(database):
 
 
 def test_narrow_labels_bring_up_only_a_lots_worth_of_wide_predictions(simulation, monkeypatch):
-    monkeypatch.setattr(inbox, "_BYTES_PER_RECORD", 2**16)
     monkeypatch.setattr(inbox, "LOT_BYTES", 2**17)
     sizes, add = [], segments.add
     monkeypatch.setattr(segments, "add", lambda *given: (sizes.append(given[3]["content"].nbytes), add(*given)))
@@ -104,7 +103,20 @@ def test_narrow_labels_bring_up_only_a_lots_worth_of_wide_predictions(simulation
     client.record("m", ids=ids, scores=np.full((1_000, 50), 0.02))
     client.record("m", ids=ids, labels=ids % 50)
     assert client.query("m").rows == 1_000
-    assert max(sizes) <= 2**17
+    assert max(sizes) < 2**18
+
+
+def test_a_lot_shrinks_when_its_ids_have_many_predictions(simulation, monkeypatch):
+    client, ids = simulation.client, np.arange(4_000)
+    client.register("m", eg.Regression())
+    for version in "abcde":
+        client.record("m", version=version, ids=ids, predictions=ids)
+    client.query("m")
+    sizes, add = [], segments.add
+    monkeypatch.setattr(segments, "add", lambda *given: (sizes.append(len(given[3]["key"])), add(*given)))
+    monkeypatch.setattr(joiner, "_FOUND_BYTES", 2**19)
+    client.record("m", ids=ids, labels=ids + 1)
+    assert (client.query("m").rows, client.query("m")["mae"].value, sizes) == (20_000, 1, [5_000] * 4)
 
 
 def test_an_id_that_is_resent_for_ever_takes_bounded_room(simulation):
@@ -149,8 +161,8 @@ class TestRanking:
         return simulation.client
 
     def test_a_name_that_returns_after_expiry_is_another_group(self, client, simulation):
-        for labels in ([1, 0], [0, 1]):
-            client.record("r", groups=["q", "q"], ids=["a", "b"], scores=[2, 1], labels=labels, times=1e9)
+        for scores, labels in (([2, 1], [1, 0]), ([4, 3], [0, 1])):
+            client.record("r", groups=["q", "q"], ids=["a", "b"], scores=scores, labels=labels, times=1e9)
             client.query("r")
             simulation.wait(11 * MINUTE)
         # They share a segment if rows with later deadlines keep both of theirs open.

@@ -184,7 +184,7 @@ class Run:
 def test_random_operations_follow_the_rules(simulation, monkeypatch, kind, has_default, seed):
     if seed % 2:
         monkeypatch.setattr(inbox, "_BYTES_PER_RECORD", 256)
-        monkeypatch.setattr(inbox, "LOT_BYTES", 256)
+        monkeypatch.setattr(inbox, "LOT_BYTES", 64)
     run = Run(simulation, kind, has_default, seed)
     outputs = run.draw_outputs("v1", 0) | {"zone": "n", "weights": 2}
     run.record_rows("v1", [{"ids": "first", "groups": "first"} | outputs])

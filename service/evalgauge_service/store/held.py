@@ -52,6 +52,12 @@ def inbox_entries(cursor: Cursor, model_id: int, ids: Sequence[int]) -> list[mem
     return read_values(cursor, "inbox", "entries", model_id, ids)
 
 
+def shorten(cursor: Cursor, model_id: int, record_id: int, rest: bytes) -> None:
+    """What a round left of a record keeps its place."""
+    sql = "UPDATE inbox SET size = ?, entries = ? WHERE model_id = ? AND id = ?"
+    cursor.execute(sql, len(rest), with_checksum(rest), model_id, record_id)
+
+
 def clear_inbox(cursor: Cursor, model_id: int, ids: Sequence[int]) -> None:
     delete_exactly(cursor, "inbox", model_id, ids)
 

@@ -5,7 +5,7 @@ the group's rows apart. `latest` is the latest time at which the same content wa
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,9 @@ _STEPS_PER_WAIT = 1_000
 
 class Lot(NamedTuple):
     entries: dict[str, Table]  # by list
-    records: int
+    rows: int
+    records: int  # that it takes whole
+    rest: bytes | None  # what is left of the next, if it takes a part of that
     time: float  # ids that had expired by then are gone
     deadline: int  # of new ids
 
@@ -43,36 +45,41 @@ def inbox_entries(model: Model, intake: Intake, now: float) -> list[bytes]:
     if not good.any():
         return []
     tables = {name: table if good.all() else take(table, good) for name, table in _tables(model, intake, now).items()}
-    step = max(_BYTES_PER_RECORD // max(sum(map(row_bytes, tables.values())), widest_payload(model)), 1)
-    heading = {"arrived": now, "wait": model.settings.label_wait}
-    return [
-        codec.encode(heading | {name: take(table, slice(start, start + step)) for name, table in tables.items()})
-        for start in range(0, int(good.sum()), step)
-    ]
+    step = max(_BYTES_PER_RECORD // sum(map(row_bytes, tables.values())), 1)
+    record = {"arrived": now, "wait": model.settings.label_wait} | tables
+    return [codec.encode(_part(record, slice(start, start + step))) for start in range(0, int(good.sum()), step)]
 
 
-def read_lot(model: Model, records: Sequence[memoryview], expired_until: float) -> Lot:
-    """Of the first records that share a deadline and fit in a round.
+def read_lot(model: Model, records: Sequence[memoryview], expired_until: float, most_rows: int) -> Lot:
+    """Of the first rows that share a deadline and fit in a round.
 
     Ids expire by when rows arrived, not by when they are joined, and never come back if the clock does.
     """
-    decoded = [codec.decode(record) for record in records]
-    wait, time = decoded[0]["wait"], max(decoded[0]["arrived"], expired_until)
+    first = codec.decode(records[0])
+    wait, time = first["wait"], max(first["arrived"], expired_until)
     step = max(int(wait) // _STEPS_PER_WAIT, 1)
-    step_end, room = floor(time, step) + step, LOT_BYTES // max(widest_payload(model), 1)
-    for count, record in enumerate(decoded):
-        room -= max(length(record.get(name, {})) for name in LISTS)
-        if count and (room < 0 or record["wait"] != wait or record["arrived"] >= step_end):
-            del decoded[count:]
+    step_end, most_rows = floor(time, step) + step, min(most_rows, LOT_BYTES // max(widest_payload(model), 1) + 1)
+    taken, rows, rest = [], 0, None
+    for record in map(codec.decode, records):
+        if rows == most_rows or record["wait"] != wait or record["arrived"] >= step_end:
             break
+        size, room = max(length(record.get(name, {})) for name in LISTS), most_rows - rows
+        if size > room:
+            record, rest = _part(record, slice(room)), codec.encode(_part(record, slice(room, None)))
+        taken.append(record)
+        rows += min(size, room)
     entries = {}
     for name in LISTS:
-        tables = [record.get(name, {}) for record in decoded]
+        tables = [record.get(name, {}) for record in taken]
         entries[name] = table = concat(tables)
         if table:
             table["latest"] = table["time"]
             table["record"] = np.repeat(np.arange(len(tables), dtype=np.int32), list(map(length, tables)))
-    return Lot(entries, len(decoded), time, ceiling(step_end + wait, step))
+    return Lot(entries, rows, len(taken) - bool(rest), rest, time, ceiling(step_end + wait, step))
+
+
+def _part(record: dict[str, Any], rows: slice) -> dict[str, Any]:
+    return record | {name: take(record[name], rows) for name in LISTS if name in record}
 
 
 def _tables(model: Model, intake: Intake, now: float) -> dict[str, Table]:

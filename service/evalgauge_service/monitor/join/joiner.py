@@ -1,5 +1,7 @@
 """Runs the rounds of each model, one at a time across all replicas, and tidies up after them."""
 
+import math
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -19,6 +21,9 @@ from .rounds import Round
 from .tables import Table
 
 _LOT_RECORDS = 20_000
+# An id can bring up many held entries, one for each version and each item of a group. The lot then shrinks.
+_FOUND_BYTES = 3 * LOT_BYTES
+_FEWEST_ROWS = 1_000
 _INBOX_BYTES = 2 * LOT_BYTES
 
 
@@ -40,9 +45,10 @@ class Joiner:
         """Joins at least what is in the inbox now."""
         with self._database.read() as cursor:
             pending = {record_id for record_id, _ in held.inbox(cursor, model.id)}
+        most_rows = sys.maxsize
         while pending:
             with self._joining(model):
-                pending = self._round(model, pending)
+                pending, most_rows = self._round(model, pending, most_rows)
         self._posted.pop(model.id, None)
 
     def tidy(self, model: Model, thorough: bool) -> Iterator[None]:
@@ -101,29 +107,35 @@ class Joiner:
 
             self._database.write(write)
 
-    def _round(self, model: Model, pending: set[int]) -> set[int]:
-        """Returns those of the pending records that are still to be joined."""
+    def _round(self, model: Model, pending: set[int], most_rows: int) -> tuple[set[int], int]:
+        """Returns those of the pending records that are still to be joined, and `most_rows` for the next round."""
         with self._database.read() as cursor:
             model, records = self._current(cursor, model), held.inbox(cursor, model.id)
             if not (pending := pending.intersection(record_id for record_id, _ in records)):
-                return pending
+                return pending, most_rows
             fitting = sum(total <= LOT_BYTES for total in accumulate(size for _, size in records[:_LOT_RECORDS]))
             ids = [record_id for record_id, _ in records[: max(fitting, 1)]]
             number, expired_until = held.last_round(cursor, model.id)
-            entries, count, time, deadline = read_lot(model, held.inbox_entries(cursor, model.id, ids), expired_until)
+            lot = read_lot(model, held.inbox_entries(cursor, model.id, ids), expired_until, most_rows)
             number, runs = number + 1, held.runs(cursor, model.id)
 
             def find(list_name: str, keys: Array) -> Table:
-                return index.find(cursor, model.id, [run for run in runs if run.list == list_name], keys, time)
+                room = _FOUND_BYTES if lot.rows > _FEWEST_ROWS else math.inf
+                return index.find(cursor, model.id, [it for it in runs if it.list == list_name], keys, lot.time, room)
 
-            changes = Round(model, number, deadline, find).run(entries)
-        del entries
+            try:
+                changes = Round(model, number, lot.deadline, find).run(lot.entries)
+            except index.TooManyFound:
+                return pending, max(lot.rows // 4, _FEWEST_ROWS)
+        lot.entries.clear()
         new_runs = [index.new_run(name, number, changes.entries.pop(name)) for name in list(changes.entries)]
         now = self._clock()
 
         def write(cursor: Cursor) -> None:
-            held.end_round(cursor, model.id, number, time)
-            held.clear_inbox(cursor, model.id, ids[:count])
+            held.end_round(cursor, model.id, number, lot.time)
+            held.clear_inbox(cursor, model.id, ids[: lot.records])
+            if lot.rest:
+                held.shorten(cursor, model.id, ids[lot.records], lot.rest)
             for run, pages in new_runs:
                 held.insert_run(cursor, model.id, run)
                 pages.insert(cursor, model.id, run.id)
@@ -133,7 +145,7 @@ class Joiner:
             held.add_waiting(cursor, model.id, changes.waiting)
 
         self._database.write(write)
-        return pending.difference(ids[:count])
+        return pending.difference(ids[: lot.records]), most_rows
 
 
 def _expire(cursor: Cursor, model_id: int, sealed: Sequence[int], now: float) -> None:

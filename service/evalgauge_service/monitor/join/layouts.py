@@ -80,7 +80,7 @@ def layout_at(model: Model, code: int) -> Layout:
 
 @lru_cache(maxsize=64)
 def widest_payload(model: Model) -> int:
-    """In bytes. Any id in a round can bring up a held payload this wide, and a table pads all to its widest."""
+    """In bytes. A table pads all its payloads to its widest."""
     return max((_parse(text).dtype().itemsize for text in model.lists.get(LAYOUTS, ())), default=0)
 
 
