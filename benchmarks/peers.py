@@ -17,7 +17,7 @@ import torchmetrics.functional.classification as torch_classes
 import torchmetrics.functional.regression as torch_regression
 from sklearn import metrics as sk
 
-warnings.filterwarnings("ignore", module="numba|ranx|sklearn|torchmetrics")
+warnings.filterwarnings("ignore", module="numba|ranx|sklearn|torchmetrics|benchmarks")
 
 
 def is_positive(labels, positive):
@@ -77,7 +77,10 @@ def binary_scikit_learn(labels, scores, positive=None, weights=None):
 
 def sliced_polars_ds(labels, scores, slices):
     frame = _binary_frame(labels, scores, None, **slices)
-    frame.group_by(*slices).agg(_binary_expressions())
+    # query_binary_metrics fails in a group of one class, so a slice gets its AUC, losses and F1 apart.
+    y, flagged = pl.col("y"), pl.col("s") >= 0.5
+    f1 = 2 * (y * flagged).sum() / (y.sum() + flagged.sum())
+    frame.group_by(*slices).agg(*_binary_expressions()[1:], auc=pds.query_roc_auc("y", "s"), f1=f1)
     return binary_polars_ds(labels, scores)
 
 
