@@ -7,37 +7,20 @@
 1.0
 """
 
-from evalgauge._analyses_results import Blend, Ceiling, Comparison, Diagnosis, Difference, Fit, Stage
 from evalgauge._client import AsyncClient, Client
-from evalgauge._models import Fault, Model, Receipt, Version
-from evalgauge._parts import (
-    ClassReport,
-    Confusion,
-    Curve,
-    Labelling,
-    Metric,
-    OperatingPoint,
-    Outcomes,
-    ReportWarning,
-    ThresholdChoice,
-    WeakSlice,
-)
+from evalgauge._goals import BestF, Costs, MinPrecision, MinRecall
 from evalgauge._recording.buffer import Counts
 from evalgauge._recording.recorder import Recorder
-from evalgauge._report import History, Report
-from evalgauge._security import Tls
-from evalgauge._tasks import (
-    BestF,
-    Binary,
-    Costs,
-    MinPrecision,
-    MinRecall,
-    Multiclass,
-    Multilabel,
-    Ranking,
-    Regression,
-    Task,
-)
+from evalgauge._results.classes import ClassReport, Confusion, Outcomes
+from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference, Stage
+from evalgauge._results.diagnosis import Diagnosis, Fit
+from evalgauge._results.findings import Labelling, ReportWarning, WeakSlice
+from evalgauge._results.metrics import Curve, Metric
+from evalgauge._results.models import Fault, Model, Receipt, Version
+from evalgauge._results.report import History, Report
+from evalgauge._results.thresholds import OperatingPoint, ThresholdChoice
+from evalgauge._tasks import Binary, Multiclass, Multilabel, Ranking, Regression, Task
+from evalgauge._transport.security import Tls
 from evalgauge.errors import (
     Conflict,
     DeadlineExceeded,

@@ -9,13 +9,16 @@ import typing
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from evalgauge import _analyses, _calls
-from evalgauge._calls import Call
+from evalgauge._arguments import argument
+from evalgauge._calls import comparisons, diagnosis, models, reports, rows
+from evalgauge._calls.request import Call
+from evalgauge._columns.naming import name_of
+from evalgauge._columns.times import Span, duration
 from evalgauge._recording.recorder import Recorder, close_recorders
-from evalgauge._security import Security, Tls
-from evalgauge._times import Span, duration
-from evalgauge._transport import Local, Remote, Transport, addresses_in
-from evalgauge._values import argument, name_of
+from evalgauge._transport.interface import Transport
+from evalgauge._transport.local import Local
+from evalgauge._transport.remote import Remote, addresses_in
+from evalgauge._transport.security import Security, Tls
 from evalgauge.errors import Error
 
 P = ParamSpec("P")
@@ -138,20 +141,20 @@ def _describe(method: Any, build: Callable[..., Any]) -> None:
 class Client(_Base):
     """Calls an evalgauge server. One client can be shared by threads, used after a fork, and pickled."""
 
-    evaluate = _blocking(_calls.evaluate)
-    register = _blocking(_calls.register)
-    record = _blocking(_calls.record)
-    query = _blocking(_calls.query)
-    history = _blocking(_calls.history)
-    set_reference = _blocking(_calls.set_reference)
-    get_model = _blocking(_calls.get_model)
-    list_models = _blocking(_calls.list_models)
-    delete_model = _blocking(_calls.delete_model)
-    compare = _blocking(_analyses.compare)
-    compare_versions = _blocking(_analyses.compare_versions)
-    ceiling = _blocking(_analyses.ceiling)
-    blend = _blocking(_analyses.blend)
-    diagnose = _blocking(_analyses.diagnose)
+    evaluate = _blocking(reports.evaluate)
+    register = _blocking(models.register)
+    record = _blocking(rows.record)
+    query = _blocking(reports.query)
+    history = _blocking(reports.history)
+    set_reference = _blocking(rows.set_reference)
+    get_model = _blocking(models.get_model)
+    list_models = _blocking(models.list_models)
+    delete_model = _blocking(models.delete_model)
+    compare = _blocking(comparisons.compare)
+    compare_versions = _blocking(comparisons.compare_versions)
+    ceiling = _blocking(comparisons.ceiling)
+    blend = _blocking(comparisons.blend)
+    diagnose = _blocking(diagnosis.diagnose)
 
     def close(self) -> None:
         """Closes its recorders, and then ends the connection or stops the local service."""
@@ -167,20 +170,20 @@ class Client(_Base):
 class AsyncClient(_Base):
     """`Client` for asyncio: the same calls, awaited."""
 
-    evaluate = _awaited(_calls.evaluate)
-    register = _awaited(_calls.register)
-    record = _awaited(_calls.record)
-    query = _awaited(_calls.query)
-    history = _awaited(_calls.history)
-    set_reference = _awaited(_calls.set_reference)
-    get_model = _awaited(_calls.get_model)
-    list_models = _awaited(_calls.list_models)
-    delete_model = _awaited(_calls.delete_model)
-    compare = _awaited(_analyses.compare)
-    compare_versions = _awaited(_analyses.compare_versions)
-    ceiling = _awaited(_analyses.ceiling)
-    blend = _awaited(_analyses.blend)
-    diagnose = _awaited(_analyses.diagnose)
+    evaluate = _awaited(reports.evaluate)
+    register = _awaited(models.register)
+    record = _awaited(rows.record)
+    query = _awaited(reports.query)
+    history = _awaited(reports.history)
+    set_reference = _awaited(rows.set_reference)
+    get_model = _awaited(models.get_model)
+    list_models = _awaited(models.list_models)
+    delete_model = _awaited(models.delete_model)
+    compare = _awaited(comparisons.compare)
+    compare_versions = _awaited(comparisons.compare_versions)
+    ceiling = _awaited(comparisons.ceiling)
+    blend = _awaited(comparisons.blend)
+    diagnose = _awaited(diagnosis.diagnose)
 
     async def close(self) -> None:
         """Closes its recorders, and then ends the connection or stops the local service."""

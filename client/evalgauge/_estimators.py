@@ -10,12 +10,11 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._analyses_results import Comparison
 from evalgauge._client import Client
-from evalgauge._named import _value
-from evalgauge._report import Report
+from evalgauge._columns.naming import name_of, number_in
+from evalgauge._results.comparisons import Comparison
+from evalgauge._results.report import Report
 from evalgauge._tasks import Binary, Multiclass, Multilabel, Regression, Task
-from evalgauge._values import name_of
 from evalgauge.errors import InvalidInput
 
 
@@ -147,10 +146,10 @@ def _clone(value: Any) -> Any:
 
 def _position(name: Any, classes: Any) -> int | None:
     """Where a task's class is among a model's: by its text, or else by its value."""
-    names, value = [name_of(each) for each in classes], _value(name)
+    names, value = [name_of(each) for each in classes], number_in(name)
     if name in names:
         return names.index(name)
-    return next((at for at, each in enumerate(names) if value is not None and _value(each) == value), None)
+    return next((at for at, each in enumerate(names) if value is not None and number_in(each) == value), None)
 
 
 def _in_class_order(scores: Any, classes: Any, task: Task, method: str) -> NDArray[Any] | None:

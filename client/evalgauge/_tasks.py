@@ -1,4 +1,4 @@
-"""What a model does, and what a threshold should achieve. A field left as None gets the service's default."""
+"""What a model does. A field left as None gets the service's default."""
 
 import dataclasses
 import operator
@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from evalgauge._libraries import is_instance
-from evalgauge._values import argument, name_of, one_or_many
+from evalgauge._arguments import argument, one_or_many
+from evalgauge._columns.libraries import is_instance
+from evalgauge._columns.naming import name_of
 from evalgauge.errors import Error, InvalidInput
-from evalgauge.v1 import report_pb2, task_pb2
+from evalgauge.v1 import task_pb2
 
 ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
 ClassName: TypeAlias = str | int | float | bool
@@ -137,51 +138,3 @@ def task_from_message(message: task_pb2.Task) -> Task:
 def _given(task: Task) -> dict[str, Any]:
     values = {field.name: getattr(task, field.name) for field in dataclasses.fields(task)}
     return {name: value for name, value in values.items() if value is not None}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Costs:
-    """The lowest total cost, given the price of one mistake of each kind."""
-
-    false_positive: float
-    false_negative: float
-
-
-@dataclass(frozen=True)
-class MinPrecision:
-    """The highest recall at this precision or more."""
-
-    precision: float
-
-
-@dataclass(frozen=True)
-class MinRecall:
-    """The highest precision at this recall or more."""
-
-    recall: float
-
-
-@dataclass(frozen=True)
-class BestF:
-    """The highest F-beta. 1 is F1; 2 leans towards recall."""
-
-    beta: float = 1
-
-
-ThresholdGoal: TypeAlias = Costs | MinPrecision | MinRecall | BestF
-
-
-def goal_message(goal: ThresholdGoal) -> report_pb2.ThresholdGoal:
-    match goal:
-        case Costs():
-            costs = report_pb2.Costs(
-                false_positive=float(goal.false_positive), false_negative=float(goal.false_negative)
-            )
-            return report_pb2.ThresholdGoal(costs=costs)
-        case MinPrecision(precision):
-            return report_pb2.ThresholdGoal(min_precision=float(precision))
-        case MinRecall(recall):
-            return report_pb2.ThresholdGoal(min_recall=float(recall))
-        case BestF(beta):
-            return report_pb2.ThresholdGoal(f_beta=float(beta))
-    raise TypeError(f"expected Costs(...), MinPrecision(...), MinRecall(...) or BestF(), got {goal!r:.60}")

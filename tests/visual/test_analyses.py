@@ -4,7 +4,7 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import evalgauge as eg
-from evalgauge._drawable import Drawable
+from evalgauge._results.drawable import Drawable
 from evalgauge._visual import layout
 from evalgauge.tuning import grid_search
 

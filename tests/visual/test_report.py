@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge._render import HEADLINE_METRICS
+from evalgauge._text.wording import HEADLINE_METRICS
 from evalgauge._visual.tables import LOWER_IS_BETTER
 from evalgauge_service.core.metrics.registry import METRICS
 

@@ -7,8 +7,11 @@ from collections.abc import Hashable, Sequence
 from types import NoneType
 from typing import Any
 
-from evalgauge._batch import Batch
-from evalgauge._columns import make_batch
+from evalgauge._arguments import argument
+from evalgauge._columns.batch import Batch
+from evalgauge._columns.from_arguments import make_batch
+from evalgauge._columns.naming import text_of
+from evalgauge._columns.times import seconds_of
 from evalgauge._recording.entries import (
     ADDED_AT,
     COLUMNS,
@@ -24,8 +27,6 @@ from evalgauge._recording.entries import (
     slice_names,
     width_of,
 )
-from evalgauge._times import seconds_of
-from evalgauge._values import argument, text_of
 
 
 def by_shape(entries: list[Entry]) -> list[list[Entry]]:

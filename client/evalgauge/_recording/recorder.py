@@ -12,7 +12,8 @@ from time import monotonic
 from time import time as now
 from typing import Any, Self
 
-from evalgauge._calls import Data
+from evalgauge._calls.request import Data
+from evalgauge._columns.times import Moment
 from evalgauge._recording.buffer import Buffer, Counts
 from evalgauge._recording.entries import (
     SCALARS,
@@ -24,8 +25,7 @@ from evalgauge._recording.entries import (
 )
 from evalgauge._recording.log import Log
 from evalgauge._recording.sender import Sender
-from evalgauge._times import Moment
-from evalgauge._transport import Transport
+from evalgauge._transport.interface import Transport
 
 _WAIT_SECONDS = 10.0
 

@@ -5,13 +5,13 @@ import uuid
 from typing import Any
 
 from evalgauge import errors
-from evalgauge._batch import Batch
-from evalgauge._calls import Request
+from evalgauge._calls.request import Request
+from evalgauge._columns.batch import Batch
 from evalgauge._recording.batches import batch_from, by_shape
 from evalgauge._recording.buffer import BATCH_ENTRIES, Buffer
 from evalgauge._recording.entries import Entry, rows_in
 from evalgauge._recording.log import Log
-from evalgauge._transport import Transport
+from evalgauge._transport.interface import Transport
 from evalgauge.v1 import service_pb2
 
 _IDLE_SECONDS = 60.0

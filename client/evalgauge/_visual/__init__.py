@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from evalgauge._report import Report
+from evalgauge._results.report import Report
 from evalgauge._visual import comparison, diagnosis, report, search  # noqa: F401 (each registers its pages)
 from evalgauge._visual import history as over_time
 from evalgauge._visual.blocks import layout

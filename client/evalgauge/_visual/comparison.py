@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from evalgauge._analyses_results import Blend, Ceiling, Comparison, Difference
-from evalgauge._parts import ReportWarning
-from evalgauge._render import counted, headline_metrics, interval_heading, number, p_value, scope
-from evalgauge._report import Report
+from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference
+from evalgauge._results.findings import ReportWarning
+from evalgauge._results.report import Report
+from evalgauge._text.figures import counted, interval_heading, number, p_value
+from evalgauge._text.wording import headline_metrics, scope
 from evalgauge._visual import curves
 from evalgauge._visual.blocks import Cell, Notice, Page, Scale, Section, Table, Words, layout
 from evalgauge._visual.plot import PENS, Plot

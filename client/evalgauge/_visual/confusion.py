@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from evalgauge._parts import Confusion
-from evalgauge._render import commonest_mistakes
-from evalgauge._report import Report
+from evalgauge._results.classes import Confusion
+from evalgauge._results.report import Report
+from evalgauge._text.wording import commonest_mistakes
 from evalgauge._visual.blocks import Block, Matrix, Square, Table, Words
 
 _MOST_CLASSES = 25

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from evalgauge._parts import Curve, Outcomes
-from evalgauge._render import number, weakest_first
-from evalgauge._report import Report
+from evalgauge._results.classes import Outcomes
+from evalgauge._results.metrics import Curve
+from evalgauge._results.report import Report
+from evalgauge._text.figures import number
+from evalgauge._text.wording import weakest_first
 from evalgauge._visual.blocks import Block, Chart, Note, Section
 from evalgauge._visual.plot import CROWD, PENS, Pen, Plot
 

@@ -1,7 +1,7 @@
 """The page of a diagnosis: one fit, a fitting curve or a learning curve."""
 
-from evalgauge._analyses_results import Diagnosis
-from evalgauge._render import interval_heading, number
+from evalgauge._results.diagnosis import Diagnosis
+from evalgauge._text.figures import interval_heading, number
 from evalgauge._visual.blocks import Block, Chart, Note, Notice, Page, Section, Table, Words, layout
 from evalgauge._visual.plot import PENS, Plot, spans_decades
 from evalgauge._visual.report import notice, tile

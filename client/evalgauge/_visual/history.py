@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
-from evalgauge._parts import Metric
-from evalgauge._render import HEADLINE_METRICS, counted, interval_heading, period
-from evalgauge._report import History, Report
+from evalgauge._results.metrics import Metric
+from evalgauge._results.report import History, Report
+from evalgauge._text.figures import counted, interval_heading, period
+from evalgauge._text.wording import HEADLINE_METRICS
 from evalgauge._visual.blocks import Block, Chart, Note, Page, Section, layout
 from evalgauge._visual.plot import PENS, Pen, Plot
 from evalgauge._visual.report import DRIFT, ESTIMATES, gravity, notice

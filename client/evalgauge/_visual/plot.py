@@ -22,8 +22,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.typing import ArrayLike, NDArray
 
-from evalgauge._parts import Metric
-from evalgauge._render import _escaped, _width
+from evalgauge._results.metrics import Metric
+from evalgauge._text.layout import display_width, escaped
 from evalgauge._visual.blocks import Chart, Key
 
 
@@ -158,7 +158,7 @@ class Plot:
             self.set(xscale="log" if spans_decades(values) else "linear")
             return values
         places = [float(at) for at in range(len(steps))]
-        names = [_escaped(str(step)) for step in steps]
+        names = [escaped(str(step)) for step in steps]
         self._x_ticks = (
             places,
             [name if len(name) <= _LONGEST_STEP else f"{name[: _LONGEST_STEP - 1]}…" for name in names],
@@ -234,7 +234,7 @@ def _set_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str], room:
     """Sets as many as fit side by side in `room`, and returns the width of the widest."""
     start, stop = axis.get_view_interval()
     inside = [(at, label) for at, label in zip(places, labels, strict=True) if start <= at <= stop]
-    widest = _DIGIT_WIDTH * max((_width(label) for _, label in inside), default=0)
+    widest = _DIGIT_WIDTH * max((display_width(label) for _, label in inside), default=0)
     kept = dict(inside[:: 1 + int(widest * len(inside) / room)])
     axis.set_ticks(list(kept), list(kept.values()))
     return widest

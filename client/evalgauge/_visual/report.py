@@ -1,8 +1,10 @@
 """The page of a report."""
 
-from evalgauge._parts import Metric, ReportWarning
-from evalgauge._render import AVERAGES, headline_metrics, interval, labelling_rows, number, scope
-from evalgauge._report import Report
+from evalgauge._results.findings import ReportWarning
+from evalgauge._results.metrics import Metric
+from evalgauge._results.report import Report
+from evalgauge._text.figures import interval, number
+from evalgauge._text.wording import AVERAGES, headline_metrics, labelling_rows, scope
 from evalgauge._visual import confusion, curves, tables
 from evalgauge._visual.blocks import Block, Notice, Page, Section, Table, Tile, Words, layout
 

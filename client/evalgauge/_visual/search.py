@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._render import amount, counted, number
+from evalgauge._text.figures import amount, counted, number
 from evalgauge._visual import confusion, tables
 from evalgauge._visual.blocks import MOST_ROWS, Cell, Chart, Notice, Page, Scale, Section, Table, Words, layout
 from evalgauge._visual.plot import CROWD, PENS, Plot

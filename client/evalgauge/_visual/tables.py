@@ -3,23 +3,21 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from evalgauge._parts import Metric
-from evalgauge._render import (
+from evalgauge._results.metrics import Metric
+from evalgauge._results.report import Report
+from evalgauge._text.figures import amount, interval_heading, number
+from evalgauge._text.wording import (
     POINT_COLUMNS,
     WEAK_COLUMNS,
-    amount,
     class_metrics,
     common_reason,
     gain,
     headline_metrics,
-    interval_heading,
-    number,
     point_rows,
     trust,
     weak_figures,
     weakest_first,
 )
-from evalgauge._report import Report
 from evalgauge._visual.blocks import MOST_ROWS, Block, Cell, Note, Scale, Table, Words
 
 _CLASSES_IN_ORDER = 10

@@ -4,10 +4,10 @@ import operator
 from collections.abc import Mapping
 from typing import Any
 
-from evalgauge._analyses_results import Comparison
 from evalgauge._client import Client
 from evalgauge._estimators import Model, compare_outputs, engine, outputs_of, with_classes
-from evalgauge._report import Report
+from evalgauge._results.comparisons import Comparison
+from evalgauge._results.report import Report
 from evalgauge._tasks import Task
 from evalgauge.errors import InvalidInput
 

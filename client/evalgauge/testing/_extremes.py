@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._analyses_text import paragraphs
 from evalgauge._client import Client
 from evalgauge._estimators import Model, Outputs, count_rows, describe_error, engine, outputs_of, with_classes
-from evalgauge._render import _escaped, _rest, _table, counted, number
-from evalgauge._report import _plain
+from evalgauge._results.report import plain_data
 from evalgauge._tasks import Task
+from evalgauge._text.figures import counted, number
+from evalgauge._text.layout import escaped, paragraphs, rest_note, text_table
 from evalgauge.errors import InvalidInput
 from evalgauge.testing._examples import Example, extreme_examples
 
@@ -56,15 +56,15 @@ class Extremes:
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON, without the examples' rows."""
         return {
-            "probes": [_plain({name: it for name, it in vars(each).items() if name != "X"}) for each in self.probes]
+            "probes": [plain_data({name: it for name, it in vars(each).items() if name != "X"}) for each in self.probes]
         }
 
     def __repr__(self) -> str:
         crashes, non_finite = self.crashes, self.non_finite
 
         def listed(header: tuple[str, ...], rows: list[tuple[Any, ...]]) -> list[str]:
-            cells = [[_escaped(str(cell))[:80] for cell in row] for row in rows[:_SHOWN]]
-            return _table(header, cells, "<<<") + _rest(len(rows), "result.probes") if rows else []
+            cells = [[escaped(str(cell))[:80] for cell in row] for row in rows[:_SHOWN]]
+            return text_table(header, cells, "<<<") + rest_note(len(rows), "result.probes") if rows else []
 
         worst = [(each.name, each.label, each.output, number(each.error)) for each in self.worst[:_WORST_SHOWN]]
         return paragraphs(

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._analyses_results import Diagnosis
 from evalgauge._client import Client
 from evalgauge._estimators import Outputs, describe_error, engine, outputs_of, shared_form, take_rows
+from evalgauge._results.diagnosis import Diagnosis
 from evalgauge._tasks import Task
 from evalgauge.errors import InvalidInput
 from evalgauge.tuning._folds import Data, Folds, pool, try_each

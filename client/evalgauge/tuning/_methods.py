@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from evalgauge._render import _table
+from evalgauge._text.layout import text_table
 from evalgauge.errors import InvalidInput
 
 _MANY_ROWS = 50_000
@@ -30,7 +30,7 @@ class Methods:
         return iter(self.methods)
 
     def __repr__(self) -> str:
-        return "\n".join(_table(("method", "why"), [(method.name, method.reason) for method in self], "<<"))
+        return "\n".join(text_table(("method", "why"), [(method.name, method.reason) for method in self], "<<"))
 
 
 _WITHOUT_LABELS = {

@@ -4,10 +4,10 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
-from evalgauge._analyses_results import Result, plain_value
-from evalgauge._analyses_text import paragraphs
-from evalgauge._render import _escaped, _rest, _table, _wrapped, amount, number
-from evalgauge._report import Report
+from evalgauge._results.report import Report
+from evalgauge._results.result import Result, plain_value
+from evalgauge._text.figures import amount, number
+from evalgauge._text.layout import escaped, paragraphs, rest_note, text_table, wrapped
 
 _TRIALS_SHOWN = 20
 
@@ -67,7 +67,7 @@ class Search(Result):
         cells = ("tp", "fp", "fn", "tn") if first.task == "binary" else ()
         rows = [
             (
-                _escaped(trial.title),
+                escaped(trial.title),
                 number(trial.score),
                 *(number(report[name].value) for name in names),
                 *(amount(getattr(report.confusion, cell)) for cell in cells),
@@ -77,10 +77,10 @@ class Search(Result):
         ]
         failed = [trial for trial in self.trials if trial.error]
         return paragraphs(
-            _wrapped(self.verdict),
-            _table(("settings", self.metric, *names, *cells, ""), rows) + _rest(len(scored), "result.trials"),
-            [line for trial in failed[:_TRIALS_SHOWN] for line in _wrapped(f"Failed: {trial.title}: {trial.error}")]
-            + _rest(len(failed), "result.trials"),
+            wrapped(self.verdict),
+            text_table(("settings", self.metric, *names, *cells, ""), rows) + rest_note(len(scored), "result.trials"),
+            [line for trial in failed[:_TRIALS_SHOWN] for line in wrapped(f"Failed: {trial.title}: {trial.error}")]
+            + rest_note(len(failed), "result.trials"),
         )
 
 

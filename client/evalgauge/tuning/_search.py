@@ -9,7 +9,7 @@ import numpy as np
 
 from evalgauge._client import Client
 from evalgauge._estimators import Outputs, at_threshold, compare_outputs, describe_error, engine, outputs_of, take_rows
-from evalgauge._report import Report
+from evalgauge._results.report import Report
 from evalgauge._tasks import Binary, Multilabel, Task
 from evalgauge.errors import InvalidInput
 from evalgauge.tuning._folds import Data, Folds, pool, try_each

@@ -23,7 +23,7 @@ def data_dir(command: _Command) -> _Command:
 
 
 def seconds_in(text: str) -> float:
-    from evalgauge._times import duration
+    from evalgauge._columns.times import duration
 
     try:
         return duration(text).ToTimedelta().total_seconds()

@@ -89,11 +89,11 @@ def print_text(text: str) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment: str) -> None:
     """Columns past those in `alignment` are aligned right."""
-    from evalgauge._render import _escaped, _table
+    from evalgauge._text.layout import escaped, text_table
 
-    rows = [[_escaped(cell) for cell in row] for row in rows]
+    rows = [[escaped(cell) for cell in row] for row in rows]
     if not _is_rich():
-        _echo("\n".join(_table(header, rows, alignment)))
+        _echo("\n".join(text_table(header, rows, alignment)))
         return
     from rich import box
     from rich.console import Console
@@ -109,7 +109,8 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment:
 
 
 def _print_history(history: "Sequence[Report]") -> None:
-    from evalgauge._render import headline_metrics, number
+    from evalgauge._text.figures import number
+    from evalgauge._text.wording import headline_metrics
 
     names = list(dict.fromkeys(name for step in history for name in headline_metrics(step)))
     rows = [

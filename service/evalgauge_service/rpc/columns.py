@@ -5,8 +5,8 @@ from itertools import chain
 
 import numpy as np
 
-from evalgauge._batch import RAW_TYPES
-from evalgauge._candidates import candidate_title
+from evalgauge._columns.batch import RAW_TYPES
+from evalgauge._columns.titles import candidate_title
 from evalgauge.v1 import batch_pb2
 
 from ..core import limits

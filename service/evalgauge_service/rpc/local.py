@@ -12,7 +12,8 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from evalgauge import _batch, errors
+from evalgauge import errors
+from evalgauge._columns.batch import Batch as ClientBatch
 
 from ..core.inputs.batch import Batch, Column
 from ..monitor import Monitor
@@ -28,7 +29,7 @@ class LocalService:
         self._lock = threading.Lock()
         self._opened: tuple[int, Monitor, Callable[[], Any]] | None = None
 
-    def call(self, method: str, request: Message, batch: _batch.Batch | None = None) -> Any:
+    def call(self, method: str, request: Message, batch: ClientBatch | None = None) -> Any:
         columns = (
             None if batch is None else Batch(*({name: Column(*it) for name, it in side.items()} for side in batch))
         )

@@ -12,7 +12,7 @@ from ..file_options import FILE, Columns, Notation, notation_options, on_invalid
 from ..output import json_option, print_json
 
 if TYPE_CHECKING:
-    from evalgauge._calls import OnInvalid
+    from evalgauge._calls.fields import OnInvalid
 
     from ..files.backfill import Backfill
 
@@ -46,7 +46,7 @@ def record(
     \b
     evalgauge record churn march.csv.gz --label churned --score p --time day
     """
-    from evalgauge._render import counted
+    from evalgauge._text.figures import counted
 
     from ..files.backfill import Backfill
     from ..files.rows import open_rows

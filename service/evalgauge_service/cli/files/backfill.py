@@ -16,7 +16,7 @@ import polars as pl
 import xxhash
 
 import evalgauge as eg
-from evalgauge._calls import OnInvalid
+from evalgauge._calls.fields import OnInvalid
 
 from ..failures import Failure
 from ..file_options import Columns

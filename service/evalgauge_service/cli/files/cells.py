@@ -4,7 +4,7 @@ import math
 
 import polars as pl
 
-from evalgauge._times import seconds_of
+from evalgauge._columns.times import seconds_of
 
 from ..failures import Failure
 

@@ -1,10 +1,10 @@
 """What the service says about models and stored batches."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from datetime import datetime, timedelta
 
 from evalgauge._objectives import objective_text
+from evalgauge._results.unset import optional_time
 from evalgauge._tasks import Task, task_from_message
 from evalgauge.v1 import service_pb2
 
@@ -85,7 +85,3 @@ def model_from(message: service_pb2.Model) -> Model:
         message.has_reference,
         tuple(map(objective_text, message.objectives)),
     )
-
-
-def optional_time(message: Any, field: str) -> datetime | None:
-    return getattr(message, field).ToDatetime(UTC) if message.HasField(field) else None

@@ -1,4 +1,4 @@
-"""Candidates' columns travel in a batch beside the shared ones, under titles such as `scores[champion]`."""
+"""Titles for the columns that have a name of their own: a candidate's, as in `scores[champion]`, or a slice's."""
 
 
 def candidate_title(field: str, name: str) -> str:
@@ -9,3 +9,7 @@ def split_title(title: str) -> tuple[str, str | None]:
     """The field, and the candidate's name if the column has one."""
     field, bracket, rest = title.partition("[")
     return field, rest[:-1] if bracket else None
+
+
+def slice_title(name: str) -> str:
+    return f"slices[{name!r}]"

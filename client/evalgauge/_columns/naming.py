@@ -1,30 +1,16 @@
-"""Single values: which are missing, how they are named, and how a bad argument is reported."""
+"""The text that names a class, slice or group, and which values count as missing."""
 
-import contextlib
 import enum
 import numbers
 import sys
-from collections.abc import Collection, Iterable, Iterator
-from decimal import Decimal
+from collections.abc import Collection
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import numpy as np
 
-from evalgauge.errors import InvalidInput
-
 EXACT_IN_FLOAT64 = 2**53
 NUMBER_TYPES = (numbers.Real, Decimal, np.bool_)
-
-
-@contextlib.contextmanager
-def argument(name: str, *, is_column: bool = False) -> Iterator[None]:
-    """Reports a value that cannot be encoded as `InvalidInput`, under the argument's name."""
-    try:
-        yield
-    except InvalidInput:
-        raise
-    except (TypeError, ValueError, OverflowError) as error:
-        raise InvalidInput(f"{name}: {error}", name if is_column else None) from None
 
 
 def missing_types() -> set[type]:
@@ -72,11 +58,9 @@ def name_of(value: Any) -> str:
     return text
 
 
-def one_or_many(value: Any) -> list[Any]:
-    """A list, from either one value or several."""
-    if hasattr(value, "tolist"):
-        # As a Python float, a float32 of 0.1 would be named 0.10000000149011612.
-        value = np.ravel(value) if str(getattr(value, "dtype", "")) == "float32" else value.tolist()
-    if value is None:
-        return []
-    return [value] if isinstance(value, str | bytes) or not isinstance(value, Iterable) else list(value)
+def number_in(name: str) -> Decimal | None:
+    try:
+        value = Decimal({"false": "0", "true": "1"}.get(name.lower(), name))
+    except InvalidOperation:
+        return None
+    return None if value.is_nan() else value

@@ -1,4 +1,4 @@
-"""How a request reaches the service: over gRPC, or in process."""
+"""Requests over gRPC."""
 
 import asyncio
 import contextlib
@@ -9,14 +9,15 @@ import threading
 import time
 import weakref
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, NoReturn, Protocol
+from typing import Any
 
 import grpc
 
-from evalgauge._calls import Request
-from evalgauge._retry import Attempts
-from evalgauge._security import Security
-from evalgauge._wire import Upload
+from evalgauge._calls.request import Request
+from evalgauge._transport.interface import CLOSED
+from evalgauge._transport.retry import Attempts
+from evalgauge._transport.security import Security
+from evalgauge._transport.upload import Upload
 from evalgauge.errors import Error, InvalidInput
 from evalgauge.v1.service_pb2_grpc import EvalGaugeServiceStub
 
@@ -38,16 +39,6 @@ _CHANNEL_OPTIONS: list[tuple[str, int | str]] = [
     ("grpc.http2.max_pings_without_data", 0),
 ]
 _URL_SCHEMES = ("http://", "https://", "grpc://")
-_CLOSED = "The client is closed."
-
-
-class Transport(Protocol):
-    def sender(self) -> Callable[[Request], Any]:
-        """What sends the requests of one call."""
-
-    def async_sender(self) -> Callable[[Request], Awaitable[Any]]: ...
-
-    def close(self) -> None: ...
 
 
 class Remote:
@@ -121,7 +112,7 @@ class Remote:
     def _prepare(self, address: str, request: Request, upload: Upload | None) -> tuple[Any, Any]:
         with self._lock:
             if self._closed:
-                raise Error(_CLOSED)
+                raise Error(CLOSED)
             if address not in self._connections:
                 channel = self._security.open_channel(address, _CHANNEL_OPTIONS)
                 self._connections[address] = channel, EvalGaugeServiceStub(channel)
@@ -129,37 +120,6 @@ class Remote:
         if upload and upload.is_stream:
             return getattr(stub, f"{request.method}Stream"), upload.stream(request.method, request.message)
         return getattr(stub, request.method), upload.whole(request.message) if upload else request.message
-
-
-class Local:
-    """The service in this process. It is handed the caller's arrays as they are."""
-
-    def __init__(self, data_dir: str | os.PathLike[str] | None) -> None:
-        from evalgauge_service.rpc.local import LocalService
-
-        self._service = LocalService(data_dir)
-        # Made before any recorder's exit handler, and so run after it.
-        self._close = weakref.finalize(self, self._service.close)
-
-    def __repr__(self) -> str:
-        return "local"
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("A local client cannot be pickled. To share one store, run `evalgauge serve`.")
-
-    def sender(self) -> Callable[[Request], Any]:
-        return self._send
-
-    def async_sender(self) -> Callable[[Request], Awaitable[Any]]:
-        return lambda request: asyncio.to_thread(self._send, request)
-
-    def close(self) -> None:
-        self._close()
-
-    def _send(self, request: Request) -> Any:
-        if not self._close.alive:
-            raise Error(_CLOSED)
-        return self._service.call(*request)
 
 
 def addresses_in(given: str | Sequence[str]) -> list[str]:

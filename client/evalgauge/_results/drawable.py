@@ -5,7 +5,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from evalgauge._report import Report
+    from evalgauge._results.report import Report
+
 
 _LIBRARIES = ("matplotlib", "jinja2")
 

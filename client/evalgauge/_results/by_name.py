@@ -2,10 +2,10 @@
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import Any, TypeVar
 
-from evalgauge._values import text_of
+from evalgauge._columns.naming import number_in, text_of
 
 T = TypeVar("T")
 _NAMES_SHOWN = 40
@@ -25,7 +25,7 @@ class Named(Mapping[Any, T]):
         except TypeError:
             name = None
         if name is not None and name not in self._sources and not isinstance(key, str):
-            name = self._by_value.get(_value(name))
+            name = self._by_value.get(number_in(name))
         if name is None or name not in self._sources:
             raise KeyError(f"no {self._noun} {key!r}; there are: {self._listing() or 'none'}")
         return self._make(self._sources[name])
@@ -44,20 +44,12 @@ class Named(Mapping[Any, T]):
 
     @functools.cached_property
     def _by_value(self) -> dict[Decimal | None, str]:
-        return {value: name for name in reversed(list(self)) if (value := _value(name)) is not None}
+        return {value: name for name in reversed(list(self)) if (value := number_in(name)) is not None}
 
     def _listing(self) -> str:
         names = list(self)
         more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
         return ", ".join(map(repr, names[:_NAMES_SHOWN])) + more
-
-
-def _value(name: str) -> Decimal | None:
-    try:
-        value = Decimal({"false": "0", "true": "1"}.get(name.lower(), name))
-    except InvalidOperation:
-        return None
-    return None if value.is_nan() else value
 
 
 def _itself(value: T) -> T:

@@ -1,25 +1,17 @@
-"""What the analyses return."""
+"""What `compare`, `ceiling` and `blend` return."""
 
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from evalgauge import _analyses_text
-from evalgauge._drawable import Drawable
-from evalgauge._named import Named
-from evalgauge._parts import Metric, ReportWarning, _optional
-from evalgauge._report import Report, _plain
+from evalgauge._results.by_name import Named
+from evalgauge._results.metrics import Metric
+from evalgauge._results.report import Report
+from evalgauge._results.result import Result
+from evalgauge._results.unset import optional_number
+from evalgauge._text import analyses as as_text
 from evalgauge.v1 import analysis_pb2
-
-
-class Result(Drawable):
-    """A dataclass that prints as text and draws itself."""
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data that is strict JSON."""
-        plain: dict[str, Any] = _plain(self)
-        return plain
 
 
 @dataclass(frozen=True)
@@ -62,7 +54,7 @@ class Comparison(Result):
                 metric=each.metric,
                 a=each.a,
                 b=each.b,
-                p_value=_optional(each, "p_value"),
+                p_value=optional_number(each, "p_value"),
                 test=each.test or None,
                 better=each.better or None,
             )
@@ -86,7 +78,7 @@ class Comparison(Result):
         raise KeyError(f"{a!r} was not tested against {b!r}")
 
     def __repr__(self) -> str:
-        return _analyses_text.comparison(self)
+        return as_text.comparison(self)
 
 
 @dataclass(frozen=True)
@@ -117,14 +109,14 @@ class Ceiling(Result):
                 each.name,
                 comparison.reports[each.name][comparison.metric].value,
                 Metric.from_message(each.gain),
-                _optional(each, "p_value"),
+                optional_number(each, "p_value"),
             )
             for each in message.stages
         }
         return cls(comparison.verdict, comparison.metric, message.weak_link or None, stages, comparison)
 
     def __repr__(self) -> str:
-        return _analyses_text.ceiling(self)
+        return as_text.ceiling(self)
 
 
 @dataclass(frozen=True, repr=False)
@@ -143,79 +135,4 @@ class Blend(Result):
         return cls(comparison.verdict, comparison.metric, weights, comparison)
 
     def __repr__(self) -> str:
-        return _analyses_text.blend(self)
-
-
-@dataclass(frozen=True)
-class Fit:
-    """One trained model. `bias_error` is its training error, and `variance_error` the gap up to `validation_error`.
-
-    `fit` is "underfit", "overfit" or "good". `step` is its complexity or training size, or None if there is no curve.
-    """
-
-    step: Any
-    bias_error: Metric
-    variance_error: Metric
-    validation_error: Metric
-    fit: str
-
-
-@dataclass(frozen=True, repr=False)
-class Diagnosis(Fit, Result):
-    """How well a model fits. On a curve, it is the fit at the optimum or at the largest size, and `fits` has them all.
-
-    `series` is "complexity" for a fitting curve, "size" for a learning curve, and otherwise None.
-    """
-
-    verdict: str
-    remedies: list[str]
-    warnings: list[ReportWarning]
-    metric: str
-    confidence: float
-    series: str | None
-    fits: list[Fit]
-    more_data_helps: bool | None
-
-    @classmethod
-    def from_message(cls, message: analysis_pb2.DiagnoseResponse, series: str | None, steps: Mapping[str, Any]) -> Self:
-        """`steps` has the caller's own value for each step's name."""
-        fits = [
-            Fit(
-                steps.get(each.step),
-                Metric.from_message(each.bias_error),
-                Metric.from_message(each.variance_error),
-                Metric.from_message(each.validation_error),
-                each.fit,
-            )
-            for each in message.fits
-        ]
-        return cls(
-            **vars(fits[message.chosen]),
-            verdict=message.verdict,
-            remedies=list(message.remedies),
-            warnings=[ReportWarning.from_message(warning) for warning in message.warnings],
-            metric=message.metric,
-            confidence=message.confidence,
-            series=series,
-            fits=fits,
-            more_data_helps=message.more_data_helps if message.HasField("more_data_helps") else None,
-        )
-
-    @property
-    def optimum(self) -> Any:
-        """Fitting curves only: the simplest setting whose validation error is within a standard error of the lowest."""
-        return self.step if self.series == "complexity" else None
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data that is strict JSON."""
-        fits = [dataclasses.replace(fit, step=plain_value(fit.step)) for fit in self.fits]
-        return Result.to_dict(dataclasses.replace(self, step=plain_value(self.step), fits=fits))
-
-    def __repr__(self) -> str:
-        return _analyses_text.diagnosis(self)
-
-
-def plain_value(value: Any) -> Any:
-    """A caller's setting as a number or text."""
-    value = value.item() if getattr(value, "ndim", None) == 0 else value
-    return value if value is None or isinstance(value, str | int | float) else str(value)
+        return as_text.blend(self)

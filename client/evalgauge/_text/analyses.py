@@ -1,12 +1,14 @@
 """The analyses' results as plain text."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from evalgauge._render import _name, _rest, _table, _wrapped, interval, interval_heading, number, p_value
+from evalgauge._text.figures import interval, interval_heading, number, p_value
+from evalgauge._text.layout import paragraphs, rest_note, short_name, text_table, wrapped
 
 if TYPE_CHECKING:
-    from evalgauge._analyses_results import Blend, Ceiling, Comparison, Diagnosis, Difference
+    from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference
+    from evalgauge._results.diagnosis import Diagnosis
+
 
 _PAIRS_SHOWN = 20
 
@@ -19,55 +21,58 @@ def comparison(result: "Comparison") -> str:
             for each in result.differences
             if each.value is not None
         ]
-        return paragraphs(_wrapped(result.verdict), _table(("metric", *map(_name, reports), *tested), rows))
-    values = [(_name(name), *_value(result, name)) for name in reports]
+        return paragraphs(wrapped(result.verdict), text_table(("metric", *map(short_name, reports), *tested), rows))
+    values = [(short_name(name), *_value(result, name)) for name in reports]
     pairs = [each for each in result.differences if each.metric == result.metric]
     pairs.sort(key=lambda each: result.leader not in (each.a, each.b))
-    rows = [(f"{_name(each.a)} - {_name(each.b)}", *_tested(each)) for each in pairs[:_PAIRS_SHOWN]]
+    rows = [(f"{short_name(each.a)} - {short_name(each.b)}", *_tested(each)) for each in pairs[:_PAIRS_SHOWN]]
     return paragraphs(
-        _wrapped(result.verdict),
-        _table(("candidate", result.metric, tested[1]), values),
-        _table(("pair", *tested), rows) + _rest(len(pairs), "result.differences"),
+        wrapped(result.verdict),
+        text_table(("candidate", result.metric, tested[1]), values),
+        text_table(("pair", *tested), rows) + rest_note(len(pairs), "result.differences"),
     )
 
 
 def ceiling(result: "Ceiling") -> str:
     first = next(iter(result.comparison.reports))
-    rows = [(_name(first), _value(result.comparison, first)[0], "", "", "")]
+    rows = [(short_name(first), _value(result.comparison, first)[0], "", "", "")]
     for name, stage in result.stages.items():
         gain = stage.gain
         figures = number(stage.value), number(gain.value), interval(gain.low, gain.high), p_value(stage.p_value)
-        rows.append((_name(name), *figures))
+        rows.append((short_name(name), *figures))
     header = ("made perfect", result.metric, "gain", interval_heading(result.comparison.confidence), "p-value")
-    return paragraphs(_wrapped(result.verdict), _table(header, rows))
+    return paragraphs(wrapped(result.verdict), text_table(header, rows))
 
 
 def blend(result: "Blend") -> str:
     rows = [
-        (_name(name), f"{result.weights[name]:.4f}" if name in result.weights else "", *_value(result.comparison, name))
+        (
+            short_name(name),
+            f"{result.weights[name]:.4f}" if name in result.weights else "",
+            *_value(result.comparison, name),
+        )
         for name in result.comparison.reports
     ]
     header = ("candidate", "weight", result.metric, interval_heading(result.comparison.confidence))
-    return paragraphs(_wrapped(result.verdict), _table(header, rows))
+    return paragraphs(wrapped(result.verdict), text_table(header, rows))
 
 
 def diagnosis(result: "Diagnosis") -> str:
     header = (result.series or "", "bias error", "variance error", "validation error", "fit")
     rows = [
-        (_name(str(fit.step)), *(number(e.value) for e in (fit.bias_error, fit.variance_error, fit.validation_error)))
+        (
+            short_name(str(fit.step)),
+            *(number(e.value) for e in (fit.bias_error, fit.variance_error, fit.validation_error)),
+        )
         for fit in result.fits
     ]
     start = 0 if result.series else 1
     return paragraphs(
-        _wrapped(result.verdict),
-        [line for each in result.warnings for line in _wrapped(f"[{each.severity}] {each.code}: {each.message}")],
-        _table(header[start:], [(*row[start:], fit.fit) for row, fit in zip(rows, result.fits, strict=True)]),
+        wrapped(result.verdict),
+        [line for each in result.warnings for line in wrapped(f"[{each.severity}] {each.code}: {each.message}")],
+        text_table(header[start:], [(*row[start:], fit.fit) for row, fit in zip(rows, result.fits, strict=True)]),
         [f"- {remedy}" for remedy in result.remedies],
     )
-
-
-def paragraphs(*sections: Iterable[str]) -> str:
-    return "\n\n".join(text for lines in sections if (text := "\n".join(lines)))
 
 
 def _value(result: "Comparison", name: str) -> tuple[str, str]:
@@ -76,5 +81,5 @@ def _value(result: "Comparison", name: str) -> tuple[str, str]:
 
 
 def _tested(each: "Difference") -> tuple[str, ...]:
-    better = _name(each.better) if each.better else ""
+    better = short_name(each.better) if each.better else ""
     return number(each.value), interval(each.low, each.high), p_value(each.p_value), better

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._batch import Column
-from evalgauge._values import text_of
+from evalgauge._columns.batch import Column
+from evalgauge._columns.naming import text_of
 
 _SAMPLE_ROWS = 2048
 _CHUNK_ROWS = 16384

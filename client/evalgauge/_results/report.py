@@ -9,22 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._drawable import Drawable
-from evalgauge._models import optional_time
-from evalgauge._named import Named
-from evalgauge._parts import (
-    ClassReport,
-    Confusion,
-    Curve,
-    Labelling,
-    Metric,
-    ReportWarning,
-    ThresholdChoice,
-    WeakSlice,
-    curves_from,
-    metrics_from,
-)
-from evalgauge._render import render
+from evalgauge._results.by_name import Named
+from evalgauge._results.classes import ClassReport, Confusion
+from evalgauge._results.drawable import Drawable
+from evalgauge._results.findings import Labelling, ReportWarning, WeakSlice
+from evalgauge._results.metrics import Curve, Metric, curves_from, metrics_from
+from evalgauge._results.thresholds import ThresholdChoice
+from evalgauge._results.unset import optional_time
+from evalgauge._text.report import render
 from evalgauge.v1 import report_pb2
 
 _DENSE_CLASSES = 100
@@ -138,7 +130,7 @@ class Report(Drawable):
 
         The confusion matrix is there as its cells that are not 0, and up to 100 classes as a `matrix` too.
         """
-        return {name: _plain(getattr(self, name)) for name in _FIELDS}
+        return {name: plain_data(getattr(self, name)) for name in _FIELDS}
 
     def __getitem__(self, name: str) -> Metric:
         return self.metrics[name]
@@ -160,18 +152,18 @@ class History(list[Report], Drawable):
     """A list of one report per step, oldest first."""
 
 
-def _plain(value: Any) -> Any:
+def plain_data(value: Any) -> Any:
     match value:
         case float() if not math.isfinite(value):
             return None if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
         case None | str() | int() | float():
             return value
         case list() | tuple():
-            return [_plain(each) for each in value]
+            return [plain_data(each) for each in value]
         case np.ndarray():
-            return _plain(value.tolist())
+            return plain_data(value.tolist())
         case Mapping():
-            return {name: _plain(each) for name, each in value.items()}
+            return {name: plain_data(each) for name, each in value.items()}
         case datetime():
             return value.isoformat()
         case Report():
@@ -179,5 +171,5 @@ def _plain(value: Any) -> Any:
         case Confusion():
             cells = [{"label": at[0], "prediction": at[1], "weight": weight} for at, weight in value.cells.items()]
             matrix = value.matrix if len(value.classes) <= _DENSE_CLASSES else None
-            return _plain({"classes": value.classes, "matrix": matrix, "cells": cells})
-    return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+            return plain_data({"classes": value.classes, "matrix": matrix, "cells": cells})
+    return {field.name: plain_data(getattr(value, field.name)) for field in dataclasses.fields(value)}

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._arrays import from_array, from_categories, from_objects, reshaped, side_by_side, with_missing
-from evalgauge._batch import Column
+from evalgauge._columns.arrays import from_array, from_categories, from_objects, reshaped, side_by_side, with_missing
+from evalgauge._columns.batch import Column
 
 
 def is_instance(data: object, library: str, *classes: str) -> bool:

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._arrays import BOOLEAN_NAMES
-from evalgauge._batch import Batch, Column
-from evalgauge._ids import plain_text_ids
-from evalgauge._libraries import from_anything, is_instance, table_columns
-from evalgauge._text import coded_text
-from evalgauge._times import times_column
-from evalgauge._values import argument, name_of
+from evalgauge._arguments import argument
+from evalgauge._columns.arrays import BOOLEAN_NAMES
+from evalgauge._columns.batch import Batch, Column
+from evalgauge._columns.ids import plain_text_ids
+from evalgauge._columns.libraries import from_anything, is_instance, table_columns
+from evalgauge._columns.naming import name_of
+from evalgauge._columns.text import coded_text
+from evalgauge._columns.times import times_column
+from evalgauge._columns.titles import slice_title
 from evalgauge.errors import InvalidInput
 
 
@@ -25,10 +27,6 @@ def make_batch(*, slices: Any = None, times: Any = None, **given: Any) -> Batch:
             rows = next((len(column.values) for column in columns.values()), 0)
             columns["times"] = _flattened(times_column(times, rows))
     return Batch(columns, {name: _column(slice_title(name), data) for name, data in slice_data.items()})
-
-
-def slice_title(name: str) -> str:
-    return f"slices[{name!r}]"
 
 
 def _slice_data(slices: Any) -> dict[str, Any]:

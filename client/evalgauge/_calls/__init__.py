@@ -1,0 +1,4 @@
+"""Every call, written once for `Client` and `AsyncClient`.
+
+A call is a generator that does no I/O: it yields requests, is sent their responses and returns its result.
+"""

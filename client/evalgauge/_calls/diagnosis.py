@@ -1,0 +1,122 @@
+"""The call that tells underfitting from overfitting."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from evalgauge._arguments import argument, optional_name, required_name
+from evalgauge._calls.request import Call, Data, Request
+from evalgauge._columns.batch import Batch, Column
+from evalgauge._columns.from_arguments import make_batch
+from evalgauge._columns.naming import NUMBER_TYPES
+from evalgauge._columns.text import coded_text
+from evalgauge._results.diagnosis import Diagnosis
+from evalgauge._tasks import Task, task_message
+from evalgauge.errors import InvalidInput
+from evalgauge.v1 import analysis_pb2
+
+Columns: TypeAlias = Mapping[str, Data]
+"""The columns that `evaluate` takes, by name."""
+Fits: TypeAlias = Mapping[Any, tuple[Columns, Columns]]
+
+_LONGEST_NAME = 256
+_SETS = ("training", "validation")
+_COLUMNS = ("labels", "predictions", "scores", "confidences", "weights", "groups")
+
+
+def diagnose(
+    task: Task,
+    *,
+    training: Columns | None = None,
+    validation: Columns | None = None,
+    complexities: Fits | None = None,
+    sizes: Fits | None = None,
+    metric: str | None = None,
+    target: float | None = None,
+    features: int | None = None,
+    training_rows: int | None = None,
+    confidence: float | None = None,
+) -> Call[Diagnosis]:
+    """Tells underfitting from overfitting. Give `training` and `validation`, or `complexities`, or `sizes`.
+
+    Args:
+        training: The columns of the rows that the model was trained on, such as {"labels": y, "scores": s}.
+        validation: The same for rows that it has not seen.
+        complexities: For a fitting curve: a (training, validation) pair for each setting, such as each degree.
+        sizes: For a learning curve: such a pair for each number of training rows.
+        metric: The error is its value, or 1 minus its value if higher is better.
+        target: The best value of `metric` that is thought possible, such as what people achieve.
+        features: How many the model has, for the warning TOO_MANY_FEATURES.
+        training_rows: How many one fit was trained on, if `training` is a sample of them or pools several folds.
+    """
+    is_single = training is not None or validation is not None
+    if is_single + (complexities is not None) + (sizes is not None) != 1:
+        raise InvalidInput("Give training= and validation=, or complexities=, or sizes=.")
+    request = analysis_pb2.DiagnoseRequest(task=task_message(task), metric=optional_name("metric", metric))
+    numbers: dict[str, Any] = {
+        "target": target,
+        "confidence": confidence,
+        "features": features,
+        "training_rows": training_rows,
+    }
+    for name, number in numbers.items():
+        if number is not None:
+            with argument(name):
+                setattr(request, name, float(number) if name in ("target", "confidence") else operator.index(number))
+    fits: Any = {None: (training, validation)} if is_single else complexities if sizes is None else sizes
+    if not is_single:
+        title = "complexities" if sizes is None else "sizes"
+        if not (isinstance(fits, Mapping) and fits and all(_is_pair(pair) for pair in fits.values())):
+            raise InvalidInput(f"{title}: expected a dict whose values are (training, validation) pairs")
+        request.series = analysis_pb2.SERIES_COMPLEXITY if sizes is None else analysis_pb2.SERIES_SIZE
+        request.steps.extend(_step_name(title, step) for step in fits)
+    response = yield Request("Diagnose", request, _stacked(list(request.steps), list(fits.values())))
+    series = None if is_single else "complexity" if sizes is None else "size"
+    return Diagnosis.from_message(response, series, dict(zip(request.steps, fits, strict=False)))
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, Sequence) and len(value) == 2
+
+
+def _step_name(title: str, step: Any) -> str:
+    return required_name(title, step if isinstance(step, (str, *NUMBER_TYPES)) else str(step)[:_LONGEST_NAME])
+
+
+def _stacked(steps: Sequence[str], fits: Sequence[tuple[Any, Any]]) -> Batch:
+    """All the sets as one batch, whose slice columns tell them apart."""
+    parts = [_set_columns(name, columns) for pair in fits for name, columns in zip(_SETS, pair, strict=True)]
+    if len({frozenset(part) for part in parts}) > 1:
+        raise InvalidInput("Every training and validation set must have the same columns.")
+    numbers = np.repeat(np.arange(len(parts)), [len(part["labels"].values) for part in parts])
+    slices = {"set": Column(numbers % 2, _SETS)} | ({"step": Column(numbers // 2, steps)} if steps else {})
+    return Batch({name: _joined(name, [part[name] for part in parts]) for name in parts[0]}, slices)
+
+
+def _set_columns(name: str, given: Any) -> dict[str, Column]:
+    if not isinstance(given, Mapping) or given.get("labels") is None or given.keys() - set(_COLUMNS):
+        raise InvalidInput(f'{name}: expected a dict with "labels" and any of {", ".join(_COLUMNS[1:])}')
+    columns = make_batch(**given).columns
+    lengths = {title: len(column.values) for title, column in columns.items()}
+    if len(set(lengths.values())) > 1 or not lengths["labels"]:
+        counts = ", ".join(f"{title} has {rows:,}" for title, rows in lengths.items())
+        raise InvalidInput(f"{name}: columns must have the same number of rows, and not 0: {counts}")
+    return columns
+
+
+def _joined(name: str, pieces: Sequence[Column]) -> Column:
+    headings = {tuple(piece.headings) for piece in pieces} - {()}
+    if len({piece.values.shape[1:] for piece in pieces}) > 1 or len(headings) > 1:
+        raise InvalidInput(f"{name}: every set must have the same number of values per row, in the same order", name)
+    if all(piece.dictionary is None for piece in pieces):
+        return Column(np.concatenate([piece.values for piece in pieces]), None, next(iter(headings), ()))
+    entries: list[Any] = [None]
+    codes = []
+    for values, dictionary, _ in pieces:
+        own, places = np.unique(values, return_inverse=True) if dictionary is None else (dictionary, values)
+        places = places.reshape(values.shape).astype(np.intp)
+        codes.append(np.where(places < 0, 0, places + len(entries)))
+        entries.extend(own)
+    return coded_text(np.concatenate(codes), entries)._replace(headings=next(iter(headings), ()))

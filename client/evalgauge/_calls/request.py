@@ -1,0 +1,22 @@
+"""What a call yields, and the types of its columns."""
+
+from collections.abc import Generator
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from google.protobuf.message import Message
+
+from evalgauge._columns.batch import Batch
+
+
+class Request(NamedTuple):
+    """A unary RPC by name. The batch is kept beside the message, so that it need not be encoded in process."""
+
+    method: str
+    message: Message
+    batch: Batch | None = None
+
+
+T = TypeVar("T")
+Call: TypeAlias = Generator[Request, Any, T]
+Data: TypeAlias = Any
+"""A list, a NumPy array, a pandas, Polars or Arrow column or table, or a tensor."""

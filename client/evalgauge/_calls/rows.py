@@ -1,0 +1,107 @@
+"""The calls that store rows."""
+
+import uuid
+from collections.abc import Mapping
+
+from evalgauge._arguments import optional_name, required_name
+from evalgauge._calls.fields import OnInvalid, on_invalid_choice, selection_message
+from evalgauge._calls.request import Call, Data, Request
+from evalgauge._columns.from_arguments import make_batch
+from evalgauge._columns.times import Moment, Span
+from evalgauge._results.models import Receipt, receipt_from
+from evalgauge.errors import Error, InvalidInput
+from evalgauge.v1 import service_pb2
+
+
+def record(
+    model: str,
+    *,
+    version: str | None = None,
+    ids: Data = None,
+    labels: Data = None,
+    predictions: Data = None,
+    scores: Data = None,
+    confidences: Data = None,
+    weights: Data = None,
+    groups: Data = None,
+    slices: Mapping[str, Data] | Data = None,
+    times: Data | Moment = None,
+    batch_id: str | None = None,
+    on_invalid: OnInvalid | None = None,
+) -> Call[Receipt]:
+    """Adds a batch to a registered model. When this returns, the batch is on disk. Columns are as in `evaluate`.
+
+    Args:
+        ids: Text or whole numbers that join predictions and labels which are sent apart, in either order.
+        times: When each row happened, or one time for all: seconds since 1970, datetimes or ISO 8601 text.
+            A time with no zone is in UTC. Default: now.
+        batch_id: A batch that is sent again under the same id counts once. Default: a new id, which is also on
+            the receipt and on any error as `.batch_id`.
+    """
+    batch_id = optional_name("batch_id", batch_id) or uuid.uuid4().hex
+    request = service_pb2.RecordRequest(
+        model=required_name("model", model),
+        version=optional_name("version", version),
+        batch_id=batch_id,
+        on_invalid=on_invalid_choice(on_invalid),
+    )
+    batch = make_batch(
+        labels=labels,
+        predictions=predictions,
+        scores=scores,
+        confidences=confidences,
+        weights=weights,
+        groups=groups,
+        slices=slices,
+        times=times,
+        ids=ids,
+    )
+    try:
+        response = yield Request("Record", request, batch)
+    except Error as error:
+        error.batch_id = batch_id
+        raise
+    return receipt_from(response, batch_id)
+
+
+def set_reference(
+    model: str,
+    *,
+    version: str | None = None,
+    labels: Data = None,
+    predictions: Data = None,
+    scores: Data = None,
+    confidences: Data = None,
+    weights: Data = None,
+    groups: Data = None,
+    window: Span | None = None,
+    start: Moment | None = None,
+    end: Moment | None = None,
+    from_version: str | None = None,
+) -> Call[int]:
+    """Sets what `report.drift` compares with and what calibrates `report.estimated`. Returns its number of rows.
+
+    Give columns as in `evaluate`, or a range of recorded rows as in `query`. It replaces the earlier reference.
+
+    Args:
+        version: The version that it serves. Default: every version that has no reference of its own.
+        from_version: The version whose recorded rows are taken. Default: `version`.
+    """
+    request = service_pb2.SetReferenceRequest(
+        model=required_name("model", model), version=optional_name("version", version)
+    )
+    batch = make_batch(
+        labels=labels, predictions=predictions, scores=scores, confidences=confidences, weights=weights, groups=groups
+    )
+    is_recorded = any(each is not None for each in (window, start, end, from_version))
+    if is_recorded == bool(batch.columns):
+        raise InvalidInput(
+            "A reference is either columns, such as labels= and scores=, or recorded rows, "
+            f"chosen by window=, start=, end= or from_version=. Got {'both' if is_recorded else 'neither'}."
+        )
+    if is_recorded:
+        request.recorded.CopyFrom(
+            selection_message(model, optional_name("from_version", from_version), window, start, end)
+        )
+    response = yield Request("SetReference", request, None if is_recorded else batch)
+    return int(response.rows)

@@ -1,0 +1,1 @@
+"""What calls return, each read from its message."""

@@ -1,0 +1,75 @@
+"""What a report says beside its metrics: warnings, weak slices and the state of labelling."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from evalgauge._results.unset import optional_number
+from evalgauge.v1 import report_pb2
+
+Severity = Literal["info", "warning", "critical"]
+_SEVERITIES: dict[int, Severity] = {report_pb2.SEVERITY_INFO: "info", report_pb2.SEVERITY_CRITICAL: "critical"}
+
+
+@dataclass(frozen=True)
+class ReportWarning:
+    """Something that makes the metrics misleading, or the model suspect. `class_figures` is by name, then class."""
+
+    code: str
+    severity: Severity
+    message: str
+    figures: dict[str, float]
+    classes: tuple[str, ...]
+    class_figures: dict[str, dict[str, float]]
+
+    @classmethod
+    def from_message(cls, message: report_pb2.Warning) -> Self:
+        classes = tuple(message.classes)
+        class_figures = {
+            name: dict(zip(classes, message.class_figures[name].values, strict=True))
+            for name in sorted(message.class_figures)
+        }
+        severity = _SEVERITIES.get(message.severity, "warning")
+        figures = dict(sorted(message.figures.items()))
+        return cls(message.code, severity, message.message, figures, classes, class_figures)
+
+
+@dataclass(frozen=True)
+class WeakSlice:
+    """A slice that does significantly worse than the other rows of its column."""
+
+    column: str
+    value: str
+    metric: str
+    slice_value: float
+    rest_value: float
+    rows: int
+    p_value: float
+
+    @classmethod
+    def from_message(cls, message: report_pb2.WeakSlice) -> Self:
+        return cls(**{name: getattr(message, name) for name in cls.__dataclass_fields__})
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """How labels are keeping up with predictions. From `waiting_predictions` on, they ignore the report's range."""
+
+    predictions: int
+    coverage: float | None
+    delay_median_seconds: float | None
+    delay_p90_seconds: float | None
+    defaulted_rows: int
+    skipped_rows: int
+    waiting_predictions: int
+    unmatched_labels: int
+    expired_predictions: int
+    expired_labels: int
+
+    @classmethod
+    def from_message(cls, message: report_pb2.Labelling) -> Self:
+        values: dict[str, Any] = {
+            each.name: optional_number(message, each.name) if each.has_presence else getattr(message, each.name)
+            for each in message.DESCRIPTOR.fields
+            if each.name in cls.__dataclass_fields__
+        }
+        return cls(**values)
