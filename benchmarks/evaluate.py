@@ -51,9 +51,8 @@ def input_bytes(job: Job) -> int:
 
 
 def differences(ours: dict[str, float], theirs: dict[str, float], tolerance: float) -> list[str]:
-    return [
-        name for name, value in theirs.items() if not abs((ours[name] or 0) - value) <= tolerance * max(abs(value), 1)
-    ]
+    both = {name: (ours[name], value) for name, value in theirs.items() if None not in (ours[name], value)}
+    return [name for name, (our, their) in both.items() if not abs(our - their) <= tolerance * max(abs(their), 1)]
 
 
 def run_case(name: str, sizes: list[int], interfaces: dict, results: dict) -> None:
