@@ -9,6 +9,8 @@ import numpy as np
 from evalgauge._columns.naming import name_of
 from evalgauge.errors import InvalidInput
 
+Names: TypeAlias = str | Iterable[str]
+
 
 @contextlib.contextmanager
 def argument(name: str, *, is_column: bool = False) -> Iterator[None]:
@@ -29,9 +31,6 @@ def one_or_many(value: Any) -> list[Any]:
     if value is None:
         return []
     return [value] if isinstance(value, str | bytes) or not isinstance(value, Iterable) else list(value)
-
-
-Names: TypeAlias = str | Iterable[str]
 
 
 def required_name(title: str, value: object) -> str:

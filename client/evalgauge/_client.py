@@ -1,6 +1,5 @@
 """The two clients. Their methods are the functions of `_calls`, run blocking or awaited."""
 
-import asyncio
 import functools
 import inspect
 import operator
@@ -9,15 +8,13 @@ import typing
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from evalgauge._arguments import argument
+from evalgauge._arguments import argument, optional_name, required_name
 from evalgauge._calls import comparisons, diagnosis, models, reports, rows
 from evalgauge._calls.request import Call
-from evalgauge._columns.naming import name_of
 from evalgauge._columns.times import Span, duration
 from evalgauge._recording.recorder import Recorder, close_recorders
-from evalgauge._transport.interface import Transport
+from evalgauge._transport.interface import Transport, in_thread
 from evalgauge._transport.local import Local
-from evalgauge._transport.remote import Remote, addresses_in
 from evalgauge._transport.security import Security, Tls
 from evalgauge.errors import Error
 
@@ -48,6 +45,8 @@ class _Base:
                 for each megabyte sent, and a server that cannot be reached is given up after two seconds.
             allow_cleartext_token: Lets the token go to another machine without TLS.
         """
+        from evalgauge._transport.remote import Remote, addresses_in
+
         addresses = addresses_in(address)
         self._transport = Remote(addresses, Security(addresses, token, tls, allow_cleartext_token), timeout)
 
@@ -67,10 +66,7 @@ class _Base:
             max_rows: How many rows may wait to be sent. Past that, new ones are dropped, counted and logged.
             interval: How long rows are gathered for a batch, unless many come.
         """
-        with argument("model"):
-            model = name_of(model)
-        with argument("version"):
-            version = "" if version is None else name_of(version)
+        model, version = required_name("model", model), optional_name("version", version)
         with argument("max_rows"):
             if operator.index(max_rows) < 1:
                 raise ValueError(f"expected 1 or more, got {max_rows}")
@@ -187,7 +183,7 @@ class AsyncClient(_Base):
 
     async def close(self) -> None:
         """Closes its recorders, and then ends the connection or stops the local service."""
-        await asyncio.to_thread(self._close)
+        await in_thread(self._close)
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,17 +1,30 @@
 """What a call can raise. Each error stands for one gRPC status code."""
 
-from typing import ClassVar
+from typing import TYPE_CHECKING
 
-import grpc
+if TYPE_CHECKING:
+    import grpc
 
 INVALID_ROWS_KEY = "evalgauge-invalid-rows-bin"
 """The trailing metadata that carries a serialised `InvalidRows` message."""
 
 
+class _Status:
+    """A `grpc.StatusCode` that is looked up when it is read, since a local client has no need to load gRPC."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> "grpc.StatusCode":
+        import grpc
+
+        return grpc.StatusCode[self._name]
+
+
 class Error(Exception):
     """The base of every error of evalgauge. Raised as it is, it means a fault in the server."""
 
-    code: ClassVar[grpc.StatusCode] = grpc.StatusCode.INTERNAL
+    code = _Status("INTERNAL")
     batch_id: str | None = None
     """Set when `record` fails. Sending the same rows under this id counts them once."""
 
@@ -19,7 +32,7 @@ class Error(Exception):
 class InvalidInput(Error, ValueError):
     """The request is wrong, and changed nothing. For bad values: their column, first row (from 0) and number."""
 
-    code = grpc.StatusCode.INVALID_ARGUMENT
+    code = _Status("INVALID_ARGUMENT")
 
     def __init__(
         self, message: str, column: str | None = None, first_row: int | None = None, rows: int | None = None
@@ -33,40 +46,40 @@ class InvalidInput(Error, ValueError):
 class NotFound(Error):
     """The model is not registered."""
 
-    code = grpc.StatusCode.NOT_FOUND
+    code = _Status("NOT_FOUND")
 
 
 class Conflict(Error):
     """A model, version or batch id is in use with other content."""
 
-    code = grpc.StatusCode.ALREADY_EXISTS
+    code = _Status("ALREADY_EXISTS")
 
 
 class LimitExceeded(Error):
     """The request is past a stated limit, and would fail again."""
 
-    code = grpc.StatusCode.RESOURCE_EXHAUSTED
+    code = _Status("RESOURCE_EXHAUSTED")
 
 
 class Unavailable(Error):
     """The server or its store is away or busy. The call may have taken effect, and is safe to repeat."""
 
-    code = grpc.StatusCode.UNAVAILABLE
+    code = _Status("UNAVAILABLE")
 
 
 class DeadlineExceeded(Error):
     """No answer came in time. The call may have taken effect, and is safe to repeat."""
 
-    code = grpc.StatusCode.DEADLINE_EXCEEDED
+    code = _Status("DEADLINE_EXCEEDED")
 
 
 class Unauthenticated(Error):
     """The server wants a valid token."""
 
-    code = grpc.StatusCode.UNAUTHENTICATED
+    code = _Status("UNAUTHENTICATED")
 
 
 class PermissionDenied(Error):
     """The token does not allow this call."""
 
-    code = grpc.StatusCode.PERMISSION_DENIED
+    code = _Status("PERMISSION_DENIED")

@@ -1,6 +1,5 @@
 """The recorder that applications hold, and its life across forks and exits."""
 
-import asyncio
 import atexit
 import os
 import sys
@@ -25,7 +24,7 @@ from evalgauge._recording.entries import (
 )
 from evalgauge._recording.log import Log
 from evalgauge._recording.sender import Sender
-from evalgauge._transport.interface import Transport
+from evalgauge._transport.interface import Transport, in_thread
 
 _WAIT_SECONDS = 10.0
 
@@ -146,7 +145,7 @@ class Recorder:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await asyncio.to_thread(self.close)
+        await in_thread(self.close)
 
     def __repr__(self) -> str:
         return f"<evalgauge.Recorder {self._model!r} {self.counts}>"

@@ -1,10 +1,11 @@
-"""What a client needs of a transport."""
+"""What a client needs of a transport, and what the two share."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from evalgauge._calls.request import Request
 
+T = TypeVar("T")
 CLOSED = "The client is closed."
 
 
@@ -15,3 +16,9 @@ class Transport(Protocol):
     def async_sender(self) -> Callable[[Request], Awaitable[Any]]: ...
 
     def close(self) -> None: ...
+
+
+async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
+    import asyncio  # Slow to load, and a program that awaits has loaded it.
+
+    return await asyncio.to_thread(work, *arguments)

@@ -1,13 +1,12 @@
 """Requests to the service in this process."""
 
-import asyncio
 import os
 import weakref
 from collections.abc import Awaitable, Callable
 from typing import Any, NoReturn
 
 from evalgauge._calls.request import Request
-from evalgauge._transport.interface import CLOSED
+from evalgauge._transport.interface import CLOSED, in_thread
 from evalgauge.errors import Error
 
 
@@ -31,7 +30,7 @@ class Local:
         return self._send
 
     def async_sender(self) -> Callable[[Request], Awaitable[Any]]:
-        return lambda request: asyncio.to_thread(self._send, request)
+        return lambda request: in_thread(self._send, request)
 
     def close(self) -> None:
         self._close()

@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
-
-import grpc
+from typing import TYPE_CHECKING, TypeAlias
 
 from evalgauge.errors import InvalidInput
+
+if TYPE_CHECKING:
+    import grpc
 
 _Pem: TypeAlias = str | os.PathLike[str] | bytes | None
 _HOST = re.compile(r"(?:dns:///)?(?:\[(?P<ipv6>[0-9a-f:]+)\]|(?P<name>[a-z0-9.]+))(?::\d+)?")
@@ -55,7 +56,9 @@ class Security:
                 "allow_cleartext_token=True."
             )
 
-    def open_channel(self, address: str, options: list[tuple[str, int | str]]) -> grpc.Channel:
+    def open_channel(self, address: str, options: list[tuple[str, int | str]]) -> "grpc.Channel":
+        import grpc  # Here, because `Tls` is imported with the package.
+
         if _is_this_machine(address):
             # gRPC would take even these calls, and their token, through a proxy that the environment names.
             options = [*options, ("grpc.enable_http_proxy", 0)]

@@ -9,8 +9,6 @@ from evalgauge.v1 import analysis_pb2
 from ..core.analyses import blending, ceiling, diagnosis
 from ..core.analyses.candidates import Candidate, read_candidates
 from ..core.analyses.comparison import Comparison, compare
-from ..core.errors import InvalidInput
-from ..core.estimates import Estimate
 from ..core.inputs.batch import Batch, Column
 from ..core.report import Options
 from . import requests
@@ -36,7 +34,7 @@ class AnalysisHandlers:
         response = analysis_pb2.FindCeilingResponse(weak_link=found.weak_link)
         fill_comparison(response.comparison, found.comparison)
         for name, gain, p_value in found.stages:
-            _fill(response.stages.add(name=name, p_value=_known(p_value)).gain, gain)
+            fill_metric(response.stages.add(name=name, p_value=_known(p_value)).gain, gain)
         return response
 
     def Blend(self, request: analysis_pb2.BlendRequest, batch: Batch) -> analysis_pb2.BlendResponse:
@@ -47,12 +45,11 @@ class AnalysisHandlers:
         return response
 
     def Diagnose(self, request: analysis_pb2.DiagnoseRequest, batch: Batch) -> analysis_pb2.DiagnoseResponse:
-        if request.series not in _SERIES:
-            raise InvalidInput(f"series: {request.series} is not one of its values")
+        series = requests.meaning_of("series", request.series, _SERIES)
         options = Options(request.confidence) if request.HasField("confidence") else Options()
         target = request.target if request.HasField("target") else None
         question = diagnosis.Question(
-            request.metric, target, _SERIES[request.series], request.steps, request.features, request.training_rows
+            request.metric, target, series, request.steps, request.features, request.training_rows
         )
         found = diagnosis.diagnose(requests.task_from(request.task), batch, question, options)
         response = analysis_pb2.DiagnoseResponse(
@@ -66,7 +63,7 @@ class AnalysisHandlers:
         for fit in found.fits:
             message = response.fits.add(step=fit.step, fit=fit.fit)
             for field in ("bias_error", "variance_error", "validation_error"):
-                _fill(getattr(message, field), getattr(fit, field))
+                fill_metric(getattr(message, field), getattr(fit, field))
         for code, finding in found.warnings.items():
             fill_warning(response.warnings.add(), code, finding)
         return response
@@ -80,7 +77,7 @@ def fill_comparison(message: analysis_pb2.Comparison, comparison: Comparison) ->
         fill_report(message.candidates.add(name=name).report, report)
     for metric, a, b, estimate, p_value, test, better in comparison.differences:
         own = message.differences.add(metric=metric, a=a, b=b, p_value=_known(p_value), test=test, better=better)
-        _fill(own.difference, estimate)
+        fill_metric(own.difference, estimate)
 
 
 def _candidates(request: Any, batch: Batch) -> dict[str, Candidate]:
@@ -91,10 +88,6 @@ def _candidates(request: Any, batch: Batch) -> dict[str, Candidate]:
         (shared if name is None else outputs.setdefault(name, {}))[field] = column
     task, options = requests.task_from(request.task), requests.options_from(request.options)
     return read_candidates(task, Batch(shared, batch.slices), outputs, options)
-
-
-def _fill(message: Any, estimate: Estimate) -> None:
-    fill_metric(message, estimate[:5], estimate.reason)
 
 
 def _known(number: float) -> float | None:

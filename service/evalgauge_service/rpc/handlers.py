@@ -1,26 +1,24 @@
 """What each RPC does, whether it came over gRPC or from a client in this process."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import Message
 
 from evalgauge import errors
-from evalgauge.v1 import batch_pb2, service_pb2
+from evalgauge.v1 import service_pb2
 
 from ..core import errors as refusals
-from ..core import limits
 from ..core.inputs.batch import Batch
 from ..core.report import evaluate
-from ..monitor import Monitor
-from ..monitor.comparing import compare_versions
 from ..store import ModelGone, StoreError, StoreUnavailable, Superseded
 from . import requests
-from .analyses import AnalysisHandlers, fill_comparison
 from .reports import fill_report
 
-_DEFAULT_PAGE, _LARGEST_PAGE = 100, 1_000
+if TYPE_CHECKING:
+    from ..monitor import Monitor
+
 _ERRORS: dict[type[Exception], type[errors.Error]] = {
     refusals.NotFound: errors.NotFound,
     refusals.Conflict: errors.Conflict,
@@ -30,87 +28,46 @@ _ERRORS: dict[type[Exception], type[errors.Error]] = {
 }
 
 
-class Handlers(AnalysisHandlers):
-    """A method for each unary RPC, under its name. Those with rows get them beside the request, decoded."""
+class Handlers:
+    """Each unary RPC has a handler under its name. Those with rows get them beside the request, decoded.
 
-    def __init__(self, monitor: Callable[[], Monitor]) -> None:
+    Handlers are imported when they are first called, so a process that only evaluates starts sooner.
+    """
+
+    def __init__(self, monitor: "Callable[[], Monitor]") -> None:
         """The monitor is asked for only when a call needs the store."""
         self._monitor = monitor
 
     def call(self, method: str, request: Message, batch: Batch | None) -> Any:
         """Raises the client's errors, which each stand for a status code."""
+        handler = _without_store(method) or getattr(_with_store()(self._monitor), method)
         try:
-            return getattr(self, method)(*((request,) if batch is None else (request, batch)))
+            return handler(request) if batch is None else handler(request, batch)
         except Exception as error:
             raise public_error(error) from None
 
-    def Evaluate(self, request: service_pb2.EvaluateRequest, batch: Batch) -> service_pb2.EvaluateResponse:
-        task, options = requests.task_from(request.task), requests.options_from(request.options)
-        response = service_pb2.EvaluateResponse()
-        fill_report(response.report, evaluate(task, batch, options, requests.skips(request.on_invalid)))
-        return response
 
-    def Register(self, request: service_pb2.RegisterRequest) -> service_pb2.RegisterResponse:
-        self._monitor().register(request.model, requests.registration_from(request))
-        return service_pb2.RegisterResponse(model=self._describe(request.model))
+@cache
+def _with_store() -> Callable[..., object]:
+    from .stored import StoreHandlers
 
-    def Record(self, request: service_pb2.RecordRequest, batch: Batch) -> service_pb2.RecordResponse:
-        skip = requests.skips(request.on_invalid)
-        receipt = self._monitor().record(request.model, request.version, batch, request.batch_id, skip)
-        faults = [batch_pb2.InvalidRows(**fault._asdict()) for fault in receipt.faults]
-        return service_pb2.RecordResponse(rows=receipt.rows, skipped_rows=receipt.skipped_rows, faults=faults)
+    return StoreHandlers
 
-    def Query(self, request: service_pb2.QueryRequest) -> service_pb2.QueryResponse:
-        selection, options = requests.selection_from(request.selection), requests.options_from(request.options)
-        response = service_pb2.QueryResponse()
-        fill_report(response.report, self._monitor().query(request.selection.model, selection, options, request.by))
-        return response
 
-    def History(self, request: service_pb2.HistoryRequest) -> service_pb2.HistoryResponse:
-        selection, options = requests.selection_from(request.selection), requests.options_from(request.options)
-        step = requests.seconds_in(request, "step") or 0
-        response = service_pb2.HistoryResponse()
-        for report in self._monitor().history(request.selection.model, selection, step, options):
-            fill_report(response.reports.add(), report)
-        return response
+@cache
+def _without_store(method: str) -> Callable[..., Message] | None:
+    if method == "Evaluate":
+        return _evaluate
+    from .analyses import AnalysisHandlers
 
-    def CompareVersions(self, request: service_pb2.CompareVersionsRequest) -> service_pb2.CompareVersionsResponse:
-        selection, options = requests.selection_from(request.selection), requests.options_from(request.options)
-        model, versions = request.selection.model, request.versions
-        found = compare_versions(self._monitor(), model, versions, selection, options, request.metric)
-        response = service_pb2.CompareVersionsResponse()
-        fill_comparison(response.comparison, found)
-        return response
+    return getattr(AnalysisHandlers(), method, None)
 
-    def SetReference(
-        self, request: service_pb2.SetReferenceRequest, batch: Batch | None = None
-    ) -> service_pb2.SetReferenceResponse:
-        given = batch if batch is not None and any(batch) else None
-        if (given is not None) == request.HasField("recorded"):
-            raise refusals.InvalidInput("a reference is either a batch or a recorded range: give one of them")
-        source = requests.selection_from(request.recorded) if given is None else given
-        rows = self._monitor().set_reference(request.model, request.version, source)
-        return service_pb2.SetReferenceResponse(rows=rows)
 
-    def GetModel(self, request: service_pb2.GetModelRequest) -> service_pb2.GetModelResponse:
-        return service_pb2.GetModelResponse(model=self._describe(request.model))
-
-    def ListModels(self, request: service_pb2.ListModelsRequest) -> service_pb2.ListModelsResponse:
-        size = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE)
-        after = request.page_token and limits.check_name("the page token", request.page_token)
-        names = self._monitor().names(after, size + 1)
-        response = service_pb2.ListModelsResponse(next_page_token=names[size - 1] if len(names) > size else "")
-        for name in names[:size]:
-            with suppress(refusals.NotFound):
-                response.models.append(self._describe(name))
-        return response
-
-    def DeleteModel(self, request: service_pb2.DeleteModelRequest) -> service_pb2.DeleteModelResponse:
-        self._monitor().delete(request.model)
-        return service_pb2.DeleteModelResponse()
-
-    def _describe(self, name: str) -> service_pb2.Model:
-        return requests.model_message(*self._monitor().describe(name))
+def _evaluate(request: service_pb2.EvaluateRequest, batch: Batch) -> service_pb2.EvaluateResponse:
+    task, options = requests.task_from(request.task), requests.options_from(request.options)
+    response = service_pb2.EvaluateResponse()
+    fill_report(response.report, evaluate(task, batch, options, requests.skips(request.on_invalid)))
+    return response
 
 
 def public_error(error: Exception) -> Exception:

@@ -1,5 +1,7 @@
 """The service in the caller's process, behind `Client.local()`."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import tempfile
@@ -8,7 +10,7 @@ import time
 import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import Message
 
@@ -16,9 +18,10 @@ from evalgauge import errors
 from evalgauge._columns.batch import Batch as ClientBatch
 
 from ..core.inputs.batch import Batch, Column
-from ..monitor import Monitor
-from ..store.sqlite import SqliteDatabase
 from .handlers import Handlers
+
+if TYPE_CHECKING:
+    from ..monitor import Monitor
 
 
 class LocalService:
@@ -48,6 +51,9 @@ class LocalService:
             self._opened[2]()
 
     def _open(self) -> tuple[int, Monitor, Callable[[], Any]]:
+        from ..monitor import Monitor
+        from ..store.sqlite import SqliteDatabase
+
         scratch = Path(tempfile.mkdtemp(prefix="evalgauge-")) if self._data_dir is None else None
         monitor = Monitor(SqliteDatabase(scratch or Path(self._data_dir or ".").expanduser()), self._clock)
         monitor.upkeep.start()

@@ -22,7 +22,7 @@ def fill_report(message: report_pb2.Report, report: Report) -> None:
     for field in ("metrics", "drift", "estimated"):
         metrics = getattr(message, field)
         for name, estimate in getattr(report, field).items():
-            fill_metric(metrics[name], estimate[:5], estimate.reason)
+            _fill_numbers(metrics[name], estimate[:5], estimate.reason)
     for code, finding in report.warnings.items():
         fill_warning(message.warnings.add(), code, finding)
     _fill_classes(message, report)
@@ -40,7 +40,11 @@ def fill_report(message: report_pb2.Report, report: Report) -> None:
         _fill_known(message.labelling, report.labelling._asdict())
 
 
-def fill_metric(message: report_pb2.Metric, numbers: Sequence[Any], reason: str) -> None:
+def fill_metric(message: report_pb2.Metric, estimate: Estimate) -> None:
+    _fill_numbers(message, estimate[:5], estimate.reason)
+
+
+def _fill_numbers(message: report_pb2.Metric, numbers: Sequence[Any], reason: str) -> None:
     """`numbers` are the first fields of an Estimate."""
     value, std_error, low, high, error_bound = numbers
     if not isfinite(value):
@@ -73,7 +77,7 @@ def _fill_classes(message: report_pb2.Report, report: Report) -> None:
         _fill_outcomes(own.outcomes, cells)
         metrics = own.metrics
         for metric, (rows, reason) in columns.items():
-            fill_metric(metrics[metric], rows[index], reason)
+            _fill_numbers(metrics[metric], rows[index], reason)
         if name in report.class_curves:
             _fill_curves(own.curves, report.class_curves[name])
     if report.kind in ("binary", "multiclass"):
