@@ -2,10 +2,14 @@
 
 import math
 import signal
+import socket
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 
 import click
+
+from .serve import serve
 
 _SECONDS_OFF_A_TERMINAL = 3
 
@@ -20,8 +24,8 @@ _SECONDS_OFF_A_TERMINAL = 3
 def demo(seconds: float | None, address: str | None) -> None:
     """Streams simulated models into a scratch server, and shows their reports."""
     import evalgauge as eg
+    from evalgauge.testing import throwaway_server
 
-    from ..demo_server import scratch_server
     from ..demo_tour import tour
 
     if seconds is None:
@@ -32,9 +36,18 @@ def demo(seconds: float | None, address: str | None) -> None:
     try:
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             if address is None:
-                address, gauges = stack.enter_context(scratch_server())
+                address, gauges = stack.enter_context(throwaway_server(*_usual_ports()))
             tour(stack.enter_context(eg.Client(address, timeout=30)), address, gauges, seconds)
     except eg.Error as error:
         raise click.ClickException(str(error)) from None
     if is_scratch:
         click.echo("\nThe server has stopped, and its data is deleted. `evalgauge serve` runs one that keeps yours.")
+
+
+def _usual_ports() -> Iterator[str]:
+    """Options that ask for the default ports of `evalgauge serve`, where they are free."""
+    for option in serve.params:
+        if option.name in ("port", "metrics_port"):
+            with suppress(OSError):
+                socket.create_server(("127.0.0.1", int(str(option.default)))).close()
+                yield f"{option.opts[0]}={option.default}"
