@@ -11,10 +11,9 @@ from ..arrays import Array
 from ..errors import InvalidInput, quote
 from ..report import Options
 from ..tasks import Task
-from ..tasks.scoring import SMALLEST_PROBABILITY
+from ..tasks.scoring import SMALLEST_PROBABILITY, log_losses
 from .candidates import Candidate, candidate_of
 from .comparison import Comparison, compare, p_text
-from .row_terms import log_losses
 
 BLEND = "blend"
 _FOLDS = 5

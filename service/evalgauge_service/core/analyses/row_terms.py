@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, order_by_code, pick, run_starts
 from ..inputs.rows import Rows
-from ..metrics.ranking import _PER_GROUP
+from ..metrics.ranking import PER_GROUP
 from ..ranked_groups import RankedGroups
 from ..tasks import Binary, Multiclass, Multilabel, Ranking, Task, scoring
 from ..tasks.multiclass import log_softmax
@@ -54,41 +54,26 @@ def class_scores(task: Task, scores: Array) -> Array:
     return by_class.T
 
 
-def log_losses(probabilities: Array) -> Array:
-    """From the probability that each row gave to its label."""
-    losses: Array = probabilities.clip(scoring.SMALLEST_PROBABILITY, 1 - scoring.SMALLEST_PROBABILITY)
-    return np.negative(np.log(losses, out=losses), out=losses)
-
-
 def _binary_losses(task: Binary, rows: Rows) -> dict[str, Array]:
     if rows.scores is None or task.score_type == "raw":
         return {}
     scores = rows.scores.astype(np.float64, copy=False)
     if task.score_type == "logit":
         against = np.where(rows.labels, -scores, scores)
-        return {"log_loss": np.logaddexp(0, against), "brier": scoring.sigmoid(against) ** 2}
-    return {"log_loss": log_losses(np.abs(scores - ~rows.labels)), "brier": (scores - rows.labels) ** 2}
+        return {"log_loss": scoring.logit_losses(against), "brier": scoring.sigmoid(against) ** 2}
+    return {"log_loss": scoring.log_losses(np.abs(scores - ~rows.labels)), "brier": (scores - rows.labels) ** 2}
 
 
 def _multiclass_losses(task: Multiclass, rows: Rows) -> dict[str, Array]:
     if rows.scores is None or task.score_type == "raw":
         return {}
-    scores, own = class_scores(task, rows.scores), (np.arange(rows.count), rows.labels)
-    if task.score_type == "logit":
-        losses = -scores[own]
-        np.exp(scores, out=scores)
-    else:
-        losses = log_losses(scores[own])
-    scores[own] -= 1
-    return {"log_loss": losses, "brier": np.einsum("ij,ij->i", scores, scores)}
+    return task.losses(class_scores(task, rows.scores).T, rows.labels)
 
 
 def _top_k(task: Multiclass, rows: Rows) -> dict[str, Array]:
     hits: dict[int, Array] = {}
-    if rows.scores is not None and task.k:
-        own = rows.scores[np.arange(rows.count), rows.labels][:, None]
-        ahead, tied = (rows.scores > own).sum(1), (rows.scores == own).sum(1)
-        chances = {k: ((k - ahead) / tied).clip(0, 1) for k in task.k}
+    if rows.scores is not None:
+        chances = task.top_k_chances(rows.scores.T, rows.labels)
         hits = {k: chance if (chance % 1).any() else chance > 0 for k, chance in chances.items()}
     if rows.predictions is not None:
         found, width = rows.predictions == rows.labels[:, None], rows.predictions.shape[1]
@@ -115,7 +100,7 @@ def _of_groups(task: Ranking, rows: Rows) -> dict[str, Terms]:
     ranked, weights = RankedGroups(rows.labels, rows.scores, starts), pick(rows.weights, starts)
     terms = {"no_relevant_rate": Terms(1.0 - ranked.has_relevant, weights)}
     judged = ranked.has_relevant.nonzero()[0]
-    for name, per_group in _PER_GROUP.items() if len(judged) else ():
+    for name, per_group in PER_GROUP.items() if len(judged) else ():
         for cutoff in [(k,) for k in task.k] if name.endswith("@k") else [()]:
             own = f"{name[:-1]}{cutoff[0]}" if cutoff else name
             terms[own] = Terms(per_group(ranked, *cutoff), pick(weights, judged))

@@ -14,12 +14,12 @@ from .registry import RANKING, metric
 
 PerGroup: TypeAlias = Callable[..., Array]
 
-_PER_GROUP: dict[str, PerGroup] = {}
+PER_GROUP: dict[str, PerGroup] = {}
 
 
 def summarise_groups(groups: RankedGroups, cutoffs: Sequence[int], weights: Array | None) -> Summary:
     summary: Summary = {}
-    for name, per_group in _PER_GROUP.items():
+    for name, per_group in PER_GROUP.items():
         if name.endswith("@k"):
             summary[name[:-2]] = {str(k): Moments.of(per_group(groups, k), weights) for k in cutoffs}
         else:
@@ -34,7 +34,7 @@ def _declare(name: str, meaning: str, per_group: PerGroup) -> None:
             raise Undefined(f"no rows were scored with k = {k}")
         return share_of_rows(part if k is None else part[str(k)], reading.z)
 
-    _PER_GROUP[name] = per_group
+    PER_GROUP[name] = per_group
     metric(name, RANKING, meaning)(mean)
 
 

@@ -100,14 +100,11 @@ class Binary(Task):
         """Of rising scores of one class."""
         if self.score_type == "logit":
             probabilities = scoring.sigmoid(scores)
-            losses = np.log1p(np.exp(-np.abs(scores))) + np.maximum(-scores if label else scores, 0)
+            losses = scoring.logit_losses(-scores if label else scores)
         else:
             probabilities, smallest = scores, scoring.SMALLEST_PROBABILITY
-            likelihoods = scores if label else 1 - scores
-            if not smallest <= scores[0] <= scores[-1] <= 1 - smallest:
-                likelihoods = likelihoods.clip(smallest, 1 - smallest)
-            losses = np.log(likelihoods)
-            np.negative(losses, out=losses)
+            is_moderate = smallest <= scores[0] <= scores[-1] <= 1 - smallest
+            losses = scoring.log_losses(scores if label else 1 - scores, may_be_extreme=not is_moderate)
         log_loss = Moments.of(losses, weights)
         squares = np.square(np.subtract(probabilities, 1, out=losses) if label else probabilities, out=losses)
         return {

@@ -1,6 +1,6 @@
 """One class of many."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -142,31 +142,31 @@ class Multiclass(Task):
             labels, weights = rows.labels[block], pick(rows.weights, block)
             top = view.max(0)
             best[block] = _first_true(view == top)
-            summary = {"accuracy": self._top_k(view, labels, weights)}
+            summary = {"accuracy": _means(self.top_k_chances(view, labels), weights)}
             if self.score_type == "logit":
                 view = log_softmax(view, top, best[block])
             by_class[:, block] = view
             if self.score_type == "raw":
                 return summary
             confidences[block] = np.exp(view.max(0)) if self.score_type == "logit" else top
-            return summary | self._losses(view, labels, weights)
+            return summary | _means(self.losses(view, labels), weights)
 
         summary = merge(in_parallel(block_summary, blocks(rows.count, len(self.classes) // 2), scores.size))
         labels = rows.labels.astype(np.int16)
         summary |= scoring.sketches_by_class(self.classes, by_class, lambda index: labels == index, rows.weights)
         return summary, best, None if self.score_type == "raw" else confidences
 
-    def _top_k(self, view: Array, labels: Array, weights: Array | None) -> Summary:
-        """A label that ties for the last places gets its chance of being among them."""
+    def top_k_chances(self, view: Array, labels: Array) -> dict[int, Array]:
+        """For each row, from scores by class. A label that ties for the last places gets its chance at them."""
         if not self.k:
             return {}
         known = labels < len(view)
         own = view[labels * known, np.arange(len(labels))]
         ahead, tied = (view > own).sum(0, np.int16).astype(np.float64), (view == own).sum(0, np.int16)
-        return {str(k): Moments.of(((k - ahead) / tied).clip(0, 1) * known, weights) for k in self.k}
+        return {k: ((k - ahead) / tied).clip(0, 1) * known for k in self.k}
 
-    def _losses(self, view: Array, labels: Array, weights: Array | None) -> Summary:
-        """Overwrites `view`."""
+    def losses(self, view: Array, labels: Array) -> dict[str, Array]:
+        """For each row, from probabilities by class (for logits, their logarithms), which are overwritten."""
         if self.other_labels:
             smallest = scoring.SMALLEST_PROBABILITY
             labels = np.minimum(labels, np.int32(len(view)))
@@ -176,12 +176,13 @@ class Multiclass(Task):
             log_losses = -view[own]
             np.exp(view, out=view)
         else:
-            log_losses = -np.log(view[own].clip(scoring.SMALLEST_PROBABILITY, 1 - scoring.SMALLEST_PROBABILITY))
+            log_losses = scoring.log_losses(view[own])
         view[own] -= 1
-        return {
-            "log_loss": Moments.of(log_losses, weights),
-            "brier": Moments.of(np.einsum("ij,ij->j", view, view), weights),
-        }
+        return {"log_loss": log_losses, "brier": np.einsum("ij,ij->j", view, view)}
+
+
+def _means(terms: Mapping[Any, Array], weights: Array | None) -> Summary:
+    return {str(name): Moments.of(values, weights) for name, values in terms.items()}
 
 
 def _first_true(mask: Array) -> Array:

@@ -49,6 +49,20 @@ def sigmoid(logits: Real) -> Real:
     return 1 / (1 + np.exp(-logits))
 
 
+def log_losses(likelihoods: Array, may_be_extreme: bool = True) -> Array:
+    """From the probability that each row gave to its label."""
+    if may_be_extreme:
+        likelihoods = likelihoods.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+    losses: Array = np.log(likelihoods, out=likelihoods if may_be_extreme else None)
+    return np.negative(losses, out=losses)
+
+
+def logit_losses(against: Array) -> Array:
+    """The same from each row's log odds against its label."""
+    losses: Array = np.log1p(np.exp(-np.abs(against))) + np.maximum(against, 0)
+    return losses
+
+
 def cut_at(threshold: Real, score_type: ScoreType) -> Real:
     """The threshold in the units of the scores."""
     if score_type != "logit":
