@@ -32,6 +32,12 @@ def test_a_binary_report(client, show):
     assert drawn == pytest.approx(np.column_stack([calibration.x, calibration.y]), abs=0.01)
 
 
+def test_the_threshold_in_use_is_named_without_a_goal(client, show):
+    page = show(client.evaluate(eg.Binary(threshold=0.25), **binary_columns(), curves=True).to_html())
+    assert "The threshold in use is 0.25." in section(page, "Metrics").inner_text()
+    assert "threshold in use, 0.25" in section(page, "Curves").inner_text()
+
+
 def test_a_bar_lies_where_its_interval_does(client, show):
     report = client.evaluate(eg.Binary(), **binary_columns(100))
     bar = show(report.to_html()).locator("tr", has_text="specificity").locator(".eg-bar div").first

@@ -15,13 +15,13 @@ from evalgauge._results.drawable import Drawable
 from evalgauge._results.findings import Labelling, ReportWarning, WeakSlice
 from evalgauge._results.metrics import Curve, Metric, curves_from, metrics_from
 from evalgauge._results.thresholds import ThresholdChoice
-from evalgauge._results.unset import optional_time
+from evalgauge._results.unset import optional_number, optional_time
 from evalgauge._text.report import render
 from evalgauge.v1 import report_pb2
 
 _DENSE_CLASSES = 100
 _FIELDS = (
-    *("task", "rows", "weight", "confidence", "start", "end", "metrics", "warnings"),
+    *("task", "rows", "weight", "confidence", "start", "end", "threshold_in_use", "metrics", "warnings"),
     *("classes", "confusion", "curves", "threshold", "slices", "weak_slices", "estimated", "drift", "labelling"),
 )
 _DRIFT_ORDER = [f"{side}_{measure}" for side in ("prediction", "label") for measure in ("psi", "js", "ks")]
@@ -88,6 +88,11 @@ class Report(Drawable):
     def curves(self) -> Mapping[str, Curve]:
         """With `curves=`: "roc", "precision_recall", "calibration" and "residuals", where they apply."""
         return curves_from(self._message.curves)
+
+    @property
+    def threshold_in_use(self) -> float | None:
+        """What turned scores into decisions. None if they came from `predictions`, or from several thresholds."""
+        return optional_number(self._message, "threshold_in_use")
 
     @cached_property
     def threshold(self) -> ThresholdChoice | None:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from evalgauge._text.figures import interval, interval_heading, number, p_value
 from evalgauge._text.layout import paragraphs, rest_note, short_name, text_table, wrapped
+from evalgauge._text.report import warning_lines
 
 if TYPE_CHECKING:
     from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference
@@ -69,7 +70,7 @@ def diagnosis(result: "Diagnosis") -> str:
     start = 0 if result.series else 1
     return paragraphs(
         wrapped(result.verdict),
-        [line for each in result.warnings for line in wrapped(f"[{each.severity}] {each.code}: {each.message}")],
+        warning_lines(result.warnings),
         text_table(header[start:], [(*row[start:], fit.fit) for row, fit in zip(rows, result.fits, strict=True)]),
         [f"- {remedy}" for remedy in result.remedies],
     )

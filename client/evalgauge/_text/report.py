@@ -1,9 +1,10 @@
 """A report as plain text."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from evalgauge._results.findings import ReportWarning
 from evalgauge._results.metrics import Metric
 from evalgauge._text.figures import amount, interval_heading, number
 from evalgauge._text.layout import ROWS_SHOWN, escaped, rest_note, short_name, text_table, wrapped
@@ -19,6 +20,7 @@ from evalgauge._text.wording import (
     labelling_rows,
     point_rows,
     scope,
+    threshold_note,
     trust,
     weak_figures,
     weakest_first,
@@ -42,12 +44,17 @@ def _heading(report: "Report") -> list[str]:
 
 
 def _warnings(report: "Report") -> list[str]:
-    return [line for each in report.warnings for line in wrapped(f"[{each.severity}] {each.code}: {each.message}")]
+    return warning_lines(report.warnings)
+
+
+def warning_lines(warnings: Iterable[ReportWarning]) -> list[str]:
+    return [line for each in warnings for line in wrapped(f"[{each.severity}] {each.code}: {each.message}")]
 
 
 def _metrics(report: "Report") -> list[str]:
     is_averaged = report.rows and "f1_micro" in report.metrics
-    return _metric_table("metric", report.metrics, report.confidence) + (wrapped(AVERAGES) if is_averaged else [])
+    notes = (wrapped(AVERAGES) if is_averaged else []) + wrapped(threshold_note(report))
+    return _metric_table("metric", report.metrics, report.confidence) + notes
 
 
 def _estimated(report: "Report") -> list[str]:

@@ -42,6 +42,11 @@ def scope(report: "Report") -> str:
     return ", ".join(parts)
 
 
+def threshold_note(report: "Report") -> str:
+    # In full, because a rounded threshold makes other decisions.
+    return "" if report.threshold_in_use is None else f"The threshold in use is {report.threshold_in_use!r}."
+
+
 def labelling_rows(report: "Report") -> list[tuple[str, str]]:
     state = report.labelling
     if state is None:

@@ -4,7 +4,7 @@ from evalgauge._results.findings import ReportWarning
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report import Report
 from evalgauge._text.figures import interval, number
-from evalgauge._text.wording import AVERAGES, headline_metrics, labelling_rows, scope
+from evalgauge._text.wording import AVERAGES, headline_metrics, labelling_rows, scope, threshold_note
 from evalgauge._visual import confusion, curves, tables
 from evalgauge._visual.blocks import Block, Notice, Page, Section, Table, Tile, Words, layout
 
@@ -51,9 +51,8 @@ def tile(name: str, metric: Metric) -> Tile:
 def _metrics_note(report: Report) -> str:
     if not report.rows or not report.classes:
         return ""
-    if report.task == "binary":
-        return f"The positive class is “{list(report.classes)[1]}”."
-    return AVERAGES
+    note = f"The positive class is “{list(report.classes)[1]}”." if report.task == "binary" else AVERAGES
+    return f"{note} {threshold_note(report)}".rstrip()
 
 
 def _labelling(report: Report) -> list[Block]:

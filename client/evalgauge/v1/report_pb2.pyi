@@ -230,6 +230,7 @@ class Report(google.protobuf.message.Message):
     DRIFT_FIELD_NUMBER: builtins.int
     ESTIMATED_FIELD_NUMBER: builtins.int
     LABELLING_FIELD_NUMBER: builtins.int
+    THRESHOLD_IN_USE_FIELD_NUMBER: builtins.int
     task: builtins.str
     """"binary", "multiclass", "multilabel", "regression" or "ranking"."""
     rows: builtins.int
@@ -238,6 +239,10 @@ class Report(google.protobuf.message.Message):
     """Their total weight."""
     confidence: builtins.float
     """The level of the intervals."""
+    threshold_in_use: builtins.float
+    """Binary only: the threshold that turned scores into decisions. Unset if there are no rows, or if decisions came
+    from `predictions` or from several thresholds.
+    """
     @property
     def metrics(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Metric]:
         """By name, such as "f1" or "ndcg@10". Every metric of the task is here, defined or not."""
@@ -319,9 +324,11 @@ class Report(google.protobuf.message.Message):
         drift: collections.abc.Mapping[builtins.str, global___Metric] | None = ...,
         estimated: collections.abc.Mapping[builtins.str, global___Metric] | None = ...,
         labelling: global___Labelling | None = ...,
+        threshold_in_use: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["confusion", b"confusion", "end", b"end", "labelling", b"labelling", "start", b"start", "threshold", b"threshold"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["classes", b"classes", "confidence", b"confidence", "confusion", b"confusion", "curves", b"curves", "drift", b"drift", "end", b"end", "estimated", b"estimated", "labelling", b"labelling", "metric_order", b"metric_order", "metrics", b"metrics", "rows", b"rows", "slices", b"slices", "start", b"start", "task", b"task", "threshold", b"threshold", "warnings", b"warnings", "weak_slices", b"weak_slices", "weight", b"weight"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_threshold_in_use", b"_threshold_in_use", "confusion", b"confusion", "end", b"end", "labelling", b"labelling", "start", b"start", "threshold", b"threshold", "threshold_in_use", b"threshold_in_use"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_threshold_in_use", b"_threshold_in_use", "classes", b"classes", "confidence", b"confidence", "confusion", b"confusion", "curves", b"curves", "drift", b"drift", "end", b"end", "estimated", b"estimated", "labelling", b"labelling", "metric_order", b"metric_order", "metrics", b"metrics", "rows", b"rows", "slices", b"slices", "start", b"start", "task", b"task", "threshold", b"threshold", "threshold_in_use", b"threshold_in_use", "warnings", b"warnings", "weak_slices", b"weak_slices", "weight", b"weight"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_threshold_in_use", b"_threshold_in_use"]) -> typing.Literal["threshold_in_use"] | None: ...
 
 global___Report = Report
 

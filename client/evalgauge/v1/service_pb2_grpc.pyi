@@ -24,16 +24,22 @@ class EvalGaugeServiceStub:
     A call that is refused changes nothing. Status codes:
 
       INVALID_ARGUMENT    bad input; the message names the cause
+      UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
+      PERMISSION_DENIED   the token does not allow this call, or not on this model
       NOT_FOUND           the model is not registered
       ALREADY_EXISTS      a model, version or batch id is in use with other content
       RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
       DEADLINE_EXCEEDED   the call may still have taken effect; retry it
+      CANCELLED           the server cut off a call whose request had stalled; retry it
 
     Every call is safe to retry, Record as long as it has a `batch_id`.
 
-    A request is at most 64 MiB; larger input goes on a stream, which holds at most 2 GiB. A report on many classes
-    or slices can pass gRPC's default of 4 MiB, so raise your client's limit on received messages.
+    A token is sent with each call, as the metadata "authorization: Bearer TOKEN".
+
+    A request is at most 64 MiB; larger input goes on a stream, which holds at most 2 GiB. A stream counts each value
+    as at least 8 bytes, however few it is sent in. A report on many classes or slices can pass gRPC's default of
+    4 MiB, so raise your client's limit on received messages.
     Names (of models, versions, classes, slices and batches) are any text of at most 256 characters.
     """
 
@@ -174,16 +180,22 @@ class EvalGaugeServiceAsyncStub:
     A call that is refused changes nothing. Status codes:
 
       INVALID_ARGUMENT    bad input; the message names the cause
+      UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
+      PERMISSION_DENIED   the token does not allow this call, or not on this model
       NOT_FOUND           the model is not registered
       ALREADY_EXISTS      a model, version or batch id is in use with other content
       RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
       DEADLINE_EXCEEDED   the call may still have taken effect; retry it
+      CANCELLED           the server cut off a call whose request had stalled; retry it
 
     Every call is safe to retry, Record as long as it has a `batch_id`.
 
-    A request is at most 64 MiB; larger input goes on a stream, which holds at most 2 GiB. A report on many classes
-    or slices can pass gRPC's default of 4 MiB, so raise your client's limit on received messages.
+    A token is sent with each call, as the metadata "authorization: Bearer TOKEN".
+
+    A request is at most 64 MiB; larger input goes on a stream, which holds at most 2 GiB. A stream counts each value
+    as at least 8 bytes, however few it is sent in. A report on many classes or slices can pass gRPC's default of
+    4 MiB, so raise your client's limit on received messages.
     Names (of models, versions, classes, slices and batches) are any text of at most 256 characters.
     """
 
@@ -323,16 +335,22 @@ class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
     A call that is refused changes nothing. Status codes:
 
       INVALID_ARGUMENT    bad input; the message names the cause
+      UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
+      PERMISSION_DENIED   the token does not allow this call, or not on this model
       NOT_FOUND           the model is not registered
       ALREADY_EXISTS      a model, version or batch id is in use with other content
       RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
       DEADLINE_EXCEEDED   the call may still have taken effect; retry it
+      CANCELLED           the server cut off a call whose request had stalled; retry it
 
     Every call is safe to retry, Record as long as it has a `batch_id`.
 
-    A request is at most 64 MiB; larger input goes on a stream, which holds at most 2 GiB. A report on many classes
-    or slices can pass gRPC's default of 4 MiB, so raise your client's limit on received messages.
+    A token is sent with each call, as the metadata "authorization: Bearer TOKEN".
+
+    A request is at most 64 MiB; larger input goes on a stream, which holds at most 2 GiB. A stream counts each value
+    as at least 8 bytes, however few it is sent in. A report on many classes or slices can pass gRPC's default of
+    4 MiB, so raise your client's limit on received messages.
     Names (of models, versions, classes, slices and batches) are any text of at most 256 characters.
     """
 

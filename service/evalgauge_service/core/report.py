@@ -1,5 +1,6 @@
 """A report is a pure function of a summary."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
@@ -21,7 +22,7 @@ from .running import Labelling, Running
 from .slices import Sliced, WeakSlice, check_slice_metrics, find_weak_slices, summarise_slices
 from .summary import Summary, without_errors
 from .tasks import Task
-from .thresholds import Goal, ThresholdChoice, choose_threshold
+from .thresholds import Goal, ThresholdChoice, choose_threshold, threshold_in_use
 from .warnings import Finding, find_warnings
 
 # A report without its classes is as large as this many of them.
@@ -58,6 +59,7 @@ class Report:
     curves: dict[str, Curve] = field(default_factory=dict)
     class_curves: dict[str, dict[str, Curve]] = field(default_factory=dict)
     threshold: ThresholdChoice | None = None
+    threshold_in_use: float = math.nan
     slices: dict[str, dict[str, "Report"]] = field(default_factory=dict)
     weak_slices: list[WeakSlice] = field(default_factory=list)
     drift: dict[str, Estimate] = field(default_factory=dict)
@@ -119,7 +121,7 @@ def _read(reading: Reading, options: Options) -> Report:
         labelling=reading.running and reading.running.labelling,
     )
     if reading.rows and reading.classes:
-        report.counts = reading.counts
+        report.counts, report.threshold_in_use = reading.counts, threshold_in_use(reading)
     if reading.running and reading.running.compared:
         report.drift, report.estimated = measure_drift(reading), estimate_quality(reading)
     if options.curve_points:

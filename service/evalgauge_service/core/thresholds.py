@@ -90,7 +90,7 @@ def choose_threshold(reading: Reading, goal: Goal) -> ThresholdChoice:
         return np.array([tp, fp, _rest(positive, tp), _rest(negative, fp)])
 
     if counter(reading.summary, "scored_rows") == reading.rows:
-        present = point(_threshold_in_use(reading), reading.counts.weights[:, 1])
+        present = point(threshold_in_use(reading), reading.counts.weights[:, 1])
     else:
         present = point(task.threshold, outcomes_at(task.threshold))
 
@@ -122,7 +122,8 @@ def _rest(sketch: Sketch, weight: Real) -> Real:
     return np.where(rest > _SLACK * sketch.weight, rest, 0)
 
 
-def _threshold_in_use(reading: Reading) -> float:
+def threshold_in_use(reading: Reading) -> float:
+    """NaN unless one threshold decided every row."""
     for threshold, rows in reading.summary.get("thresholds", {}).items():
         if rows.values == reading.rows:
             return float(threshold)

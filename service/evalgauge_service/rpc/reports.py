@@ -29,6 +29,8 @@ def fill_report(message: report_pb2.Report, report: Report) -> None:
     _fill_curves(message.curves, report.curves)
     if report.threshold is not None:
         _fill_threshold(message.threshold, report.threshold)
+    if isfinite(report.threshold_in_use):
+        message.threshold_in_use = report.threshold_in_use
     for column, by_value in report.slices.items():
         for value, sliced in by_value.items():
             fill_report(message.slices.add(column=column, value=value).report, sliced)
