@@ -3,19 +3,17 @@
 from typing import TYPE_CHECKING
 
 from evalgauge._text.figures import interval, interval_heading, number, p_value
-from evalgauge._text.layout import paragraphs, rest_note, short_name, text_table, wrapped
+from evalgauge._text.layout import ROWS_SHOWN, paragraphs, rest_note, short_name, text_table, wrapped
 from evalgauge._text.report import warning_lines
+from evalgauge._text.wording import difference_columns
 
 if TYPE_CHECKING:
     from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference
     from evalgauge._results.diagnosis import Diagnosis
 
 
-_PAIRS_SHOWN = 20
-
-
 def comparison(result: "Comparison") -> str:
-    reports, tested = result.reports, ("difference", interval_heading(result.confidence), "p-value", "better")
+    reports, tested = result.reports, difference_columns(result.confidence)
     if len(reports) == 2:
         rows = [
             (each.metric, *(number(report[each.metric].value) for report in reports.values()), *_tested(each))
@@ -26,7 +24,7 @@ def comparison(result: "Comparison") -> str:
     values = [(short_name(name), *_value(result, name)) for name in reports]
     pairs = [each for each in result.differences if each.metric == result.metric]
     pairs.sort(key=lambda each: result.leader not in (each.a, each.b))
-    rows = [(f"{short_name(each.a)} - {short_name(each.b)}", *_tested(each)) for each in pairs[:_PAIRS_SHOWN]]
+    rows = [(f"{short_name(each.a)} - {short_name(each.b)}", *_tested(each)) for each in pairs[:ROWS_SHOWN]]
     return paragraphs(
         wrapped(result.verdict),
         text_table(("candidate", result.metric, tested[1]), values),

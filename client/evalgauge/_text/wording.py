@@ -10,7 +10,7 @@ from evalgauge._results.classes import ClassReport, Confusion
 from evalgauge._results.findings import WeakSlice
 from evalgauge._results.metrics import Metric
 from evalgauge._results.thresholds import OperatingPoint, ThresholdChoice
-from evalgauge._text.figures import amount, counted, interval, number, p_value, period
+from evalgauge._text.figures import amount, counted, interval, interval_heading, number, p_value, period
 
 if TYPE_CHECKING:
     from evalgauge._results.report import Report
@@ -114,6 +114,10 @@ def _point(name: str, point: OperatingPoint) -> tuple[str, ...]:
     threshold = "-" if point.threshold is None else repr(point.threshold)
     mistakes = (amount(point.outcomes.fp), amount(point.outcomes.fn)) if point.outcomes else ("-", "-")
     return name, threshold, number(point.precision), number(point.recall), *mistakes, amount(point.objective)
+
+
+def difference_columns(confidence: float) -> tuple[str, ...]:
+    return "difference", interval_heading(confidence), "p-value", "better"
 
 
 def weak_figures(weak: WeakSlice) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Differenc
 from evalgauge._results.findings import ReportWarning
 from evalgauge._results.report import Report
 from evalgauge._text.figures import counted, interval_heading, number, p_value
-from evalgauge._text.wording import headline_metrics, scope
+from evalgauge._text.wording import difference_columns, headline_metrics, scope
 from evalgauge._visual import curves
 from evalgauge._visual.blocks import Cell, Notice, Page, Scale, Section, Table, Words, layout
 from evalgauge._visual.plot import PENS, Plot
@@ -118,7 +118,7 @@ def _pairs(result: Comparison) -> Table:
         (Words(f"{each.a} minus {each.b}"), *_tested(each), scale.bar(each.value, each.low, each.high))
         for each in pairs
     ]
-    header = ("pair", *_tested_header(result), scale.heading("difference"))
+    header = ("pair", *difference_columns(result.confidence), scale.heading("difference"))
     tests = ", ".join(sorted({each.test for each in pairs if each.test}))
     note = "An interval that crosses the upright line, at 0, could be chance." + (f" Test: {tests}." if tests else "")
     return Table(header, rows, note=note, shown=max(len(result.reports) - 1, 6))
@@ -132,11 +132,7 @@ def _every_metric(result: Comparison) -> Table:
         if each.value is not None
     ]
     note = f"The difference is {a} minus {b}. Among this many metrics, one may look significant by chance."
-    return Table(("metric", a, b, *_tested_header(result)), rows, note=note, shown=len(rows))
-
-
-def _tested_header(result: Comparison) -> tuple[str, ...]:
-    return "difference", interval_heading(result.confidence), "p-value", "better"
+    return Table(("metric", a, b, *difference_columns(result.confidence)), rows, note=note, shown=len(rows))
 
 
 def _tested(each: Difference) -> tuple[Cell, ...]:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from evalgauge._visual import confusion, tables
 from evalgauge._visual.blocks import MOST_ROWS, Cell, Chart, Notice, Page, Scale, Section, Table, Words, layout
 from evalgauge._visual.plot import CROWD, PENS, Plot
 from evalgauge._visual.report import notice
-from evalgauge.tuning._results import Search, Trial
+from evalgauge.tuning._results import Search, Trial, other_columns, setting_text, settings_of
 
 _MOST_DOTS = 500
 
@@ -21,7 +20,7 @@ def _page(result: Search) -> Page:
     scored = [trial for trial in result.trials if trial.score is not None]
     scored.sort(key=lambda trial: (trial is not result.best, tables.shortfall(result.metric, trial.score)))
     best, test = result.best.report, result.test_report
-    names = dict.fromkeys(name for trial in scored for name in _settings(trial))
+    names = dict.fromkeys(name for trial in scored for name in settings_of(trial))
     note = "Grey dots are trials, and the line joins the best at each value."
     sections = [
         Section("Warnings", [notice(each, " for the best trial") for each in (best.warnings if best else [])]),
@@ -37,18 +36,10 @@ def _page(result: Search) -> Page:
     return Page("Grid search", f"{counted(len(result.trials), 'trial')}, by {result.metric}", sections)
 
 
-def _settings(trial: Trial) -> dict[str, Any]:
-    return trial.params | ({} if trial.threshold is None else {"threshold": trial.threshold})
-
-
-def _text(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
 def _chart(result: Search, scored: Sequence[Trial], name: str) -> Chart | None:
     """`scored` comes best first. Values are told apart by their text, since a setting may be a list or a model."""
-    values = {repr(each[name]): each[name] for each in map(_settings, result.trials) if name in each}
-    trials = [(repr(each[name]), trial.score) for trial in scored if name in (each := _settings(trial))]
+    values = {repr(each[name]): each[name] for each in map(settings_of, result.trials) if name in each}
+    trials = [(repr(each[name]), trial.score) for trial in scored if name in (each := settings_of(trial))]
     best = dict(reversed(trials))
     if len(best) < 2:
         return None
@@ -59,8 +50,8 @@ def _chart(result: Search, scored: Sequence[Trial], name: str) -> Chart | None:
     in_order = sorted(best, key=places.__getitem__)
     plot.line([places[value] for value in in_order], np.array([best[value] for value in in_order]), PENS[0], dots=True)
     for label, trial in _chosen(result).items():
-        if name in _settings(trial) and trial.score is not None:
-            plot.point(places[repr(_settings(trial)[name])], trial.score, label, is_best=label == "best")
+        if name in settings_of(trial) and trial.score is not None:
+            plot.point(places[repr(settings_of(trial)[name])], trial.score, label, is_best=label == "best")
     return plot.chart()
 
 
@@ -69,15 +60,13 @@ def _chosen(result: Search) -> dict[str, Trial]:
 
 
 def _trials(result: Search, scored: Sequence[Trial], settings: Sequence[str]) -> Table:
-    first = result.best.report
-    names = [name for name in ("accuracy", "f1") if first and name in first.metrics and name != result.metric]
-    cells = ("tp", "fp", "fn", "tn") if first and first.task == "binary" else ()
+    names, cells = other_columns(result.best.report, result.metric)
     tags = {id(trial): label for label, trial in _chosen(result).items()}
     scale = Scale.around(trial.score for trial in scored)
     rows: list[Sequence[Cell]] = [
         (
             Words("", tags.get(id(trial), "")),
-            *(Words(_text(_settings(trial).get(name, ""))) for name in settings),
+            *(Words(setting_text(settings_of(trial).get(name, ""))) for name in settings),
             *(amount(getattr(trial.report.confusion, cell)) for cell in cells),
             *(number(trial.report[name].value) for name in names),
             number(trial.score),

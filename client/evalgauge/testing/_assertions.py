@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalgauge._client import Client
-from evalgauge._estimators import Model, compare_outputs, engine, outputs_of, with_classes
+from evalgauge._estimators.models import Model
+from evalgauge._estimators.outputs import compare_outputs, engine, outputs_of, with_classes
 from evalgauge._results.comparisons import Comparison
 from evalgauge._results.report import Report
 from evalgauge._tasks import Task

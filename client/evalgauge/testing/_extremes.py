@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from evalgauge._client import Client
-from evalgauge._estimators import Model, Outputs, count_rows, describe_error, engine, outputs_of, with_classes
+from evalgauge._estimators.models import Model, describe_error
+from evalgauge._estimators.outputs import Outputs, engine, outputs_of, with_classes
+from evalgauge._estimators.rows import count_rows
 from evalgauge._results.report import plain_data
 from evalgauge._tasks import Task
 from evalgauge._text.figures import counted, number
-from evalgauge._text.layout import escaped, paragraphs, rest_note, text_table
+from evalgauge._text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table
 from evalgauge.errors import InvalidInput
 from evalgauge.testing._examples import Example, extreme_examples
 
-_SHOWN = 20
 _WORST_SHOWN = 5
 _LOSSES = ("mae", "log_loss", "hamming_loss")
 
@@ -63,7 +64,7 @@ class Extremes:
         crashes, non_finite = self.crashes, self.non_finite
 
         def listed(header: tuple[str, ...], rows: list[tuple[Any, ...]]) -> list[str]:
-            cells = [[escaped(str(cell))[:80] for cell in row] for row in rows[:_SHOWN]]
+            cells = [[escaped(str(cell))[:80] for cell in row] for row in rows[:ROWS_SHOWN]]
             return text_table(header, cells, "<<<") + rest_note(len(rows), "result.probes") if rows else []
 
         worst = [(each.name, each.label, each.output, number(each.error)) for each in self.worst[:_WORST_SHOWN]]

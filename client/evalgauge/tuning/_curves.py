@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from evalgauge._client import Client
-from evalgauge._estimators import Outputs, describe_error, engine, outputs_of, shared_form, take_rows
+from evalgauge._estimators.models import describe_error
+from evalgauge._estimators.outputs import Outputs, engine, outputs_of, shared_form
+from evalgauge._estimators.rows import take_rows
 from evalgauge._results.diagnosis import Diagnosis
 from evalgauge._tasks import Task
 from evalgauge.errors import InvalidInput

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from evalgauge._estimators import Outputs, build, count_rows, describe_error, take_rows, with_classes
+from evalgauge._estimators.models import build, describe_error
+from evalgauge._estimators.outputs import Outputs, shared_columns, with_classes
+from evalgauge._estimators.rows import count_rows, take_rows
 from evalgauge._tasks import Binary, Multiclass, Task
 from evalgauge.errors import Error, InvalidInput
 from evalgauge.tuning import _sampling
@@ -104,7 +106,7 @@ def try_each(
 def pool(labels: Any, rows: Sequence[Index], outputs: Sequence[Outputs]) -> tuple[Any, Outputs]:
     """The folds' labels and outputs as one set. A row that is in several folds counts once."""
     distinct, first = np.unique(np.concatenate(rows), return_index=True)
-    names = [name for name in outputs[0].columns if all(name in each.columns for each in outputs)]
+    names = shared_columns(outputs)
     columns = {name: np.concatenate([each.columns[name] for each in outputs])[first] for name in names}
     return take_rows(labels, distinct), Outputs(outputs[0].task, columns)
 

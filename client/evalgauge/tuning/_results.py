@@ -7,9 +7,7 @@ from typing import Any
 from evalgauge._results.report import Report
 from evalgauge._results.result import Result, plain_value
 from evalgauge._text.figures import amount, number
-from evalgauge._text.layout import escaped, paragraphs, rest_note, text_table, wrapped
-
-_TRIALS_SHOWN = 20
+from evalgauge._text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table, wrapped
 
 
 @dataclass(frozen=True)
@@ -27,11 +25,7 @@ class Trial:
 
     @property
     def title(self) -> str:
-        settings = self.params | ({} if self.threshold is None else {"threshold": self.threshold})
-        texts = (
-            f"{name}={value:g}" if isinstance(value, float) else f"{name}={value}" for name, value in settings.items()
-        )
-        return ", ".join(texts) or "the defaults"
+        return ", ".join(f"{name}={setting_text(value)}" for name, value in settings_of(self).items()) or "the defaults"
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,9 +56,7 @@ class Search(Result):
     def __repr__(self) -> str:
         scored = [(trial, trial.report) for trial in self.trials if trial.report and trial.score is not None]
         scored.sort(key=lambda pair: pair[0].score or 0, reverse=self.higher_is_better)
-        first = scored[0][1]
-        names = [name for name in ("accuracy", "f1") if name in first.metrics and name != self.metric]
-        cells = ("tp", "fp", "fn", "tn") if first.task == "binary" else ()
+        names, cells = other_columns(scored[0][1], self.metric)
         rows = [
             (
                 escaped(trial.title),
@@ -73,15 +65,29 @@ class Search(Result):
                 *(amount(getattr(report.confusion, cell)) for cell in cells),
                 "best" if trial is self.best else "simplest" if trial is self.simplest else "",
             )
-            for trial, report in scored[:_TRIALS_SHOWN]
+            for trial, report in scored[:ROWS_SHOWN]
         ]
         failed = [trial for trial in self.trials if trial.error]
         return paragraphs(
             wrapped(self.verdict),
             text_table(("settings", self.metric, *names, *cells, ""), rows) + rest_note(len(scored), "result.trials"),
-            [line for trial in failed[:_TRIALS_SHOWN] for line in wrapped(f"Failed: {trial.title}: {trial.error}")]
+            [line for trial in failed[:ROWS_SHOWN] for line in wrapped(f"Failed: {trial.title}: {trial.error}")]
             + rest_note(len(failed), "result.trials"),
         )
+
+
+def settings_of(trial: Trial) -> dict[str, Any]:
+    return trial.params | ({} if trial.threshold is None else {"threshold": trial.threshold})
+
+
+def setting_text(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def other_columns(report: Report | None, metric: str) -> tuple[list[str], tuple[str, ...]]:
+    """The metrics and the confusion cells that a table of trials shows beside `metric`."""
+    names = [name for name in ("accuracy", "f1") if report and name in report.metrics and name != metric]
+    return names, ("tp", "fp", "fn", "tn") if report and report.task == "binary" else ()
 
 
 def verdict_on(metric: str, best: Trial, simplest: Trial, chosen: Trial, test_report: Report | None) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalgauge._columns.from_arguments import make_batch
-from evalgauge._estimators import count_rows
+from evalgauge._estimators.rows import count_rows
 from evalgauge.errors import InvalidInput
 
 Index: TypeAlias = NDArray[np.intp]

@@ -8,7 +8,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from evalgauge._client import Client
-from evalgauge._estimators import Outputs, at_threshold, compare_outputs, describe_error, engine, outputs_of, take_rows
+from evalgauge._estimators.models import describe_error
+from evalgauge._estimators.outputs import Outputs, at_threshold, compare_outputs, engine, outputs_of
+from evalgauge._estimators.rows import take_rows
 from evalgauge._results.report import Report
 from evalgauge._tasks import Binary, Multilabel, Task
 from evalgauge.errors import InvalidInput

@@ -1,28 +1,21 @@
-"""The caller's models and data, handled by scikit-learn's conventions without importing it."""
+"""What a model says of some rows, as the columns of a task."""
 
-import copy
 import dataclasses
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalgauge._client import Client
 from evalgauge._columns.naming import name_of, number_in
+from evalgauge._estimators.models import Model
 from evalgauge._results.comparisons import Comparison
 from evalgauge._results.report import Report
 from evalgauge._tasks import Binary, Multiclass, Multilabel, Regression, Task
 from evalgauge.errors import InvalidInput
-
-
-@runtime_checkable
-class Model(Protocol):
-    """Anything with `predict`. A classifier's `predict_proba` or `decision_function` is used too, with `classes_`."""
-
-    def predict(self, X: Any, /) -> Any: ...
 
 
 class Outputs(NamedTuple):
@@ -44,40 +37,10 @@ def engine(client: Client | None) -> Iterator[Client]:
         yield local
 
 
-def build(estimator: Any, params: Mapping[str, Any]) -> Any:
-    """An unfitted model, from one to copy or from a class or function that makes one."""
-    params = {name: _clone(value) for name, value in params.items()}
-    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
-        return estimator(**params)
-    model = _clone(estimator)
-    if params:
-        model.set_params(**params)
-    return model
-
-
-def count_rows(data: Any) -> int:
-    return int(data.shape[0]) if hasattr(data, "shape") else len(data)
-
-
-def take_rows(data: Any, index: NDArray[np.intp]) -> Any:
-    """By position."""
-    if hasattr(data, "iloc"):
-        return data.iloc[index]
-    if hasattr(data, "tocsr"):
-        return data.tocsr()[index]
-    if isinstance(data, Sequence):
-        return [data[row] for row in index.tolist()]
-    return data.take(index) if type(data).__module__.startswith("pyarrow") else data[index]
-
-
-def check_task(task: Task) -> None:
-    if not isinstance(task, Binary | Multiclass | Multilabel | Regression):
-        raise InvalidInput(f"task: expected Binary(), Multiclass(), Multilabel() or Regression(), got {task!r:.60}")
-
-
 def with_classes(task: Task, *labels: Any) -> Task:
     """A multiclass task that lists no classes gets those of the labels, so that every model's scores line up."""
-    check_task(task)
+    if not isinstance(task, Binary | Multiclass | Multilabel | Regression):
+        raise InvalidInput(f"task: expected Binary(), Multiclass(), Multilabel() or Regression(), got {task!r:.60}")
     if not isinstance(task, Multiclass) or task.classes is not None:
         return task
     found = (value for column in labels for value in dict.fromkeys(np.ravel(column).tolist()))
@@ -121,27 +84,17 @@ def shared_form(outputs: Sequence[Outputs]) -> tuple[Task, list[str]]:
     task: Any = outputs[0].task
     if len({getattr(each.task, "score_type", None) for each in outputs}) > 1:
         task = dataclasses.replace(task, score_type="raw")
-    return task, [name for name in outputs[0].columns if all(name in each.columns for each in outputs)]
+    return task, shared_columns(outputs)
+
+
+def shared_columns(outputs: Sequence[Outputs]) -> list[str]:
+    return [name for name in outputs[0].columns if all(name in each.columns for each in outputs)]
 
 
 def compare_outputs(client: Client, labels: Any, outputs: Mapping[str, Outputs], **options: Any) -> Comparison:
     task, fields = shared_form(list(outputs.values()))
     columns: dict[str, Any] = {field: {name: each.columns[field] for name, each in outputs.items()} for field in fields}
     return client.compare(task, labels=labels, **columns, **options)
-
-
-def describe_error(error: BaseException) -> str:
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
-
-
-def _clone(value: Any) -> Any:
-    if isinstance(value, type):
-        return value
-    if hasattr(value, "__sklearn_clone__"):
-        return value.__sklearn_clone__()
-    if hasattr(value, "get_params"):
-        return type(value)(**{name: _clone(each) for name, each in value.get_params(deep=False).items()})
-    return type(value)(map(_clone, value)) if type(value) in (list, tuple) else copy.deepcopy(value)
 
 
 def _position(name: Any, classes: Any) -> int | None:

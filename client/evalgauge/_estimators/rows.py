@@ -1,0 +1,22 @@
+"""Counting and taking the rows of any kind of data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def count_rows(data: Any) -> int:
+    return int(data.shape[0]) if hasattr(data, "shape") else len(data)
+
+
+def take_rows(data: Any, index: NDArray[np.intp]) -> Any:
+    """By position."""
+    if hasattr(data, "iloc"):
+        return data.iloc[index]
+    if hasattr(data, "tocsr"):
+        return data.tocsr()[index]
+    if isinstance(data, Sequence):
+        return [data[row] for row in index.tolist()]
+    return data.take(index) if type(data).__module__.startswith("pyarrow") else data[index]
