@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from .bundles import bundle
-from .options import setting
+from .options import EXISTING_FILE, setting
 
 if TYPE_CHECKING:
     from evalgauge import Client
-
-_PEM = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,9 @@ server_options = bundle(
     setting("--address", default="localhost:50051", help="The server's host and port."),
     setting("--token", help="Use the variable: other users can see a command line."),
     setting("--tls", is_flag=True, help="Speaks TLS. Any other --tls option implies it."),
-    setting("--tls-ca", type=_PEM, help="The authority that signed the server's certificate."),
-    setting("--tls-client-cert", type=_PEM, help="A certificate, for a server that wants one."),
-    setting("--tls-client-key", type=_PEM, help="Its key."),
+    setting("--tls-ca", type=EXISTING_FILE, help="The authority that signed the server's certificate."),
+    setting("--tls-client-cert", type=EXISTING_FILE, help="A certificate, for a server that wants one."),
+    setting("--tls-client-key", type=EXISTING_FILE, help="Its key."),
     setting("--tls-server-name", help="The name in the server's certificate, if not the host's."),
     setting("--allow-cleartext-token", is_flag=True, help="Lets the token go to another machine without TLS."),
     setting("--timeout", type=float, metavar="SECONDS", help="For each call, retries included."),

@@ -9,6 +9,7 @@ import click
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 PORT = click.IntRange(0, 65_535)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def setting(name: str, **details: Any) -> Callable[[_Command], _Command]:

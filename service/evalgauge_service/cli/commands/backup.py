@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from ..options import data_dir
+from ..options import EXISTING_FILE, data_dir
 
 
 @click.command()
@@ -24,7 +24,7 @@ def backup(file: Path, data_dir: Path) -> None:
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @data_dir
 def restore(file: Path, data_dir: Path) -> None:
     """Makes a backup FILE the store of a data folder that has none."""

@@ -8,8 +8,9 @@ from click.core import ParameterSource
 from ..connection import Server, server_options
 from ..file_options import Columns, Notation, group_option, label_option, notation_options, title_of, weight_option
 from ..output import Output, output_options
+from ..report_options import confidence_option
 from ..selection import selection_options
-from ..task_options import confidence_option, task_options
+from ..task_options import task_options
 
 if TYPE_CHECKING:
     from evalgauge import Task

@@ -26,7 +26,7 @@ def demo(seconds: float | None, address: str | None) -> None:
     import evalgauge as eg
     from evalgauge.testing import throwaway_server
 
-    from ..demo_tour import tour
+    from ..demo.tour import tour
 
     if seconds is None:
         seconds = math.inf if sys.stdout.isatty() else _SECONDS_OFF_A_TERMINAL

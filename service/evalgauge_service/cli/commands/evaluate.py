@@ -11,13 +11,26 @@ import click
 from ..file_options import FILE, Columns, Notation, column_options, notation_options, on_invalid_option, title_of
 from ..gate import Requirement, require_option
 from ..output import Output, output_options
-from ..task_options import report_options, task_options
+from ..report_options import report_options
+from ..task_options import task_options
 
 if TYPE_CHECKING:
     from evalgauge import Task
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Searching the libraries' objects for cycles, as they load and at exit, would be an eighth of the run."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 @click.command()
+@_collector_paused()
 @click.argument("file", type=FILE)
 @task_options()
 @column_options
@@ -43,20 +56,8 @@ def evaluate(
     \b
     evalgauge evaluate test.csv --task binary --label churned --score p
     """
-    with _collector_paused():
-        from ..files.whole import evaluate_file, note_look_alikes
+    from ..files.whole import evaluate_file, note_look_alikes
 
-        report = evaluate_file(file, task, columns, notation, on_invalid, **contents)
+    report = evaluate_file(file, task, columns, notation, on_invalid, **contents)
     note_look_alikes(report)
     output.show_report(report, title_of(file), requirements)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Searching the libraries' objects for cycles, as they load and at exit, would be an eighth of the run."""
-    atexit.register(gc.freeze)
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()

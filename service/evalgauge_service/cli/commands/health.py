@@ -1,13 +1,14 @@
 """`evalgauge health`."""
 
-import ssl
 from contextlib import closing
-from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import TYPE_CHECKING
 
 import click
 
 from ..options import PORT, setting
+
+if TYPE_CHECKING:
+    from http.client import HTTPConnection
 
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _TIMEOUT = 4
@@ -18,6 +19,10 @@ _TIMEOUT = 4
 @setting("--metrics-port", default=9464, type=PORT, help="It answers probes, with no token or certificate.")
 def health(host: str, metrics_port: int) -> None:
     """Exits with 0 if the service is ready for calls."""
+    import ssl
+    from http import HTTPStatus
+    from http.client import HTTPConnection, HTTPException, HTTPSConnection
+
     host = _LOOPBACK_FOR.get(host.strip("[]"), host.strip("[]"))
     # Nothing secret is sent, and the certificate is seldom made out to this address.
     unverified = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -34,7 +39,7 @@ def health(host: str, metrics_port: int) -> None:
     click.echo("serving")
 
 
-def _readiness(connection: HTTPConnection) -> int:
+def _readiness(connection: "HTTPConnection") -> int:
     with closing(connection):
         connection.request("GET", "/readyz")
         return connection.getresponse().status

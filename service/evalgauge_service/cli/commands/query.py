@@ -7,8 +7,8 @@ import click
 from ..connection import Server, model_names, server_options
 from ..gate import Requirement, require_option
 from ..output import Output, output_options
+from ..report_options import report_options
 from ..selection import selection_options
-from ..task_options import report_options
 
 
 @click.command()

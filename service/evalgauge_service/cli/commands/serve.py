@@ -4,14 +4,12 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
 
-from ..options import PORT, data_dir, seconds_in, setting
+from ..options import EXISTING_FILE, PORT, data_dir, seconds_in, setting
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _COUNT = click.IntRange(1)
 
 
@@ -50,11 +48,15 @@ def _at_least(least: str) -> Callable[[click.Context, click.Parameter, str | Non
 @setting(
     "--read-timeout", default="30s", callback=_at_least("1s"), help="How long a sender may stall before it is cut off."
 )
-@setting("--tokens-file", type=_FILE, help="Lines of ROLE:TOKEN or ROLE:TOKEN:MODEL... Roles: read, write, admin.")
+@setting(
+    "--tokens-file", type=EXISTING_FILE, help="Lines of ROLE:TOKEN or ROLE:TOKEN:MODEL... Roles: read, write, admin."
+)
 @setting("--tokens", help="The same, with commas between. Use the variable: other users can see a command line.")
-@setting("--tls-cert", type=_FILE, help="A PEM certificate chain, for both ports.")
-@setting("--tls-key", type=_FILE, help="Its PEM key.")
-@setting("--tls-client-ca", type=_FILE, help="Lets in only clients with a certificate that this authority signed.")
+@setting("--tls-cert", type=EXISTING_FILE, help="A PEM certificate chain, for both ports.")
+@setting("--tls-key", type=EXISTING_FILE, help="Its PEM key.")
+@setting(
+    "--tls-client-ca", type=EXISTING_FILE, help="Lets in only clients with a certificate that this authority signed."
+)
 @setting("--allow-unauthenticated", is_flag=True, help="Serves an address other than loopback to anyone.")
 @setting("--log-level", default="info", type=click.Choice(["debug", "info", "warning", "error"]))
 def serve(log_level: str, **settings: Any) -> None:

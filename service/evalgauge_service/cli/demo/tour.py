@@ -9,7 +9,7 @@ import numpy as np
 
 import evalgauge as eg
 
-from .demo_models import SIMULATED, Simulated
+from .models import SIMULATED, Simulated
 
 _WINDOWS = {"7d": 604_800, "24h": 86_400, "1h": 3_600, "5m": 300}
 # Of live traffic, spread over each window.

@@ -1,0 +1,1 @@
+"""What `evalgauge demo` runs."""
