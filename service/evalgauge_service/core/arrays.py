@@ -19,7 +19,7 @@ _Result = TypeVar("_Result")
 _THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 _WORTH_THREADS = 150_000
 _CACHE_SIZED = 131_072
-_BLAS_STAYS_ON_ONE_THREAD = 10_000
+_BLAS_RUN = 8_192
 _this_thread = threading.local()
 
 
@@ -63,8 +63,33 @@ def blocks(rows: int, width: int = 1) -> list[slice]:
 
 
 def dot(left: Array, right: Array) -> float:
-    # BLAS's threads spin, and take the cores from other requests.
-    return float(left.dot(right) if len(left) <= _BLAS_STAYS_ON_ONE_THREAD else np.einsum("i,i", left, right))
+    return float(left.dot(right) if len(left) <= _BLAS_RUN else dots(left, right))
+
+
+def dots(rows: Array, right: Array) -> Real:
+    """`rows @ right`, in runs too short for BLAS to start its threads, which spin and take the cores from others."""
+    whole = len(right) - len(right) % _BLAS_RUN
+    runs = rows[..., :whole].reshape(*rows.shape[:-1], -1, 1, _BLAS_RUN) @ right[:whole].reshape(-1, _BLAS_RUN, 1)
+    return runs.sum((-3, -2, -1)) + (rows[..., None, whole:] @ right[whole:, None])[..., 0, 0]
+
+
+def order_by_value(values: Array) -> Array:
+    """An argsort of finite floats. NumPy's plain sort is three times as fast, so each index rides in the last bits
+    of its value, and the few values that differ only there are put right afterwards.
+    """
+    if len(values) < _WORTH_THREADS:
+        return values.argsort()
+    index_bits = (1 << len(values).bit_length()) - 1
+    order = np.ascontiguousarray(values).view(np.int64) & ~index_bits
+    order |= np.arange(len(values), dtype=np.int32)
+    sort_in_place(order.view(np.float64))
+    is_close = (order[1:] ^ order[:-1]).view(np.uint64) <= index_bits
+    order &= index_bits
+    close = (np.append(is_close, False) | np.append(False, is_close)).nonzero()[0]
+    rows = order.take(close)
+    if ((own := values.take(rows))[1:] < own[:-1]).any():
+        order[close] = rows.take(own.argsort())
+    return order
 
 
 def pick(values: Array | None, index: Array | slice) -> Array | None:

@@ -11,7 +11,7 @@ from ..core.errors import InvalidInput
 from ..core.outputs import outputs_of
 from ..core.report import Options, Report, make_report
 from ..core.running import Compared, Labelling, Running
-from ..core.summary import ASIDE, Summary, counter, fold, merge
+from ..core.summary import ASIDE, FULL_POINTS, SLICE_POINTS, Summary, counter, fold, merge, without_errors
 from ..core.tasks import Task
 from ..store.parts import Part
 from . import kinds
@@ -26,6 +26,7 @@ _Key = TypeVar("_Key")
 _MOST_STEPS = 5_000
 _MOST_NUMBERS = 10_000_000
 _VERSIONS_UNFOLDED = 8
+_MINOR_VERSIONS = 20
 
 
 class Chosen(NamedTuple):
@@ -115,10 +116,14 @@ def report_on(
     compared = []
     if is_compared or key is not None:
         summaries = [view.summary(labelled.get(NO_VERSION, []), key=(key, NO_VERSION))]
+        all_rows = _rows(chosen.labelled)
         for version in versions:
             own = Chosen(labelled.get(version, []), predicted.get(version, []) * is_compared, chosen.span)
             pair = version_summaries(view, version, own, key)
-            summary, outputs = map(fold, pair) if len(versions) > _VERSIONS_UNFOLDED else pair
+            if len(versions) > _VERSIONS_UNFOLDED:
+                is_minor = _rows(own.labelled) * _MINOR_VERSIONS < all_rows and not is_compared
+                pair = _shrunk(pair[0], options, is_minor), fold(pair[1])
+            summary, outputs = pair
             summaries.append(summary)
             if is_compared and (reference := view.reference(version)):
                 compared.append(Compared(summary, outputs, *reference))
@@ -132,6 +137,13 @@ def report_on(
     report = make_report(_task(view, selection), summary, options, sliced, running)
     report.covers = _covered(view, chosen.span, chosen.labelled + chosen.predicted, (selection.slice or [""])[0])
     return report
+
+
+def _shrunk(summary: Summary, options: Options, is_minor: bool) -> Summary:
+    """One of many versions. Where no bound is reported, the errors of those with few of the rows cancel out."""
+    if options.error_bounds:
+        return fold(summary)
+    return fold(without_errors(summary), SLICE_POINTS if is_minor else FULL_POINTS)
 
 
 def version_summaries(view: View, version: str, chosen: Chosen, key: Hashable = None) -> tuple[Summary, Summary]:
@@ -175,7 +187,7 @@ def _labelling(view: View, selection: Selection, chosen: Chosen, summary: Summar
     labelled, predicted = chosen[:2]
     if view.model.settings.default_label:
         labelled = predicted = []
-    elif selection.clock == "completion":
+    elif selection.clock == "completion" and (p90 >= 0 or expected_delay >= 0 or _has_halves(chosen)):
         delay = next((delay for delay in (expected_delay, p90) if delay >= 0), 0)
         span = _moved_back(chosen.span, delay, view.now)
         listed = view.listed("", span)
@@ -189,6 +201,11 @@ def _labelling(view: View, selection: Selection, chosen: Chosen, summary: Summar
     return Labelling(
         _rows(chosen.predicted), coverage, median, p90, defaulted, *view.backlog(selection.version), skipped
     )
+
+
+def _has_halves(chosen: Chosen) -> bool:
+    """Without them, the two clocks choose the same parts."""
+    return any(part.kind != kinds.COMPLETE for found in chosen[:2] for part in found)
 
 
 def _moved_back(span: Span, delay: float, now: float) -> Span:

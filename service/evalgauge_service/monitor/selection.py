@@ -39,9 +39,6 @@ class Span(NamedTuple):
     end: int
     cutoff: float | None = None  # rows from here on have had no time to get their labels, and are left out
 
-    def holds(self, part: Part) -> bool:
-        return part.start < self.end and part.start + part.width > self.start
-
 
 def span_of(selection: Selection, now: float, column: str = "", delay: float | None = None) -> Span:
     """With a `delay`, only rows that old count, and a window ends there."""
@@ -78,9 +75,10 @@ def choose(listed: Sequence[Part], span: Span, version: str, wanted: Collection[
     if version:
         listed = [part for part in listed if part.version in (version, NO_VERSION)]
     listed = [part for part in listed if part.kind in wanted]
-    chosen = [part for part in listed if span.holds(part)]
-    start = min((part.start for part in chosen), default=span.start)
-    end = max((part.start + part.width for part in chosen), default=span.end)
+    first, last, _ = span
+    chosen = [part for part in listed if first - part.width < part.start < last]
+    start = min([part.start for part in chosen], default=first)
+    end = max([part.start + part.width for part in chosen], default=last)
     if start >= span.start and end <= span.end:
         return chosen, span
     return choose(listed, Span(min(start, span.start), max(end, span.end), span.cutoff), "", wanted)

@@ -4,8 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-
-import structlog
+from typing import Any
 
 from ..core.errors import NotFound
 from ..store import Database, ModelGone, StoreUnavailable, Superseded, batches, parts
@@ -22,7 +21,12 @@ _SWEEPS_PER_ROLL_UP = 10
 # Models move to wider buckets up to this much apart, so that they do not all do so on the hour.
 _STAGGER = 600
 
-_log = structlog.get_logger()
+
+def _log() -> Any:
+    # Importing structlog can take a tenth of the time of `evalgauge evaluate`, which never logs.
+    import structlog
+
+    return structlog.get_logger()
 
 
 class Upkeep:
@@ -69,10 +73,10 @@ class Upkeep:
                     self._attempt(name, partial(self._sweep, stagger=True, with_rollups=with_rollups))
                 self._database.tidy()
             except StoreUnavailable as error:
-                _log.warning("upkeep is waiting for the store", cause=str(error))
+                _log().warning("upkeep is waiting for the store", cause=str(error))
                 self._stopping.wait(2 * _PAUSE)
             except Exception:
-                _log.exception("upkeep failed")
+                _log().exception("upkeep failed")
 
     def _attempt(self, name: str, steps: Callable[[Model], Iterator[None]]) -> None:
         try:
@@ -80,7 +84,7 @@ class Upkeep:
         except StoreUnavailable:
             raise
         except Exception:
-            _log.exception("upkeep failed", model=name)
+            _log().exception("upkeep failed", model=name)
 
     def _do(self, name: str, steps: Callable[[Model], Iterator[None]], wait: bool) -> None:
         try:

@@ -8,7 +8,7 @@ from ..arrays import Array, Real
 from ..estimates import Estimate, Undefined, on_log_scale, symmetric
 from ..parts.moments import Moments
 from ..parts.sketch import Sketch
-from ..readings.reading import Reading
+from ..readings.reading import Reading, remembered
 from .registry import REGRESSION, metric
 
 
@@ -39,16 +39,23 @@ def _ratio(reading: Reading, above: Variable, below: Variable, below_mean: Real)
     return on_log_scale(ratio, variance, reading.z)
 
 
-def _absolute_error_quantile(reading: Reading, share: float) -> Estimate:
-    """The interval runs between the rows whose ranks bound the quantile's."""
+@remembered
+def _absolute_error_quantiles(reading: Reading) -> dict[float, Estimate]:
+    """Together, since each look at weighted rows is a pass over them all.
+
+    An interval runs between the rows whose ranks bound the quantile's.
+    """
     sketch: Sketch = reading.part("absolute_errors")
-    rows = sketch.effective_rows
-    reach = reading.z * np.sqrt(share * (1 - share) / rows) + 0.5 / rows
-    value, low, high = sketch.quantile([share, share - reach, share + reach])
-    bound = max(abs(extreme.quantile(share) - value) for extreme in sketch.extremes())
-    if share + reach > 1:
-        return Estimate(value, error_bound=bound)
-    return Estimate(value, (high - low) / 2 / reading.z, low, high, bound)
+    shares, rows = np.array([0.5, 0.95]), sketch.effective_rows
+    reach = reading.z * np.sqrt(shares * (1 - shares) / rows) + 0.5 / rows
+    values, lows, highs = sketch.quantile([shares, shares - reach, shares + reach])
+    bounds = np.zeros(2)
+    if sketch.errors is not None:
+        bounds = np.maximum(*(np.abs(extreme.quantile(shares) - values) for extreme in sketch.extremes()))
+    highs[shares + reach > 1] = np.nan
+    lows[np.isnan(highs)] = np.nan
+    columns = values, (highs - lows) / 2 / reading.z, lows, highs, bounds
+    return {share: Estimate(*numbers) for share, *numbers in zip(shares.tolist(), *columns, strict=True)}
 
 
 @metric("mse", REGRESSION, "Mean squared error.", "lower")
@@ -104,9 +111,9 @@ def max_error(reading: Reading) -> Estimate:
     "median_absolute_error", REGRESSION, "Absolute error that half of the rows stay within.", "lower", sketched=True
 )
 def median_absolute_error(reading: Reading) -> Estimate:
-    return _absolute_error_quantile(reading, 0.5)
+    return _absolute_error_quantiles(reading)[0.5]
 
 
 @metric("p95_absolute_error", REGRESSION, "Absolute error that 95% of the rows stay within.", "lower", sketched=True)
 def p95_absolute_error(reading: Reading) -> Estimate:
-    return _absolute_error_quantile(reading, 0.95)
+    return _absolute_error_quantiles(reading)[0.95]

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, run_lengths, run_starts
+
+_CELLS_IN_CACHE = 100_000
 
 
 class Confusion(NamedTuple):
@@ -42,18 +44,24 @@ class Confusion(NamedTuple):
         cls, classes: Sequence[str], labels: Array, predictions: Array, sums: Sequence[Array] | Array | None
     ) -> "Confusion":
         size = len(classes)
-        keys = labels.astype(np.intp)
+        keys: Array = labels.astype(np.int32)
         keys *= size
         keys += predictions
-        if size * size <= 4 * len(keys) + 1024:
+        # A table of all cells pays only while it is small: in the processor's cache, and not much larger than the rows.
+        if size * size <= (min(4 * len(keys), _CELLS_IN_CACHE) if sums is None else 4 * len(keys)) + 1024:
             counts = np.bincount(keys)
-            cells = kept = counts.nonzero()[0]
+            cells: Array = (counts > 0).nonzero()[0]
+            totals = [counts.take(cells)] * 2 if sums is None else [np.bincount(keys, it).take(cells) for it in sums]
+        elif sums is None:
+            keys.sort()
+            starts = run_starts(keys)
+            cells, totals = keys.take(starts), [run_lengths(starts, len(keys))] * 2
         else:
             cells, keys = np.unique(keys, return_inverse=True)
-            counts, kept = np.bincount(keys), np.arange(len(cells))
-        totals = (counts, counts) if sums is None else [np.bincount(keys, column) for column in sums]
-        labels, predictions = np.divmod(cells.astype(np.int32), size)
-        added = cls(list(classes), labels, predictions, np.array([total[kept] for total in totals], np.float64))
+            totals = [np.bincount(keys, column) for column in sums]
+        cells = cells.astype(np.int32)
+        labels = cells // size
+        added = cls(list(classes), labels, cells - labels * size, np.array(totals, np.float64))
         return added if size <= len(cells) + 16 else added._without_unused_classes()
 
     def _without_unused_classes(self) -> "Confusion":

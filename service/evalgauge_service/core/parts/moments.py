@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real, dot
+from ..arrays import Array, Real, dot, dots
 
 
 class Spread(NamedTuple):
@@ -24,12 +24,14 @@ class Spread(NamedTuple):
             mean = (np.add.reduce(values) if weights is None else np.float64(dot(values, weights))) / weight
             deviations = values - mean
             return cls(weight, mean, dot(deviations if weights is None else deviations * weights, deviations))
-        mean = (values.sum(-1) if weights is None else np.einsum("ji,i", values, weights)) / weight
+        mean = (values.sum(-1) if weights is None else dots(values, weights)) / weight
         deviations = values - mean[:, None]
         weighted = deviations if weights is None else deviations * weights
+        if values.size < 10_000:
+            return cls(weight, mean, weighted @ deviations.T)
         squares = np.empty((len(values), len(values)))
         for row, own in enumerate(weighted):
-            squares[row, row:] = squares[row:, row] = np.einsum("ji,i", deviations[row:], own)
+            squares[row, row:] = squares[row:, row] = dots(deviations[row:], own)
         return cls(weight, mean, squares)
 
     @classmethod

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real, dot, run_lengths, run_starts, sort_in_place
+from ..arrays import Array, Real, dot, order_by_value, run_lengths, run_starts, sort_in_place
 
 _POINT_BYTES = 20
 
@@ -16,7 +16,7 @@ def sort_rows(values: Array, weights: Array | None) -> tuple[Array, Array | None
     if weights is None:
         sort_in_place(values)
         return values, None
-    order = values.argsort()
+    order = order_by_value(values)
     return values.take(order), weights.take(order)
 
 
@@ -50,7 +50,7 @@ class Sketch(NamedTuple):
         if all(part.weights is None for part in parts):
             return cls.of(values, None)
         weight = sum(part.weight for part in parts)
-        order = values.argsort()
+        order = order_by_value(values)
         weights = np.concatenate([part.point_weights() for part in parts]).take(order)
         errors = None
         if any(part.errors is not None for part in parts):
@@ -122,27 +122,40 @@ class Sketch(NamedTuple):
             return sketch
         if len(sketch.values) <= points:
             return sketch._replace(errors=None if sketch.errors is None else _narrowed(sketch.errors))
-        values, weights = sketch.values, sketch.point_weights()
-        at_or_below = weights.cumsum()
+        values, weights = sketch.values, sketch.weights
+        running = None if weights is None else weights.cumsum()
         # Grouping by mid-rank leaves a heavy point, such as a much-tied score, in a group of its own.
-        cuts = (at_or_below - weights / 2).searchsorted(_group_edges(points) * sketch.weight)
+        edges = _group_edges(points) * sketch.weight
+        if running is None or weights is None:
+            cuts = np.ceil(edges - 0.5).astype(np.intp)
+        else:
+            cuts = (running - weights / 2).searchsorted(edges)
         starts = np.concatenate([[0, 1], cuts.clip(1, len(values) - 1), [len(values) - 1]])
         starts = starts.take(run_starts(starts))
-        lasts = starts + run_lengths(starts, len(values)) - 1
-        group_weights = np.add.reduceat(weights, starts)
-        means = (np.add.reduceat(values * weights, starts) / group_weights).clip(values[starts], values[lasts])
-        errors = sketch._errors_after(means, at_or_below / sketch.weight, lasts)
+        lengths = run_lengths(starts, len(values))
+        lasts = starts + lengths - 1
+        group_weights = lengths.astype(np.float64) if weights is None else np.add.reduceat(weights, starts)
+        sums = np.add.reduceat(values if weights is None else values * weights, starts)
+        means = (sums / group_weights).clip(values[starts], values[lasts])
+        errors = sketch._errors_after(means, lasts, running)
         return sketch._replace(values=means, weights=group_weights, errors=_narrowed(errors))
 
-    def _errors_after(self, means: Array, shares: Array, lasts: Array) -> Array:
+    def _errors_after(self, means: Array, lasts: Array, running: Array | None) -> Array:
         """For each new gap, the worst over the old gaps under it of their error plus the share that moved."""
-        old = np.zeros(len(shares)) if self.errors is None else self.errors
-        new_shares = shares.take(lasts)
-        firsts = self.values.searchsorted(means)
-        moved = np.abs(shares - np.repeat(new_shares, run_lengths(firsts, len(shares))))
+
+        def share_up_to(index: Array) -> Real:
+            return (index + 1 if running is None else running.take(index)) / self.weight
+
+        new_shares, firsts = share_up_to(lasts), self.values.searchsorted(means)
+        lengths = run_lengths(firsts, len(self.values))
         straddled = firsts - (self.values.take(firsts) > means)
-        at_mean = old.take(straddled) + np.abs(new_shares - shares.take(straddled))
-        errors: Array = np.maximum(np.maximum.reduceat(moved + old, firsts), at_mean)
+        at_mean = np.abs(new_shares - share_up_to(straddled))
+        if self.errors is None or running is None:
+            # The share that moved is greatest at one end of the gap.
+            errors: Array = np.maximum(at_mean, np.abs(share_up_to(firsts + lengths - 1) - new_shares))
+        else:
+            moved = np.abs(running / self.weight - np.repeat(new_shares, lengths))
+            errors = np.maximum(at_mean + self.errors.take(straddled), np.maximum.reduceat(moved + self.errors, firsts))
         errors[-1] = 0
         return errors
 

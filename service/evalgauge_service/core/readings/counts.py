@@ -22,13 +22,14 @@ class Counts:
 
     @classmethod
     def of_confusion(cls, confusion: Confusion) -> "Counts":
-        size, right = len(confusion.classes), confusion.labels == confusion.predictions
-        counts = np.zeros((2, 4, size))
-        for counted, sums in zip(counts, confusion.sums, strict=True):
-            wrong = np.where(right, 0, sums)
-            counted[TP] = np.bincount(confusion.labels, sums - wrong, size)
-            counted[FP] = np.bincount(confusion.predictions, wrong, size)
-            counted[FN] = np.bincount(confusion.labels, wrong, size)
+        size, counts = len(confusion.classes), np.zeros((2, 4, len(confusion.classes)))
+        labels, predictions = confusion.labels.astype(np.intp), confusion.predictions.astype(np.intp)
+        right = (labels == predictions).nonzero()[0]
+        counts[:, TP, labels.take(right)] = confusion.sums.take(right, 1)
+        wrong = confusion.sums.copy()
+        wrong[:, right] = 0
+        for counted, sums in zip(counts, wrong, strict=True):
+            counted[FP], counted[FN] = np.bincount(predictions, sums, size), np.bincount(labels, sums, size)
         if size == 2:
             counts[:, TN] = counts[:, TP, ::-1]
         else:
@@ -68,10 +69,18 @@ class Counts:
 
     def variance(self, by_tp: Array, by_fp: Array, by_fn: Array) -> Real:
         """By the delta method, for a value with these derivatives that does not change when all weights scale."""
-        if self.confusion is not None:
-            _, labels, predictions, sums = self.confusion
-            by_cell = np.where(labels == predictions, by_tp[labels], by_fn[labels] + by_fp[predictions])
-            return dot(sums[1], by_cell * by_cell)
-        # The summary lacks the covariance between classes, so this is the lower of two upper bounds.
         per_class = self.squared[TP] * by_tp**2 + self.squared[FP] * by_fp**2 + self.squared[FN] * by_fn**2
+        if self.confusion is not None:
+            # A mistake is one class's false negative and another's false positive.
+            labels, predictions, squared = self._mistakes
+            together = dot(squared, by_fn.take(labels) * by_fp.take(predictions)) if by_fp.any() and by_fn.any() else 0
+            return max(per_class.sum() + 2 * together, 0.0)
+        # The summary lacks the covariance between classes, so this is the lower of two upper bounds.
         return min(np.sqrt(per_class).sum() ** 2, self.most_classes_in_a_row * per_class.sum())
+
+    @cached_property
+    def _mistakes(self) -> tuple[Array, Array, Array]:
+        """Each cell's label and prediction, and its squared weight if it is off the diagonal."""
+        assert self.confusion is not None
+        _, labels, predictions, sums = self.confusion
+        return labels.astype(np.intp), predictions.astype(np.intp), sums[1] * (labels != predictions)
