@@ -13,7 +13,7 @@ demo: $(UV)
 	$(RUN) --no-dev evalgauge demo $(ARGS)
 
 test: $(UV)
-	$(RUN) pytest $(ARGS)
+	$(RUN) pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 lint: $(UV)
 	$(RUN) ruff check .
