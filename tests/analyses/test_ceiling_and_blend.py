@@ -90,6 +90,23 @@ def test_the_weights_are_as_good_as_scipys(client, kind, metric, loss):
     assert result.comparison.leader == "blend"
 
 
+@pytest.mark.parametrize("kind", ["smooth", "whole numbers", "a few heavy rows"])
+def test_many_rows_blend_to_the_least_absolute_error(client, kind):
+    random, rows = np.random.default_rng(0), 60_000
+    errors = 0.3 + random.standard_t(4, (2, rows)) * [[1], [2]]
+    a, b = errors.round() if kind == "whole numbers" else errors
+    weights = np.where(np.arange(rows) < 20, 1e5 if kind == "a few heavy rows" else 1, random.uniform(0.5, 2, rows))
+    result = client.blend(
+        eg.Regression(), labels=[0] * rows, predictions={"a": a, "b": b}, weights=weights, metric="mae"
+    )
+
+    def loss_at(share):
+        return np.average(np.abs(share * a + (1 - share) * b), weights=weights)
+
+    best = optimize.minimize_scalar(loss_at, bounds=(0, 1), options={"xatol": 1e-10})
+    assert loss_at(result.weights["a"]) <= best.fun * (1 + 1e-6)
+
+
 def test_a_blend_is_judged_on_rows_that_did_not_choose_it(client):
     predictions = {"a": [1] * 8 + [9, 9], "b": [2] * 8 + [0, 0]}
     result = client.blend(eg.Regression(), labels=[0] * 10, predictions=predictions)

@@ -11,15 +11,13 @@ from ..arrays import Array
 from ..errors import InvalidInput, quote
 from ..report import Options
 from ..tasks import Task
-from ..tasks.scoring import SMALLEST_PROBABILITY, log_losses
 from .candidates import Candidate, candidate_of
 from .comparison import Comparison, compare, p_text
+from .shares import best_shares
 
 BLEND = "blend"
 _FOLDS = 5
 _FEWEST_ROWS = 2 * _FOLDS
-_MOST_ROUNDS = 200
-_CONVERGED = 1e-8
 
 
 class Blend(NamedTuple):
@@ -58,7 +56,7 @@ def blend(candidates: Mapping[str, Candidate], loss: str, options: Options) -> B
     for start, end in pairwise(np.linspace(0, rows.count, _FOLDS + 1).astype(int)):
         others = weights.copy()
         others[start:end] = 0
-        held_out[start:end] = np.einsum("k,k...->...", _best_shares(terms, others, loss), forecasts[:, start:end])
+        held_out[start:end] = np.einsum("k,k...->...", best_shares(terms, others, loss), forecasts[:, start:end])
     outputs = {
         "predictions": None,
         "scores": None,
@@ -67,7 +65,7 @@ def blend(candidates: Mapping[str, Candidate], loss: str, options: Options) -> B
     blended = candidate_of(task, replace(rows, **outputs), options)  # type: ignore[arg-type]
     comparison = compare({BLEND: blended, **candidates}, loss, [(BLEND, name) for name in candidates])
     comparison.verdict = _verdict(comparison)
-    return Blend(dict(zip(candidates, _best_shares(terms, weights, loss).tolist(), strict=True)), comparison)
+    return Blend(dict(zip(candidates, best_shares(terms, weights, loss).tolist(), strict=True)), comparison)
 
 
 def _terms(forecasts: Array, labels: Array, loss: str) -> Array:
@@ -77,63 +75,6 @@ def _terms(forecasts: Array, labels: Array, loss: str) -> Array:
     if loss == "log_loss":
         return np.asarray(forecasts[:, np.arange(len(labels)), labels, None])
     return np.asarray(forecasts - (labels[:, None] == np.arange(forecasts.shape[2])))
-
-
-def _best_shares(terms: Array, weights: Array, loss: str) -> Array:
-    """Absolute error and log loss are minimised as a series of least-squares problems."""
-    weights, terms = weights.repeat(terms.shape[2]), terms.reshape(len(terms), -1)
-    if loss not in ("mae", "log_loss"):
-        return _least_squares(terms, weights)
-
-    def total(shares: Array) -> float:
-        return float((np.abs if loss == "mae" else log_losses)(shares @ terms) @ weights)
-
-    shares = np.full(len(terms), 1 / len(terms))
-    lowest = total(shares)
-    for _ in range(_MOST_ROUNDS if lowest else 0):
-        if loss == "mae":
-            tiny = 1e-6 * lowest / weights.sum()
-            target = _least_squares(terms, weights / np.maximum(np.abs(shares @ terms), tiny))
-        else:
-            target = _least_squares(terms / np.maximum(shares @ terms, SMALLEST_PROBABILITY) - 2, weights)
-        steps = (shares + (target - shares) / 2**halvings for halvings in range(12))
-        better = next(((value, step) for step in steps if (value := total(step)) < lowest), None)
-        if better is None:
-            break
-        gain, (lowest, shares) = lowest - better[0], better
-        if gain <= _CONVERGED * lowest or not lowest:
-            break
-    return shares
-
-
-def _least_squares(errors: Array, weights: Array) -> Array:
-    """The shares, none negative and summing to 1, whose blend of these errors has the least sum of squares.
-
-    An active-set search for non-negative least squares, with the sum as one more term and scaled back to 1.
-    """
-    gram = (errors * weights) @ errors.T
-    sizes = np.sqrt(gram.diagonal())
-    if not sizes.all():
-        return np.asarray(np.eye(len(gram))[sizes.argmin()])
-    # On a common scale, so that one wild forecast does not drown the others.
-    pull = sizes.min() / sizes
-    gram = gram / np.outer(sizes, sizes) + np.outer(pull, pull)
-    shares, free = np.zeros(len(gram)), np.zeros(len(gram), bool)
-    for _ in range(10 * len(gram)):
-        slopes = np.where(free, 0, pull - gram @ shares)
-        if slopes.max() <= 1e-12:
-            break
-        free[slopes.argmax()] = True
-        while True:
-            target = np.zeros(len(gram))
-            target[free] = np.linalg.lstsq(gram[np.ix_(free, free)], pull[free], rcond=None)[0]
-            if target.min() >= 0:
-                break
-            room = np.where(target < 0, shares / (shares - target), np.inf)
-            shares += room.min() * (target - shares)
-            free[room.argmin()] = False
-        shares = target
-    return np.asarray(shares * pull / (shares @ pull))
 
 
 def _verdict(comparison: Comparison) -> str:
