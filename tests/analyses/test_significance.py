@@ -40,8 +40,13 @@ def delong(labels, a, b):
     return gaps.mean(), error, 2 * stats.norm.sf(abs(gaps.mean()) / error)
 
 
+def with_a_few_close(scores):
+    return np.concatenate([np.nextafter(scores[-10:], 99), scores[-5:], [0.0, -0.0] * 3, scores[21:]])
+
+
 @pytest.mark.parametrize(
-    "change", [lambda s: s, np.round, np.float32, lambda s: 1 + s * 1e-14, lambda s: s.round() * -0.5]
+    "change",
+    [lambda s: s, np.round, np.float32, lambda s: 1 + s * 1e-14, lambda s: s.round() * -0.5, with_a_few_close],
 )
 def test_auc_has_delongs_test(client, random, change):
     _, columns = cases.logits(random, 500)

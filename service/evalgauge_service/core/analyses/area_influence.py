@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, dot, run_lengths, run_starts
+from ..arrays import Array, dot, run_lengths
 
 # The kinds of row at a step: negative and above its score, positive, and negative with its very score.
 _ABOVE, _POSITIVE, _TIED = range(3)
@@ -23,30 +23,31 @@ class _Steps(NamedTuple):
 
 def of_areas(scores: Array, labels: Array, weights: Array | None) -> tuple[Array, Array]:
     """For each row. Both areas change only at the steps, so rows of one kind at one step have the same influence."""
-    order, scores = _in_order(scores)
+    order, runs = _in_order(scores)
     labels = labels.take(order)
-    starts = labels.nonzero()[0]
-    if not len(starts):
+    if not labels.any():
         return np.zeros(len(labels)), np.zeros(len(labels))
-    places, firsts, ends = starts, np.arange(len(starts)), None
-    if (scores[1:] == scores[:-1]).any():
-        firsts = run_starts(scores.take(places))
-        runs = np.append(run_starts(scores), len(scores))
-        own_run = runs.searchsorted(places.take(firsts), "right")
-        starts, ends = runs.take(own_run - 1), runs.take(own_run)
+    if runs is None:
+        starts, ends = labels.nonzero()[0], None
+        firsts = np.arange(len(starts))
+    else:
+        counts = np.add.reduceat(labels, runs, dtype=np.int32)
+        held = (counts > 0).nonzero()[0]
+        starts, ends, counts = runs.take(held), np.append(runs[1:], len(labels)).take(held), counts.take(held)
+        firsts = counts.cumsum() - counts
     steps = _weigh(labels, None if weights is None else weights.take(order), starts, ends, firsts)
 
     # The tables have a column for the rows under the first step, and then one for each step.
     columns = len(starts) + 1
-    entries = np.zeros(len(labels), np.int32)
-    entries[starts] = 1
-    entries.cumsum(out=entries)
-    if ends is not None:
+    if ends is None:
+        entries = labels.cumsum(dtype=np.int32)
+    else:
+        entries = np.arange(columns, dtype=np.int32).repeat(np.diff(starts, prepend=0, append=len(labels)))
         entries += (~labels & (np.arange(len(labels)) < np.append(0, ends).take(entries))) * np.int32(_TIED * columns)
     entries += labels * np.int32(_POSITIVE * columns)
     by_row = np.empty(len(labels), np.intp)
     by_row[order] = entries
-    return _roc_table(steps).take(by_row), _precision_table(steps).take(by_row)
+    return _roc_table(steps).take(by_row, mode="clip"), _precision_table(steps).take(by_row, mode="clip")
 
 
 def _weigh(labels: Array, weights: Array | None, starts: Array, ends: Array | None, firsts: Array) -> _Steps:
@@ -76,8 +77,9 @@ def _roc_table(steps: _Steps) -> Array:
     if steps.tied_negatives is not None:
         lost = lost - steps.tied_negatives / 2
         table[_TIED, 1:] = table[_ABOVE, :-1] - steps.positives / (2 * positives)
-    table[_POSITIVE, 1:] = 1 - lost / steps.negatives
-    table -= dot(table[_POSITIVE, 1:], steps.positives) / positives
+    won = np.divide(lost, -steps.negatives, out=table[_POSITIVE, 1:])
+    won += 1
+    table -= dot(won, steps.positives) / positives
     # DeLong's variance divides each side's squares by one row fewer than it has.
     table[_POSITIVE] *= 1 / np.sqrt(positives**2 - steps.squared[0])
     table[::_TIED] *= 1 / np.sqrt(np.float64(steps.negatives) ** 2 - steps.squared[1])
@@ -102,17 +104,26 @@ def _precision_table(steps: _Steps) -> Array:
     return table
 
 
-def _in_order(scores: Array) -> tuple[Array, Array]:
-    """An argsort, and the sorted values. A plain sort is far faster, so each row's number rides in the low bits."""
-    scores = scores.astype(np.float64, copy=False)
+def _in_order(scores: Array) -> tuple[Array, Array | None]:
+    """An argsort and, if any scores are equal, where each run of equal ones starts in it.
+
+    A plain sort is far faster than an argsort, so each row's number rides in the low bits of its score.
+    """
     low_bits = (1 << len(scores).bit_length()) - 1
-    keys = scores.view(np.int64) & ~low_bits
-    keys |= np.arange(len(scores))
+    keys = np.add(scores, 0.0, dtype=np.float64).view(np.int64)  # The sum turns -0 into 0.
+    keys &= ~low_bits
+    spare = np.arange(len(scores), dtype=np.int64)
+    keys |= spare
     keys.view(np.float64).sort()
+    # Only neighbours that agree in all the other bits can be equal, or out of place.
+    is_close = np.bitwise_xor(keys[1:], keys[:-1], out=spare[1:]).view(np.uint64) <= low_bits
     keys &= low_bits
-    scores = scores.take(keys)
-    if (scores[1:] < scores[:-1]).any():
-        # Only scores that differ in those bits alone are out of place, and a merge sort is quick to mend that.
-        mended = scores.argsort(kind="stable")
-        return keys.take(mended), scores.take(mended)
-    return keys, scores
+    is_rare = np.count_nonzero(is_close) < len(scores) // 8
+    places = (np.append(is_close, False) | np.append(False, is_close)).nonzero()[0] if is_rare else slice(None)
+    close = scores.take(keys[places])
+    if (close[1:] < close[:-1]).any():
+        mended = close.argsort(kind="stable")
+        keys[places], close = keys[places].take(mended), close.take(mended)
+    is_new = np.ones(len(scores), bool)
+    is_new[places] = np.append(True, close[1:] != close[:-1])[: len(close)]
+    return keys, None if is_new.all() else is_new.nonzero()[0]

@@ -1,11 +1,13 @@
 """The noise in each metric's difference between two candidates that were scored on the same rows."""
 
 import math
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real
+from ..arrays import Array, Real, in_parallel
 from ..tasks import Binary, Multiclass, Multilabel
 from . import influence
 from .candidates import Candidate
@@ -38,12 +40,19 @@ def paired_noise(a: RowByRow, b: RowByRow) -> dict[str, Noise]:
     _, rows, report = a.candidate
     squared = None if rows.weights is None else rows.weights**2
     effective = rows.count if squared is None else float(report.weight**2 / squared.sum())
-    noise = {} if a.decided is None or b.decided is None else _of_decisions(a, b, squared, effective)
-    for name in a.terms.keys() & b.terms.keys():
-        noise[name] = noise_of_mean(a.terms[name].values, b.terms[name].values, a.terms[name].weights)
-    for name in a.influences.keys() & b.influences.keys():
-        noise[name] = noise_of_influence(a.influences[name] - b.influences[name], squared, effective)
-        if name in _TESTED_AS and (base := noise[_TESTED_AS[name]]).variance > 0:
+
+    def of_mean(name: str) -> dict[str, Noise]:
+        return {name: noise_of_mean(a.terms[name].values, b.terms[name].values, a.terms[name].weights)}
+
+    def of_influence(name: str) -> dict[str, Noise]:
+        return {name: noise_of_influence(a.influences[name] - b.influences[name], squared, effective)}
+
+    jobs = [] if a.decided is None or b.decided is None else [partial(_of_decisions, a, b, squared, effective)]
+    jobs += [partial(of_mean, name) for name in a.terms.keys() & b.terms.keys()]
+    jobs += [partial(of_influence, name) for name in a.influences.keys() & b.influences.keys()]
+    noise = {name: each for found in in_parallel(call, jobs, rows.count) for name, each in found.items()}
+    for name in _TESTED_AS.keys() & noise.keys():
+        if (base := noise[_TESTED_AS[name]]).variance > 0:
             first, second = (side.candidate.report.metrics[_TESTED_AS[name]].value for side in (a, b))
             p_value = student_p((first - second) / math.sqrt(base.variance), max(base.freedom, 1))
             noise[name] = noise[name]._replace(test=base.test, freedom=base.freedom, p_value=p_value)

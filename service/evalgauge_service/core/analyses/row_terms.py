@@ -61,7 +61,9 @@ def _binary_losses(task: Binary, rows: Rows) -> dict[str, Array]:
     if task.score_type == "logit":
         against = np.where(rows.labels, -scores, scores)
         return {"log_loss": scoring.logit_losses(against), "brier": scoring.sigmoid(against) ** 2}
-    return {"log_loss": scoring.log_losses(np.abs(scores - ~rows.labels)), "brier": (scores - rows.labels) ** 2}
+    spare = scores - ~rows.labels
+    log_losses = scoring.log_losses(np.abs(spare, out=spare))
+    return {"log_loss": log_losses, "brier": np.square(np.subtract(scores, rows.labels, out=spare), out=spare)}
 
 
 def _multiclass_losses(task: Multiclass, rows: Rows) -> dict[str, Array]:
