@@ -4,7 +4,7 @@
 # ///
 """Generates the Python stubs from proto/. With --check, only says whether the committed ones are current.
 
-The generator's version becomes the lowest protobuf and grpcio that users can have, so it is an old one.
+Stubs refuse a protobuf or grpcio older than their generator, so this pins an old generator.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The package installs in a clean environment outside the checkout, and serves from there."""
+"""An installed copy serves without the source tree."""
 
 import os
 import subprocess

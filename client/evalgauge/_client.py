@@ -52,7 +52,7 @@ class _Base:
 
     @classmethod
     def local(cls, data_dir: str | os.PathLike[str] | None = None) -> Self:
-        """The same calls, errors and engine in this process. What it records is temporary without `data_dir`."""
+        """A client that runs the service inside this process. What it records is temporary without `data_dir`."""
         client = cls.__new__(cls)
         client._transport = Local(data_dir)
         return client

@@ -44,7 +44,7 @@ class InvalidInput(Error, ValueError):
 
 
 class NotFound(Error):
-    """The model is not registered."""
+    """There is no such model, slice column or version."""
 
     code = _Status("NOT_FOUND")
 

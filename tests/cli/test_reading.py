@@ -1,4 +1,4 @@
-"""Files as people save them give the clean file's result, or a message that names the cause."""
+"""Untidy files: each reads like its tidy twin, or is refused with the reason."""
 
 import bz2
 import gzip

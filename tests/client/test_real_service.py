@@ -1,3 +1,4 @@
+import dataclasses
 import pickle
 import subprocess
 import sys
@@ -90,17 +91,23 @@ def test_evaluating_in_process_loads_neither_grpc_nor_the_monitor():
     assert not loaded & {"grpc", "asyncio", "structlog", "sqlite3", "evalgauge_service.monitor"}
 
 
-def test_the_threshold_in_use_is_known_only_if_it_decided_every_row(client, model):
-    task, rows = eg.Binary(threshold=0.0), {"labels": [0, 1], "scores": [0.1, 0.9]}
+@pytest.mark.parametrize(
+    ("task", "rows"),
+    [
+        (eg.Binary(threshold=0), {"labels": [0, 1], "scores": [0.1, 0.9]}),
+        (eg.Multilabel(["a", "b"], threshold=0), {"labels": [[0, 1]], "scores": [[0.1, 0.9]]}),
+    ],
+)
+def test_the_threshold_in_use_is_known_only_if_it_decided_every_row(client, model, task, rows):
     report = client.evaluate(task, **rows)
     assert report.threshold_in_use == report.to_dict()["threshold_in_use"] == 0
     assert "The threshold in use is 0.0." in str(report)
-    decided = client.evaluate(task, **rows, predictions=[0, 1])
+    decided = client.evaluate(task, **rows, predictions=rows["labels"])
     assert decided.threshold_in_use is None
     assert "threshold in use" not in str(decided)
 
     client.register(model, task)
-    client.register(model, eg.Binary(threshold=0.3), version="v2")
+    client.register(model, dataclasses.replace(task, threshold=0.3), version="v2")
     assert client.query(model).threshold_in_use is None
     for version in ("v1", "v2"):
         client.record(model, version=version, **rows)

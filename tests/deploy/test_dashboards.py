@@ -1,4 +1,4 @@
-"""The dashboards' queries, against a real Prometheus that scrapes the demo."""
+"""Asks Prometheus every dashboard query, with the demo as its target."""
 
 import json
 import re

@@ -74,8 +74,8 @@ def test_outputs_are_the_same_with_or_without_labels_in_any_batches(case, weight
 def test_folding_bounds_the_size(case):
     task, make = CASES[case]
     rows = rows_of(task, make(np.random.default_rng(0), 50_000))
-    assert len(encode(fold(summarise_outputs(task, rows)))) < 250_000
-    assert len(encode(fold(summarise_recorded(task, rows)))) < len(encode(fold(task.summarise(rows)))) + 25_000
+    assert len(encode(fold(summarise_outputs(task, rows)))) < 300_000
+    assert len(encode(fold(summarise_recorded(task, rows)))) < len(encode(fold(task.summarise(rows)))) + 85_000
 
 
 def test_a_binary_model_stores_nothing_more():

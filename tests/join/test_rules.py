@@ -226,8 +226,10 @@ class TestDefaultLabel:
         assert outcomes(client.query("m")) == (1, 0, 0, 0)
 
     def test_rows_without_ids_are_held_back_too(self, client, send, simulation):
-        send(labels=[1], scores=[0.9])
-        send(scores=[0.9, 0.1])
+        send(labels=[1, 0, 0], scores=[0.9, 0.9, 0.1])
+        with pytest.raises(eg.InvalidInput, match="need ids"):
+            send(scores=[0.9])
+        assert "provisional=True" in client.query("m")["f1"].reason
         assert client.query("m").rows == 0
         simulation.wait(200 * DAY)
         simulation.upkeep()

@@ -1,4 +1,4 @@
-"""Bad input gets the right status and a short message that names the cause, and changes nothing."""
+"""Refused calls: their status, their message, and that the store is untouched."""
 
 import threading
 from math import inf, nan

@@ -24,12 +24,12 @@ ROWS = {"labels": [0, 1], "scores": [0.2, 0.9]}
 
 
 def failure_of(folder, *options):
-    """The last line from a server that must not start."""
+    """The error from a server that must not start."""
     command = [*COMMAND, "serve", "--port", "0", "--metrics-port", "0", "--data-dir", folder, *options]
     ended = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=60)
     assert ended.returncode != 0
     assert "Traceback" not in ended.stderr
-    return ended.stderr.splitlines()[-1]
+    return next(line for line in ended.stderr.splitlines() if line.startswith("Error"))
 
 
 def test_health(server):

@@ -24,7 +24,7 @@ def register(
     default_after: Span | None = None,
     objectives: str | Iterable[str] | None = None,
 ) -> Call[Model]:
-    """Creates a model. Registering the same task again succeeds; another task raises `Conflict`.
+    """Creates a model. It is safe to repeat; a different task raises `Conflict`.
 
     Args:
         version: Gives this version alone its own threshold, classes or cut-offs.

@@ -39,7 +39,7 @@ def evaluate(
 ) -> Call[Report]:
     """Reports on one batch, exactly. Nothing is stored.
 
-    A column is a list, a NumPy array, a pandas, Polars or Arrow column or table, or a tensor.
+    Columns may be lists, tensors, or the types of NumPy, pandas, Polars and Arrow.
 
     Args:
         task: What the model does, such as `Binary()`.
@@ -126,7 +126,7 @@ def history(
     curves: bool | int = False,
     choose_threshold: ThresholdGoal | None = None,
 ) -> Call[History]:
-    """One report per `step`, such as "1h", oldest first, empty steps included. The rest is as in `query`."""
+    """One report per `step`, such as "1h", from the first row to the last. The rest is as in `query`."""
     request = service_pb2.HistoryRequest(
         selection=selection_message(model, version, window, start, end, slice, clock, provisional),
         step=duration_message("step", step),

@@ -19,4 +19,4 @@ class Request(NamedTuple):
 T = TypeVar("T")
 Call: TypeAlias = Generator[Request, Any, T]
 Data: TypeAlias = Any
-"""A list, a NumPy array, a pandas, Polars or Arrow column or table, or a tensor."""
+"""A column or matrix, in any of the forms that `make_batch` reads."""

@@ -22,7 +22,7 @@ class Drawable:
         `history` is what `client.history` returned, to be drawn on the same page.
         """
         if not _can_draw():
-            raise ImportError('Drawing needs the "files" extra: pip install "evalgauge[files]"')
+            raise ImportError('Drawing needs the "files" extra: in a clone of evalgauge, run pip install ".[files]"')
         from evalgauge import _visual
 
         return _visual.page(self, title, history)

@@ -18,7 +18,7 @@ class Metric:
     """One number, and how far to trust it.
 
     `value` is None if the metric is undefined, and `reason` then says why; `float(metric)` is then NaN.
-    `low` and `high` are its interval. `error_bound` is how far a value read from a sketch can be from the exact one.
+    `low` and `high` are its interval. `error_bound` is the most that compressing stored rows can have moved `value`.
     """
 
     value: float | None

@@ -109,7 +109,7 @@ class Report(Drawable):
 
     @cached_property
     def weak_slices(self) -> list[WeakSlice]:
-        """Slices that are significantly worse than the rest of their column, strongest evidence first."""
+        """Slices that trail the rest of their column by more than chance explains, strongest evidence first."""
         return [WeakSlice.from_message(each) for each in self._message.weak_slices]
 
     @cached_property

@@ -93,7 +93,7 @@ class Batch(google.protobuf.message.Message):
 
     @property
     def predictions(self) -> global___Column:
-        """What the model decided. Given with `scores`, the counts come from these and the curves from the scores."""
+        """What the model decided. If there are `scores` too, these override the threshold in the confusion matrix."""
 
     @property
     def scores(self) -> global___Column:

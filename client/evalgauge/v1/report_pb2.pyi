@@ -240,7 +240,7 @@ class Report(google.protobuf.message.Message):
     confidence: builtins.float
     """The level of the intervals."""
     threshold_in_use: builtins.float
-    """Binary only: the threshold that turned scores into decisions. Unset if there are no rows, or if decisions came
+    """Binary and multilabel: the threshold that turned scores into decisions. Unset with no rows, or if decisions came
     from `predictions` or from several thresholds.
     """
     @property
@@ -277,7 +277,7 @@ class Report(google.protobuf.message.Message):
 
     @property
     def weak_slices(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WeakSlice]:
-        """Slices that are significantly worse than the rest of their column, strongest evidence first."""
+        """Slices that trail the rest of their column by more than chance explains, strongest evidence first."""
 
     @property
     def start(self) -> google.protobuf.timestamp_pb2.Timestamp:
@@ -352,7 +352,7 @@ class Labelling(google.protobuf.message.Message):
     """Predictions made in the range, labelled or not."""
     coverage: builtins.float
     """The share of them that have a label. On the completion clock it is taken over the range moved back by
-    `delay_p90_seconds`, where labels should have come.
+    `delay_p90_seconds`, where labels should have come. Unset for a model with a default label.
     """
     delay_median_seconds: builtins.float
     """From a prediction to a label that was sent apart, for the report's rows."""
@@ -405,7 +405,7 @@ class Metric(google.protobuf.message.Message):
     ERROR_BOUND_FIELD_NUMBER: builtins.int
     REASON_FIELD_NUMBER: builtins.int
     value: builtins.float
-    """Unset if the metric is undefined for these rows; `reason` then says why. Undefined is never 0."""
+    """Unset if the metric is undefined for these rows; `reason` then says why."""
     std_error: builtins.float
     """Sampling error. Unset where it cannot be estimated."""
     low: builtins.float

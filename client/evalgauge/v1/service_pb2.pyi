@@ -279,8 +279,9 @@ global___Objective = Objective
 
 @typing.final
 class DefaultLabel(google.protobuf.message.Message):
-    """What it means when no label comes, such as no chargeback or no click. A real label always beats it.
-    Reports and gauges then cover only predictions older than `after`, and windows end there.
+    """The label of a prediction for which none is sent. One that is sent replaces it, however late.
+    Predictions younger than `after` stay out of reports and gauges, and windows end at that age.
+    Such a model refuses outputs that have neither labels nor ids, since nothing could replace their label.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -306,7 +307,7 @@ global___DefaultLabel = DefaultLabel
 
 @typing.final
 class MutedWarnings(google.protobuf.message.Message):
-    """Warnings that a model lives with. They are left out of its reports and gauges."""
+    """Codes of warnings to keep out of a model's reports and gauges."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -365,9 +366,9 @@ class RecordRequest(google.protobuf.message.Message):
     version: builtins.str
     """Default "default"."""
     batch_id: builtins.str
-    """Makes retries safe. The same id for the same model gets the first answer and counts once; with other content
-    it gets ALREADY_EXISTS. Ids are remembered for seven days. The id of a backfill (a batch with `times` more
-    than an hour old) is remembered for as long as its rows are kept. If empty, every call counts.
+    """Makes retries safe. If the model has seen this id, nothing is stored: the same rows get their receipt again,
+    and other rows get ALREADY_EXISTS. Ids are remembered for seven days, and that of a backfill (a batch with
+    `times` more than an hour old) for as long as its rows are kept. If empty, every call counts.
     """
     on_invalid: global___OnInvalid.ValueType
     @property

@@ -34,7 +34,7 @@ class EvalGaugeServiceStub(object):
     INVALID_ARGUMENT    bad input; the message names the cause
     UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
     PERMISSION_DENIED   the token does not allow this call, or not on this model
-    NOT_FOUND           the model is not registered
+    NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
     ALREADY_EXISTS      a model, version or batch id is in use with other content
     RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
     UNAVAILABLE         the server or its store is away or busy; retry with back-off
@@ -172,7 +172,7 @@ class EvalGaugeServiceServicer(object):
     INVALID_ARGUMENT    bad input; the message names the cause
     UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
     PERMISSION_DENIED   the token does not allow this call, or not on this model
-    NOT_FOUND           the model is not registered
+    NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
     ALREADY_EXISTS      a model, version or batch id is in use with other content
     RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
     UNAVAILABLE         the server or its store is away or busy; retry with back-off
@@ -204,7 +204,7 @@ class EvalGaugeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Register(self, request, context):
-        """Creates a model, or gives one of its versions its own task. Registering the same task again succeeds.
+        """Creates a model, or sets the task of one version. It is safe to repeat, as at every start of a sender.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -462,7 +462,7 @@ class EvalGaugeService(object):
     INVALID_ARGUMENT    bad input; the message names the cause
     UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
     PERMISSION_DENIED   the token does not allow this call, or not on this model
-    NOT_FOUND           the model is not registered
+    NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
     ALREADY_EXISTS      a model, version or batch id is in use with other content
     RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
     UNAVAILABLE         the server or its store is away or busy; retry with back-off

@@ -26,7 +26,7 @@ class EvalGaugeServiceStub:
       INVALID_ARGUMENT    bad input; the message names the cause
       UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
       PERMISSION_DENIED   the token does not allow this call, or not on this model
-      NOT_FOUND           the model is not registered
+      NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
       ALREADY_EXISTS      a model, version or batch id is in use with other content
       RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
@@ -60,7 +60,7 @@ class EvalGaugeServiceStub:
         evalgauge.v1.service_pb2.RegisterRequest,
         evalgauge.v1.service_pb2.RegisterResponse,
     ]
-    """Creates a model, or gives one of its versions its own task. Registering the same task again succeeds."""
+    """Creates a model, or sets the task of one version. It is safe to repeat, as at every start of a sender."""
 
     Record: grpc.UnaryUnaryMultiCallable[
         evalgauge.v1.service_pb2.RecordRequest,
@@ -182,7 +182,7 @@ class EvalGaugeServiceAsyncStub:
       INVALID_ARGUMENT    bad input; the message names the cause
       UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
       PERMISSION_DENIED   the token does not allow this call, or not on this model
-      NOT_FOUND           the model is not registered
+      NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
       ALREADY_EXISTS      a model, version or batch id is in use with other content
       RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
@@ -215,7 +215,7 @@ class EvalGaugeServiceAsyncStub:
         evalgauge.v1.service_pb2.RegisterRequest,
         evalgauge.v1.service_pb2.RegisterResponse,
     ]
-    """Creates a model, or gives one of its versions its own task. Registering the same task again succeeds."""
+    """Creates a model, or sets the task of one version. It is safe to repeat, as at every start of a sender."""
 
     Record: grpc.aio.UnaryUnaryMultiCallable[
         evalgauge.v1.service_pb2.RecordRequest,
@@ -337,7 +337,7 @@ class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
       INVALID_ARGUMENT    bad input; the message names the cause
       UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
       PERMISSION_DENIED   the token does not allow this call, or not on this model
-      NOT_FOUND           the model is not registered
+      NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
       ALREADY_EXISTS      a model, version or batch id is in use with other content
       RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
@@ -376,7 +376,7 @@ class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
         request: evalgauge.v1.service_pb2.RegisterRequest,
         context: _ServicerContext,
     ) -> typing.Union[evalgauge.v1.service_pb2.RegisterResponse, collections.abc.Awaitable[evalgauge.v1.service_pb2.RegisterResponse]]:
-        """Creates a model, or gives one of its versions its own task. Registering the same task again succeeds."""
+        """Creates a model, or sets the task of one version. It is safe to repeat, as at every start of a sender."""
 
     @abc.abstractmethod
     def Record(

@@ -50,10 +50,10 @@ global___ScoreType = ScoreType
 @typing.final
 class Task(google.protobuf.message.Message):
     """What a model does, and so which columns a batch has and which metrics its report has.
-    Nothing here is ever guessed from a batch.
+    The service takes these settings as given, whatever the values in a batch look like.
 
-    Classes are named by text. A value matches a class by its exact text, or else by its value as a number or
-    boolean, so 1, 1.0, "1" and true are one class.
+    Classes are named by text. A value is looked up as text first, and then by the number or boolean that it
+    spells: the class "1" also takes 1, 1.0 and true.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -105,7 +105,7 @@ class Binary(google.protobuf.message.Message):
     needs this too unless `positive` is 1.
     """
     threshold: builtins.float
-    """A score at or above it is positive. Default 0.5."""
+    """The lowest score that counts as positive. Default 0.5."""
     score_type: global___ScoreType.ValueType
     def __init__(
         self,
@@ -173,7 +173,7 @@ class Multilabel(google.protobuf.message.Message):
     THRESHOLD_FIELD_NUMBER: builtins.int
     SCORE_TYPE_FIELD_NUMBER: builtins.int
     threshold: builtins.float
-    """A score at or above it is positive. Default 0.5."""
+    """The lowest score that counts as positive. Default 0.5."""
     score_type: global___ScoreType.ValueType
     @property
     def classes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -207,8 +207,8 @@ global___Regression = Regression
 @typing.final
 class Ranking(google.protobuf.message.Message):
     """Items ordered for a query. Columns: `groups`, `labels` (relevance; above 0 is relevant) and `scores`
-    (highest first; -Infinity marks an item that was judged and not returned).
-    A group's rows share one weight, time and slice. Without `ids`, a group is whole within one batch.
+    (highest first; give -Infinity to a labelled item that the model did not offer).
+    A group's rows share one weight, time and slice. Only with `ids` can a group span batches.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor

@@ -86,7 +86,7 @@ def kolmogorov_smirnov(pairs: Sequence[Pair], confidence: float) -> Estimate:
     noise = np.array([1 / pair.window.rows + 1 / pair.reference.rows for pair in pairs])
     reach = dot(shares, np.sqrt(noise * math.log(2 / (1 - confidence)) / 2))
     bound = dot(shares, np.array([pair.gap_error for pair in pairs]))
-    return Estimate(value, math.nan, max(value - reach, 0), min(value + reach, 1), bound)
+    return Estimate(value, math.nan, max(value - reach - bound, 0), min(value + reach + bound, 1), bound)
 
 
 def pooled(pairs: Sequence[Pair]) -> tuple[Binned, Binned]:
@@ -120,8 +120,10 @@ def _divergence(
     referred = scale * shares / [pair.reference.rows for pair in pairs]
     by_chance = dot(np.maximum(freedom, 1), own + referred)
     reach = two_sided_z(confidence) * math.sqrt(own.max() + referred.sum())
-    low = max(max(math.sqrt(value) - reach, 0) ** 2 - _THIN_BINS * by_chance, 0)
-    return Estimate(value, math.nan, low, (math.sqrt(value) + reach) ** 2, dot(shares, bounds))
+    # A sketch's errors can only add to a small distance, and with many rows they outweigh chance.
+    bound = dot(shares, bounds)
+    low = max(max(math.sqrt(max(value - bound, 0)) - reach, 0) ** 2 - _THIN_BINS * by_chance, 0)
+    return Estimate(value, math.nan, low, (math.sqrt(value + bound) + reach) ** 2, bound)
 
 
 def _sum_of_terms(pair: Pair, terms: Callable[[Array, Array, Pair], Array]) -> tuple[float, float]:

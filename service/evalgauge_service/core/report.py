@@ -1,4 +1,4 @@
-"""A report is a pure function of a summary."""
+"""Makes a report from a summary."""
 
 import math
 from collections.abc import Collection

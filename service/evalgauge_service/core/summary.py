@@ -14,9 +14,9 @@ Summary: TypeAlias = dict[str, Any]
 FULL_POINTS = 4_000
 SLICE_POINTS = 512
 _FEWEST_POINTS = 64
-# Sketches under this name serve no metric, and get few points.
+# Sketches under this name serve no metric, and get a quarter of the points.
 ASIDE = "aside"
-_ASIDE_POINTS = 128
+LABEL_DELAY = "label_delay"
 
 
 def merge(summaries: Sequence[Summary]) -> Summary:
@@ -34,12 +34,13 @@ def merge(summaries: Sequence[Summary]) -> Summary:
 def fold(summary: Summary, points: int = FULL_POINTS) -> Summary:
     """Bounds the size of a summary, at the price of some error in what is read from its sketches."""
     if ASIDE in summary:
-        aside = _map_sketches(summary[ASIDE], lambda name, sketch: sketch.folded(_ASIDE_POINTS))
+        aside = fold(summary[ASIDE], points // 4)
         return fold({name: part for name, part in summary.items() if name != ASIDE}, points) | {ASIDE: aside}
     count = sum(1 for _ in _sketches(summary))
     each = max(int(points * (2 / max(count, 2)) ** 0.5), _FEWEST_POINTS)
     # Two like distributions on one grid would err the same way at every point; on different grids it cancels.
-    return _map_sketches(summary, lambda name, sketch: sketch.folded(each * 15 // 16 if name == "negative" else each))
+    special = {"negative": each * 15 // 16, LABEL_DELAY: 2 * _FEWEST_POINTS}
+    return _map_sketches(summary, lambda name, sketch: sketch.folded(special.get(name, each)))
 
 
 def without_sketches(summary: Summary) -> Summary:

@@ -37,6 +37,8 @@ def take_in(model: Model, version: str, batch: Batch, skip: bool, now: float) ->
         version = version or DEFAULT_VERSION
         task = model.task_of(version)
         refuse_other_columns(reader, f"a {task.kind} batch", {*task.columns, "weights", "times", "ids"})
+        if model.settings.default_label and not (has_labels or reader.has("ids")):
+            raise InvalidInput("these rows need ids, or no label could ever replace the model's default label")
     else:
         # A version says only which columns a multilabel matrix has.
         task, version = model.task_of(version) if version else model.shared_task, NO_VERSION
@@ -69,7 +71,7 @@ def digest_of(batch: Batch, version: str, skip: bool) -> bytes:
 
 
 def _hashed(reader: Reader, name: str) -> Array:
-    """Equal where the text is, so the id 123 is the id "123"."""
+    """Hashes an id's text, so a number and its digits are one id."""
     column = reader.column(name)
     if column.dictionary is None:
         column = _numbers_as_text(reader, name, column.values)

@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from ..core import limits
-from ..core.errors import InvalidInput
+from ..core.drift import DRIFT_MEASURES
+from ..core.errors import InvalidInput, listing, quote
+from ..core.estimates import Estimate
 from ..core.outputs import outputs_of
 from ..core.report import Options, Report, make_report
 from ..core.running import Compared, Labelling, Running
-from ..core.summary import ASIDE, FULL_POINTS, SLICE_POINTS, Summary, counter, fold, merge, without_errors
+from ..core.summary import ASIDE, FULL_POINTS, LABEL_DELAY, SLICE_POINTS, Summary, counter, fold, merge, without_errors
 from ..core.tasks import Task
 from ..store.parts import Part
 from . import kinds
@@ -135,8 +137,23 @@ def report_on(
         running = Running(_labelling(view, selection, chosen, summary, expected_delay), compared)
     options = replace(options, muted=view.model.settings.muted)
     report = make_report(_task(view, selection), summary, options, sliced, running)
+    _explain_gaps(report, view, selection, [version for version in versions if not view.model.reference_id(version)])
     report.covers = _covered(view, chosen.span, chosen.labelled + chosen.predicted, (selection.slice or [""])[0])
     return report
+
+
+def _explain_gaps(report: Report, view: View, selection: Selection, without_reference: Sequence[str]) -> None:
+    """Gives the reasons that only the store knows."""
+    model, reason = view.model, ""
+    if selection.version and selection.version not in model.versions:
+        reason = f"there is no version {quote(selection.version)}; the model has {listing([*model.versions]) or 'none'}"
+    elif not report.rows and model.settings.default_label and not selection.provisional:
+        reason = "no rows are older than the default label's delay; provisional=True includes younger ones"
+    if reason:
+        report.metrics = dict.fromkeys(report.metrics, Estimate(math.nan, reason=reason))
+    if without_reference and model.reference_ids and not selection.slice:
+        reason = f"version {quote(without_reference[0])} has no reference"
+        report.drift = dict.fromkeys(DRIFT_MEASURES, Estimate(math.nan, reason=reason))
 
 
 def _shrunk(summary: Summary, options: Options, is_minor: bool) -> Summary:
@@ -182,7 +199,7 @@ def _covered(view: View, span: Span, found: Sequence[Part], column: str) -> tupl
 
 
 def _labelling(view: View, selection: Selection, chosen: Chosen, summary: Summary, expected_delay: float) -> Labelling:
-    delays = summary.get(ASIDE, {}).get("label_delay")
+    delays = summary.get(ASIDE, {}).get(LABEL_DELAY)
     median, p90 = (math.nan, math.nan) if delays is None else map(float, delays.quantile([0.5, 0.9]))
     labelled, predicted = chosen[:2]
     if view.model.settings.default_label:

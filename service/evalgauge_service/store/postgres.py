@@ -1,4 +1,4 @@
-"""PostgreSQL as the database of any number of equal replicas. It holds the locks as well as the state."""
+"""The store on PostgreSQL, which replicas share and take their locks from."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager

@@ -20,7 +20,7 @@ def migrate(data_dir: Path, database_url: str) -> None:
     try:
         from ...store.transfer import copy_to_postgres
     except ImportError:
-        raise click.ClickException("PostgreSQL needs the extra: install evalgauge[postgres]") from None
+        raise click.ClickException('PostgreSQL needs an extra: in a clone, run pip install ".[postgres]"') from None
     try:
         copied = copy_to_postgres(data_dir, database_url)
     except (StoreError, StoreUnavailable) as error:

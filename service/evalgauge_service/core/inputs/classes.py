@@ -23,7 +23,7 @@ def number_in(text: str) -> Decimal | None:
 
 
 class ClassIndex:
-    """Finds a class by its exact text, or else by its value."""
+    """Looks a value up as text, and then as the number that it spells."""
 
     def __init__(self, classes: Sequence[str]) -> None:
         self._by_text = {name: index for index, name in enumerate(classes)}

@@ -74,7 +74,7 @@ def _of_positive_class(reading: Reading, ratio: Ratio) -> Estimate:
 
 
 def _average(reading: Reading, ratio: Ratio, importance: Array, by_support: bool = False) -> Estimate:
-    """An undefined term counts as 0, so that ignoring a class never flatters a model."""
+    """A class whose ratio is 0/0 scores 0: otherwise never predicting a hard class would raise the mean."""
     counts = reading.counts
     values = np.fmax(per_class(reading, ratio).value, 0)
     shares = importance / importance.sum()

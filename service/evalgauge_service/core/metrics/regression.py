@@ -95,7 +95,7 @@ def mape(reading: Reading) -> Estimate:
     return on_log_scale(moments.mean, moments.variance_of_mean(), reading.z)
 
 
-@metric("wape", REGRESSION, "Sum of absolute errors over the sum of absolute labels.", "lower")
+@metric("wape", REGRESSION, "Total absolute error, as a fraction of the labels' total magnitude.", "lower")
 def wape(reading: Reading) -> Estimate:
     reading.part("mape", "every label is 0")
     labels, _ = _mean(reading, Variable.ABSOLUTE_LABEL)

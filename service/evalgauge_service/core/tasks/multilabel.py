@@ -81,6 +81,8 @@ class Multilabel(Task):
         summary["outcomes"] = dict(zip(self.classes, map(Sums, summary["outcomes"].values), strict=True))
         if by_class is not None:
             summary |= scoring.sketches_by_class(self.classes, by_class, labels.__getitem__, rows.weights)
+        if rows.predictions is None:
+            summary["thresholds"] = {repr(self.threshold): Sums(rows.count)}
         return summary
 
 

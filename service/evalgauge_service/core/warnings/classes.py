@@ -87,7 +87,7 @@ def missing_class(reading: Reading) -> Finding | None:
     return Finding("warning", message, {"classes": len(names)}, names)
 
 
-@warning("NEVER_PREDICTED", CLASSIFICATION, "A class has labels and is never predicted.")
+@warning("NEVER_PREDICTED", CLASSIFICATION, "The model never chooses a class that occurs among the labels.")
 def never_predicted(reading: Reading) -> Finding | None:
     ignored = (reading.counts.support > 0) & (reading.counts.predicted == 0)
     if not ignored.any():

@@ -1,6 +1,6 @@
 """Segments: rows with ids, filed by version and bucket beside the parts that summarise them.
 
-A sketch cannot give a row back, so a correction makes a segment's parts again from its rows.
+A row cannot be taken out of a summary, so a correction makes a segment's parts again from its rows.
 """
 
 from collections import Counter, defaultdict
@@ -12,7 +12,7 @@ from ...core import codec
 from ...core.arrays import Array, pick, rows_by_code, run_starts
 from ...core.parts.sketch import Sketch
 from ...core.parts.sums import Sums
-from ...core.summary import ASIDE, Summary, merge
+from ...core.summary import ASIDE, LABEL_DELAY, Summary, merge
 from ...store import Cursor, held, parts
 from ...store.database import new_id
 from ...store.held import Segment
@@ -170,7 +170,7 @@ def _label_timing(rows: Table) -> Summary:
     timing: Summary = {"defaulted_rows": Sums(int(rows["defaulted"].sum()))} if "defaulted" in rows else {}
     delays = pick(rows["delay"], (rows["delay"] >= 0).nonzero()[0])
     assert delays is not None
-    return timing | {ASIDE: {"label_delay": Sketch.of(delays.astype(np.float64), None)}} if len(delays) else timing
+    return timing | {ASIDE: {LABEL_DELAY: Sketch.of(delays.astype(np.float64), None)}} if len(delays) else timing
 
 
 def _read(cursor: Cursor, model: Model, segments: Sequence[Segment]) -> Table:

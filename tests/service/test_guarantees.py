@@ -1,4 +1,4 @@
-"""What the service promises, each against a real server process."""
+"""Durability, retries, atomic batches and freshness, tested on a server process."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
