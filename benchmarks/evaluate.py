@@ -84,7 +84,10 @@ def run_case(name: str, sizes: list[int], interfaces: dict, results: dict) -> No
 
 def print_results(names: list[str], sizes: list[int], interfaces: list[str], results: dict) -> None:
     def ratio(interface: str, key: tuple[str, int]) -> str:
-        return f"{results['peer'][key] / results[interface][key]:.2g}" if key in results[interface] else ""
+        if key not in results[interface]:
+            return ""
+        times = results["peer"][key] / results[interface][key]
+        return f"{times:.{1 if times >= 1 else 2}f}"
 
     for interface in interfaces:
         print(f"{INTERFACES[interface]}: the fastest peer's time over evalgauge's\n")

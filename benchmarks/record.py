@@ -20,7 +20,7 @@ from tests.simulation import DAY, HOUR, MINUTE, Simulation
 from .cases import scored
 from .harness import milliseconds, print_table, race, timed
 
-ROUNDS = 5
+ROUNDS = 3
 CALLERS = 8
 ECHO_SERVER = """
 import sys, grpc
@@ -46,8 +46,8 @@ def in_threads(call, items: list, callers: int) -> None:
         list(pool.map(lambda own: [call(item) for item in own], [items[start::callers] for start in range(callers)]))
 
 
-def torchmetrics(batches: list[dict]) -> None:
-    metrics = BinaryAUROC(thresholds=200), BinaryF1Score()
+def torchmetrics(batches: list[dict], bins: int) -> None:
+    metrics = BinaryAUROC(thresholds=bins), BinaryF1Score()
     for batch in batches:
         for metric in metrics:
             metric.update(torch.as_tensor(batch["scores"]), torch.as_tensor(batch["labels"]))
@@ -80,11 +80,12 @@ def ingest() -> None:
         subprocess.Popen([sys.executable, "-c", ECHO_SERVER], **pipes) as echo_server,
         grpc.insecure_channel(f"127.0.0.1:{int(echo_server.stdout.readline())}") as channel,
     ):
-        remote, in_process, peer = rates(
+        remote, in_process, coarse, fine = rates(
             10_000 * len(large),
             lambda: recorded(client, large, 1),
             lambda: recorded(local, large, 1),
-            lambda: torchmetrics(large),
+            lambda: torchmetrics(large, 100),
+            lambda: torchmetrics(large, 200),
         )
         echo = channel.unary_unary("/echo/Echo")
         calls, echoes = rates(
@@ -92,10 +93,11 @@ def ingest() -> None:
         )
         rows = list(zip(*(column.tolist() for column in scored(50_000).values()), strict=True))
         [added] = rates(len(rows), lambda: through_recorder(client, rows))
-    binned = "TorchMetrics' binned AUC and F1, in memory"
+    binned = "TorchMetrics' AUC in {} bins and F1, in memory"
     table = [
-        ("rows a second, batches of 10,000, gRPC", remote, binned, peer),
-        ("the same, in process", in_process, binned, peer),
+        ("rows a second, batches of 10,000, gRPC", remote, binned.format(100), coarse),
+        ("the same", remote, binned.format(200), fine),
+        ("the same, in process", in_process, binned.format(100), coarse),
         (f"calls a second, batches of 100, {CALLERS} callers", calls, "an empty grpcio echo server", echoes),
     ]
     print_table(

@@ -93,6 +93,7 @@ class LayeredView(View):
         self._layers, self._allowance = layers, allowance
         self.version = ""  # if set, other versions' parts are not listed
         self._by_version: tuple[list[Part], dict[str, list[Part]]] = [], {}
+        self._unfolded: dict[Hashable, Summary] = {}  # the last bucket read, which another window may want finer
         self._filling: list[_Layer] = []
         self._whole: dict[Hashable, tuple[Sequence[Part], Summary]] = {}
 
@@ -157,7 +158,9 @@ class LayeredView(View):
         content = _Content.of(chosen)
         points = SLICE_POINTS if content.rows < _SMALL_SHARE * window_rows else points_for(chosen[0].slice_column)
         if (layer := self._layers.buckets.get((key[1:], content, points))) is None:
-            summary = fold(super()._merged(chosen, None), points)
+            if (key[1:], content) not in self._unfolded:
+                self._unfolded = {(key[1:], content): super()._merged(chosen, None)}
+            summary = fold(self._unfolded[key[1:], content], points)
             layer = self._layers.buckets[key[1:], content, points] = _Layer(content, summary)
         return layer
 

@@ -5,14 +5,18 @@ from math import isfinite
 from typing import Any
 
 import numpy as np
+from google.protobuf.wrappers_pb2 import BytesValue
 
 from evalgauge.v1 import report_pb2
 
+from ..core.arrays import Array
 from ..core.curves import Curve
 from ..core.estimates import Estimate
 from ..core.report import Report
 from ..core.thresholds import OperatingPoint, ThresholdChoice
 from ..core.warnings import Finding
+
+_LENGTH_DELIMITED = 2
 
 
 def fill_report(message: report_pb2.Report, report: Report) -> None:
@@ -85,9 +89,9 @@ def _fill_classes(message: report_pb2.Report, report: Report) -> None:
     if report.kind in ("binary", "multiclass"):
         message.confusion.SetInParent()
     if report.counts is not None and (confusion := report.counts.confusion) is not None:
-        message.confusion.labels.extend(confusion.labels.tolist())
-        message.confusion.predictions.extend(confusion.predictions.tolist())
-        message.confusion.weights.extend(confusion.sums[0].tolist())
+        _extend(message.confusion, "labels", confusion.labels.astype("<u4"))
+        _extend(message.confusion, "predictions", confusion.predictions.astype("<u4"))
+        _extend(message.confusion, "weights", confusion.sums[0].astype("<f8"))
 
 
 def _by_class(estimate: Estimate, size: int) -> tuple[list[list[float]], str]:
@@ -105,7 +109,7 @@ def _fill_curves(messages: Any, curves: Mapping[str, Curve]) -> None:
     for name, curve in curves.items():
         for field, values in curve._asdict().items():
             if values is not None:
-                getattr(messages[name], field).extend(values.tolist())
+                _extend(messages[name], field, values.astype("<f8"))
 
 
 def _fill_threshold(message: report_pb2.ThresholdChoice, choice: ThresholdChoice) -> None:
@@ -124,3 +128,10 @@ def _fill_known(message: Any, numbers: Mapping[str, Any]) -> None:
     for name, number in numbers.items():
         if isfinite(number):
             setattr(message, name, number if isinstance(number, int) else float(number))
+
+
+def _extend(message: Any, field: str, values: Array) -> None:
+    """For a repeated field of fixed width. On the wire it is like `bytes`, and merging those is far quicker."""
+    if len(values):
+        tag = message.DESCRIPTOR.fields_by_name[field].number << 3 | _LENGTH_DELIMITED
+        message.MergeFromString(bytes([tag]) + BytesValue(value=values.tobytes()).SerializeToString()[1:])

@@ -1,6 +1,7 @@
 """The embedded database: one SQLite file in a folder that one server holds."""
 
 import json
+import math
 import os
 import sqlite3
 import tempfile
@@ -16,6 +17,8 @@ from . import schema
 from .database import Cursor, ModelGone, NamedLocks, Result, StoreError, StoreUnavailable
 
 FILE_NAME = "evalgauge.db"
+# Reading every page takes up to 10 seconds a gigabyte, and a restart must not take minutes.
+_CHECKED_AT_START = 2**30
 _LARGEST_LOG = 256 * 2**20
 _PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOMEM", "SQLITE_CANTOPEN")
 
@@ -62,7 +65,7 @@ class SqliteDatabase:
         try:
             if not holds_store(folder):
                 _create(self._path)
-            found = check_file(self._path)
+            found = check_file(self._path, whole_up_to=_CHECKED_AT_START)
             self._writer = self._connect()
             # FULL, since NORMAL can lose an acknowledged commit when the power goes.
             self._writer.executescript(
@@ -182,8 +185,11 @@ def holds_store(folder: Path) -> bool:
     return (folder / FILE_NAME).exists() or _log_of(folder / FILE_NAME).exists()
 
 
-def check_file(path: Path) -> int:
-    """The format of a store, or 0 if there is none. It only reads, so a store that is refused stays as it was."""
+def check_file(path: Path, whole_up_to: float = math.inf) -> int:
+    """The format of a store, or 0 if there is none. It only reads, so a store that is refused stays as it was.
+
+    Of a file over `whole_up_to` bytes, only the length and the table of models are checked.
+    """
     has_log = _log_of(path).exists() and _log_of(path).stat().st_size > 0
     if not (path.exists() or has_log):
         return 0
@@ -201,7 +207,8 @@ def check_file(path: Path) -> int:
             schema.refuse_if_newer(found, str(path))
             if not has_log and size % connection.execute("PRAGMA page_size").fetchone()[0]:
                 raise sqlite3.DatabaseError("the file is cut short")
-            if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            check = "PRAGMA quick_check(1)" if size <= whole_up_to else "PRAGMA quick_check(models)"
+            if (verdict := connection.execute(check).fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(verdict.splitlines()[-1])
     except (OSError, sqlite3.OperationalError) as error:
         raise StoreError(f"cannot open {path}: {error}") from None

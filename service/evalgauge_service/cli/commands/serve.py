@@ -1,5 +1,6 @@
 """`evalgauge serve`."""
 
+import gc
 import signal
 import sys
 import threading
@@ -71,6 +72,8 @@ def serve(log_level: str, **settings: Any) -> None:
     # A thread that is back from NumPy, SQLite or gRPC waits this long for one that is busy; by default 5 ms.
     sys.setswitchinterval(0.0005)
     configure_logging(log_level)
+    # Otherwise every full collection walks all that the imports made.
+    gc.freeze()
     with running(Settings(**settings)):
         # A signal that lands on another thread is handled only when this one wakes.
         while not stopping.wait(0.2):

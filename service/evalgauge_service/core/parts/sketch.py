@@ -50,7 +50,8 @@ class Sketch(NamedTuple):
         if all(part.weights is None for part in parts):
             return cls.of(values, None)
         weight = sum(part.weight for part in parts)
-        order = order_by_value(values)
+        # The stable sort finds the sorted runs and merges them, which is quickest while they are few.
+        order = values.argsort(kind="stable") if len(parts) <= 3 else order_by_value(values)
         weights = np.concatenate([part.point_weights() for part in parts]).take(order)
         errors = None
         if any(part.errors is not None for part in parts):

@@ -38,7 +38,7 @@ class Regression(Task):
         def run_summary(run: slice) -> Summary:
             return _moments(labels[run], predictions[run], pick(weights, run), centre, absolute_errors[run])
 
-        summary = merge(in_parallel(run_summary, blocks(rows.count, 4), rows.count))
+        summary = merge(in_parallel(run_summary, blocks(rows.count, 2), rows.count))
         return summary | {"absolute_errors": Sketch.of(absolute_errors, weights)}
 
     def _for_curves(self, rows: Rows) -> Summary:
