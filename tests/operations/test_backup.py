@@ -142,8 +142,7 @@ def test_a_backup_of_the_wrong_place_is_refused(stored, tmp_path):
 
 def test_a_large_store_that_is_cut_short_is_still_refused(stored, monkeypatch):
     monkeypatch.setattr("evalgauge_service.store.sqlite._CHECKED_AT_START", 0)
-    SqliteDatabase(stored).close()
-    path = stored / FILE_NAME
-    path.write_bytes(path.read_bytes()[:-8192])
+    SqliteDatabase(stored.parent).close()
+    stored.write_bytes(stored.read_bytes()[:-8192])
     with pytest.raises(StoreError, match="damaged"):
-        SqliteDatabase(stored)
+        SqliteDatabase(stored.parent)

@@ -67,7 +67,7 @@ def test_without_the_extra_a_cell_shows_text(run_cell):
 
 def test_without_the_extra_a_page_says_what_to_install(client, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ImportError, match=r"evalgauge\[files\]"):
+    with pytest.raises(ImportError, match=r"pip install \W+files"):
         client.evaluate(eg.Binary(), labels=[1], scores=[1]).to_html()
 
 
