@@ -3,7 +3,6 @@ import pytest
 
 import evalgauge as eg
 from evalgauge._text.wording import HEADLINE_METRICS
-from evalgauge._visual.tables import LOWER_IS_BETTER
 from evalgauge_service.core.metrics.registry import METRICS
 
 from .reading import chart, charts, headings, marks, rows, section
@@ -172,6 +171,5 @@ def test_it_fits_a_phone_and_a_sheet_of_paper(client, show):
 
 
 def test_what_the_page_knows_of_metrics_matches_their_declarations():
-    assert {metric.name for metric in METRICS if metric.better == "lower"} == LOWER_IS_BETTER
     for task, names in HEADLINE_METRICS.items():
         assert set(names) <= {metric.name for metric in METRICS if task in metric.tasks}

@@ -19,13 +19,11 @@ from evalgauge._text.wording import (
     weakest_first,
 )
 from evalgauge._visual.blocks import MOST_ROWS, Block, Cell, Note, Scale, Table, Words
+from evalgauge._visual.directions import BETTER
 
 _CLASSES_IN_ORDER = 10
 _ABSENT = Metric(None, None, None, None, 0, None)
-LOWER_IS_BETTER = {
-    *("false_positive_rate", "log_loss", "brier", "calibration_error", "hamming_loss", "no_relevant_rate"),
-    *("mse", "rmse", "mae", "mape", "wape", "max_error", "median_absolute_error", "p95_absolute_error"),
-}
+LOWER_IS_BETTER = {name for name, better in BETTER.items() if better == "lower"}
 
 
 def metrics(values: Mapping[str, Metric], confidence: float, noun: str = "metric", *, bars: bool = True) -> Block:
@@ -127,12 +125,12 @@ def scale_of(values: Iterable[Metric], guide: float | None = None) -> Scale:
 
 
 def direction(name: str) -> str:
-    return f"{'nearer 0' if name == 'bias' else 'lower' if name in LOWER_IS_BETTER else 'higher'} is better"
+    return f"{BETTER.get(name, 'higher')} is better"
 
 
 def shortfall(name: str, value: float | None) -> float:
     """Sorts a metric's values from best to worst."""
-    return math.inf if value is None else abs(value) if name == "bias" or name in LOWER_IS_BETTER else -value
+    return math.inf if value is None else abs(value) if name in BETTER else -value
 
 
 def _bar(scale: Scale, metric: Metric) -> Cell:
