@@ -1,6 +1,8 @@
 """A number."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,31 +33,30 @@ class Regression(Task):
     def _summarise(self, rows: Rows) -> Summary:
         labels, predictions, weights = rows.labels, rows.predictions, rows.weights
         assert predictions is not None
-
         centre = float(labels.mean() if weights is None else dot(labels, weights) / weights.sum())
-        absolute_errors = np.empty(rows.count)
 
-        def run_summary(run: slice) -> Summary:
-            return _moments(labels[run], predictions[run], pick(weights, run), centre, absolute_errors[run])
+        def sketch() -> Summary:
+            errors = predictions - labels
+            return {"absolute_errors": Sketch.of(np.abs(errors, out=errors), weights)}
 
-        summary = merge(in_parallel(run_summary, blocks(rows.count, 2), rows.count))
-        return summary | {"absolute_errors": Sketch.of(absolute_errors, weights)}
+        # The sort goes first: it is one long step, beside which another thread can get on with the short ones.
+        jobs: list[Callable[[], Summary]] = [sketch]
+        for run in blocks(rows.count, 2):
+            jobs.append(partial(_moments, labels[run], predictions[run], pick(weights, run), centre))
+        return merge(in_parallel(lambda job: job(), jobs, rows.count))
 
     def _for_curves(self, rows: Rows) -> Summary:
         assert rows.predictions is not None
         return {"residuals": Sketch.of(rows.predictions - rows.labels, rows.weights)}
 
 
-def _moments(
-    labels: Array, predictions: Array, weights: Array | None, centre: float, absolute_errors: Array
-) -> Summary:
-    """Also fills `absolute_errors`."""
+def _moments(labels: Array, predictions: Array, weights: Array | None, centre: float) -> Summary:
     variables = np.empty((len(Variable), len(labels)))
     label, squared_label, absolute_label, error, squared_error, absolute_error = variables
     np.square(np.subtract(labels, centre, out=label), out=squared_label)
     np.abs(labels, out=absolute_label)
     np.square(np.subtract(predictions, labels, out=error), out=squared_error)
-    absolute_errors[:] = np.abs(error, out=absolute_error)
+    np.abs(error, out=absolute_error)
     summary: Summary = {
         "errors": CentredMoments(centre, Moments.of(variables, weights)),
         "highest_label": Maximum(float(labels.max())),
