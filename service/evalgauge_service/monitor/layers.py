@@ -17,7 +17,7 @@ from .buckets import DAY, MINUTE, floor
 from .filing import points_for
 from .model import NO_VERSION, Model
 from .references import References
-from .reporting import grouped
+from .reporting import grouped, rows_in
 from .selection import Span
 from .view import View
 
@@ -46,7 +46,7 @@ class _Content(NamedTuple):
         return cls(
             min([part.start for part in parts]),
             max([part.start + part.width for part in parts]),
-            _rows(parts),
+            rows_in(parts),
             max([part.arrived for part in parts]),
             frozenset([part.id for part in parts if part.segment or not part.row_count]),
         )
@@ -119,7 +119,7 @@ class LayeredView(View):
         layers = [self._ended(ended, key)] if ended else []
         if len(ended) < len(chosen):
             layers.append(
-                self._bucket([part for part in chosen if part.start + part.width > settled], key, _rows(chosen))
+                self._bucket([part for part in chosen if part.start + part.width > settled], key, rows_in(chosen))
             )
             self._filling.append(layers[-1])
         self._whole[key] = chosen, merge([layer.summary for layer in layers])
@@ -163,10 +163,6 @@ class LayeredView(View):
             summary = fold(self._unfolded[key[1:], content], points)
             layer = self._layers.buckets[key[1:], content, points] = _Layer(content, summary)
         return layer
-
-
-def _rows(parts: Sequence[Part]) -> int:
-    return sum([part.row_count for part in parts])
 
 
 def _holds(core: _Layer, chosen: Sequence[Part]) -> bool:

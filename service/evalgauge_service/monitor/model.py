@@ -68,6 +68,10 @@ class Model:
             self._tasks[own] = own.among(self.settings.classes)
         return self._tasks[own]
 
+    def reported_task(self, version: str) -> Task:
+        """Of one version, or with none named, of them all."""
+        return self.task_of(version) if version else self.shared_task
+
     @cached_property
     def shared_task(self) -> Task:
         """Of all versions together, with classes in the order of `settings.classes`."""

@@ -116,14 +116,9 @@ class Monitor:
         with self.view(name, selection) as view:
             if selection.version and selection.version not in view.model.versions:
                 raise NotFound(f"model {quote(name)} has no version {quote(selection.version)}")
-            chosen = reporting.select(view, selection)
-            labelled, predicted = (reporting.grouped(parts, lambda part: part.version) for parts in chosen[:2])
-            pairs = [
-                reporting.version_summaries(
-                    view, version, reporting.Chosen(labelled.get(version, []), predicted.get(version, []), chosen.span)
-                )
-                for version in (labelled.keys() | predicted.keys()) - {NO_VERSION}
-            ]
+            by_version = reporting.select(view, selection).by_version()
+            by_version.pop(NO_VERSION, None)
+            pairs = [reporting.version_summaries(view, version, own) for version, own in by_version.items()]
         return merge([pair[0] for pair in pairs]), merge([pair[1] for pair in pairs])
 
 

@@ -14,7 +14,6 @@ from ..core.outputs import outputs_of
 from ..core.report import Options, Report, make_report
 from ..core.running import Compared, Labelling, Running
 from ..core.summary import ASIDE, FULL_POINTS, LABEL_DELAY, SLICE_POINTS, Summary, counter, fold, merge, without_errors
-from ..core.tasks import Task
 from ..store.parts import Part
 from . import kinds
 from .buckets import DAY, EVER, HOUR, MINUTE, ceiling, floor, width_at
@@ -35,6 +34,13 @@ class Chosen(NamedTuple):
     labelled: list[Part]
     predicted: list[Part]  # of kinds.PREDICTED; none for a slice
     span: Span
+
+    def by_version(self) -> dict[str, "Chosen"]:
+        """In order of name. Skipped labels are under NO_VERSION."""
+        labelled, predicted = (grouped(parts, lambda part: part.version) for parts in self[:2])
+        return {
+            it: Chosen(labelled.get(it, []), predicted.get(it, []), self.span) for it in sorted(labelled | predicted)
+        }
 
 
 def query(view: View, selection: Selection, options: Options, by: Sequence[str] = ()) -> Report:
@@ -63,7 +69,11 @@ def history(view: View, selection: Selection, step: float, options: Options) -> 
     labelled, predicted = (grouped(parts, lambda part: floor(part.start, width)) for parts in chosen[:2])
     starts = range(min(labelled | predicted), max(labelled | predicted) + 1, width) if found else range(0)
     limits.check_count("steps", len(starts), _MOST_STEPS)
-    numbers = len(starts) * max(len(_task(view, selection).class_names), 1) * (30 + 6 * options.curve_points)
+    numbers = (
+        len(starts)
+        * max(len(view.model.reported_task(selection.version).class_names), 1)
+        * (30 + 6 * options.curve_points)
+    )
     limits.check_count("numbers in one answer (steps by classes by curve points)", numbers, _MOST_NUMBERS)
     first, last, cutoff = chosen.span
     reports = []
@@ -112,18 +122,17 @@ def report_on(
     expected_delay: float = math.nan,
 ) -> Report:
     """With a `key`, each version is summarised apart, so that a view which remembers can share the work."""
-    labelled, predicted = (grouped(parts, lambda part: part.version) for parts in chosen[:2])
-    versions = sorted((labelled.keys() | predicted.keys()) - {NO_VERSION})
+    versions = chosen.by_version()
+    unversioned = versions.pop(NO_VERSION, Chosen([], [], chosen.span))
     is_compared = not selection.slice and all(map(view.model.reference_id, versions))
     compared = []
     if is_compared or key is not None:
-        summaries = [view.summary(labelled.get(NO_VERSION, []), key=(key, NO_VERSION))]
-        all_rows = _rows(chosen.labelled)
-        for version in versions:
-            own = Chosen(labelled.get(version, []), predicted.get(version, []) * is_compared, chosen.span)
-            pair = version_summaries(view, version, own, key)
+        summaries = [view.summary(unversioned.labelled, key=(key, NO_VERSION))]
+        all_rows = rows_in(chosen.labelled)
+        for version, own in versions.items():
+            pair = version_summaries(view, version, own if is_compared else own._replace(predicted=[]), key)
             if len(versions) > _VERSIONS_UNFOLDED:
-                is_minor = _rows(own.labelled) * _MINOR_VERSIONS < all_rows and not is_compared
+                is_minor = rows_in(own.labelled) * _MINOR_VERSIONS < all_rows and not is_compared
                 pair = _shrunk(pair[0], options, is_minor), fold(pair[1])
             summary, outputs = pair
             summaries.append(summary)
@@ -136,7 +145,7 @@ def report_on(
     if not selection.slice:
         running = Running(_labelling(view, selection, chosen, summary, expected_delay), compared)
     options = replace(options, muted=view.model.settings.muted)
-    report = make_report(_task(view, selection), summary, options, sliced, running)
+    report = make_report(view.model.reported_task(selection.version), summary, options, sliced, running)
     _explain_gaps(report, view, selection, [version for version in versions if not view.model.reference_id(version)])
     report.covers = _covered(view, chosen.span, chosen.labelled + chosen.predicted, (selection.slice or [""])[0])
     return report
@@ -184,8 +193,8 @@ def grouped(parts: Sequence[Part], key: Callable[[Part], _Key]) -> dict[_Key, li
     return dict(groups)
 
 
-def _task(view: View, selection: Selection) -> Task:
-    return view.model.task_of(selection.version) if selection.version else view.model.shared_task
+def rows_in(parts: Sequence[Part]) -> int:
+    return sum([part.row_count for part in parts])
 
 
 def _covered(view: View, span: Span, found: Sequence[Part], column: str) -> tuple[int, int]:
@@ -212,11 +221,11 @@ def _labelling(view: View, selection: Selection, chosen: Chosen, summary: Summar
             choose(listed, span, selection.version, wanted)[0]
             for wanted in (kinds.LABELLED["prediction"], kinds.PREDICTED)
         )
-    due = _rows(predicted)
-    coverage = min(_rows(labelled) / due, 1) if due else math.nan
+    due = rows_in(predicted)
+    coverage = min(rows_in(labelled) / due, 1) if due else math.nan
     defaulted, skipped = (int(counter(summary, name)) for name in ("defaulted_rows", "invalid_rows"))
     return Labelling(
-        _rows(chosen.predicted), coverage, median, p90, defaulted, *view.backlog(selection.version), skipped
+        rows_in(chosen.predicted), coverage, median, p90, defaulted, *view.backlog(selection.version), skipped
     )
 
 
@@ -234,7 +243,3 @@ def _moved_back(span: Span, delay: float, now: float) -> Span:
     end = ceiling(end, width) if width == MINUTE else floor(end, width)
     length = min(span.end, ceiling(now, MINUTE)) - span.start
     return Span(-EVER if span.start == -EVER else end - length, end)
-
-
-def _rows(parts: Sequence[Part]) -> int:
-    return sum(part.row_count for part in parts)

@@ -76,15 +76,12 @@ def read_windows(
     since = now - max(windows.values())
     active = {part.version for part in longest.labelled + longest.predicted} - {NO_VERSION}
     active |= {version.name for version in version_rows if (version.last_row or -EVER) > since}
-    by_version = {
-        name: [grouped(found, lambda part: part.version) for found in both[:2]] for name, both in chosen.items()
-    }
+    by_version = {name: in_window.by_version() for name, in_window in chosen.items()}
 
     def own(name: str, version: str) -> Chosen:
-        labelled, predicted = by_version[name]
-        return Chosen(
-            labelled.get(version, []) + labelled.get(NO_VERSION, []), predicted.get(version, []), chosen[name].span
-        )
+        nothing = Chosen([], [], chosen[name].span)
+        found, unversioned = (by_version[name].get(it, nothing) for it in (version, NO_VERSION))
+        return found._replace(labelled=found.labelled + unversioned.labelled)
 
     versions = {}
     for version in sorted(active):
@@ -117,7 +114,7 @@ def _judged(view: LayeredView, version: str, chosen: Mapping[str, Chosen], input
     reports: dict[str, Report] = {}
     breaches: Breaches = {}
     delay = math.nan
-    task = view.model.task_of(version) if version else view.model.shared_task
+    task = view.model.reported_task(version)
     view.version = version
     for name, in_window in chosen.items():
         selection = Selection(version, clock="completion")

@@ -26,6 +26,10 @@ class Variable(IntEnum):
 _UNIT: Array = np.eye(len(Variable))
 
 
+def has_constant_label(reading: Reading) -> bool:
+    return bool(reading.part("highest_label").value == -reading.part("negated_lowest_label").value)
+
+
 def _mean(reading: Reading, variable: Variable) -> tuple[Real, Real]:
     """And its variance."""
     moments: Moments = reading.part("errors").moments
@@ -77,7 +81,7 @@ def mae(reading: Reading) -> Estimate:
 
 @metric("r2", REGRESSION, "Share of the label's variance that the predictions explain; 0 for guessing the mean.")
 def r2(reading: Reading) -> Estimate:
-    if reading.part("highest_label").value == -reading.part("negated_lowest_label").value:
+    if has_constant_label(reading):
         raise Undefined("every label is the same")
     spread = reading.part("errors").moments.plain
     variance = spread.squares[Variable.LABEL, Variable.LABEL] / spread.weight

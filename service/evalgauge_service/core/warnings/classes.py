@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import count_of, listing, quote
 from ..metrics.registry import CLASSIFICATION, REGRESSION
-from ..metrics.regression import Variable
+from ..metrics.regression import Variable, has_constant_label
 from ..readings.reading import Reading
 from .registry import Finding, Severity, warning
 
@@ -109,7 +109,7 @@ def skewed_target(reading: Reading) -> Finding | None:
     spread = reading.part("errors").moments.plain
     variance, variance_of_squares = spread.squares.diagonal()[[Variable.LABEL, Variable.SQUARED_LABEL]] / spread.weight
     kurtosis = 1 + variance_of_squares / variance / variance
-    if reading.part("highest_label").value == -reading.part("negated_lowest_label").value:
+    if has_constant_label(reading):
         return None
     if not _SKEWED_KURTOSIS < kurtosis < np.inf:
         return None
