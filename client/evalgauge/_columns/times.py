@@ -1,6 +1,7 @@
 """Moments and durations. A moment with no time zone is in UTC, whichever library it comes from."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, TypeAlias
 
@@ -20,6 +21,10 @@ Span: TypeAlias = timedelta | np.timedelta64 | float | str
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN_PART = r"(\d+(?:\.\d+)?) ?([smhdw]) ?"
+_YEAR_1971 = 31_536_000
+_EXPECTED = "expected seconds since 1970, a datetime or ISO 8601 text"
+# Python takes any character after a date for the "T", even a digit, and would read the hour from the wrong place.
+_RUN_ON_DATE = re.compile(r"\d{8}[\d.]")
 
 
 def times_column(data: Any, rows: int) -> Column:
@@ -40,6 +45,9 @@ def timestamp(moment: Moment) -> Timestamp:
     seconds = seconds_of(moment)
     if seconds != seconds:
         raise ValueError("expected a time, got a missing value")
+    # A Timestamp no longer shows that it was a bare number, so the service cannot check this.
+    if isinstance(moment, NUMBER_TYPES) and 0 < seconds < _YEAR_1971:
+        raise ValueError(f"{seconds:.15g} looks like a date's digits, a year or a count of days; {_EXPECTED}")
     message = Timestamp()
     message.FromDatetime(datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds))
     return message
@@ -61,10 +69,7 @@ def seconds_of(moment: Any) -> float:
     if type(moment) is not datetime and type(moment) in missing_types():
         return np.nan
     if isinstance(moment, str):
-        try:
-            moment = datetime.fromisoformat(moment)
-        except ValueError:
-            raise ValueError(f"expected seconds since 1970, a datetime or ISO 8601 text, got {moment[:40]!r}") from None
+        moment = _from_iso(moment)
     if isinstance(moment, datetime):
         return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     if isinstance(moment, date):
@@ -72,6 +77,13 @@ def seconds_of(moment: Any) -> float:
     if getattr(moment, "dtype", None) is not None and np.asarray(moment).dtype.kind == "M":
         return float(_since_1970(np.asarray(moment)))
     return float(moment)
+
+
+def _from_iso(text: str) -> datetime:
+    with suppress(ValueError):
+        if not _RUN_ON_DATE.match(text):
+            return datetime.fromisoformat(text)
+    raise ValueError(f"{_EXPECTED}, got {text[:40]!r}")
 
 
 def _since_1970(moments: NDArray[Any]) -> NDArray[Any]:

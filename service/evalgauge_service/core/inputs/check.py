@@ -13,7 +13,8 @@ from .batch import Batch
 from .reader import Reader
 from .rows import Rows
 
-_YEAR_1900 = -2_208_988_800
+_YEAR_1900, _YEAR_1971 = -2_208_988_800, 31_536_000
+_DAY = 86_400
 
 
 class Checked(NamedTuple):
@@ -76,9 +77,15 @@ def _weights(reader: Reader) -> Array | None:
 def _times(reader: Reader, latest: float) -> Array | None:
     if not reader.has("times"):
         return None
-    rule = "is in the future or before 1900; times are seconds, not milliseconds, since 1970 UTC"
+    rule = "is in the future or before 1900; times are seconds since 1970 UTC, not milliseconds or a date's digits"
     times = reader.numbers("times", within=(_YEAR_1900, latest), rule=rule).astype(np.float64, copy=False)
-    return times if reader.bad is None else np.where((times >= _YEAR_1900) & (times <= latest), times, np.nan)
+    if reader.bad is None and times.min() >= _YEAR_1971:
+        return times
+    # Dates as digits, years and a spreadsheet's days all fall in 1970 as seconds. A true date there is a midnight.
+    is_doubtful = (times > 0) & (times < _YEAR_1971) & (times % _DAY != 0)
+    doubt = "looks like a date's digits, a year or a count of days; times are seconds since 1970 UTC"
+    reader.flag("times", is_doubtful, lambda cell: f"{times[cell]:.15g} {doubt}")
+    return np.where((times >= _YEAR_1900) & (times <= latest) & ~is_doubtful, times, np.nan)
 
 
 def _check_groups(reader: Reader, rows: Rows, groups: Array) -> None:
