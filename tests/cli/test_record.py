@@ -61,7 +61,7 @@ def test_a_file_that_grows(record):
 
 
 @pytest.mark.parametrize("answer_is_lost", [False, True])
-@pytest.mark.parametrize("calls", [2, 4, 7])
+@pytest.mark.parametrize("calls", [4, 6, 9])
 def test_a_rerun_after_an_interruption(served, record, remote, model, monkeypatch, calls, answer_is_lost):
     whole, left = eg.Client.record, iter(range(calls))
 
@@ -79,13 +79,13 @@ def test_a_rerun_after_an_interruption(served, record, remote, model, monkeypatc
     assert record(table(300)) == 300
 
 
-def test_other_files_that_begin_alike(record):
+def test_other_files_that_begin_alike_count_under_a_name(record):
     files = [pl.concat([table(shared), table(40, seed)]) for seed, shared in enumerate([1, 1, 1, 5, 20, 20], 1)]
     total = 0
-    for frame in files:
+    for number, frame in enumerate(files):
         total += frame.height
-        assert record(frame) == total
-    assert [record(frame) for frame in files] == [total] * len(files)
+        assert record(frame, f"--name {number}") == total
+    assert [record(frame, f"--name {number}") for number, frame in enumerate(files)] == [total] * len(files)
 
 
 def test_an_unused_column_tells_files_apart(record):
@@ -100,8 +100,30 @@ def test_a_version_or_a_name_counts_again(record):
 def test_an_edited_file_is_not_doubled(served, record, remote, model):
     record(table(300))
     edited = pl.concat([table(200), table(100, seed=1)]).write_csv()
-    assert "differs from it after line 195" in served.error(f"record {model} - {COLUMNS}", input=edited)
+    assert "differs at line 195 or later" in served.error(f"record {model} - {COLUMNS}", input=edited)
     assert remote.query(model).rows == 300
+
+
+@pytest.mark.parametrize(("rows", "at"), [(5, 0), (5, 3), (300, 0), (300, 1), (300, 20)])
+def test_no_edit_doubles_a_file(served, record, remote, model, rows, at):
+    assert record(with_bad_row(rows, at), "--on-invalid skip") == rows - 1
+    before, bad, after = table(at), with_bad_row(rows, at)[at], table(rows)[at + 1 :]
+    edits = {"mended": [table(rows)], "removed": [before, after], "inserted": [before, table(1, seed=1), bad, after]}
+    for pieces in edits.values():
+        command = f"record {model} - {COLUMNS} --on-invalid skip"
+        assert "edited copy" in served.error(command, input=pl.concat(pieces).write_csv())
+    report = remote.query(model)
+    assert (report.rows, report.labelling.skipped_rows) == (rows - 1, 1)
+
+
+@pytest.mark.parametrize("at", [0, 20, 200])
+def test_an_edit_is_a_correction_where_rows_have_ids(record, remote, model, at):
+    def with_ids(frame):
+        return frame.with_columns(id=pl.int_range(frame.height))
+
+    assert record(with_ids(with_bad_row(300, at)), "--id id --on-invalid skip") == 299
+    for rows in (300, 300, 320):
+        assert record(with_ids(table(rows)), "--id id") == rows
 
 
 def test_other_columns_do_not_double_a_file(served, record, model):
@@ -158,7 +180,15 @@ def test_times(served, remote, model, time, options):
 
 
 @pytest.mark.parametrize(
-    ("time", "cause"), [("05/03/2024", "--time-format"), ("45356", "--time-format"), ("1709632800000", "milliseconds")]
+    ("time", "cause"),
+    [
+        ("05/03/2024", "--time-format"),
+        ("45356", "--time-format"),
+        ("20240305.0", "--time-format"),
+        ("2024", "--time-format"),
+        ("20240305103000", "a date's digits"),
+        ("1709632800000", "milliseconds"),
+    ],
 )
 def test_doubtful_times(served, remote, model, time, cause):
     message = served.error(f"record {model} - {COLUMNS} --time t", input=f"y,s,t\n1,0.5,2024-03-05\n1,0.5,{time}\n")
