@@ -110,6 +110,26 @@ def test_a_default_label_comes_of_age(simulation):
     assert simulation.gauges(version="v1", window="1h")["defaulted_rows"] == 9 * 18
 
 
+@pytest.mark.parametrize("days", [2, 30])
+def test_windows_behind_a_long_delay_keep_their_lengths(simulation, days):
+    client = simulation.client
+    client.register("m", eg.Binary(), default_label=0, default_after=days * DAY, label_wait=days * DAY)
+    simulation.wait(15 * HOUR + 40 * MINUTE)
+    ages = np.arange(2 * 24 * 60)
+    rows = {"ids": ages, "scores": ages % 10 / 10, "slices": {"zone": ages % 2}}
+    client.record("m", version="v1", times=simulation.now - 1 - ages * MINUTE, **rows)
+    client.record("m", version="v1", ids=["bad"], scores=[7], times=simulation.now - 9 * HOUR, on_invalid="skip")
+    simulation.wait(days * DAY)
+    for hours_on, expected in ((0, [6, 61, 24 * 60 + 41]), (2, [0, 0, 22 * 60 + 41])):
+        simulation.wait(hours_on * HOUR)
+        simulation.upkeep()
+        assert [simulation.gauges(version="v1", window=it)["rows"] for it in ("5m", "1h", "24h")] == expected
+        assert simulation.gauges(value="0", window="24h")["slice_rows"] == (expected[2] + 1) // 2
+        assert_gauges_equal_queries(simulation, "m", ["v1"])
+        report = client.query("m", window="5m")
+        assert (report.end - report.start).total_seconds() == 330
+
+
 def test_skipped_rows_in_an_ended_minute(simulation):
     client, past = simulation.client, simulation.now - 2 * MINUTE
     client.register("m", eg.Binary())

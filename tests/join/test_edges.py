@@ -5,7 +5,7 @@ import pytest
 
 import evalgauge as eg
 from evalgauge_service.monitor import intake
-from evalgauge_service.monitor.join import inbox, joiner, segments
+from evalgauge_service.monitor.join import inbox, joiner, refiling, rounds
 
 from ..simulation import DAY, HOUR, MINUTE, Simulation
 from .test_rules import backlog, outcomes
@@ -94,10 +94,15 @@ def test_retention_deletes_rows_whose_ids_are_still_held(database):
         assert outcomes(client.query("m", clock="completion")) == (0, 1, 0, 0)
 
 
+def sizes_filed(monkeypatch, size=lambda rows: len(rows["key"])):
+    sizes, add = [], refiling.Refiling.add
+    monkeypatch.setattr(refiling.Refiling, "add", lambda *given: (sizes.append(size(given[2])), add(*given)))
+    return sizes
+
+
 def test_narrow_labels_bring_up_only_a_lots_worth_of_wide_predictions(simulation, monkeypatch):
     monkeypatch.setattr(inbox, "LOT_BYTES", 2**17)
-    sizes, add = [], segments.add
-    monkeypatch.setattr(segments, "add", lambda *given: (sizes.append(given[3]["content"].nbytes), add(*given)))
+    sizes = sizes_filed(monkeypatch, lambda rows: rows["content"].nbytes)
     client, ids = simulation.client, np.arange(1_000)
     client.register("m", eg.Multiclass(classes=range(50)))
     client.record("m", ids=ids, scores=np.full((1_000, 50), 0.02))
@@ -112,9 +117,8 @@ def test_a_lot_shrinks_when_its_ids_have_many_predictions(simulation, monkeypatc
     for version in "abcde":
         client.record("m", version=version, ids=ids, predictions=ids)
     client.query("m")
-    sizes, add = [], segments.add
-    monkeypatch.setattr(segments, "add", lambda *given: (sizes.append(len(given[3]["key"])), add(*given)))
-    monkeypatch.setattr(joiner, "_FOUND_BYTES", 2**19)
+    sizes = sizes_filed(monkeypatch)
+    monkeypatch.setattr(rounds, "_FOUND_BYTES", 2**19)
     client.record("m", ids=ids, labels=ids + 1)
     assert (client.query("m").rows, client.query("m")["mae"].value, sizes) == (20_000, 1, [5_000] * 4)
 
@@ -166,12 +170,12 @@ class TestRanking:
             client.query("r")
             simulation.wait(11 * MINUTE)
         # They share a segment if rows with later deadlines keep both of theirs open.
-        database, model = simulation.monitor.database, simulation.monitor.describe("r")[0]
-        database.write(
-            lambda cursor: segments.rewrite(
-                cursor, model, [it for it in joiner.held.segments(cursor, model.id) if it.kind == "prompt"], 2e9
-            )
-        )
+        model = simulation.monitor.describe("r")[0]
+        with simulation.monitor.database.read() as cursor:
+            prompt = [it for it in joiner.held.segments(cursor, model.id) if it.kind == "prompt"]
+        with simulation.monitor._joiner._turn(model) as turn:
+            turn.refiling.rewrite(prompt)
+            turn.commit()
         assert client.query("r")["mrr"].value == 0.75
 
     def test_a_click_finds_the_last_group_of_an_item_that_was_first_shown_long_ago(self, client, simulation):
@@ -190,8 +194,21 @@ class TestRanking:
                 client.query("r")
         assert client.query("r")["mrr"].value == 1
 
+    def test_a_large_group_is_scored_once_for_all_that_came_together(self, client, monkeypatch):
+        ids = np.arange(9_000)
+        columns = {"ids": ids, "groups": ids * (ids % 100 == 1), "scores": ids % 89, "labels": ids % 7 == 0}
+        client.record("r", **{name: values[:4_000] for name, values in columns.items()})
+        client.query("r")
+        sizes = sizes_filed(monkeypatch)
+        monkeypatch.setattr(rounds, "_FOUND_BYTES", 2**12)
+        client.record("r", **{name: values[4_000:] for name, values in columns.items()})
+        report = client.query("r")
+        del columns["ids"]
+        assert report["ndcg"].value == pytest.approx(client.evaluate(eg.Ranking(k=1), **columns)["ndcg"].value)
+        assert (report.rows, sum(sizes)) == (9_000, 5_000 + 4_000 + 5_000 - 40)
+
     def test_groups_without_ids_survive_being_cut_into_rounds(self, client, monkeypatch):
-        for module, name in ((inbox, "_BYTES_PER_RECORD"), (joiner, "LOT_BYTES"), (segments, "SEGMENT_BYTES")):
+        for module, name in ((inbox, "_BYTES_PER_RECORD"), (joiner, "LOT_BYTES"), (refiling, "SEGMENT_BYTES")):
             monkeypatch.setattr(module, name, 2_048)
         client.register("r", eg.Ranking(k=1), default_label=0, default_after="1m")
         rng = np.random.default_rng(0)

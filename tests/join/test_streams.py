@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 
 import evalgauge as eg
-from evalgauge_service.monitor.join import index, segments
+from evalgauge_service.monitor.join import index, refiling, rounds
 
 from ..simulation import DAY, HOUR, MINUTE
 
@@ -26,7 +26,9 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(index, "_PAGE_BYTES", 512)
     monkeypatch.setattr(index, "_PAGES_AT_ONCE", 4)
     monkeypatch.setattr(index, "_MERGED_AT_ONCE", 8_192)
-    monkeypatch.setattr(segments, "SEGMENT_BYTES", 2_048)
+    monkeypatch.setattr(refiling, "SEGMENT_BYTES", 2_048)
+    monkeypatch.setattr(refiling, "_BYTES_PER_WRITE", 4_096)
+    monkeypatch.setattr(rounds, "_FOUND_BYTES", 4_096)
 
 
 def draw_labels(kind, rng):

@@ -108,7 +108,7 @@ def slice_summaries(
     wanted = labelled_kinds(view.model, selection)
     chosen, span = choose(view.listed(column, span, values), span, selection.version, wanted)
     by_value = grouped(chosen, lambda part: part.slice_value)
-    summaries = {value: view.summary(parts, span.cutoff, (key, column, value)) for value, parts in by_value.items()}
+    summaries = {value: view.summary(parts, span, (key, column, value)) for value, parts in by_value.items()}
     return {value: summary for value, summary in summaries.items() if summary}, _covered(view, span, chosen, column)
 
 
@@ -140,7 +140,7 @@ def report_on(
                 compared.append(Compared(summary, outputs, *reference))
         summary = merge([summary for summary in summaries if summary])
     else:
-        summary = view.summary(chosen.labelled, chosen.span.cutoff)
+        summary = view.summary(chosen.labelled, chosen.span)
     running = None
     if not selection.slice:
         running = Running(_labelling(view, selection, chosen, summary, expected_delay), compared)
@@ -176,7 +176,7 @@ def version_summaries(view: View, version: str, chosen: Chosen, key: Hashable = 
     """Of one version's labelled rows, and of its outputs."""
     by_kind = grouped(chosen.labelled, lambda part: part.kind == kinds.COMPLETE)
     complete, joined = (
-        view.summary(by_kind.get(is_complete, []), chosen.span.cutoff, (key, version, is_complete))
+        view.summary(by_kind.get(is_complete, []), chosen.span, (key, version, is_complete))
         for is_complete in (True, False)
     )
     outputs: list[Summary] = []

@@ -33,7 +33,7 @@ class Selection:
 
 
 class Span(NamedTuple):
-    """Whole buckets. -EVER and EVER are open ends."""
+    """Whole buckets, but with a cutoff it may start inside one. -EVER and EVER are open ends."""
 
     start: int
     end: int
@@ -43,9 +43,13 @@ class Span(NamedTuple):
 def span_of(selection: Selection, now: float, column: str = "", delay: float | None = None) -> Span:
     """With a `delay`, only rows that old count, and a window ends there."""
     cutoff = None if delay is None else now - delay
-    start = selection.start if selection.window is None else (cutoff or now) - selection.window
+    start, as_of = selection.start, now
+    if selection.window is not None:
+        # It starts where it would have then, since a day's bucket would make one of all the shorter windows.
+        as_of = now - (delay or 0)
+        start = as_of - selection.window
     finest = finest_width(column)
-    first = -EVER if start is None or start < -EVER else bucket_of(start, now, finest)[0]
+    first = -EVER if start is None or start < -EVER else bucket_of(start, as_of, finest)[0]
     if cutoff is not None and (selection.end is None or selection.end > cutoff):
         return Span(first, ceiling(cutoff, width_at(cutoff, now, finest)), cutoff)
     if selection.end is None:
@@ -71,14 +75,12 @@ def parts_around(
 
 
 def choose(listed: Sequence[Part], span: Span, version: str, wanted: Collection[str]) -> tuple[list[Part], Span]:
-    """The parts in the span, and the span that they really cover: wider, if the clock has stepped back."""
+    """The parts in the span, and the span that they really cover: wider, if one across an end cannot be cut."""
     if version:
         listed = [part for part in listed if part.version in (version, NO_VERSION)]
-    listed = [part for part in listed if part.kind in wanted]
-    first, last, _ = span
-    chosen = [part for part in listed if first - part.width < part.start < last]
-    start = min([part.start for part in chosen], default=first)
-    end = max([part.start + part.width for part in chosen], default=last)
-    if start >= span.start and end <= span.end:
-        return chosen, span
-    return choose(listed, Span(min(start, span.start), max(end, span.end), span.cutoff), "", wanted)
+    first, last, cutoff = span
+    chosen = [part for part in listed if first - part.width < part.start < last and part.kind in wanted]
+    across = [part for part in chosen if not first <= part.start <= last - part.width]
+    start = min([first, *(part.start for part in across if cutoff is None or (part.row_count and not part.segment))])
+    end = max([last, *(part.start + part.width for part in across)])
+    return (chosen, span) if (start, end) == (first, last) else choose(listed, Span(start, end, cutoff), "", wanted)

@@ -8,7 +8,7 @@ from ..core.summary import Summary, merge
 from ..store import Cursor, held, parts
 from ..store.parts import Part, Rollup
 from .buckets import EVER, MONTH
-from .join.segments import Maturity
+from .join.cutting import Cutter
 from .merging import cover, merge_stored
 from .model import NO_VERSION, Model
 from .references import References
@@ -30,11 +30,11 @@ class View:
             known = self._listed[key] = span, parts_around(self.cursor, self.model, column, span, values)
         return known[1]
 
-    def summary(self, chosen: Sequence[Part], cutoff: float | None = None, key: Hashable = None) -> Summary:
+    def summary(self, chosen: Sequence[Part], span: Span | None = None, key: Hashable = None) -> Summary:
         """Of parts of one slice column, or of none. `key` names the question, for views that remember."""
         extras: list[Summary] = []
-        if cutoff is not None:
-            chosen, extras = self._maturity.before(chosen, cutoff)
+        if span and span.cutoff is not None:
+            chosen, extras = self._cutter.between(chosen, span.start, span.cutoff)
         return merge([self._merged(chosen, key), *extras]) if chosen else merge(extras)
 
     def reference(self, version: str) -> tuple[Summary, Summary] | None:
@@ -63,8 +63,8 @@ class View:
         return [rollup for part in chosen for rollup in self._rollups[column][1].get(part.id, ())]
 
     @cached_property
-    def _maturity(self) -> Maturity:
-        return Maturity(self.cursor, self.model)
+    def _cutter(self) -> Cutter:
+        return Cutter(self.cursor, self.model)
 
     @cached_property
     def _waiting(self) -> dict[str, tuple[int, int]]:
@@ -72,6 +72,6 @@ class View:
         counts = held.waiting_and_expired(self.cursor, self.model.id, max(self.now, expired_until))
         if default := self.model.settings.default_label:
             cutoff = self.now - default.after
-            young = self._maturity.rows_from(self.listed("", Span(int(cutoff), EVER)), cutoff)
+            young = self._cutter.rows_from(self.listed("", Span(int(cutoff), EVER)), cutoff)
             counts |= {version: (rows, 0) for version, rows in young.items()}
         return counts

@@ -10,7 +10,7 @@ from ..core.report import Options, Report, make_report
 from ..core.summary import Summary, merge
 from ..store import Cursor, models, parts
 from ..store.parts import Part
-from .buckets import EVER, HOUR, MINUTE, floor
+from .buckets import EVER, HOUR, MINUTE, bucket_of, floor
 from .layers import Allowance, LayeredView, Layers
 from .model import NO_VERSION, Model
 from .references import References
@@ -144,7 +144,7 @@ def _slice_reports(
     omitted = 0
     for column in view.model.slice_columns if selections else ():
         start = labelled_span(view.model, next(iter(selections.values())), view.now, column).start
-        values = parts.largest_values(view.cursor, view.model.id, column, start)
+        values = parts.largest_values(view.cursor, view.model.id, column, bucket_of(start, view.now, HOUR)[0])
         omitted += len(values[SLICE_VALUES_SHOWN:])
         values = values[:SLICE_VALUES_SHOWN]
         for name, selection in selections.items():

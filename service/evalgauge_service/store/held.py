@@ -7,6 +7,9 @@ from .database import Cursor, Superseded, delete_exactly, new_id, read_values, v
 
 PageTable: TypeAlias = Literal["key_pages", "entry_pages"]
 _PAGE_TABLES: tuple[PageTable, ...] = ("key_pages", "entry_pages")
+# The others wait to be put in use, or to be deleted.
+_SEGMENT_IN_USE = """EXISTS (
+    SELECT 1 FROM parts WHERE parts.model_id = segments.model_id AND segment <> 0 AND segment = segments.id)"""
 
 
 class Run(NamedTuple):
@@ -124,24 +127,39 @@ def delete_pages(cursor: Cursor, model_id: int, run: int, most: int) -> bool:
 
 
 def segments(cursor: Cursor, model_id: int, start: int = -(2**62), end: int = 2**62) -> list[Segment]:
-    """Those whose buckets start within the range."""
-    sql = f"SELECT {', '.join(Segment._fields)} FROM segments WHERE model_id = ? AND start >= ? AND start < ?"
+    """Those in use whose buckets start within the range."""
+    sql = f"""SELECT {", ".join(Segment._fields)} FROM segments
+        WHERE model_id = ? AND start >= ? AND start < ? AND {_SEGMENT_IN_USE}"""
     return list(map(Segment._make, cursor.rows(sql, model_id, start, end)))
+
+
+def unused_segments(cursor: Cursor, model_id: int) -> list[int]:
+    sql = f"SELECT id FROM segments WHERE model_id = ? AND NOT {_SEGMENT_IN_USE}"
+    return [segment for (segment,) in cursor.rows(sql, model_id)]
 
 
 def segment_entries(cursor: Cursor, model_id: int, ids: Sequence[int]) -> list[memoryview]:
     return read_values(cursor, "segments", "entries", model_id, ids)
 
 
-def insert_segment(cursor: Cursor, model_id: int, segment: Segment, entries: bytes) -> None:
-    cursor.insert("segments", ("model_id", *Segment._fields, "entries"), [(model_id, *segment, with_checksum(entries))])
+def insert_segments(cursor: Cursor, model_id: int, entries: Mapping[Segment, bytes]) -> None:
+    rows = [(model_id, *segment, with_checksum(data)) for segment, data in entries.items()]
+    cursor.insert("segments", ("model_id", *Segment._fields, "entries"), rows)
 
 
-def delete_segments(cursor: Cursor, model_id: int, ids: Sequence[int], keep_parts: bool = False) -> None:
-    """Parts that are kept become like those of rows without ids."""
-    delete_exactly(cursor, "segments", model_id, ids)
-    change = "UPDATE parts SET segment = 0" if keep_parts else "DELETE FROM parts"
-    cursor.execute(f"{change} WHERE model_id = ? AND segment <> 0 AND segment = ANY(?)", model_id, ids)
+def retire_segments(cursor: Cursor, model_id: int, ids: Sequence[int], keep_parts: bool = False) -> None:
+    """Takes their parts from them, and fails unless all were in use."""
+    if not ids:
+        return
+    own = "WHERE model_id = ? AND segment <> 0 AND segment = ANY(?)"
+    if cursor.rows(f"SELECT count(DISTINCT segment) FROM parts {own}", model_id, ids)[0][0] != len(ids):
+        raise Superseded
+    cursor.execute(f"{'UPDATE parts SET segment = 0' if keep_parts else 'DELETE FROM parts'} {own}", model_id, ids)
+
+
+def delete_segments(cursor: Cursor, model_id: int, ids: Sequence[int]) -> None:
+    """For those that are not in use."""
+    cursor.execute("DELETE FROM segments WHERE model_id = ? AND id = ANY(?)", model_id, ids)
 
 
 def add_waiting(cursor: Cursor, model_id: int, changes: Mapping[tuple[str, int], int]) -> None:

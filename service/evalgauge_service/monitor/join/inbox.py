@@ -31,7 +31,6 @@ _STEPS_PER_WAIT = 1_000
 
 class Lot(NamedTuple):
     entries: dict[str, Table]  # by list
-    rows: int
     records: int  # that it takes whole
     rest: bytes | None  # what is left of the next, if it takes a part of that
     time: float  # ids that had expired by then are gone
@@ -50,7 +49,7 @@ def inbox_entries(model: Model, intake: Intake, now: float) -> list[bytes]:
     return [codec.encode(_part(record, slice(start, start + step))) for start in range(0, int(good.sum()), step)]
 
 
-def read_lot(model: Model, records: Sequence[memoryview], expired_until: float, most_rows: int) -> Lot:
+def read_lot(model: Model, records: Sequence[memoryview], expired_until: float) -> Lot:
     """Of the first rows that share a deadline and fit in a round.
 
     Ids expire by when rows arrived, not by when they are joined, and never come back if the clock does.
@@ -58,7 +57,7 @@ def read_lot(model: Model, records: Sequence[memoryview], expired_until: float, 
     first = codec.decode(records[0])
     wait, time = first["wait"], max(first["arrived"], expired_until)
     step = max(int(wait) // _STEPS_PER_WAIT, 1)
-    step_end, most_rows = floor(time, step) + step, min(most_rows, LOT_BYTES // max(widest_payload(model), 1) + 1)
+    step_end, most_rows = floor(time, step) + step, LOT_BYTES // max(widest_payload(model), 1) + 1
     taken, rows, rest = [], 0, None
     for record in map(codec.decode, records):
         if rows == most_rows or record["wait"] != wait or record["arrived"] >= step_end:
@@ -75,7 +74,7 @@ def read_lot(model: Model, records: Sequence[memoryview], expired_until: float, 
         if table:
             table["latest"] = table["time"]
             table["record"] = np.repeat(np.arange(len(tables), dtype=np.int32), list(map(length, tables)))
-    return Lot(entries, rows, len(taken) - bool(rest), rest, time, ceiling(step_end + wait, step))
+    return Lot(entries, len(taken) - bool(rest), rest, time, ceiling(step_end + wait, step))
 
 
 def _part(record: dict[str, Any], rows: slice) -> dict[str, Any]:

@@ -32,16 +32,13 @@ class Pages(NamedTuple):
         held.insert_pages(cursor, "entry_pages", model_id, run, self.entries)
 
 
-class TooManyFound(Exception):
-    """The keys have more entries than the caller has room for."""
-
-
-def find(cursor: Cursor, model_id: int, runs: Sequence[Run], keys: Array, now: float, most_bytes: float) -> Table:
-    """The entries that have these rising, distinct keys and have not expired, earliest run first."""
+def find(cursor: Cursor, model_id: int, list_name: str, keys: Array, now: float, most_bytes: float) -> Table | None:
+    """The entries that have these rising, distinct keys and have not expired, earliest run first. None if too many."""
+    runs = [run for run in held.runs(cursor, model_id) if run.list == list_name and run.deadline > now]
     tables = []
-    for table in (table for run in runs if run.deadline > now for table in _find(cursor, model_id, run, keys)):
+    for table in (table for run in runs for table in _find(cursor, model_id, run, keys)):
         if (most_bytes := most_bytes - length(table) * row_bytes(table)) < 0:
-            raise TooManyFound
+            return None
         tables.append(table)
     found = concat(tables)
     return take(found, found["deadline"] > now) if found and found["deadline"].min() <= now else found

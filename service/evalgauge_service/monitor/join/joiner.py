@@ -1,30 +1,44 @@
 """Runs the rounds of each model, one at a time across all replicas, and tidies up after them."""
 
-import math
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import accumulate
+from tempfile import SpooledTemporaryFile
+from typing import NamedTuple
 
-from ...core.arrays import Array
 from ...store import Cursor, Database, ModelGone, Superseded, held
 from ...store.held import Segment
-from ..buckets import EVER, HOUR, bucket_of
+from ..buckets import EVER, HOUR, PROMOTIONS, bucket_of
 from ..catalog import Catalog
 from ..model import Model
 from ..tiers import smallest_to_merge
-from . import index, segments
+from . import index, refiling
 from .inbox import LOT_BYTES, read_lot
+from .refiling import Refiling, free_segments
 from .rounds import Round
-from .tables import Table
+from .tables import concat
 
 _LOT_RECORDS = 20_000
-# An id can bring up many held entries, one for each version and each item of a group. The lot then shrinks.
-_FOUND_BYTES = 3 * LOT_BYTES
-_FEWEST_ROWS = 1_000
 _INBOX_BYTES = 2 * LOT_BYTES
+_PARTS_IN_MEMORY = 2 * LOT_BYTES
+
+
+class _Turn(NamedTuple):
+    """One change to what is held."""
+
+    refiling: Refiling
+    number: int
+    expired_until: float
+    inbox: list[tuple[int, int]]  # in the snapshot that the model is from, so that it knows their layouts and classes
+
+    def commit(self, work: Callable[[Cursor], object] = lambda cursor: None, expired_until: float = 0) -> None:
+        def write(cursor: Cursor) -> None:
+            held.end_round(cursor, self.refiling.model.id, self.number, max(self.expired_until, expired_until))
+            work(cursor)
+
+        self.refiling.commit(write)
 
 
 class Joiner:
@@ -45,112 +59,97 @@ class Joiner:
         """Joins at least what is in the inbox now."""
         with self._database.read() as cursor:
             pending = {record_id for record_id, _ in held.inbox(cursor, model.id)}
-        most_rows = sys.maxsize
         while pending:
-            with self._joining(model):
-                pending, most_rows = self._round(model, pending, most_rows)
+            with self._turn(model) as turn:
+                pending = self._round(turn, pending)
         self._posted.pop(model.id, None)
 
     def tidy(self, model: Model, thorough: bool) -> Iterator[None]:
         """Yields between transactions."""
         now = self._clock()
         self.drain(model)
+        if thorough:
+            self._free_unused_segments(model)
         with self._database.read() as cursor:
             if not held.last_round(cursor, model.id)[0]:
                 return
             found = held.segments(cursor, model.id, -EVER if thorough else int(now) - HOUR)
             abandoned = held.abandoned_runs(cursor, model.id) if thorough else []
             has_expired = thorough and any(run.deadline <= now for run in held.runs(cursor, model.id))
-        default = model.settings.default_label
-        # Rows are needed until their ids have expired, and until they are older than the default label's delay.
-        mature = now - (default.after if default else 0)
-        sealed = {it.id for it in found if it.deadline <= now and it.last_time < mature}
+        sealed = {it.id for it in found if it.deadline <= now and it.last_time < now - _age_cut_until(model)}
         if thorough and (sealed or has_expired):
-            self._change(model, lambda cursor, _: _expire(cursor, model.id, list(sealed), now), expired_until=now)
+            with self._turn(model) as turn:
+                turn.refiling.seal(list(sealed))
+                turn.commit(partial(held.pool_expired, model_id=model.id, now=now), expired_until=now)
         for group in _groups([segment for segment in found if segment.id not in sealed], now):
             # A correction may have replaced one of them since, which must not keep the index from being merged.
-            with suppress(Superseded):
-                self._change(model, partial(segments.rewrite, segments=group, now=now))
+            with suppress(Superseded), self._turn(model) as turn:
+                turn.refiling.rewrite(group)
+                turn.commit()
             yield
         yield from index.free_pages(self._database, model.id, abandoned)
         yield from index.tidy(self._database, model.id)
 
     def forget(self, model: Model, before: int) -> None:
         """Deletes the rows of the buckets that had ended by then, even if their ids are still held."""
-
-        def old(cursor: Cursor) -> list[int]:
-            return [it.id for it in held.segments(cursor, model.id, end=before) if it.start + it.width <= before]
-
-        with self._database.read() as cursor:
-            is_due = bool(old(cursor))
-        if is_due:
-            self._change(model, lambda cursor, _: held.delete_segments(cursor, model.id, old(cursor)))
-
-    def _joining(self, model: Model) -> AbstractContextManager[bool]:
-        return self._database.lock(f"join {model.id}")
-
-    def _current(self, cursor: Cursor, model: Model) -> Model:
-        """Entries can name layouts and classes that are newer than `model`."""
-        current = self._catalog.load(cursor, model.name)
-        if current.id != model.id:
-            raise ModelGone
-        return current
-
-    def _change(self, model: Model, work: Callable[[Cursor, Model], None], expired_until: float = 0) -> None:
-        with self._joining(model):
+        with self._turn(model) as turn:
             with self._database.read() as cursor:
-                model, (number, time) = self._current(cursor, model), held.last_round(cursor, model.id)
+                found = held.segments(cursor, model.id, end=before)
+            if old := [it.id for it in found if it.start + it.width <= before]:
+                turn.refiling.delete(old)
+                turn.commit()
 
-            def write(cursor: Cursor) -> None:
-                held.end_round(cursor, model.id, number + 1, max(time, expired_until))
-                work(cursor, model)
+    @contextmanager
+    def _turn(self, model: Model) -> Iterator[_Turn]:
+        with self._database.lock(f"join {model.id}"), SpooledTemporaryFile(_PARTS_IN_MEMORY) as spool:
+            with self._database.read() as cursor:
+                current, inbox = self._catalog.load(cursor, model.name), held.inbox(cursor, model.id)
+                number, expired_until = held.last_round(cursor, model.id)
+            if current.id != model.id:
+                raise ModelGone
+            yield _Turn(Refiling(self._database, current, self._clock(), spool), number + 1, expired_until, inbox)
 
-            self._database.write(write)
-
-    def _round(self, model: Model, pending: set[int], most_rows: int) -> tuple[set[int], int]:
-        """Returns those of the pending records that are still to be joined, and `most_rows` for the next round."""
+    def _round(self, turn: _Turn, pending: set[int]) -> set[int]:
+        """Returns those of the pending records that are still to be joined."""
+        model = turn.refiling.model
+        if not (pending := pending.intersection(record_id for record_id, _ in turn.inbox)):
+            return pending
+        fitting = sum(total <= LOT_BYTES for total in accumulate(size for _, size in turn.inbox[:_LOT_RECORDS]))
+        ids = [record_id for record_id, _ in turn.inbox[: max(fitting, 1)]]
         with self._database.read() as cursor:
-            model, records = self._current(cursor, model), held.inbox(cursor, model.id)
-            if not (pending := pending.intersection(record_id for record_id, _ in records)):
-                return pending, most_rows
-            fitting = sum(total <= LOT_BYTES for total in accumulate(size for _, size in records[:_LOT_RECORDS]))
-            ids = [record_id for record_id, _ in records[: max(fitting, 1)]]
-            number, expired_until = held.last_round(cursor, model.id)
-            lot = read_lot(model, held.inbox_entries(cursor, model.id, ids), expired_until, most_rows)
-            number, runs = number + 1, held.runs(cursor, model.id)
-
-            def find(list_name: str, keys: Array) -> Table:
-                room = _FOUND_BYTES if lot.rows > _FEWEST_ROWS else math.inf
-                return index.find(cursor, model.id, [it for it in runs if it.list == list_name], keys, lot.time, room)
-
-            try:
-                changes = Round(model, number, lot.deadline, find).run(lot.entries)
-            except index.TooManyFound:
-                return pending, max(lot.rows // 4, _FEWEST_ROWS)
-        lot.entries.clear()
-        new_runs = [index.new_run(name, number, changes.entries.pop(name)) for name in list(changes.entries)]
-        now = self._clock()
+            lot = read_lot(model, held.inbox_entries(cursor, model.id, ids), turn.expired_until)
+        joined = Round(self._database, turn.refiling, turn.number, lot)
+        joined.run()
+        new_runs = [index.new_run(name, turn.number, concat(joined.entries.pop(name))) for name in list(joined.entries)]
 
         def write(cursor: Cursor) -> None:
-            held.end_round(cursor, model.id, number, lot.time)
             held.clear_inbox(cursor, model.id, ids[: lot.records])
             if lot.rest:
                 held.shorten(cursor, model.id, ids[lot.records], lot.rest)
             for run, pages in new_runs:
                 held.insert_run(cursor, model.id, run)
                 pages.insert(cursor, model.id, run.id)
-            for change, tables in ((segments.remove, changes.removed), (segments.add, changes.added)):
-                for kind, rows in tables.items():
-                    change(cursor, model, kind, rows, now)
-            held.add_waiting(cursor, model.id, changes.waiting)
+            held.add_waiting(cursor, model.id, joined.waiting)
 
-        self._database.write(write)
-        return pending.difference(ids[: lot.records]), most_rows
+        turn.commit(write, expired_until=lot.time)
+        return pending.difference(ids[: lot.records])
+
+    def _free_unused_segments(self, model: Model) -> None:
+        """Those of a turn that was cut short. Ending a turn first keeps it from ever putting them in use."""
+        with self._database.read() as cursor:
+            if not held.unused_segments(cursor, model.id):
+                return
+        with self._turn(model) as turn:
+            turn.commit()
+            with self._database.read() as cursor:
+                unused = held.unused_segments(cursor, model.id)
+        free_segments(self._database, model.id, unused)
 
 
-def _expire(cursor: Cursor, model_id: int, sealed: Sequence[int], now: float) -> None:
-    held.delete_segments(cursor, model_id, sealed, keep_parts=True)
-    held.pool_expired(cursor, model_id, now)
+def _age_cut_until(model: Model) -> float:
+    """A default label's windows are cut from rows: they end at its delay, and start in buckets that are too wide."""
+    delay = model.settings.default_label.after if model.settings.default_label else 0
+    return delay + min(delay, PROMOTIONS[-1][-1])
 
 
 def _groups(found: Sequence[Segment], now: float) -> Iterator[list[Segment]]:
@@ -159,13 +158,13 @@ def _groups(found: Sequence[Segment], now: float) -> Iterator[list[Segment]]:
     for segment in found:
         by_bucket[segment.version, segment.kind, *bucket_of(segment.start, now)].append(segment)
     for (*_, width), members in by_bucket.items():
-        small = sorted((it for it in members if it.size < segments.SEGMENT_BYTES // 2), key=lambda it: it.size)
+        small = sorted((it for it in members if it.size < refiling.SEGMENT_BYTES // 2), key=lambda it: it.size)
         narrow = [segment for segment in members if segment.width < width]
         settled = bool(narrow) or now - max(segment.arrived for segment in members) >= width
         chosen = {*small[: smallest_to_merge([it.size for it in small], settled, free=2**16)], *narrow}
         groups: list[list[Segment]] = []
         for segment in sorted(chosen, key=lambda it: (it.first_time, it.first_round)):
-            if not groups or sum(it.size for it in groups[-1]) + segment.size > segments.SEGMENT_BYTES:
+            if not groups or sum(it.size for it in groups[-1]) + segment.size > refiling.SEGMENT_BYTES:
                 groups.append([])
             groups[-1].append(segment)
         yield from (group for group in groups if len(group) > 1 or group[0].width < width)

@@ -4,13 +4,13 @@ Tables here have three more columns, which number things within one round: `enti
 `slot` (what one label is for) and `identity` (what one entry replaces: a slot, and for predictions a version too).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.arrays import Array, order_by_code, run_lengths, run_starts
-from .tables import Table, concat, last_of_each, length, number_rows, positions_of, take
+from .tables import Table, concat, last_of_each, length, number_rows, positions_of, take, without
 
 NUMBERING = ("entity", "slot", "identity")
 
@@ -24,8 +24,8 @@ class Side(NamedTuple):
 
 
 def resolve(
-    held: tuple[Table, Table],
-    sent: tuple[Table, Table],
+    held: Sequence[Table],
+    sent: Sequence[Table],
     version_codes: Callable[[Table], Array] | None,
     this_round: int,
     deadline: int,
@@ -84,7 +84,7 @@ def as_of(entries: Table, others: Table) -> Array:
 
 def _stamped(sent: Table, this_round: int) -> Table:
     size = length(sent)
-    sent = {name: column for name, column in sent.items() if name != "record"}
+    sent = without(sent, ["record"])
     return sent and sent | {"round": np.full(size, this_round, np.uint32), "deadline": np.zeros(size, np.uint32)}
 
 

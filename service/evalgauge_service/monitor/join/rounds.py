@@ -1,71 +1,91 @@
 """One round of the join: from the entries that were held and sent, to what must be written."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...core.arrays import Array, rows_by_code
+from ...core.arrays import Array, rows_by_code, run_starts
+from ...store import Database
 from .. import kinds
 from ..buckets import MINUTE
 from ..catalog import default_labels
-from ..model import NO_VERSION, Model
-from .inbox import ALIASES, LABELS, LOOSE_LABELS, PREDICTIONS
+from ..model import NO_VERSION
+from . import index
+from .inbox import ALIASES, LABELS, LOOSE_LABELS, LOT_BYTES, PREDICTIONS, Lot
 from .layouts import SCORE_BYTES, has_no_weight, shared_labels, versions_of
+from .refiling import Refiling
 from .resolution import NUMBERING, Side, as_of, partners, resolve
-from .tables import Table, concat, length, number_rows, take, widened
+from .tables import Table, concat, length, number_rows, take, widened, without
 
+_FOUND_BYTES = 3 * LOT_BYTES
+_SHARES = 4
 _ROUTED_COLUMNS = ("key", "check", "time", "latest", "content", "record")
 
 
-@dataclass
-class Changes:
-    entries: dict[str, Table] = field(default_factory=dict)  # for the index, by list
-    added: dict[str, Table] = field(default_factory=dict)  # rows for segments, by kind
-    removed: dict[str, Table] = field(default_factory=dict)
-    waiting: Counter[tuple[str, int]] = field(default_factory=Counter)  # by version and deadline
-
-
 class Round:
-    def __init__(self, model: Model, number: int, deadline: int, find: Callable[[str, Array], Table]) -> None:
-        """`find` gives the held entries of a list that have some rising keys."""
-        self._model, self._number, self._deadline, self._find = model, number, deadline, find
-        self._changes = Changes()
+    def __init__(self, database: Database, refiling: Refiling, number: int, lot: Lot) -> None:
+        self._database, self._refiling, self._model = database, refiling, refiling.model
+        self._number, self._lot = number, lot
+        self.entries: dict[str, list[Table]] = defaultdict(list)  # for the index, by list
+        self.waiting: Counter[tuple[str, int]] = Counter()  # changes, by version and deadline
 
-    def run(self, lot: dict[str, Table]) -> Changes:
-        labels = lot[LABELS]
-        if routed := self._routed(lot):
+    def run(self) -> None:
+        """Takes the lot's entries over."""
+        sent = self._lot.entries
+        labels = sent.pop(LABELS)
+        if routed := self._routed(sent.pop(ALIASES), sent.pop(LOOSE_LABELS)):
             labels = concat([routed, labels])
             labels = take(labels, labels["record"].argsort(kind="stable"))
-        if lot[PREDICTIONS] or labels:
-            self._join(*self._resolved((PREDICTIONS, LABELS), (lot[PREDICTIONS], labels)))
-        return self._changes
+        self._join_in_shares(sent.pop(PREDICTIONS), labels)
 
-    def _resolved(self, lists: Sequence[str], sent: tuple[Table, Table]) -> tuple[Side, Side]:
-        keys = np.sort(np.concatenate([table["key"] for table in sent if table]))
-        keys = keys[np.append(True, keys[1:] != keys[:-1])]
-        held = self._find(lists[0], keys), self._find(lists[1], keys)
+    def _join_in_shares(self, predictions: Table, labels: Table) -> None:
+        """A key brings up an entry for each version and each item of a group, which may be too many to hold at once.
+
+        The shares are by key, so that a large group is still scored only once.
+        """
+        if not (predictions or labels):
+            return
+        keys = _keys_in(predictions, labels)
+        if found := self._held((PREDICTIONS, LABELS), keys, _FOUND_BYTES if len(keys) > 1 else math.inf):
+            self._join(*self._resolved((PREDICTIONS, LABELS), found, (predictions, labels)))
+            return
+        for share in np.array_split(keys, min(_SHARES, len(keys))):
+            within = (
+                it and take(it, (it["key"] >= share[0]) & (it["key"] <= share[-1])) for it in (predictions, labels)
+            )
+            self._join_in_shares(*within)
+
+    def _held(self, lists: Sequence[str], keys: Array, most_bytes: float) -> list[Table]:
+        """A table for each list, or none at all if one has too much."""
+        found = []
+        with self._database.read() as cursor:
+            for name in lists:
+                if (table := index.find(cursor, self._model.id, name, keys, self._lot.time, most_bytes)) is None:
+                    return []
+                found.append(table)
+        return found
+
+    def _resolved(self, lists: Sequence[str], held: Sequence[Table], sent: Sequence[Table]) -> tuple[Side, Side]:
         version_codes = self._version_codes if lists[0] == PREDICTIONS else None
         # An item leads to its last group for as long as that is held, however long ago it was first shown.
-        predictions, labels = resolve(held, sent, version_codes, self._number, self._deadline, lists[0] == ALIASES)
+        predictions, labels = resolve(held, sent, version_codes, self._number, self._lot.deadline, lists[0] == ALIASES)
         for name, side in zip(lists, (predictions, labels), strict=True):
             if side.to_store:
-                self._changes.entries[name] = {
-                    it: column for it, column in side.to_store.items() if it not in NUMBERING
-                }
+                self.entries[name].append(without(side.to_store, NUMBERING))
         for sign, state in ((-1, 0), (1, 1)):
             if labels[state]:
                 unmatched = partners(labels[state], predictions[state]) < 0
                 self._count_waiting(NO_VERSION, labels[state]["deadline"][unmatched], sign)
         return predictions, labels
 
-    def _routed(self, lot: dict[str, Table]) -> Table:
+    def _routed(self, *sent: Table) -> Table:
         """Ranking labels that came without a group, keyed by the group that their id had when they arrived."""
-        sent = lot[ALIASES], lot[LOOSE_LABELS]
         if not any(sent):
             return {}
-        aliases, loose = self._resolved((ALIASES, LOOSE_LABELS), sent)
+        lists = ALIASES, LOOSE_LABELS
+        aliases, loose = self._resolved(lists, self._held(lists, _keys_in(*sent), math.inf), sent)
         unrouted = loose.before and take(loose.before, partners(loose.before, aliases.before) < 0)
         known, labels = _in_arrival_order(aliases.before, sent[0]), _in_arrival_order(unrouted, sent[1])
         if not (known and labels):
@@ -91,8 +111,8 @@ class Round:
         for sign, rows in ((-1, before), (1, after)):
             if rows and (waiting := rows["defaulted"].nonzero()[0]).size:
                 names, codes = versions_of(self._model, rows["layout"].take(waiting))
-                for code, index in rows_by_code(codes):
-                    self._count_waiting(names[code], rows["deadline"].take(waiting.take(index)), sign)
+                for code, own in rows_by_code(codes):
+                    self._count_waiting(names[code], rows["deadline"].take(waiting.take(own)), sign)
         self._refile(before, after, _on_both_clocks)
 
     def _paired(self, predictions: Table, labels: Table) -> Table:
@@ -128,19 +148,24 @@ class Round:
         changed[after["identity"]] = is_touched
         old = before and take(before, changed.take(before["identity"]))
         new = after if is_touched.all() else take(after, is_touched)
-        for filed, touched in ((self._changes.removed, old), (self._changes.added, new)):
+        for change, touched in ((self._refiling.remove, old), (self._refiling.add, new)):
             for kind, rows in by_kind(touched).items():
                 if rows:
-                    filed[kind] = {name: rows[name] for name in rows if name not in ("identity", "completed")}
+                    change(kind, without(rows, ("identity", "completed")))
 
     def _count_waiting(self, version: str, deadlines: Array, sign: int) -> None:
-        for deadline, count in zip(
-            *(values.tolist() for values in np.unique(deadlines, return_counts=True)), strict=True
-        ):
-            self._changes.waiting[version, deadline] += sign * count
+        distinct, counts = np.unique(deadlines, return_counts=True)
+        for deadline, count in zip(distinct.tolist(), counts.tolist(), strict=True):
+            self.waiting[version, deadline] += sign * count
 
     def _version_codes(self, predictions: Table) -> Array:
         return versions_of(self._model, predictions["layout"]).codes
+
+
+def _keys_in(*tables: Table) -> Array:
+    """Rising and distinct."""
+    keys = np.sort(np.concatenate([table["key"] for table in tables if table]))
+    return keys.take(run_starts(keys))
 
 
 def _in_arrival_order(held: Table, sent: Table) -> Table:

@@ -1,11 +1,11 @@
 """Tables of entries: arrays of equal length, by name. An empty table has no columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, rows_by_code
 
 Table: TypeAlias = dict[str, Array]
 
@@ -22,6 +22,17 @@ def take(table: Table, index: Array | slice) -> Table:
         positions = index.nonzero()[0] if index.dtype == bool else index
         taken = {name: column.take(positions, axis=0) for name, column in table.items()}
     return taken if length(taken) else {}
+
+
+def without(table: Table, names: Sequence[str]) -> Table:
+    return {name: column for name, column in table.items() if name not in names}
+
+
+def split(table: Table, codes: Array) -> Iterator[tuple[int, Table]]:
+    """The rows that have each code, uncopied if all have the same."""
+    if codes.min() == codes.max():
+        return iter([(int(codes[0]), table)])
+    return ((code, take(table, index)) for code, index in rows_by_code(codes))
 
 
 def concat(tables: Sequence[Table]) -> Table:
