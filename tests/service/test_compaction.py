@@ -5,7 +5,7 @@ import pytest
 
 import evalgauge as eg
 from evalgauge_service.core.report import Options
-from evalgauge_service.monitor import merging, reporting
+from evalgauge_service.monitor import choosing, merging, reporting
 from evalgauge_service.monitor.selection import Selection
 
 from ..simulation import DAY, HOUR, MINUTE
@@ -106,7 +106,7 @@ def test_a_query_keeps_its_snapshot_while_its_parts_are_compacted_away(simulatio
         ledger.send([0, 0])
     simulation.wait(4 * HOUR)
     with simulation.monitor.view("m") as view:
-        chosen = reporting.select(view, Selection())
+        chosen = choosing.select(view, Selection())
         before = simulation.count("parts")
         simulation.upkeep()
         assert simulation.count("parts") <= 3 < before

@@ -5,28 +5,30 @@ of it, and the bucket that is still filling.
 """
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
+from zlib import crc32
 
 from ..core.summary import SLICE_POINTS, Summary, fold, merge
-from ..store import Cursor
+from ..store import Cursor, fingerprints
 from ..store.parts import Part
-from .buckets import DAY, MINUTE, floor
+from .buckets import HOUR, MINUTE, floor
 from .filing import points_for
-from .model import NO_VERSION, Model
+from .model import Model
 from .references import References
-from .reporting import grouped, rows_in
-from .selection import Span
-from .view import View
+from .selection import grouped, rows_in
+from .view import Listing, View
 
 # A bucket with less than this share of a window's rows gets a small sketch, since its error counts for as little.
 _SMALL_SHARE = 0.05
 _LOOSE_BUCKETS = 16
 # Cores that are due, yet still usable, are made again for this long in each refresh. The others wait their turn.
 _RENEWING_SECONDS = 0.3
-_SETTLING_SECONDS = 15
+# A bucket that has ended gets a place among the others after this long, which differs so that the work is spread.
+_SETTLING_SECONDS = range(15, 45)
+_QUARTER = 15 * MINUTE
 
 
 class _Content(NamedTuple):
@@ -58,6 +60,7 @@ class _Layer:
     summary: Summary
     core: "_Layer | None" = None
     buckets: Sequence["_Layer"] = ()
+    parts: Sequence[Part] = ()
 
     @property
     def is_due(self) -> bool:
@@ -74,6 +77,9 @@ class Layers:
     ended: dict[Any, _Layer] = field(default_factory=dict)  # by question
     # A bucket serves several windows, and is kept while one of them holds it.
     buckets: WeakValueDictionary[Hashable, _Layer] = field(default_factory=WeakValueDictionary)
+    filling: list[_Layer] = field(default_factory=list)
+    # By start, with their fingerprint.
+    parts: dict[tuple[Listing, int], tuple[Hashable, list[Part]]] = field(default_factory=dict)
 
 
 class Allowance:
@@ -91,58 +97,58 @@ class LayeredView(View):
     ) -> None:
         super().__init__(cursor, model, now, references)
         self._layers, self._allowance = layers, allowance
-        self.version = ""  # if set, other versions' parts are not listed
-        self._by_version: tuple[list[Part], dict[str, list[Part]]] = [], {}
         self._unfolded: dict[Hashable, Summary] = {}  # the last bucket read, which another window may want finer
+        self._quarters: dict[Hashable, dict[_Content, Summary]] = {}  # of the last question that needed a core
         self._filling: list[_Layer] = []
         self._whole: dict[Hashable, tuple[Sequence[Part], Summary]] = {}
-
-    def listed(self, column: str, span: Span, values: Sequence[str] | None = None) -> list[Part]:
-        found = super().listed(column, span, values)
-        if self.version:
-            if self._by_version[0] is not found:
-                self._by_version = found, grouped(found, lambda part: part.version)
-            found = self._by_version[1].get(self.version, []) + self._by_version[1].get(NO_VERSION, [])
-        # The listing is the longest window's, and no bucket is wider than a day.
-        first_day = floor(span.start, DAY)
-        return [part for part in found if part.start >= first_day]
+        self._parts: dict[tuple[Listing, int], tuple[Hashable, list[Part]]] = {}
 
     def forget(self) -> None:
-        """Drops the questions that this view was not asked."""
+        """Drops what this view was not asked for."""
         self._layers.ended = {key: it for key, it in self._layers.ended.items() if key in self._whole}
+        self._layers.filling, self._layers.parts = self._filling, self._parts
+
+    def _starting_within(self, listing: Listing, start: int, end: int) -> Iterator[Part]:
+        for first, fingerprint in fingerprints.by_start(self.cursor, self.model.id, listing[0], start, end).items():
+            known = self._parts.get((listing, first)) or self._layers.parts.get((listing, first))
+            if known is None or known[0] != fingerprint:
+                known = fingerprint, list(super()._starting_within(listing, first, first + 1))
+            self._parts[listing, first] = known
+            yield from known[1]
 
     def _merged(self, chosen: Sequence[Part], key: Any) -> Summary:
         if key in self._whole and self._whole[key][0] == chosen:
             return self._whole[key][1]
-        settled = self.now - _SETTLING_SECONDS
-        ended = [part for part in chosen if part.start + part.width <= settled]
+        settled = self.now - _SETTLING_SECONDS[crc32(repr(key[1:]).encode()) % len(_SETTLING_SECONDS)]
+        ended, filling = list[Part](), list[Part]()
+        for part in chosen:
+            (ended if part.start + part.width <= settled else filling).append(part)
         layers = [self._ended(ended, key)] if ended else []
-        if len(ended) < len(chosen):
-            layers.append(
-                self._bucket([part for part in chosen if part.start + part.width > settled], key, rows_in(chosen))
-            )
-            self._filling.append(layers[-1])
-        self._whole[key] = chosen, merge([layer.summary for layer in layers])
+        buckets = self._buckets(filling, key, rows_in(filling) + sum(layer.content.rows for layer in layers))
+        self._filling += buckets
+        self._whole[key] = chosen, merge([layer.summary for layer in layers + buckets])
         return self._whole[key][1]
 
     def _ended(self, chosen: list[Part], key: Any) -> _Layer:
-        content, earlier = _Content.of(chosen), self._layers.ended.get(key)
+        earlier = self._layers.ended.get(key)
+        content = earlier.content if earlier and earlier.parts == chosen else _Content.of(chosen)
         is_due = earlier is not None and earlier.is_due and self._allowance.seconds > 0
         if earlier is not None and earlier.content == content and not is_due:
+            earlier.parts = chosen
             return earlier
         core = earlier and earlier.core
         if core is None or is_due or not _holds(core, chosen):
             started = time.monotonic()
-            core = self._core(chosen)
+            core = self._core(chosen, key)
             self._allowance.seconds -= time.monotonic() - started
         loose = [part for part in chosen if core is None or not core.content.start <= part.start < core.content.end]
-        buckets = [self._bucket(own, key, content.rows) for own in grouped(loose, lambda part: part.start).values()]
+        buckets = self._buckets(loose, key, content.rows)
         summary = merge([layer.summary for layer in (core, *buckets) if layer])
-        layer = _Layer(content, fold(summary, points_for(chosen[0].slice_column)), core, buckets)
+        layer = _Layer(content, fold(summary, points_for(chosen[0].slice_column)), core, buckets, chosen)
         self._layers.ended[key] = layer
         return layer
 
-    def _core(self, chosen: list[Part]) -> _Layer | None:
+    def _core(self, chosen: list[Part], key: Any) -> _Layer | None:
         if len({part.start for part in chosen}) <= _LOOSE_BUCKETS:
             return None
         # The oldest buckets are about to leave the window, and would take the core with them.
@@ -151,8 +157,22 @@ class LayeredView(View):
         staying = [part for part in chosen if part.start >= leaving]
         if not staying:
             return None
-        summary = fold(super()._merged(staying, None), points_for(first.slice_column))
-        return _Layer(_Content.of(staying), summary)
+        # This hour's minutes have no roll-up yet, and every window has them.
+        hour = floor(self.now, HOUR)
+        pieces = grouped(staying, lambda part: floor(part.start, _QUARTER) if part.start >= hour else None)
+        summaries = [super()._merged(pieces.pop(None), None)] if None in pieces else []
+        summaries += [self._quarter(own, key) for own in pieces.values()]
+        return _Layer(_Content.of(staying), fold(merge(summaries), points_for(first.slice_column)))
+
+    def _quarter(self, chosen: list[Part], key: Any) -> Summary:
+        known, content = self._quarters.get(key[1:], {}), _Content.of(chosen)
+        self._quarters = {key[1:]: known}
+        if content not in known:
+            known[content] = fold(super()._merged(chosen, None), points_for(chosen[0].slice_column))
+        return known[content]
+
+    def _buckets(self, chosen: list[Part], key: Any, window_rows: int) -> list[_Layer]:
+        return [self._bucket(own, key, window_rows) for own in grouped(chosen, lambda part: part.start).values()]
 
     def _bucket(self, chosen: list[Part], key: Any, window_rows: int) -> _Layer:
         content = _Content.of(chosen)

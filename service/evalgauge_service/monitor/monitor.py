@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ..core import limits
-from ..core.errors import InvalidInput, NotFound, quote
+from ..core.errors import InvalidInput, NotFound
 from ..core.inputs.batch import Batch
 from ..core.inputs.check import read_rows, refuse_other_columns
 from ..core.inputs.reader import Reader
@@ -14,12 +14,14 @@ from ..core.outputs import summarise_outputs, summarise_recorded
 from ..core.report import Options, Report
 from ..core.summary import Summary, counter, merge
 from ..store import Cursor, Database, models
-from . import reporting
+from . import queries
 from .catalog import Catalog, Limits, Registration
+from .choosing import select, version_summaries
 from .join import Joiner
-from .model import NO_VERSION, Model
+from .model import Model
 from .recording import Receipt, Recorder
 from .references import References, encode_reference
+from .reporting import unknown_version
 from .selection import Selection
 from .upkeep import Upkeep
 from .view import View
@@ -66,11 +68,11 @@ class Monitor:
 
     def query(self, name: str, selection: Selection, options: Options, by: Sequence[str] = ()) -> Report:
         with self.view(name, selection) as view:
-            return reporting.query(view, selection, options, by)
+            return queries.query(view, selection, options, by)
 
     def history(self, name: str, selection: Selection, step: float, options: Options) -> list[Report]:
         with self.view(name, selection) as view:
-            return reporting.history(view, selection, step, options)
+            return queries.history(view, selection, step, options)
 
     def windows(self, name: str, windows: Mapping[str, float], memory: Memory) -> ModelWindows:
         with self.view(name) as view:
@@ -114,11 +116,10 @@ class Monitor:
         if selection.slice:
             raise InvalidInput("a reference cannot be a slice")
         with self.view(name, selection) as view:
-            if selection.version and selection.version not in view.model.versions:
-                raise NotFound(f"model {quote(name)} has no version {quote(selection.version)}")
-            by_version = reporting.select(view, selection).by_version()
-            by_version.pop(NO_VERSION, None)
-            pairs = [reporting.version_summaries(view, version, own) for version, own in by_version.items()]
+            if problem := unknown_version(view.model, selection.version):
+                raise NotFound(problem)
+            chosen = select(view, selection)
+            pairs = [version_summaries(view, chosen, version) for version in chosen.named]
         return merge([pair[0] for pair in pairs]), merge([pair[1] for pair in pairs])
 
 

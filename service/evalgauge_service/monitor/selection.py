@@ -1,16 +1,22 @@
 """Which stored parts a question is about."""
 
-from collections.abc import Collection, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from operator import attrgetter
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from ..core.errors import InvalidInput
-from ..store import Cursor, parts
 from ..store.parts import Part
 from . import kinds
 from .buckets import DAY, EVER, bucket_of, ceiling, floor, width_at
 from .filing import finest_width
 from .model import NO_VERSION, Model
+
+_Key = TypeVar("_Key")
+# Each version's are in order of start. Skipped labels are under NO_VERSION.
+ByVersion: TypeAlias = dict[str, list[Part]]
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,10 @@ class Selection:
             raise InvalidInput("the window must be longer than 0")
         if self.start is not None and self.end is not None and self.start >= self.end:
             raise InvalidInput("start must be before end")
+
+    @property
+    def column(self) -> str:
+        return self.slice[0] if self.slice else ""
 
 
 class Span(NamedTuple):
@@ -67,20 +77,33 @@ def labelled_kinds(model: Model, selection: Selection) -> tuple[str, ...]:
     return kinds.LABELLED["prediction" if model.settings.default_label else selection.clock]
 
 
-def parts_around(
-    cursor: Cursor, model: Model, column: str, span: Span, values: Sequence[str] | None = None
-) -> list[Part]:
-    """Those of the days that the span touches, since no bucket is wider than a day."""
-    return parts.starting_within(cursor, model.id, column, floor(span.start, DAY), ceiling(span.end, DAY), values)
-
-
-def choose(listed: Sequence[Part], span: Span, version: str, wanted: Collection[str]) -> tuple[list[Part], Span]:
+def choose(listed: ByVersion, span: Span, version: str, wanted: Collection[str]) -> tuple[ByVersion, Span]:
     """The parts in the span, and the span that they really cover: wider, if one across an end cannot be cut."""
-    if version:
-        listed = [part for part in listed if part.version in (version, NO_VERSION)]
     first, last, cutoff = span
-    chosen = [part for part in listed if first - part.width < part.start < last and part.kind in wanted]
-    across = [part for part in chosen if not first <= part.start <= last - part.width]
+    chosen, across = {}, []
+    for name in (NO_VERSION, version) if version else listed:
+        own = listed.get(name, [])
+        own = own[bisect_left(own, floor(first, DAY), key=lambda part: part.start) :]
+        if own := [part for part in own if first - part.width < part.start < last and part.kind in wanted]:
+            chosen[name] = own
+            across += [part for part in own if not first <= part.start <= last - part.width]
     start = min([first, *(part.start for part in across if cutoff is None or (part.row_count and not part.segment))])
     end = max([last, *(part.start + part.width for part in across)])
-    return (chosen, span) if (start, end) == (first, last) else choose(listed, Span(start, end, cutoff), "", wanted)
+    if (start, end) == (first, last):
+        return chosen, span
+    return choose(listed, Span(start, end, cutoff), version, wanted)
+
+
+def grouped(parts: Iterable[Part], key: Callable[[Part], _Key]) -> dict[_Key, list[Part]]:
+    groups = defaultdict(list)
+    for part in parts:
+        groups[key(part)].append(part)
+    return dict(groups)
+
+
+def by_version(parts: Iterable[Part]) -> ByVersion:
+    return grouped(parts, attrgetter("version"))
+
+
+def rows_in(parts: Iterable[Part]) -> int:
+    return sum([part.row_count for part in parts])

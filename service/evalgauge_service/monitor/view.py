@@ -1,34 +1,41 @@
 """One model in one snapshot of the store: summaries of the parts that a question selects."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
+from typing import TypeAlias
 
 from ..core.summary import Summary, merge
 from ..store import Cursor, held, parts
 from ..store.parts import Part, Rollup
-from .buckets import EVER, MONTH
+from .buckets import DAY, EVER, HOUR, MONTH, ceiling, floor
 from .join.cutting import Cutter
 from .merging import cover, merge_stored
 from .model import NO_VERSION, Model
 from .references import References
-from .selection import Span, parts_around
+from .selection import ByVersion, Span, by_version
+
+# A slice column, and the values that are wanted of it if not all.
+Listing: TypeAlias = tuple[str, tuple[str, ...] | None]
 
 
 class View:
     def __init__(self, cursor: Cursor, model: Model, now: float, references: References) -> None:
         self.cursor, self.model, self.now = cursor, model, now
         self._references = references
-        self._listed: dict[tuple[str, tuple[str, ...] | None], tuple[Span, list[Part]]] = {}
+        self._listed: dict[Listing, tuple[int, int, ByVersion]] = {}
         self._rollups: dict[str, tuple[int, dict[int, list[Rollup]]]] = {}
 
-    def listed(self, column: str, span: Span, values: Sequence[str] | None = None) -> list[Part]:
-        """At least the parts in and around the span."""
-        key = column, None if values is None else tuple(values)
-        known = self._listed.get(key)
-        if known is None or span.start < known[0].start or span.end > known[0].end:
-            known = self._listed[key] = span, parts_around(self.cursor, self.model, column, span, values)
-        return known[1]
+    def listed(self, column: str, span: Span, values: Sequence[str] | None = None) -> ByVersion:
+        """At least the parts of the days that the span touches, since no bucket is wider than a day."""
+        listing = column, None if values is None else tuple(sorted(values))
+        start, end = floor(span.start, DAY), ceiling(span.end, DAY)
+        if known := self._listed.get(listing):
+            start, end = min(start, known[0]), max(end, known[1])
+        if known is None or known[:2] != (start, end):
+            known = self._listed[listing] = start, end, by_version(self._starting_within(listing, start, end))
+        return known[2]
 
     def summary(self, chosen: Sequence[Part], span: Span | None = None, key: Hashable = None) -> Summary:
         """Of parts of one slice column, or of none. `key` names the question, for views that remember."""
@@ -48,9 +55,15 @@ class View:
         unmatched, expired_labels = counts.get(NO_VERSION, (0, 0))
         return sum(waiting for waiting, _ in own), unmatched, sum(expired for _, expired in own), expired_labels
 
+    def _starting_within(self, listing: Listing, start: int, end: int) -> Iterable[Part]:
+        """In order of start."""
+        found = parts.starting_within(self.cursor, self.model.id, listing[0], start, end, listing[1])
+        return sorted(found, key=lambda part: part.start)
+
     def _merged(self, chosen: Sequence[Part], key: Hashable) -> Summary:
         column = chosen[0].slice_column
-        rollups = self._rollups_of(column, chosen) if len(chosen) > 1 else []
+        may_be_rolled_up = len(chosen) > 1 and min(part.start for part in chosen) < floor(self.now, HOUR)
+        rollups = self._rollups_of(column, chosen) if may_be_rolled_up else []
         return merge_stored(self.cursor, self.model.id, column, cover(chosen, rollups))
 
     def _rollups_of(self, column: str, chosen: Sequence[Part]) -> list[Rollup]:
@@ -72,6 +85,6 @@ class View:
         counts = held.waiting_and_expired(self.cursor, self.model.id, max(self.now, expired_until))
         if default := self.model.settings.default_label:
             cutoff = self.now - default.after
-            young = self._cutter.rows_from(self.listed("", Span(int(cutoff), EVER)), cutoff)
+            young = self._cutter.rows_from(chain(*self.listed("", Span(int(cutoff), EVER)).values()), cutoff)
             counts |= {version: (rows, 0) for version, rows in young.items()}
         return counts

@@ -1,7 +1,7 @@
 """The reports behind the gauges, kept fresh with little work."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
@@ -9,12 +9,12 @@ from ..core.objectives import Objective, is_breached, observed
 from ..core.report import Options, Report, make_report
 from ..core.summary import Summary, merge
 from ..store import Cursor, models, parts
-from ..store.parts import Part
 from .buckets import EVER, HOUR, MINUTE, bucket_of, floor
+from .choosing import Chosen, select, select_slices, slice_summaries, version_summaries
 from .layers import Allowance, LayeredView, Layers
-from .model import NO_VERSION, Model
+from .model import Model
 from .references import References
-from .reporting import Chosen, grouped, report_on, select, slice_summaries, version_summaries
+from .reporting import report_on
 from .selection import Selection, labelled_span
 from .view import View
 
@@ -38,7 +38,7 @@ class ModelWindows(NamedTuple):
 
 
 class _Judged(NamedTuple):
-    inputs: Hashable
+    inputs: object
     reports: dict[str, Report]
     breaches: Breaches
 
@@ -50,7 +50,7 @@ class Memory:
     allowance: Allowance = field(default_factory=Allowance)
     layers: Layers = field(default_factory=Layers)
     versions: dict[str, _Judged] = field(default_factory=dict)
-    inputs: Hashable = None
+    inputs: object = None
     windows: ModelWindows | None = None
 
 
@@ -74,22 +74,13 @@ def read_windows(
 
     chosen = {name: select(view, it) if index else longest for index, (name, it) in enumerate(selections.items())}
     since = now - max(windows.values())
-    active = {part.version for part in longest.labelled + longest.predicted} - {NO_VERSION}
-    active |= {version.name for version in version_rows if (version.last_row or -EVER) > since}
-    by_version = {name: in_window.by_version() for name, in_window in chosen.items()}
-
-    def own(name: str, version: str) -> Chosen:
-        nothing = Chosen([], [], chosen[name].span)
-        found, unversioned = (by_version[name].get(it, nothing) for it in (version, NO_VERSION))
-        return found._replace(labelled=found.labelled + unversioned.labelled)
-
+    active = {*longest.named, *(version.name for version in version_rows if (version.last_row or -EVER) > since)}
     versions = {}
     for version in sorted(active):
-        in_windows = {name: own(name, version) for name in chosen}
-        own_inputs = _inputs(view, version, next(iter(in_windows.values())), windows)
-        earlier = memory.versions.get(version)
-        is_same = earlier is not None and earlier.inputs == own_inputs
-        versions[version] = earlier if earlier and is_same else _judged(view, version, in_windows, own_inputs)
+        own_inputs, judged = _inputs(view, version, longest.only(version), windows), memory.versions.get(version)
+        if judged is None or judged.inputs != own_inputs:
+            judged = _judged(view, version, {name: it.only(version) for name, it in chosen.items()}, own_inputs)
+        versions[version] = judged
     is_alone = len(model.versions) == 1 and versions
     overall = next(iter(versions.values())) if is_alone else _judged(view, "", chosen, inputs)
     slices, omitted = _slice_reports(view, {name: it for name, it in selections.items() if longest_first[name] >= HOUR})
@@ -101,21 +92,20 @@ def read_windows(
     return memory.windows
 
 
-def _inputs(view: View, version: str, longest: Chosen, windows: Mapping[str, float]) -> Hashable:
+def _inputs(view: View, version: str, longest: Chosen, windows: Mapping[str, float]) -> object:
     """While these are the same, so are the reports."""
     model, now = view.model, view.now
     # With a default label, rows come of age all the time.
     moments = now if model.settings.default_label else tuple(floor(now - it, MINUTE) for it in (0, *windows.values()))
-    return model.id, model.revision, moments, _ids(longest.labelled + longest.predicted), view.backlog(version)
+    return model.id, model.revision, moments, longest.versions, view.backlog(version)
 
 
-def _judged(view: LayeredView, version: str, chosen: Mapping[str, Chosen], inputs: Hashable) -> _Judged:
+def _judged(view: View, version: str, chosen: Mapping[str, Chosen], inputs: object) -> _Judged:
     """The longest window comes first, and tells the others how late labels are."""
     reports: dict[str, Report] = {}
     breaches: Breaches = {}
     delay = math.nan
     task = view.model.reported_task(version)
-    view.version = version
     for name, in_window in chosen.items():
         selection = Selection(version, clock="completion")
         report = reports[name] = report_on(view, selection, in_window, _OPTIONS, key=name, expected_delay=delay)
@@ -125,16 +115,11 @@ def _judged(view: LayeredView, version: str, chosen: Mapping[str, Chosen], input
             if not math.isnan(shortfall := objective.shortfall(observed(objective, report))):
                 breached = shortfall > 0 and is_breached(objective, task, _labelled(view, in_window, name))
                 breaches[name, objective] = breached
-    view.version = ""
     return _Judged(inputs, reports, breaches)
 
 
 def _labelled(view: View, chosen: Chosen, window: str) -> Summary:
-    by_version = grouped(chosen.labelled, lambda part: part.version)
-    by_version.pop(NO_VERSION, None)
-    return merge(
-        [version_summaries(view, it, Chosen(own, [], chosen.span), window)[0] for it, own in by_version.items()]
-    )
+    return merge([version_summaries(view, chosen, it, window, with_outputs=False)[0] for it in chosen.named])
 
 
 def _slice_reports(
@@ -148,12 +133,8 @@ def _slice_reports(
         omitted += len(values[SLICE_VALUES_SHOWN:])
         values = values[:SLICE_VALUES_SHOWN]
         for name, selection in selections.items():
-            summaries, _ = slice_summaries(view, selection, column, values, key=name)
+            summaries = slice_summaries(view, select_slices(view, selection, column, values), key=name)
             for value in values:
                 report = make_report(view.model.shared_task, summaries.get(value, {}), _OPTIONS)
                 reports.setdefault((column, value), {})[name] = report
     return reports, omitted
-
-
-def _ids(chosen: Sequence[Part]) -> frozenset[int]:
-    return frozenset(part.id for part in chosen)

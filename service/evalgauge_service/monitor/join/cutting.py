@@ -1,7 +1,7 @@
 """Cuts parts at exact times, by summarising again the rows of the segments that lie across them."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ...core.summary import Summary, counter
 from ...store import Cursor, held
@@ -39,7 +39,7 @@ class Cutter:
                 cut.append(self._cut(part, segment, max(start, segment.first_time), end))
         return whole, cut
 
-    def rows_from(self, listed: Sequence[Part], cutoff: float) -> dict[str, int]:
+    def rows_from(self, listed: Iterable[Part], cutoff: float) -> dict[str, int]:
         """By version, how many of the rows are not earlier than the cutoff."""
         counts: Counter[str] = Counter()
         for part in listed:
