@@ -12,7 +12,8 @@ import numpy as np
 
 import evalgauge as eg
 from evalgauge_service.store import schema
-from evalgauge_service.store.sqlite import FILE_NAME, SqliteDatabase
+from evalgauge_service.store.files import FILE_NAME
+from evalgauge_service.store.sqlite import SqliteDatabase
 
 from ..simulation import DAY, MIDNIGHT, Simulation
 
@@ -63,6 +64,8 @@ def fill(simulation):
     client.record("defaulted", ids=ids, scores=ids / ROWS)
     simulation.upkeep()
     client.record("defaulted", ids=[30], labels=[1], batch_id="in the inbox")
+    for name, (_, outputs, labels) in models(rng).items():
+        client.record(name, labels=labels, **outputs)  # stays a raw part
 
 
 def answers(simulation):

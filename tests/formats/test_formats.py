@@ -6,7 +6,8 @@ import lzma
 import pytest
 
 from evalgauge_service.store import schema
-from evalgauge_service.store.sqlite import FILE_NAME, SqliteDatabase
+from evalgauge_service.store.files import FILE_NAME
+from evalgauge_service.store.sqlite import SqliteDatabase
 
 from ..simulation import Simulation
 from .sample import FOLDER, answers

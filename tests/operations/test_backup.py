@@ -8,7 +8,8 @@ import pytest
 import evalgauge as eg
 from evalgauge_service.store import StoreError
 from evalgauge_service.store.backup import back_up, restore
-from evalgauge_service.store.sqlite import FILE_NAME, SqliteDatabase
+from evalgauge_service.store.files import FILE_NAME
+from evalgauge_service.store.sqlite import SqliteDatabase
 
 from ..servers import Server
 from .support import refusal_to_serve, run

@@ -1,8 +1,8 @@
 """Registering, finding and deleting models."""
 
 import json
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,6 +53,10 @@ class Catalog:
         with self._database.read() as cursor:
             return self.load(cursor, name)
 
+    def last_seen(self, name: str) -> Model:
+        """Without asking the store, if it can. Another replica may have changed the model since."""
+        return self._cached.get(name) or self.get(name)
+
     def load(self, cursor: Cursor, name: str) -> Model:
         """As of the cursor's snapshot."""
         found = models.find(cursor, limits.check_name("the model's name", name))
@@ -70,9 +74,12 @@ class Catalog:
         with self._database.read() as cursor:
             return models.names_after(cursor, after, limit)
 
-    def changing(self, name: str) -> AbstractContextManager[bool]:
+    @contextmanager
+    def changing(self, name: str) -> Iterator[None]:
         """To be held from reading a model until writing its next revision."""
-        return self._database.lock(f"model {name}")
+        with self._database.lock(f"model {name}"):
+            yield
+            self._cached.pop(name, None)
 
     def register(self, name: str, registration: Registration) -> None:
         limits.check_name("the model's name", name)
@@ -92,7 +99,6 @@ class Catalog:
         with self.changing(name):
             self.get(name)
             self._database.write(lambda cursor: models.delete(cursor, name))
-        self._cached.pop(name, None)
 
     def check_room_for_version(self, model: Model) -> None:
         since = self._clock() - _ACTIVE_FOR

@@ -1,4 +1,4 @@
-"""Replaces many parts by their merge, and narrow buckets by wider ones."""
+"""Replaces many parts by their merge, raw parts by their summary, and narrow buckets by wider ones."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -28,6 +28,7 @@ def compact_all(database: Database, model: Model, now: float) -> Iterator[None]:
     for column in ("", *model.slice_columns):
         with database.read() as cursor:
             starts = parts.crowded_starts(cursor, model.id, column, -EVER, 2)
+            starts += parts.raw_starts(cursor, model.id, column)
             for width, wider, age in PROMOTIONS:
                 starts += parts.narrow_starts(cursor, model.id, column, width, promoted_before(now, wider, age))
         for start, width in sorted({bucket_of(start, now, finest_width(column)) for start in starts}):
@@ -35,14 +36,14 @@ def compact_all(database: Database, model: Model, now: float) -> Iterator[None]:
 
 
 def _compact(
-    database: Database, model: Model, column: str, start: int, width: int, now: float, promote: bool
+    database: Database, model: Model, column: str, start: int, width: int, now: float, thorough: bool
 ) -> Iterator[None]:
     by_series: dict[Series, list[Part]] = defaultdict(list)
     with database.read() as cursor:
         for part in parts.starting_within(cursor, model.id, column, start, start + width):
-            if not part.segment and (part.width == width or (promote and part.width < width)):
+            if not part.segment and (part.width == width or (thorough and part.width < width)):
                 by_series[part.series].append(part)
-    groups = [group for members in by_series.values() for group in _groups(members, width, now)]
+    groups = [group for members in by_series.values() for group in _groups(members, width, now, thorough)]
     while groups:
         old: list[int] = []
         new: list[NewPart] = []
@@ -56,14 +57,16 @@ def _compact(
         yield
 
 
-def _groups(members: list[Part], width: int, now: float) -> list[list[Part]]:
-    """Those to merge, and on its own each other part that has to move to a wider bucket."""
+def _groups(members: list[Part], width: int, now: float, thorough: bool) -> list[list[Part]]:
+    """Those to merge; if `thorough`, the other raw parts; and on its own each that has to move to a wider bucket."""
     members.sort(key=lambda part: part.row_count)
     promoting = any(part.width < width for part in members)
     settled = promoting or now - max(part.arrived for part in members) >= width
     lossless = points_for(members[0].slice_column) // 2
     count = smallest_to_merge([part.row_count for part in members], settled, free=lossless)
-    return [members[:count]] * bool(count) + [[part] for part in members[count:] if part.width < width]
+    raw = [part for part in members[count:] if part.is_raw and thorough]
+    narrow = [[part] for part in members[count:] if part.width < width and not part.is_raw]
+    return [group for group in (members[:count], raw, *narrow) if group]
 
 
 def _replace(cursor: Cursor, model_id: int, old: list[int], new: list[NewPart]) -> None:

@@ -1,15 +1,13 @@
 """Merges stored parts, through roll-ups where there are any, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
 
 from ..core import codec
 from ..core.summary import Summary, fold, merge
 from ..store import Cursor, parts
 from ..store.parts import Part, Rollup
-from .filing import points_for
-
-_Stored = TypeVar("_Stored", bound=Part | Rollup)
+from . import raw
+from .filing import points_for, summaries_of
 
 _BYTES_AT_ONCE = 24 * 2**20
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 8, 4_096
@@ -47,15 +45,18 @@ def merge_stored(cursor: Cursor, model_id: int, column: str, stored: Sequence[Pa
 
 
 def _read(cursor: Cursor, model_id: int, stored: Sequence[Part | Rollup]) -> Summary:
-    data = []
-    for kind, read in ((Part, parts.summaries), (Rollup, parts.rollup_summaries)):
-        if ids := [item.id for item in stored if isinstance(item, kind)]:
-            data += read(cursor, model_id, ids)
-    return merge([codec.decode(item) for item in data])
+    own = [item for item in stored if isinstance(item, Part)]
+    data = parts.summaries(cursor, model_id, [part.id for part in own])
+    rolled_up = parts.rollup_summaries(cursor, model_id, [item.id for item in stored if isinstance(item, Rollup)])
+    summaries = [codec.decode(it) for part, it in zip(own, data, strict=True) if not part.is_raw]
+    summaries += map(codec.decode, rolled_up)
+    for task, kind, rows in raw.decode(it for part, it in zip(own, data, strict=True) if part.is_raw):
+        summaries += [summary for _, summary in summaries_of(task, rows, kind, "")]
+    return merge(summaries)
 
 
-def _lots(stored: Sequence[_Stored]) -> Iterator[list[_Stored]]:
-    lot: list[_Stored] = []
+def _lots(stored: Sequence[Part | Rollup]) -> Iterator[list[Part | Rollup]]:
+    lot: list[Part | Rollup] = []
     size = 0
     for item in stored:
         if len(lot) == _MOST_AT_ONCE or (size + item.size > _BYTES_AT_ONCE and len(lot) >= _FEWEST_AT_ONCE):

@@ -1,13 +1,14 @@
 """The background work that keeps the store small and quick: joining, compaction, roll-ups and expiry."""
 
-import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 from ..core.errors import NotFound
 from ..store import Database, ModelGone, StoreUnavailable, Superseded, batches, parts
+from .background import Background
 from .catalog import Catalog
 from .compaction import compact_all, compact_recent
 from .join import Joiner
@@ -16,6 +17,8 @@ from .recording import BATCH_ID_MEMORY, Recorder
 from .rollups import roll_up
 
 _PAUSE = 1.0
+# A flood is compacted several times in a pause, so that few parts wait and their pages are soon used again.
+_FLOOD_BYTES, _LOOKS_PER_PAUSE = 3 * 2**20, 20
 _SWEEP_EVERY = 30.0
 _SWEEPS_PER_ROLL_UP = 10
 # Models move to wider buckets up to this much apart, so that they do not all do so on the hour.
@@ -29,7 +32,7 @@ def _log() -> Any:
     return structlog.get_logger()
 
 
-class Upkeep:
+class Upkeep(Background):
     def __init__(
         self,
         database: Database,
@@ -39,18 +42,9 @@ class Upkeep:
         clock: Callable[[], float],
         retention: float | None,
     ) -> None:
+        super().__init__("upkeep")
         self._database, self._catalog, self._recorder, self._joiner = database, catalog, recorder, joiner
         self._clock, self._retention = clock, retention
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="evalgauge-upkeep", daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        if self._thread.is_alive():
-            self._thread.join()
 
     def everything(self) -> None:
         """Does now all that is due, and raises what goes wrong."""
@@ -59,11 +53,13 @@ class Upkeep:
 
     def _run(self) -> None:
         sweeps, unswept, next_sweep = 0, list[str](), 0.0
-        while not self._stopping.wait(_PAUSE):
+        while not self._stopping.is_set():
             try:
+                if not self._pause():
+                    return
                 if not unswept and time.monotonic() >= next_sweep:
                     sweeps, unswept, next_sweep = sweeps + 1, self._catalog.names(), time.monotonic() + _SWEEP_EVERY
-                written, self._recorder.written = self._recorder.written, set()
+                written, self._recorder.written = self._recorder.written, Counter()
                 for name in list(written):
                     self._attempt(name, self._keep_up)
                 until = time.monotonic() + _PAUSE / 2
@@ -77,6 +73,16 @@ class Upkeep:
                 self._stopping.wait(2 * _PAUSE)
             except Exception:
                 _log().exception("upkeep failed")
+
+    def _pause(self) -> bool:
+        """Compacts floods meanwhile. False if it is time to stop."""
+        until = time.monotonic() + _PAUSE
+        while time.monotonic() < until and not self._stopping.wait(_PAUSE / _LOOKS_PER_PAUSE):
+            written = self._recorder.written
+            for name in [name for name, size in dict(written).items() if size > _FLOOD_BYTES]:
+                written[name] = 0
+                self._attempt(name, self._compact_recent)
+        return not self._stopping.is_set()
 
     def _attempt(self, name: str, steps: Callable[[Model], Iterator[None]]) -> None:
         try:
@@ -96,8 +102,11 @@ class Upkeep:
         except (NotFound, ModelGone, Superseded):
             pass  # someone else got there first, and nothing was changed
 
+    def _compact_recent(self, model: Model) -> Iterator[None]:
+        return compact_recent(self._database, model, self._clock())
+
     def _keep_up(self, model: Model) -> Iterator[None]:
-        yield from compact_recent(self._database, model, self._clock())
+        yield from self._compact_recent(model)
         yield from self._joiner.tidy(model, thorough=False)
 
     def _sweep(self, model: Model, stagger: bool, with_rollups: bool) -> Iterator[None]:

@@ -1,5 +1,6 @@
 """The batch ids that have been seen, which is what makes a retry count once."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .database import Cursor
@@ -12,18 +13,23 @@ class Seen(NamedTuple):
     receipt: str
 
 
+class Claim(NamedTuple):
+    model_id: int
+    batch_id: str
+    digest: bytes
+    receipt: str
+    expires: int | None  # None: it lasts as long as its rows
+    last_row: int
+
+
 def find(cursor: Cursor, model_id: int, batch_id: str) -> Seen | None:
     rows = cursor.rows("SELECT digest, receipt FROM batches WHERE model_id = ? AND batch_id = ?", model_id, batch_id)
     return Seen(*rows[0]) if rows else None
 
 
-def claim(cursor: Cursor, model_id: int, batch_id: str, seen: Seen, expires: int | None, last_row: int) -> Seen | None:
-    """Stores the id, or returns what is stored for it. With no expiry it lasts as long as its rows."""
-    sql = "INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-    while not cursor.execute(sql, model_id, batch_id, *seen, expires, last_row):
-        if earlier := find(cursor, model_id, batch_id):
-            return earlier
-    return None
+def claim(cursor: Cursor, claims: Sequence[Claim]) -> None:
+    """The write fails with Superseded if an id is taken."""
+    cursor.insert("batches", Claim._fields, claims)
 
 
 def purge(cursor: Cursor, model_id: int, now: int) -> bool:

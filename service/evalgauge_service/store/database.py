@@ -1,15 +1,16 @@
 """What the store needs of a database."""
 
-import secrets
+import random
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
 import xxhash
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CHECKSUM_BYTES = 8
@@ -30,7 +31,7 @@ class ModelGone(Exception):
 
 
 class Superseded(Exception):
-    """Someone else changed the rows that a write meant to replace. It was rolled back."""
+    """Someone else changed the rows that a write relied on, or took its key first. It was rolled back."""
 
 
 class Cursor(Protocol):
@@ -44,12 +45,18 @@ class Cursor(Protocol):
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None: ...
 
 
+Work: TypeAlias = Callable[[Cursor, Sequence[Item]], None]
+
+
 class Database(Protocol):
     def read(self) -> AbstractContextManager[Cursor]:
         """One snapshot, which has every write that returned before it."""
 
     def write(self, work: Callable[[Cursor], Result]) -> Result:
         """Runs `work` in a transaction, perhaps on another thread, and returns once that is on disk."""
+
+    def write_together(self, work: Work[Item], item: Item) -> None:
+        """The same, but one call of `work` may take the items of several threads. An item fails only on its own."""
 
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
         """Excludes every other holder of the name, in any replica. Yields whether it was taken."""
@@ -80,6 +87,7 @@ class NamedLocks:
 
 
 _id_lock = threading.Lock()
+_id_random = random.Random()  # `secrets` would give up the GIL for each id
 _last_id_time = 0
 
 
@@ -88,7 +96,7 @@ def new_id() -> int:
     global _last_id_time
     with _id_lock:
         _last_id_time = max(_last_id_time + 1, (time.time_ns() - _ID_EPOCH_NS) // 1000)
-        return _last_id_time << _ID_RANDOM_BITS | secrets.randbits(_ID_RANDOM_BITS)
+        return _last_id_time << _ID_RANDOM_BITS | _id_random.getrandbits(_ID_RANDOM_BITS)
 
 
 def with_checksum(data: bytes) -> bytes:
@@ -103,6 +111,12 @@ def verified(stored: bytes) -> memoryview:
     return data
 
 
+def insertion(table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
+    """One statement for all the rows, and its values."""
+    marks = ", ".join([f"({', '.join('?' * len(columns))})"] * len(rows))
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES {marks}", [value for row in rows for value in row]
+
+
 def delete_exactly(cursor: Cursor, table: str, model_id: int, ids: Sequence[int]) -> None:
     """For replacing rows by something made from them: if one is already gone, the whole write must fail."""
     if ids and cursor.execute(f"DELETE FROM {table} WHERE model_id = ? AND id = ANY(?)", model_id, ids) != len(ids):
@@ -111,6 +125,8 @@ def delete_exactly(cursor: Cursor, table: str, model_id: int, ids: Sequence[int]
 
 def read_values(cursor: Cursor, table: str, column: str, model_id: int, ids: Sequence[int]) -> list[memoryview]:
     """A checksummed column of these rows, in their order."""
+    if not ids:
+        return []
     found = dict(cursor.rows(f"SELECT id, {column} FROM {table} WHERE model_id = ? AND id = ANY(?)", model_id, ids))
     if len(found) < len(ids):
         raise Superseded

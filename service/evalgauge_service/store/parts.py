@@ -28,6 +28,7 @@ class Part(NamedTuple):
     row_count: int
     arrived: int
     segment: int  # the segment that it was made from, while that is kept; else 0
+    is_raw: int  # 1 if it holds the rows in place of their summary
     size: int
 
     @property
@@ -43,6 +44,7 @@ class NewPart(NamedTuple):
     arrived: int
     summary: bytes
     segment: int = 0
+    is_raw: int = 0
 
 
 class Rollup(NamedTuple):
@@ -60,8 +62,8 @@ _SERIES = ", ".join(Series._fields)
 
 def insert(cursor: Cursor, model_id: int, new: Sequence[NewPart]) -> None:
     rows = [
-        (model_id, new_id(), *series, start, width, row_count, arrived, segment, len(summary), with_checksum(summary))
-        for series, start, width, row_count, arrived, summary, segment in new
+        (model_id, new_id(), *series, start, width, rows, arrived, segment, is_raw, len(data), with_checksum(data))
+        for series, start, width, rows, arrived, data, segment, is_raw in new
     ]
     cursor.insert("parts", ("model_id", *Part._fields, "summary"), rows)
 
@@ -88,6 +90,11 @@ def crowded_starts(cursor: Cursor, model_id: int, column: str, start: int, parts
         SELECT start FROM parts WHERE model_id = ? AND slice_column = ? AND start >= ? AND segment = 0
         GROUP BY start, width, slice_value, version, kind HAVING count(*) >= ?) AS crowded"""
     return [found for (found,) in cursor.rows(sql, model_id, column, start, parts)]
+
+
+def raw_starts(cursor: Cursor, model_id: int, column: str) -> list[int]:
+    sql = "SELECT DISTINCT start FROM parts WHERE model_id = ? AND slice_column = ? AND is_raw = 1"
+    return [found for (found,) in cursor.rows(sql, model_id, column)]
 
 
 def narrow_starts(cursor: Cursor, model_id: int, column: str, width: int, before: int) -> list[int]:
@@ -131,16 +138,8 @@ def rollup_summaries(cursor: Cursor, model_id: int, ids: Sequence[int]) -> list[
 def insert_rollup(
     cursor: Cursor, model_id: int, series: Series, start: int, width: int, members: Sequence[int], summary: bytes
 ) -> None:
-    row = (
-        model_id,
-        new_id(),
-        *series,
-        start,
-        width,
-        len(summary),
-        array("q", members).tobytes(),
-        with_checksum(summary),
-    )
+    ids = array("q", members).tobytes()
+    row = (model_id, new_id(), *series, start, width, len(summary), ids, with_checksum(summary))
     cursor.insert("rollups", ("model_id", "id", *Series._fields, "start", "width", "size", "members", "summary"), [row])
 
 

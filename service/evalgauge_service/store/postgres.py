@@ -11,7 +11,18 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from . import schema
-from .database import Cursor, ModelGone, NamedLocks, Result, StoreError, StoreUnavailable, Superseded
+from .database import (
+    Cursor,
+    Item,
+    ModelGone,
+    NamedLocks,
+    Result,
+    StoreError,
+    StoreUnavailable,
+    Superseded,
+    Work,
+    insertion,
+)
 
 Connection: TypeAlias = psycopg.Connection[Any]
 
@@ -52,9 +63,7 @@ class PostgresCursor:
         if len(rows) >= _WORTH_COPY:
             self.copy(table, columns, rows)
         elif rows:
-            marks = ", ".join([f"({', '.join('?' * len(columns))})"] * len(rows))
-            values = [value for row in rows for value in row]
-            self._run(f"INSERT INTO {table} ({', '.join(columns)}) VALUES {marks}", values)
+            self._run(*insertion(table, columns, rows))
 
     def copy(self, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         with self._cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN (FORMAT BINARY)") as copy:
@@ -93,6 +102,10 @@ class PostgresDatabase:
     def write(self, work: Callable[[Cursor], Result]) -> Result:
         with self.transaction() as cursor:
             return work(cursor)
+
+    def write_together(self, work: Work[Item], item: Item) -> None:
+        with self.transaction() as cursor:
+            work(cursor, [item])
 
     @contextmanager
     def transaction(self, mode: str = "") -> Iterator[PostgresCursor]:

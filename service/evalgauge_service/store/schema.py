@@ -26,10 +26,12 @@ _FORMAT_1 = [
     "CREATE INDEX batches_by_expiry ON batches (model_id, expires)",
     f"""CREATE TABLE parts (
         {_MODEL}, id BIGINT NOT NULL, {_SERIES}, {_BUCKET}, row_count BIGINT NOT NULL, arrived BIGINT NOT NULL,
-        segment BIGINT NOT NULL, size BIGINT NOT NULL, summary BYTEA NOT NULL, PRIMARY KEY (model_id, id))""",
+        segment BIGINT NOT NULL, is_raw BIGINT NOT NULL, size BIGINT NOT NULL, summary BYTEA NOT NULL,
+        PRIMARY KEY (model_id, id))""",
     # It holds every column but the summary, so that listing parts never reads the table.
     """CREATE INDEX parts_by_time ON parts (
-        model_id, slice_column, start, width, slice_value, version, kind, id, row_count, arrived, segment, size)""",
+        model_id, slice_column, start, width, slice_value, version, kind, id, row_count, arrived, segment, is_raw,
+        size)""",
     "CREATE INDEX parts_by_segment ON parts (model_id, segment) WHERE segment <> 0",
     f"""CREATE TABLE rollups (
         {_MODEL}, id BIGINT NOT NULL, {_SERIES}, {_BUCKET}, size BIGINT NOT NULL, members BYTEA NOT NULL,

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from . import models, schema
 from .database import StoreError
+from .files import FILE_NAME
 from .postgres import PostgresDatabase
-from .sqlite import FILE_NAME, SqliteDatabase
+from .sqlite import SqliteDatabase
 
 
 def copy_to_postgres(folder: Path, url: str) -> dict[str, int]:

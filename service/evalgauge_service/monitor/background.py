@@ -1,0 +1,22 @@
+"""Work that goes on in a thread of its own."""
+
+import threading
+from abc import ABC, abstractmethod
+
+
+class Background(ABC):
+    def __init__(self, name: str) -> None:
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"evalgauge-{name}", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    @abstractmethod
+    def _run(self) -> None:
+        """Returns soon after `_stopping` is set."""
