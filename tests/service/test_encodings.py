@@ -65,6 +65,18 @@ def test_every_encoding_gives_one_report(stub, model, encoding):
     stub.DeleteModel(pb.DeleteModelRequest(model=model))
 
 
+def test_later_pieces_may_have_wider_numbers_and_other_dictionaries(stub):
+    labels = [raw([1], "int8"), raw([2] * 3, "int8"), raw([1_000], "int16"), raw([4] * 50, "int8")]
+    sides = [["a"], ["a"] * 3, ["b"], ["a", "c"] * 25]
+    pieces = [
+        batch(labels=own, predictions=[0] * len(side), slices={"c": side})
+        for own, side in zip(labels, sides, strict=True)
+    ]
+    report = stub.EvaluateStream(iter(evaluate_pieces({"regression": {}}, [batch(), *pieces]))).response.report
+    errors = {each.value: each.report.metrics["mae"].value for each in report.slices}
+    assert errors == pytest.approx({"a": 107 / 29, "b": 1_000, "c": 4})
+
+
 def test_a_matrix_is_laid_out_row_after_row(stub):
     task, scores = {"multiclass": {"classes": ["a", "b", "c"]}}, [[0.7, 0.2, 0.1], [0.1, 0.1, 0.8]]
     for column in (scores, raw(scores, "float64")):

@@ -11,6 +11,8 @@ import grpc
 
 from evalgauge import errors
 
+from ..monitor.background import Background
+
 _Message = TypeVar("_Message")
 
 _SMALL_CALL = 2**20
@@ -51,20 +53,14 @@ class Call:
             yield message
 
 
-class Admission:
+class Admission(Background):
     def __init__(self, capacity: Capacity) -> None:
+        super().__init__("admission")
         self.capacity = capacity
         self._lock = threading.Lock()
         self._watched: set[Call] = set()
         self._admitted = 0
         self._large: list[Call] = []
-        self._stopping = threading.Event()
-
-    def start(self) -> None:
-        threading.Thread(target=self._cut_off_stalled, name="evalgauge-admission", daemon=True).start()
-
-    def stop(self) -> None:
-        self._stopping.set()
 
     @contextmanager
     def watched(self, context: grpc.ServicerContext, patience: float) -> Iterator[Call]:
@@ -103,7 +99,8 @@ class Admission:
             if call is not self._large[0] and sum(large.size for large in self._large) > self.capacity.bytes:
                 raise errors.Unavailable("the server is busy with other large batches; try again")
 
-    def _cut_off_stalled(self) -> None:
+    def _run(self) -> None:
+        """Cuts off the calls that have stalled."""
         while not self._stopping.wait(_WATCH_EVERY):
             with self._lock:
                 stalled = [call for call in self._watched if call.deadline < time.monotonic()]

@@ -1,7 +1,8 @@
-"""Batch messages as NumPy columns, whole or from the pieces of a stream."""
+"""Batch messages as NumPy columns."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
+from itertools import count
 
 import numpy as np
 
@@ -26,28 +27,6 @@ def decode_batch(message: batch_pb2.Batch) -> Batch:
     return Batch(columns, {name: _decode(f"slice {quote(name)}", column) for name, column in message.slices.items()})
 
 
-def join_pieces(pieces: Sequence[Batch]) -> Batch:
-    filled = list(filter(_has_rows, pieces))
-    if len(filled) <= 1:
-        return (filled or pieces)[0]
-    first = filled[0]
-    for number, piece in enumerate(pieces):
-        if not _has_rows(piece):
-            continue
-        if (piece.columns.keys(), piece.slices.keys()) != (first.columns.keys(), first.slices.keys()):
-            raise InvalidInput(f"piece {number} of the stream has other columns than the first")
-        if len({len(column.values) for column in chain(piece.columns.values(), piece.slices.values())}) > 1:
-            raise InvalidInput(f"the columns differ in length in piece {number} of the stream")
-    return Batch(
-        {name: _joined(name, [piece.columns[name] for piece in filled]) for name in first.columns},
-        {name: _joined(f"slice {quote(name)}", [piece.slices[name] for piece in filled]) for name in first.slices},
-    )
-
-
-def _has_rows(piece: Batch) -> bool:
-    return any(len(column.values) for side in piece for column in side.values())
-
-
 def _candidates_columns(message: batch_pb2.Batch) -> dict[str, batch_pb2.Column]:
     if message.candidates:
         check_names("candidate", [candidate.name for candidate in message.candidates])
@@ -70,8 +49,7 @@ def _decode(name: str, message: batch_pb2.Column) -> Column:
     if "strings" in fields:
         if dictionary is not None:
             raise InvalidInput(f"{name}: a dictionary goes with whole numbers, not with strings")
-        dictionary = fields["strings"][:]
-        values = np.arange(len(dictionary), dtype=np.int32)
+        values, dictionary = _coded(fields["strings"], are_distinct=name == "ids")
     elif "raw" in fields:
         values = _from_raw(name, fields["raw"], message.raw_type)
     else:
@@ -88,6 +66,14 @@ def _decode(name: str, message: batch_pb2.Column) -> Column:
     return Column(values.reshape(-1, width) if width > 1 else values, dictionary, message.headings[:])
 
 
+def _coded(texts: Sequence[str], are_distinct: bool) -> tuple[Array, Sequence[str]]:
+    """With each text once in the dictionary, so that it is held and looked up once."""
+    if are_distinct:
+        return np.arange(len(texts), dtype=np.int32), texts[:]
+    codes: defaultdict[str, int] = defaultdict(count().__next__)
+    return np.fromiter(map(codes.__getitem__, texts), np.int32, len(texts)), list(codes)
+
+
 def _from_raw(name: str, raw: bytes, raw_type: int) -> Array:
     if raw_type not in RAW_TYPES:
         raise InvalidInput(f"{name}: raw bytes need a raw_type")
@@ -96,19 +82,3 @@ def _from_raw(name: str, raw: bytes, raw_type: int) -> Array:
         raise InvalidInput(f"{name}: {len(raw):,} raw bytes are not a whole number of {dtype.name} values")
     values: Array = np.frombuffer(raw, np.uint8) != 0 if dtype.kind == "b" else np.frombuffer(raw, dtype)
     return values
-
-
-def _joined(name: str, pieces: Sequence[Column]) -> Column:
-    first = pieces[0]
-    if len({(piece.dictionary is None, piece.values.dtype.kind, piece.values.shape[1:]) for piece in pieces}) > 1:
-        raise InvalidInput(f"{name}: every piece of the stream must have the same kind of values and the same width")
-    if any(piece.headings and piece.headings != first.headings for piece in pieces):
-        raise InvalidInput(f"{name}: a later piece of the stream has other headings than the first")
-    if all(piece.dictionary == first.dictionary for piece in pieces):
-        return first._replace(values=np.concatenate([piece.values for piece in pieces]))
-    dictionary: list[str] = []
-    codes = []
-    for piece in pieces:
-        codes.append(np.where(piece.values < 0, -1, piece.values.astype(np.int32) + len(dictionary)))
-        dictionary.extend(piece.dictionary or ())
-    return Column(np.concatenate(codes), dictionary, first.headings)

@@ -11,7 +11,8 @@ from evalgauge import errors
 
 from ..core.inputs.batch import Batch
 from .access import Grant
-from .columns import decode_batch, join_pieces
+from .columns import decode_batch
+from .pieces import Pieces
 
 LARGEST_MESSAGE = 64 * 2**20
 LARGEST_STREAM = 2 * 2**30
@@ -48,7 +49,7 @@ def _gather(
 ) -> tuple[Any, Batch]:
     """The first piece's request, and the rows of them all."""
     request, total, ended = None, 0, False
-    pieces: list[Batch] = []
+    pieces = Pieces()
     for data in sent:
         if ended:
             raise errors.InvalidInput("the stream goes on after the piece that is marked last")
@@ -58,22 +59,23 @@ def _gather(
             request = message.piece
         for field, value in message.piece.ListFields():
             if field.name != "batch" and value != getattr(request, field.name):
-                raise errors.InvalidInput(f"piece {len(pieces)} of the stream has another {field.name} than the first")
-        pieces.append(decode_batch(message.piece.batch))
-        size = _size(data, pieces[-1])
+                raise errors.InvalidInput(f"piece {pieces.count} of the stream has another {field.name} than the first")
+        piece = decode_batch(message.piece.batch)
+        size = _size(data, piece)
         total += size
-        if total > LARGEST_STREAM or len(pieces) > MOST_PIECES:
+        if total > LARGEST_STREAM or pieces.count >= MOST_PIECES:
             raise errors.LimitExceeded(
                 f"a stream holds at most {LARGEST_STREAM >> 30} GiB and {LARGEST_STREAM // _VALUE_BYTES:,} values, "
                 f"in {MOST_PIECES:,} pieces"
             )
         hold(size)
+        pieces.add(piece)
         ended = getattr(message, "last", False)
     if request is None:
         raise errors.InvalidInput("the stream is empty")
     if "last" in method.input_type.fields_by_name and not ended:
         raise errors.InvalidInput("the stream ended with no piece marked last, so nothing was stored")
-    return request, join_pieces(pieces)
+    return request, pieces.joined()
 
 
 def _size(data: bytes, batch: Batch | None) -> int:

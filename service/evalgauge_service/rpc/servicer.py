@@ -38,13 +38,13 @@ class Servicer:
         self._monitor, self._access, self._admission = monitor, access, admission
         self._working = threading.Semaphore(_WORKING_AT_ONCE)
         self._next_log: dict[tuple[str, grpc.StatusCode], float] = {}
-        self._requests = Counter(
+        requests = Counter(
             "evalgauge_requests", "Calls that have ended, by gRPC status.", ["method", "code"], registry=registry
         )
         # Prometheus sees no increase in a series that is born at 1.
-        for method in SERVICE.methods:
-            for code in _CODES:
-                self._requests.labels(method.name, code.name)
+        self._requests = {
+            (it.name, code): requests.labels(it.name, code.name) for it in SERVICE.methods for code in _CODES
+        }
         self._latency = Histogram(
             "evalgauge_request_duration_seconds",
             "Time spent serving a call.",
@@ -89,7 +89,7 @@ class Servicer:
             set_status(context, error)
             return b""
         finally:
-            self._requests.labels(method.name, code.name).inc()
+            self._requests[method.name, code].inc()
             self._latency.labels(method.name).observe(time.perf_counter() - started)
 
     def _answer(self, method: MethodDescriptor, sent: Iterator[bytes], grant: Grant, call: Call) -> Any:
