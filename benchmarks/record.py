@@ -23,10 +23,18 @@ from .harness import milliseconds, print_table, race, timed
 ROUNDS = 3
 CALLERS = 8
 ECHO_SERVER = """
-import sys, grpc
+import sqlite3, sys, grpc
 from concurrent.futures import ThreadPoolExecutor
+store = sqlite3.connect(sys.argv[1], isolation_level=None, check_same_thread=False)
+store.executescript('''
+    PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 4000;
+    CREATE TABLE kept (data)''')
+def keep(request, _):
+    store.execute("REPLACE INTO kept (rowid, data) VALUES (abs(random() % 50), ?)", [request])
+    return b""
+methods = {"Echo": lambda request, _: request, "Keep": keep}
 server = grpc.server(ThreadPoolExecutor(32))
-server.add_registered_method_handlers("echo", {"Echo": grpc.unary_unary_rpc_method_handler(lambda request, _: request)})
+server.add_registered_method_handlers("echo", {n: grpc.unary_unary_rpc_method_handler(m) for n, m in methods.items()})
 port = server.add_insecure_port("127.0.0.1:0")
 server.start()
 print(port, flush=True)
@@ -77,17 +85,19 @@ def ingest() -> None:
         Server(Path(scratch)) as server,
         server.client() as client,
         eg.Client.local() as local,
-        subprocess.Popen([sys.executable, "-c", ECHO_SERVER], **pipes) as echo_server,
+        subprocess.Popen([sys.executable, "-c", ECHO_SERVER, f"{scratch}/kept.db"], **pipes) as echo_server,
         grpc.insecure_channel(f"127.0.0.1:{int(echo_server.stdout.readline())}") as channel,
     ):
-        remote, in_process, coarse, fine = rates(
+        echo, keep = (channel.unary_unary(f"/echo/{method}") for method in ("Echo", "Keep"))
+        packed = [batch["labels"].astype("i1").tobytes() + batch["scores"].tobytes() for batch in large]
+        remote, in_process, floor, coarse, fine = rates(
             10_000 * len(large),
             lambda: recorded(client, large, 1),
             lambda: recorded(local, large, 1),
+            lambda: in_threads(keep, packed, 1),
             lambda: torchmetrics(large, 100),
             lambda: torchmetrics(large, 200),
         )
-        echo = channel.unary_unary("/echo/Echo")
         calls, echoes = rates(
             len(small), lambda: recorded(client, small, CALLERS), lambda: in_threads(echo, [b""] * len(small), CALLERS)
         )
@@ -97,6 +107,7 @@ def ingest() -> None:
     table = [
         ("rows a second, batches of 10,000, gRPC", remote, binned.format(100), coarse),
         ("the same", remote, binned.format(200), fine),
+        ("the same", remote, "a grpcio server that only commits the bytes to SQLite", floor),
         ("the same, in process", in_process, binned.format(100), coarse),
         (f"calls a second, batches of 100, {CALLERS} callers", calls, "an empty grpcio echo server", echoes),
     ]

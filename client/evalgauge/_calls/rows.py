@@ -1,6 +1,7 @@
 """The calls that store rows."""
 
-import uuid
+import secrets
+import time
 from collections.abc import Mapping
 
 from evalgauge._arguments import optional_name, required_name
@@ -38,7 +39,7 @@ def record(
         batch_id: A batch that is sent again under the same id counts once. Default: a new id, which is also on
             the receipt and on any error as `.batch_id`.
     """
-    batch_id = optional_name("batch_id", batch_id) or uuid.uuid4().hex
+    batch_id = optional_name("batch_id", batch_id) or _new_batch_id()
     request = service_pb2.RecordRequest(
         model=required_name("model", model),
         version=optional_name("version", version),
@@ -62,6 +63,11 @@ def record(
         error.batch_id = batch_id
         raise
     return receipt_from(response, batch_id)
+
+
+def _new_batch_id() -> str:
+    """Ids that rise go to one end of the store's index, so a commit writes fewer pages."""
+    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
 
 
 def set_reference(
