@@ -49,6 +49,10 @@ def named_binary(rows, convert):
     return job(eg.Binary(positive="fraud", negative="ok"), columns, "binary", {"positive": "fraud"})
 
 
+def sliced(rows, values):
+    return job(eg.Binary(), scored(rows) | {"slices": {"shop": rng.integers(0, values, rows)}}, "sliced")
+
+
 def class_scores(rows, classes):
     labels = rng.integers(0, classes, rows)
     logits = rng.standard_normal((rows, classes))
@@ -110,9 +114,8 @@ CASES: dict[str, Callable[[int], Job | None]] = {
     "binary, curves and a threshold": lambda rows: job(
         eg.Binary(), scored(rows), "curves", curves=True, choose_threshold=eg.Costs(false_positive=1, false_negative=10)
     ),
-    "binary, 1,000 slice values": lambda rows: job(
-        eg.Binary(), scored(rows) | {"slices": {"shop": rng.integers(0, 1_000, rows)}}, "sliced"
-    ),
+    "binary, 20 slice values": partial(sliced, values=20),
+    "binary, 1,000 slice values": partial(sliced, values=1_000),
     "10 classes, scores": partial(multiclass, classes=10),
     "1,000 classes, scores": partial(multiclass, classes=1_000),
     "1,000 classes, predictions": partial(hard, classes=np.arange(1_000)),

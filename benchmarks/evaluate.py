@@ -129,6 +129,8 @@ def main(arguments: list[str] | None = None) -> None:
             "grpc": lambda job: through(remote, job),
             "stubs": lambda job: through_stubs(stub, job),
         }
+        # Some peers are several times slower for the first second of a process.
+        race(CASES[names[0]](100).peers, budget=1)
         for name in names:
             run_case(name, options.sizes, {it: interfaces[it] for it in options.interfaces}, results)
     print_results(names, options.sizes, options.interfaces, results)

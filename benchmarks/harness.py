@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+TURNS = 10
+
 
 class Timed(NamedTuple):
     seconds: float
@@ -17,16 +19,16 @@ class Timed(NamedTuple):
 def race(contestants: Mapping[str, Callable[[], Any]], budget: float = 0.4) -> dict[str, Timed]:
     """Median times. After a first call to warm up, they take turns, so that the machine's mood is shared.
 
-    Each gets three to 200 calls, as many as fit `budget` seconds; one that takes over five budgets gets one call.
+    Each gets three to 200 calls, as many as fit `budget` seconds; one that takes over five budgets gets one call. The
+    calls are spread evenly over the turns, so that the caches are as warm for one as for another.
     """
     results, calls, times = {}, {}, {name: [] for name in contestants}
     for name, call in contestants.items():
         first, results[name] = timed(call)
         calls[name] = 1 if first > 5 * budget else min(max(int(budget / first), 3), 200)
-    for turn in range(max(calls.values())):
+    for turn in range(TURNS):
         for name, call in contestants.items():
-            if turn < calls[name]:
-                times[name].append(timed(call).seconds)
+            times[name] += [timed(call).seconds for _ in range(turn, calls[name], TURNS)]
     return {name: Timed(statistics.median(times[name]), results[name]) for name in contestants}
 
 
