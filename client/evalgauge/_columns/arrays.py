@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._columns.batch import Column
+from evalgauge._columns.batch import RAW_TYPES, Column
 from evalgauge._columns.naming import EXACT_IN_FLOAT64, NUMBER_TYPES, missing_types
 from evalgauge._columns.text import coded_text, text_from_fixed_width, text_from_objects
 
 BOOLEAN_NAMES = ("false", "true")
 """The dictionary of booleans with gaps, which are numbers in some columns and names in others."""
+_AS_THEY_ARE = frozenset(dtype.newbyteorder("=") for dtype in RAW_TYPES.values())
 
 
 def from_array(array: NDArray[Any]) -> Column:
@@ -27,6 +28,8 @@ def from_array(array: NDArray[Any]) -> Column:
     if isinstance(array, np.ma.MaskedArray):
         return with_missing(from_array(array.data), np.ma.getmaskarray(array))
     array = np.asarray(array)
+    if array.dtype in _AS_THEY_ARE:
+        return Column(array)
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind in "US":
         return reshaped(text_from_fixed_width(array.ravel()), array.shape)

@@ -1,5 +1,6 @@
 """Dictionary coding of text."""
 
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,9 +12,8 @@ from numpy.typing import NDArray
 from evalgauge._columns.batch import Column
 from evalgauge._columns.naming import text_of
 
-_SAMPLE_ROWS = 2048
-_CHUNK_ROWS = 16384
-_HASH_BITS = 16
+_FEW_ROWS = 512
+_CHUNK_ROWS = 30_000
 
 
 def coded_text(codes: NDArray[Any], entries: Sequence[Any]) -> Column:
@@ -34,29 +34,39 @@ def text_from_objects(items: Sequence[Any]) -> Column:
 
 
 def text_from_fixed_width(array: NDArray[Any]) -> Column:
-    """Codes a flat array of str or bytes, making Python strings only of rows that a sample did not foresee."""
-    known = np.unique(array[:: max(1, len(array) // _SAMPLE_ROWS)])
-    if len(array) < 4 * _SAMPLE_ROWS or len(known) > _SAMPLE_ROWS * 3 // 4:
+    """For a flat array of str or bytes."""
+    if len(array) < _FEW_ROWS:
         return text_from_objects(array.tolist())
+    codes = np.empty(len(array), np.int32)
+    entries: list[Any] = []
+    for start in range(0, len(array), _CHUNK_ROWS):
+        own, own_entries = _by_hash(array[start : start + _CHUNK_ROWS])
+        np.add(own, np.int32(len(entries)), out=codes[start : start + _CHUNK_ROWS])
+        entries += own_entries
+    return coded_text(codes, entries)
+
+
+def _by_hash(array: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
+    """Codes and their entries. It makes a Python string of only one row for each hash, and of those unlike it."""
     unit = np.dtype(np.uint32 if array.itemsize % 4 == 0 else np.uint8)
     rows = np.ascontiguousarray(array).view(unit).reshape(len(array), -1)
-    known_rows = known.view(unit).reshape(len(known), -1)
-    factors = np.random.default_rng(0).integers(2**32, size=rows.shape[1], dtype=np.uint32) | np.uint32(1)
-    shift = np.uint32(32 - _HASH_BITS)
-    by_hash = np.zeros(1 << _HASH_BITS, np.int32)
-    by_hash[(known_rows @ factors) >> shift] = np.arange(len(known))
+    bits = len(array).bit_length()
+    hashes = np.right_shift(np.einsum("ij,j->i", rows, _factors(rows.shape[1])), 32 - bits, dtype=np.intp)
+    table = np.full(1 << bits, -1, np.int32)
+    table[hashes] = np.arange(len(array), dtype=np.int32)
+    used = (table >= 0).nonzero()[0]
+    holders = table.take(used)
+    table[used] = np.arange(len(used))
+    codes = table.take(hashes)
+    unlike = np.unique(np.flatnonzero(rows.take(holders, axis=0).take(codes, axis=0) != rows) // rows.shape[1])
+    other_codes, others = _factorise(array.take(unlike).tolist())
+    codes[unlike] = other_codes.astype(np.int32) + len(used)
+    return codes, array.take(holders).tolist() + others
 
-    codes = np.empty(len(array), np.int32)
-    unforeseen = np.zeros(len(array), bool)
-    for start in range(0, len(array), _CHUNK_ROWS):
-        chunk = slice(start, start + _CHUNK_ROWS)
-        codes[chunk] = by_hash.take((rows[chunk] @ factors) >> shift)
-        # A hash is only a guess, so every row is compared.
-        differs = known_rows.take(codes[chunk], axis=0) != rows[chunk]
-        unforeseen[start + np.flatnonzero(differs) // rows.shape[1]] = True
-    other_codes, others = _factorise(array[unforeseen].tolist())
-    codes[unforeseen] = other_codes.astype(np.int32) + len(known)
-    return coded_text(codes, known.tolist() + others)
+
+@functools.lru_cache(maxsize=64)
+def _factors(width: int) -> NDArray[np.uint32]:
+    return np.random.default_rng(0).integers(2**32, size=width, dtype=np.uint32) | np.uint32(1)
 
 
 def _factorise(items: Sequence[Any]) -> tuple[NDArray[Any], list[Any]]:

@@ -21,7 +21,7 @@ class Named(Mapping[Any, T]):
 
     def __getitem__(self, key: object) -> T:
         try:
-            name = text_of(key)
+            name = key if type(key) is str else text_of(key)
         except TypeError:
             name = None
         if name is not None and name not in self._sources and not isinstance(key, str):

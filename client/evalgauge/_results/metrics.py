@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalgauge._results.by_name import Named
-from evalgauge._results.unset import optional_number
 from evalgauge.v1 import report_pb2
 
 
@@ -30,7 +29,9 @@ class Metric:
 
     @classmethod
     def from_message(cls, message: report_pb2.Metric) -> Self:
-        value, std_error, low, high = (optional_number(message, name) for name in ("value", "std_error", "low", "high"))
+        has = message.HasField
+        low, high = (message.low, message.high) if has("low") else (None, None)
+        value, std_error = message.value if has("value") else None, message.std_error if has("std_error") else None
         return cls(value, std_error, low, high, message.error_bound, message.reason or None)
 
     def __float__(self) -> float:
@@ -64,8 +65,10 @@ class Curve:
 def metrics_from(
     messages: Mapping[str, report_pb2.Metric], order: Sequence[str], noun: str = "metric"
 ) -> Mapping[str, Metric]:
-    names = [name for name in (*order, *sorted(messages)) if name in messages]
-    return Named(noun, {name: messages[name] for name in names}, Metric.from_message)
+    by_name = {name: messages[name] for name in order if name in messages}
+    if len(by_name) < len(messages):
+        by_name |= {name: messages[name] for name in sorted(messages)}
+    return Named(noun, by_name, Metric.from_message)
 
 
 def curves_from(messages: Mapping[str, report_pb2.Curve]) -> Mapping[str, Curve]:
