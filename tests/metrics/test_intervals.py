@@ -89,3 +89,21 @@ def test_intervals_cover_the_truth(task, scenario):
     assert not {name: share for name, share in shares.items() if share < low - chance}
     assert not {name: share for name, share in shares.items() if share > high + chance and name not in conservative}
     assert low < np.mean([share for name, share in shares.items() if name not in conservative]) < high
+
+
+@pytest.mark.parametrize("rows", [1, 2, 39, 1_000, 250_001])
+def test_quantiles_and_their_widest_intervals_need_no_whole_sort(client, rows):
+    columns = {"labels": np.zeros(rows), "predictions": np.random.default_rng(rows).normal(size=rows)}
+    quick, whole = (client.evaluate(eg.Regression(), **columns, confidence=0.9999, curves=it) for it in (False, True))
+    assert dict(quick.metrics) == dict(whole.metrics)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_does_not_pass_for_a_variance(client, seed):
+    weights = np.random.default_rng(seed).lognormal(0, 2, 6)
+    # Each row finds a third of its classes, and there are two kinds of row.
+    labels, predictions = [[1] * 6, [1, 1, 1, 0, 0, 0]] * 3, [[1, 1, 0, 0, 0, 0], [1, 0, 0, 0, 0, 0]] * 3
+    recall = client.evaluate(eg.Multilabel(), labels=labels, predictions=predictions, weights=weights)["recall_micro"]
+    assert recall.low < 0.2 < 0.6 < recall.high
+    perfect = client.evaluate(eg.Binary(), labels=[0, 1] * 3, scores=[0.1, 0.7, 0.2, 0.8, 0.3, 0.9], weights=weights)
+    assert 0.2 < perfect["average_precision"].low < 0.5

@@ -85,7 +85,7 @@ def test_blocks_and_threads_change_nothing(client, monkeypatch, kind, shape):
     monkeypatch.setattr(arrays, "_THREADS", 2)
     report = client.evaluate(case.task, **case.columns)
     monkeypatch.setattr(arrays, "_THREADS", 1)
-    for size in ("arrays._CACHE_SIZED", "tasks.ranking._BLOCK_ROWS", "readings.ranks._STRETCH"):
+    for size in ("arrays._CACHE_SIZED", "readings.areas._STRETCH"):
         monkeypatch.setattr(f"evalgauge_service.core.{size}", 10**9)
     assert_same(report, client.evaluate(case.task, **case.columns))
     np.testing.assert_equal(case.columns, sent)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import evalgauge as eg
 from evalgauge_service.core import limits
-from tests.metrics.cases import KINDS, SEEDS, assert_same, cases, pieces, recorded, seeded
+from tests.metrics.cases import KINDS, SEEDS, assert_same, cases, close_to, make_case, pieces, recorded, seeded
 
 EVEN = np.full(50, 1 / 50)
 UNEVEN = np.arange(1, 51) ** -1.5 / (np.arange(1, 51) ** -1.5).sum()
@@ -29,6 +29,38 @@ def test_a_slice_equals_its_rows_alone(client, kind, data, seed):
         for value in set(country[counted]):
             alone = client.evaluate(case.task, **case.take(country == value).columns)
             assert_same(report.slices["country"][value or "(missing)"], alone)
+
+
+@pytest.mark.parametrize("weights", ["none", "any"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_slices_of_every_size_get_the_warnings_and_reasons_of_their_rows_alone(client, kind, weights):
+    case = make_case(kind, seed=5, rows=90_000, weights=weights, ties=weights == "none")
+    owners = case.columns.get("groups", np.arange(case.rows))
+    shops = (np.random.default_rng(0).zipf(1.7, case.rows) % 900)[owners]
+    reports = client.evaluate(case.task, **case.columns, slices={"shop": shops}).slices["shop"]
+    for value in [*reports][:30] + [*reports][30::10]:
+        report, alone = reports[value], client.evaluate(case.task, **case.take(shops == int(value)).columns)
+        assert_same(report, alone)
+        assert [metric.reason for metric in report.metrics.values()] == [it.reason for it in alone.metrics.values()]
+        assert report.threshold_in_use == alone.threshold_in_use
+        assert [(it.code, it.severity, it.classes, it.figures) for it in report.warnings] == [
+            (it.code, it.severity, it.classes, close_to(it.figures)) for it in alone.warnings
+        ]
+
+
+def test_slices_that_were_sent_with_different_columns_each_get_their_own_metrics(client):
+    labels = np.arange(12) % 2
+    batches = [
+        {"labels": labels, "scores": labels * 0.8, "slices": {"shop": np.repeat(["a", "b"], 6)}},
+        {"labels": labels, "predictions": labels, "slices": {"shop": np.repeat(["b", "c", "d"], 4)}},
+    ]
+    shops = client.query(recorded(client, eg.Binary(), batches), by="shop").slices["shop"]
+    assert {name: (it.rows, it["roc_auc"].value, it.threshold_in_use) for name, it in shops.items()} == {
+        "b": (10, 1, None),
+        "a": (6, 1, 0.5),
+        "c": (4, None, None),
+        "d": (4, None, None),
+    }
 
 
 def test_the_rarest_values_past_the_limit_go_to_other(client):
@@ -126,3 +158,24 @@ def test_the_rest_is_every_other_row_of_the_column(client):
     report = client.evaluate(eg.Multiclass(), labels=np.ones(600), predictions=right * 1, slices={"shop": shops})
     [found] = report.weak_slices
     assert (found.value, found.rows, found.slice_value, found.rest_value) == ("a", 200, 0.5, 0.9)
+
+
+def test_a_small_slice_with_most_of_the_positives_cannot_hide_in_its_own_column(client):
+    shops = np.repeat(np.arange(50), 2_000)
+    labels = np.tile(np.arange(2_000), 50) < np.where(shops == 0, 1_500, 6)
+    missed = np.where(shops == 0, np.arange(100_000) % 3 > 0, np.arange(100_000) % 12 == 0)
+    columns = {"labels": labels, "predictions": labels & ~missed, "slices": {"shop": shops}}
+    [found] = client.evaluate(eg.Binary(), **columns, slice_metrics="recall").weak_slices
+    assert (found.value, found.slice_value) == ("0", pytest.approx(1 / 3))
+
+
+def test_a_column_that_only_some_rows_have_is_judged_among_those(client):
+    shops = np.repeat(np.arange(20), 300)
+    right = np.arange(6_000) % np.where(shops == 7, 3, 50) > 0
+    ones = np.ones(6_000, int)
+    batches = [
+        {"labels": ones, "predictions": right, "slices": {"shop": shops}},
+        {"labels": ones, "predictions": 0 * ones},
+    ]
+    [found] = client.query(recorded(client, eg.Binary(), batches), by="shop").weak_slices
+    assert (found.value, found.rest_value) == ("7", pytest.approx(0.98))

@@ -10,8 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-# A float, or an array with one per class: the formulas that take one take the other.
-Real: TypeAlias = Any
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -19,7 +17,7 @@ _Result = TypeVar("_Result")
 _THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 _WORTH_THREADS = 150_000
 _CACHE_SIZED = 131_072
-_BLAS_RUN = 8_192
+_BLAS_RUN = 10_000
 _this_thread = threading.local()
 
 
@@ -56,6 +54,18 @@ def sort_in_place(values: Array) -> None:
         in_parallel(np.ndarray.sort, (values[:middle], values[middle:]), len(values))
 
 
+def sort_around(values: Array, spans: Sequence[tuple[int, int]]) -> None:
+    """Puts the values that belong in these rising spans in place, which is far less work than a whole sort."""
+    done = 0
+    for start, end in spans:
+        start, end = max(start, done), min(end, len(values))
+        if start < end:
+            values[done:].partition(start - done)
+            values[start:].partition(end - 1 - start)
+            values[start:end].sort()
+            done = end
+
+
 def blocks(rows: int, width: int = 1) -> list[slice]:
     """Cuts rows into runs whose temporaries stay in the processor's cache."""
     step = max(_CACHE_SIZED // width, 256)
@@ -63,10 +73,11 @@ def blocks(rows: int, width: int = 1) -> list[slice]:
 
 
 def dot(left: Array, right: Array) -> float:
-    return float(left.dot(right) if len(left) <= _BLAS_RUN else dots(left, right))
+    product: float = left.dot(right) if len(left) <= _BLAS_RUN else dots(left, right)
+    return product
 
 
-def dots(rows: Array, right: Array) -> Real:
+def dots(rows: Array, right: Array) -> Any:
     """`rows @ right`, in runs too short for BLAS to start its threads, which spin and take the cores from others."""
     whole = len(right) - len(right) % _BLAS_RUN
     runs = rows[..., :whole].reshape(*rows.shape[:-1], -1, 1, _BLAS_RUN) @ right[:whole].reshape(-1, _BLAS_RUN, 1)
@@ -80,7 +91,7 @@ def order_by_value(values: Array) -> Array:
     if len(values) < _WORTH_THREADS:
         return values.argsort()
     index_bits = (1 << len(values).bit_length()) - 1
-    order = np.ascontiguousarray(values).view(np.int64) & ~index_bits
+    order = np.ascontiguousarray(values, np.float64).view(np.int64) & ~index_bits
     order |= np.arange(len(values), dtype=np.int32)
     sort_in_place(order.view(np.float64))
     is_close = (order[1:] ^ order[:-1]).view(np.uint64) <= index_bits
@@ -118,7 +129,7 @@ def order_by_code(codes: Array) -> Array:
     """A stable argsort of whole numbers from 0 to 2**31, by way of NumPy's much faster plain sort."""
     keys = codes.astype(np.int64) << 32
     keys |= np.arange(len(codes))
-    keys.sort()
+    sort_in_place(keys)
     keys &= 0xFFFFFFFF
     return keys
 
@@ -131,8 +142,8 @@ def rows_by_code(codes: Array) -> Iterator[tuple[int, Array]]:
 
 
 def sum_of_others(values: Array) -> Array:
-    """For each entry on the last axis, the sum of the rest. Total minus entry would lose small ones."""
-    others = np.zeros_like(values)
-    others[..., 1:] = values[..., :-1].cumsum(-1)
-    others[..., :-1] += values[..., :0:-1].cumsum(-1)[..., ::-1]
+    """For each entry on the first axis, the sum of the rest. Total minus entry would lose small ones."""
+    others = np.zeros(values.shape)
+    others[1:] = values[:-1].cumsum(0)
+    others[:-1] += values[:0:-1].cumsum(0)[::-1]
     return others

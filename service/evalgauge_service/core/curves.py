@@ -42,10 +42,10 @@ def report_curves(reading: Reading, points: int) -> dict[str, Curve]:
 
 
 def class_curves(reading: Reading, name: str, points: int) -> dict[str, Curve]:
-    if name not in reading.ranks:
+    if (ranks := reading.ranks(name)) is None:
         return {}
-    positive, negative = reading.ranks[name].positive, reading.ranks[name].negative
-    cuts = np.union1d(_landmarks(positive, points), _landmarks(negative, points))[::-1]
+    positive, negative = ranks.positive, ranks.negative
+    cuts = np.union1d(_landmarks(ranks.distinct, points), _landmarks(negative, points))[::-1]
     cuts = np.concatenate([[np.nextafter(cuts[0], np.inf)], cuts])
     found, flagged = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
     thresholds = _as_thresholds(reading, cuts)
@@ -58,11 +58,14 @@ def class_curves(reading: Reading, name: str, points: int) -> dict[str, Curve]:
 
 def _landmarks(sketch: Sketch, points: int) -> Array:
     """Its distinct values, or if there are many, enough of them to thin from: denser at both tails."""
-    sketch = sketch.distinct()
-    if len(sketch.values) <= 4 * points:
-        return sketch.values
-    shares = (1 - np.cos(np.linspace(0, np.pi, 4 * points))) / 2
-    index = sketch.point_weights().cumsum().searchsorted(shares * sketch.weight)
+    if np.count_nonzero(sketch.values[1:] != sketch.values[:-1]) < 4 * points:
+        return sketch.distinct().values
+    weights = (1 - np.cos(np.linspace(0, np.pi, 4 * points))) / 2 * sketch.weight
+    index = (
+        np.ceil(weights).astype(np.intp) - 1
+        if sketch.weights is None
+        else sketch.weights.cumsum().searchsorted(weights)
+    )
     return np.unique(sketch.values.take(np.append(index, len(sketch.values)), mode="clip"))
 
 

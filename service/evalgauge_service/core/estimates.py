@@ -1,18 +1,20 @@
 """A value with its uncertainty, and the kinds of interval.
 
-Each function takes floats, or arrays with one entry per class. NaN stands for undefined.
+Each function takes floats or arrays. NaN stands for undefined.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Real, dot
+from .arrays import Array
+from .reals import ONE, Real, at_least, at_most, either, inner
 
 # Below this, a variance is only rounding residue.
 _NO_VARIANCE = 1e-26
-# Dividing it by 0 gives infinity, where a Python float would raise.
-_ONE = np.float64(1)
+# A sum of shares may miss 0 or 1 by this much.
+_ROUNDING = 1e-13
 
 
 class Estimate(NamedTuple):
@@ -21,7 +23,7 @@ class Estimate(NamedTuple):
     low: Real = np.nan
     high: Real = np.nan
     error_bound: Real = 0.0
-    reason: str = ""  # why the value is undefined, where it is
+    reason: Any = ""  # why the value is undefined, where it is: text, or an array of it
 
     def scaled(self, factor: float, shift: float) -> "Estimate":
         low, high = (self.low, self.high) if factor > 0 else (self.high, self.low)
@@ -34,7 +36,7 @@ class Estimate(NamedTuple):
             self.reason,
         )
 
-    def unless(self, reason: str) -> "Estimate":
+    def unless(self, reason: Any) -> "Estimate":
         return Estimate(*self[:5], reason)
 
 
@@ -42,17 +44,22 @@ class Undefined(Exception):
     """These rows cannot give the metric; the message says why."""
 
 
+def whichever(condition: Real, one: Callable[[], Estimate], other: Callable[[], Estimate]) -> Estimate:
+    """`one` where the condition holds. A single estimate is worked out only one way."""
+    if type(condition) is not np.ndarray:
+        return one() if condition else other()
+    return Estimate(*(np.where(condition, *pair) for pair in zip(one()[:5], other()[:5], strict=True)))
+
+
 def wilson(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
     """For a value from 0 to 1: Wilson's interval, at the number of rows that would give a proportion this variance.
 
     Where the variance is 0 it says nothing, and `rows` stands in.
     """
-    share = _at_most(_at_least(share, 0.0), 1.0)
+    share = at_most(at_least(ONE * share))
     spread = share * (1 - share)
-    pull = z * z * _either((variance > _NO_VARIANCE) & (spread > 0), variance / spread, _ONE / rows)
-    centre, half = share + pull / 2, (pull * (spread + pull / 4)) ** 0.5
-    low = _at_most(_at_least((centre - half) / (1 + pull), 0.0), share)
-    return Estimate(share, np.sqrt(variance), low, _at_least(_at_most((centre + half) / (1 + pull), 1.0), share))
+    rows = either((variance > _NO_VARIANCE) & (spread > 0), spread / variance, rows)
+    return Estimate(share, np.sqrt(variance), *_wilson_ends(share, rows, z))
 
 
 def wilson_with_surprises(share: Real, variance: Real, steps: Array, each: float, rows: Real, z: float) -> Estimate:
@@ -60,10 +67,11 @@ def wilson_with_surprises(share: Real, variance: Real, steps: Array, each: float
 
     `steps` is how far a whole row of each would move the value.
     """
-    widened = variance + each * dot(steps, steps)
-    if widened > _NO_VARIANCE:
-        rows = max(share * (1 - share), min(each * np.abs(steps).sum(), 0.25)) / widened
-    return wilson(share, 0.0, rows, z)._replace(std_error=np.sqrt(variance))
+    share = at_most(at_least(share))
+    widened = variance + each * inner(steps, steps)
+    spread = at_least(share * (1 - share), at_most(each * np.add.reduce(np.abs(steps)), 0.25))
+    rows = either(widened > _NO_VARIANCE, spread / widened, rows)
+    return Estimate(share, np.sqrt(variance), *_wilson_ends(share, rows, z))
 
 
 def proportion(hits: Real, misses: Real, z: float) -> Estimate:
@@ -72,25 +80,29 @@ def proportion(hits: Real, misses: Real, z: float) -> Estimate:
     The interval is Wilson's on each side's effective rows, taken back to weights. The one more row keeps it honest
     where the heavy rows are rare, or have not come yet; with equal weights it changes nothing.
     """
-    total = hits[0] + misses[0]
-    share, rest = hits[0] / total, misses[0] / total
-    std_error = np.sqrt(hits[1] * rest**2 + misses[1] * share**2) / total
-    per_hit, per_miss = ((squared + more * more) / (weight + more) for weight, squared, more in (hits, misses))
-    rows = hits[0] / per_hit + misses[0] / per_miss
-    even = wilson(hits[0] / per_hit / rows, 0.0, rows, z)
-    low, high = (end * per_hit / (end * per_hit + (1 - end) * per_miss) for end in (even.low, even.high))
-    return Estimate(share, std_error, _at_most(low, share), _at_least(high, share))
+    (hit, squared_hit, next_hit), (miss, squared_miss, next_miss) = hits, misses
+    total = hit + miss
+    share, rest = hit / total, miss / total
+    std_error = np.sqrt(squared_hit * rest * rest + squared_miss * share * share) / total
+    per_hit = (squared_hit + next_hit * next_hit) / (hit + next_hit)
+    per_miss = (squared_miss + next_miss * next_miss) / (miss + next_miss)
+    even_hits = hit / per_hit
+    rows = even_hits + miss / per_miss
+    heavier = per_miss / per_hit
+    low, high = _wilson_ends(even_hits / rows, rows, z)
+    low, high = low / (low + (ONE - low) * heavier), high / (high + (ONE - high) * heavier)
+    return Estimate(share, std_error, at_most(low, share), at_least(high, share))
 
 
 def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
     """For an area under a curve. A perfect one has no variance, and gets Wilson's interval on `rows`."""
-    perfect = wilson(share, 0.0, rows, z)
-    share, std_error = perfect.value, np.sqrt(variance)
+    share, std_error = at_most(at_least(share)), np.sqrt(variance)
+    rest = ONE - share
     # Ranks of a good model are skewed, which leaves about a third of the degrees of freedom.
-    odds = np.exp(_student(z, rows / 3) * std_error / (share * (1 - share)))
-    usable = (variance > _NO_VARIANCE) & (share > 0) & (share < 1)
-    low = _either(usable, share / (share + (1 - share) * odds), perfect.low)
-    high = _either(usable, share / (share + (1 - share) / odds), perfect.high)
+    odds = np.exp(_student(z, rows / 3) * std_error / (share * rest))
+    usable = (variance > _NO_VARIANCE) & (share * rest > _ROUNDING)
+    low, high = _wilson_ends(share, rows, z)
+    low, high = either(usable, share / (share + rest * odds), low), either(usable, share / (share + rest / odds), high)
     return Estimate(share, std_error, low, high)
 
 
@@ -98,7 +110,7 @@ def on_log_scale(mean: Real, variance: Real, z: float) -> Estimate:
     """For a mean of losses, which cannot be negative and is skewed upwards."""
     std_error = np.sqrt(variance)
     # The variance of gamma-like losses is known to a third as many degrees of freedom as this ratio.
-    factor = np.exp(_student(z, (mean / std_error) ** 2 / 3) * std_error / mean) if mean > 0 else 1 + std_error
+    factor = either(mean > 0, np.exp(_student(z, (mean / std_error) ** 2 / 3) * std_error / mean), 1 + std_error)
     return Estimate(mean, std_error, mean / factor, mean * factor)
 
 
@@ -107,19 +119,13 @@ def symmetric(mean: Real, variance: Real, z: float) -> Estimate:
     return Estimate(mean, std_error, mean - z * std_error, mean + z * std_error)
 
 
+def _wilson_ends(share: Real, rows: Real, z: float) -> tuple[Real, Real]:
+    """They are the roots of a quadratic. Each is taken in the form that cannot cancel, or pass 0, 1 or `share`."""
+    pull, rest = ONE * z * z / 2 / rows, ONE - share
+    reach = pull + np.sqrt(pull * (2 * share * rest + pull))
+    return share * (share / (share + reach)), at_least(ONE - rest * (rest / (rest + reach)), share)
+
+
 def _student(z: float, freedom: Real) -> Real:
     """Close to Student's quantile, for a variance that is itself an estimate."""
-    return z * (1 + (z * z + 1) / (4 * _at_least(freedom, 1.0)))
-
-
-# NumPy's own functions take ten times as long on one number, and a report calls them hundreds of times.
-def _at_least(value: Real, floor: Real) -> Real:
-    return np.maximum(value, floor) if type(value) is np.ndarray else np.float64(max(value, floor))
-
-
-def _at_most(value: Real, cap: Real) -> Real:
-    return np.minimum(value, cap) if type(value) is np.ndarray else np.float64(min(value, cap))
-
-
-def _either(condition: Real, value: Real, otherwise: Real) -> Real:
-    return np.where(condition, value, otherwise) if type(condition) is np.ndarray else value if condition else otherwise
+    return z * (1 + (z * z + 1) / (4 * at_least(freedom, ONE)))

@@ -109,12 +109,13 @@ def _is_overruled(reference: Reading) -> bool:
     """Whether its predictions find other positives than as many rows from the highest scores down would."""
     summary = reference.summary
     thresholds = summary.get("thresholds", {})
-    if sum(counter(thresholds, name) for name in thresholds) == reference.rows or not reference.ranks:
+    ranks = reference.ranks(reference.classes[1])
+    if sum(counter(thresholds, name) for name in thresholds) == reference.rows or ranks is None:
         return False
-    (ranks,) = reference.ranks.values()
+    steps = ranks.steps()
     flagged = reference.counts.predicted[1] / reference.weight * (ranks.positive.weight + ranks.negative.weight)
     # Just before and just after each step, from the highest score down.
-    found = np.append(ranks.true_positives, 0).repeat(2)[-2:0:-1]
-    passed = np.column_stack([ranks.false_positives, ranks.negative.weight_above(ranks.cuts)]).ravel()[::-1]
+    found = steps.found.repeat(2)[-2:0:-1]
+    passed = np.column_stack([steps.flagged[:-1], ranks.negative.weight_above(ranks.cuts)]).ravel()[::-1]
     recall = np.interp(flagged, found + passed, found) / ranks.positive.weight
     return bool(abs(recall - measure(reference, "recall").value) > _OVERRULED)

@@ -1,10 +1,9 @@
 """Where each group's relevant items were ranked, with tied scores averaged over their orders."""
 
-from functools import cached_property
-
 import numpy as np
 
 from .arrays import Array, run_lengths, run_starts
+from .once import once
 
 _NOT_RETURNED = 1e300
 
@@ -75,13 +74,13 @@ class RankedGroups:
         groups, ranks, chances = self._first_hit
         return np.minimum(self._per_group(groups, chances * (ranks <= k)), 1)
 
-    @cached_property
+    @once
     def _ideal_gains(self) -> Array:
         if self._gains.min() == self._gains.max():
             return self._gains
         return self._gains.take(_order_within_groups(-self._gains, self._first_items, self.relevant))
 
-    @cached_property
+    @once
     def _first_hit(self) -> tuple[Array, Array, Array]:
         """Each rank at which a group's first relevant item can be: the group, the rank and the chance."""
         first = (self._relevant_ahead == 0).nonzero()[0]

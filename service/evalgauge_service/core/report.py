@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -17,13 +18,15 @@ from .inputs.check import check
 from .metrics import measure, measure_classes, names_of
 from .parts.sums import Sums
 from .readings.counts import Counts
-from .readings.reading import DEFAULT_CONFIDENCE, Reading
+from .readings.reading import DEFAULT_CONFIDENCE, Reading, Readings
+from .reals import Real
 from .running import Labelling, Running
-from .slices import Sliced, WeakSlice, check_slice_metrics, find_weak_slices, summarise_slices
-from .summary import Summary, without_errors
+from .slices import Sliced, summarise_slices, within_limit
+from .summary import Summary, counter, without_errors
 from .tasks import Task
 from .thresholds import Goal, ThresholdChoice, choose_threshold, threshold_in_use
-from .warnings import Finding, find_warnings
+from .warnings import find_warnings
+from .weak_slices import WeakSlice, check_slice_metrics, find_weak_slices
 
 # A report without its classes is as large as this many of them.
 _ENTRIES_PER_REPORT = 20
@@ -47,20 +50,24 @@ class Options:
 
 @dataclass
 class Report:
+    """Of one summary; or of a stack, and then in arrays and lists, like the stack itself."""
+
     kind: str
-    rows: int
-    weight: float
+    rows: Real
+    weight: Real
     confidence: float
     metrics: dict[str, Estimate]
-    warnings: dict[str, Finding]
+    warnings: Any  # findings by code
     classes: list[str]
     class_metrics: dict[str, Estimate]  # each holds arrays, by class
     counts: Counts | None = None
+    confusion: Any = None  # indexed by `classes`
+    threshold_in_use: Real = math.nan
+    # The rest is only for one summary.
     curves: dict[str, Curve] = field(default_factory=dict)
     class_curves: dict[str, dict[str, Curve]] = field(default_factory=dict)
     threshold: ThresholdChoice | None = None
-    threshold_in_use: float = math.nan
-    slices: dict[str, dict[str, "Report"]] = field(default_factory=dict)
+    slices: dict[str, "Slices"] = field(default_factory=dict)  # by column
     weak_slices: list[WeakSlice] = field(default_factory=list)
     drift: dict[str, Estimate] = field(default_factory=dict)
     estimated: dict[str, Estimate] = field(default_factory=dict)
@@ -68,15 +75,29 @@ class Report:
     covers: tuple[int, int] | None = None  # recorded rows: the range, in seconds
 
 
+@dataclass
+class Slices:
+    """The reports on one column's values."""
+
+    values: list[str]  # largest first
+    stacks: list[tuple[list[int], Report]]  # each with the places of its values
+    covers: tuple[int, int] | None = None
+
+
 def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> Report:
     checked = check(task, batch, skip)
     rows = checked.counted()
     in_use = (int(np.count_nonzero(np.bincount(column.codes))) for column in rows.slices.values())
     _check_slice_count(checked.task, sum(min(count, limits.SLICE_VALUES) for count in in_use))
-    summary = checked.task.summarise(rows, curves=bool(options.curve_points))
+    summary = checked.task.summarise(rows, "anything" if options.curve_points else "one report")
     if checked.skipped:
         summary["invalid_rows"] = Sums(checked.skipped)
-    return make_report(checked.task, summary, options, summarise_slices(checked.task, rows))
+    sliced = {
+        name: summarise_slices(checked.task, rows, within_limit(column), "metrics")
+        for name, column in rows.slices.items()
+        if rows.count
+    }
+    return make_report(checked.task, summary, options, sliced)
 
 
 @np.errstate(all="ignore")
@@ -86,20 +107,15 @@ def make_report(
     check_slice_metrics(task, options.slice_metrics)
     _check_slice_count(task, sum(map(len, (sliced or {}).values())))
     summary = summary if options.error_bounds else without_errors(summary)
-    report = _read(Reading(task, summary, options.confidence, running), options)
-    readings = {
-        column: dict(
-            sorted(
-                ((value, Reading(task, part, options.confidence)) for value, part in by_value.items()),
-                key=lambda item: (-item[1].rows, item[0]),
-            )
-        )
-        for column, by_value in (sliced or {}).items()
-    }
-    plain = replace(options, curve_points=0, threshold_goal=None)
-    for column, by_value in readings.items():
-        report.slices[column] = {value: _read(reading, plain) for value, reading in by_value.items()}
-    report.weak_slices = find_weak_slices(readings, options.slice_metrics or task.slice_metrics)
+    overall = Reading(task, summary, options.confidence, running)
+    report = _read(overall, options)
+    columns = {}
+    for column, by_value in (sliced or {}).items():
+        values = sorted(by_value, key=lambda value: (-counter(by_value[value], "rows"), value))
+        readings = Readings(task, [by_value[value] for value in values], options.confidence)
+        stacks = [(places, _plain_report(reading, options.muted)) for places, reading in readings.stacks]
+        report.slices[column], columns[column] = Slices(values, stacks), (values, readings)
+    report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics or task.slice_metrics)
     return report
 
 
@@ -108,29 +124,37 @@ def _check_slice_count(task: Task, slices: int) -> None:
     limits.check_count(f"slices in one report on {len(task.class_names):,} classes", slices, most)
 
 
-def _read(reading: Reading, options: Options) -> Report:
+def _plain_report(reading: Reading, muted: Collection[str]) -> Report:
+    """With metrics and warnings only."""
+    metrics, warnings = {name: measure(reading, name) for name in names_of(reading)}, find_warnings(reading, muted)
     report = Report(
         reading.task.kind,
-        reading.rows,
+        reading.rows if reading.shape else int(reading.rows),
         reading.weight,
         reading.confidence,
-        metrics={name: measure(reading, name) for name in names_of(reading)},
-        warnings=find_warnings(reading, options.muted),
-        classes=reading.classes,
-        class_metrics=measure_classes(reading),
-        labelling=reading.running and reading.running.labelling,
+        metrics,
+        warnings if reading.shape else warnings[0],
+        reading.classes,
+        measure_classes(reading),
     )
-    if reading.rows and reading.classes:
+    if reading.has_rows and reading.classes:
         report.counts, report.threshold_in_use = reading.counts, threshold_in_use(reading)
+        report.confusion = reading.confusion
+    return report
+
+
+def _read(reading: Reading, options: Options) -> Report:
+    report = _plain_report(reading, options.muted)
+    report.labelling = reading.running and reading.running.labelling
     if reading.running and reading.running.compared:
         report.drift, report.estimated = measure_drift(reading), estimate_quality(reading)
     if options.curve_points:
-        points_in_all = min(options.curve_points, reading.rows) * len(reading.classes)
+        points_in_all = min(options.curve_points, report.rows) * len(reading.classes)
         limits.check_count("curve points over all classes", points_in_all, limits.CURVE_POINTS_OVER_CLASSES)
         report.curves = report_curves(reading, options.curve_points)
         if report.kind != "binary":
             points = options.curve_points
-            report.class_curves = {name: class_curves(reading, name, points) for name in reading.ranks}
+            report.class_curves = {name: class_curves(reading, name, points) for name in reading.classes}
     if options.threshold_goal is not None:
         report.threshold = choose_threshold(reading, options.threshold_goal)
     return report

@@ -7,6 +7,7 @@ import numpy as np
 
 from .parts.sketch import Sketch
 from .parts.sums import Sums
+from .reals import Real
 
 Summary: TypeAlias = dict[str, Any]
 
@@ -44,7 +45,7 @@ def fold(summary: Summary, points: int = FULL_POINTS) -> Summary:
 
 
 def without_sketches(summary: Summary) -> Summary:
-    return {name: part for name, part in summary.items() if not any(True for _ in _sketches({name: part}))}
+    return {name: part for name, part in summary.items() if not _has_sketch(part)}
 
 
 def without_errors(summary: Summary) -> Summary:
@@ -52,15 +53,19 @@ def without_errors(summary: Summary) -> Summary:
     return _map_sketches(summary, lambda name, sketch: sketch._replace(errors=None))
 
 
-def counter(summary: Summary, name: str) -> float:
+def counter(summary: Summary, name: str) -> Real:
     part: Sums | None = summary.get(name)
-    return 0 if part is None else float(part.values)
+    return 0 if part is None else part.values * 1.0
 
 
 def _merge_parts(parts: list[Any]) -> Any:
     if len(parts) == 1:
         return parts[0]
     return merge(parts) if isinstance(parts[0], dict) else type(parts[0]).merge(parts)
+
+
+def _has_sketch(part: Any) -> bool:
+    return any(map(_has_sketch, part.values())) if type(part) is dict else type(part) is Sketch
 
 
 def _sketches(summary: Summary) -> Iterator[Sketch]:

@@ -6,10 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, Real
+from .arrays import Array
 from .errors import InvalidInput
 from .parts.sketch import Sketch
 from .readings.reading import Reading
+from .reals import Real, either
 from .summary import counter
 from .tasks import Binary
 from .tasks.scoring import cut_at, threshold_at
@@ -75,7 +76,7 @@ def choose_threshold(reading: Reading, goal: Goal) -> ThresholdChoice:
     task = reading.task
     if not isinstance(task, Binary):
         raise InvalidInput("a threshold can be chosen only for a binary task")
-    ranks = reading.ranks.get(task.class_names[1])
+    ranks = reading.ranks(task.class_names[1])
     if ranks is None:
         return ThresholdChoice(reason="it needs scores, and positive rows")
     positive, negative = ranks.positive, ranks.negative
@@ -103,7 +104,7 @@ def choose_threshold(reading: Reading, goal: Goal) -> ThresholdChoice:
         tp, fp, fn, _ = outcomes_at(thresholds)
     else:
         thresholds = np.append(ranks.cuts, np.nextafter(highest, np.inf))
-        tp, fp = np.append(ranks.true_positives, 0), np.append(ranks.false_positives, 0)
+        _, tp, fp, _ = ranks.steps()
         fn = _rest(positive, tp)
     merit = goal.merit(tp, fp, fn)
     merit = np.where(goal.allows(tp, fp, fn) & ~np.isnan(merit), merit, -np.inf)
@@ -122,12 +123,12 @@ def _rest(sketch: Sketch, weight: Real) -> Real:
     return np.where(rest > _SLACK * sketch.weight, rest, 0)
 
 
-def threshold_in_use(reading: Reading) -> float:
+def threshold_in_use(reading: Reading) -> Real:
     """NaN unless one threshold decided every row."""
+    in_use = math.nan
     for threshold, rows in reading.summary.get("thresholds", {}).items():
-        if rows.values == reading.rows:
-            return float(threshold)
-    return math.nan
+        in_use = either(rows.values == reading.rows, float(threshold), in_use)
+    return in_use
 
 
 def _error_below(sketch: Sketch, cut: float) -> float:

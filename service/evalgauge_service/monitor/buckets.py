@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..core.arrays import Array, Real
+from ..core.arrays import Array
+from ..core.reals import Real
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 MONTH = 30 * DAY

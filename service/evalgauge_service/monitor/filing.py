@@ -10,7 +10,7 @@ from ..core.inputs.check import Checked
 from ..core.inputs.rows import Rows
 from ..core.outputs import summarise_outputs, summarise_recorded
 from ..core.parts.sums import Sums
-from ..core.slices import rows_by_value
+from ..core.slices import summarise_slices
 from ..core.summary import FULL_POINTS, SLICE_POINTS, Summary, counter, fold
 from ..core.tasks import Task
 from ..store.parts import NewPart, Series
@@ -37,8 +37,7 @@ def summaries_of(task: Task, rows: Rows, kind: str, column: str) -> Iterator[tup
     if not column:
         yield "", (summarise_outputs if kind == kinds.OUTPUTS else summarise_recorded)(task, rows)
     elif column in rows.slices and kind != kinds.OUTPUTS:
-        for value, members in rows_by_value(rows, rows.slices[column]):
-            yield value, task.summarise(members)
+        yield from summarise_slices(task, rows, rows.slices[column]).items()
 
 
 def parts_of(task: Task, rows: Rows, version: str, kind: str, now: float) -> list[NewPart]:

@@ -26,10 +26,8 @@ def query(view: View, selection: Selection, options: Options, by: Sequence[str] 
     chosen = select(view, selection)
     report = report_on(view, selection, chosen, options, sliced)
     report.covers = _covered(view, chosen, selection.column)
-    for column, by_value in report.slices.items():
-        covers = _covered(view, by_column[column], column)
-        for slice_report in by_value.values():
-            slice_report.covers = covers
+    for column, slices in report.slices.items():
+        slices.covers = _covered(view, by_column[column], column)
     return report
 
 

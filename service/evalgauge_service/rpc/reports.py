@@ -1,7 +1,9 @@
 """Reports as messages. Each function fills a message in place, which saves copying it into its parent."""
 
-from collections.abc import Mapping, Sequence
-from math import isfinite
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
+from math import inf, isfinite
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -17,88 +19,100 @@ from ..core.thresholds import OperatingPoint, ThresholdChoice
 from ..core.warnings import Finding
 
 _LENGTH_DELIMITED = 2
+_FEW_VALUES = 64
+_SEVERITIES = {
+    "info": report_pb2.SEVERITY_INFO,
+    "warning": report_pb2.SEVERITY_WARNING,
+    "critical": report_pb2.SEVERITY_CRITICAL,
+}
 
 
 def fill_report(message: report_pb2.Report, report: Report) -> None:
-    message.task, message.rows, message.weight = report.kind, report.rows, report.weight
-    message.confidence = report.confidence
-    message.metric_order.extend(report.metrics)
-    for field in ("metrics", "drift", "estimated"):
-        metrics = getattr(message, field)
+    _fill_plain([message], report, report.covers)
+    for field in ("drift", "estimated"):
         for name, estimate in getattr(report, field).items():
-            _fill_numbers(metrics[name], estimate[:5], estimate.reason)
-    for code, finding in report.warnings.items():
-        fill_warning(message.warnings.add(), code, finding)
-    _fill_classes(message, report)
+            fill_metric(getattr(message, field)[name], estimate)
     _fill_curves(message.curves, report.curves)
+    for own, curves in zip(message.classes, report.class_curves.values(), strict=False):
+        _fill_curves(own.curves, curves)
     if report.threshold is not None:
         _fill_threshold(message.threshold, report.threshold)
-    if isfinite(report.threshold_in_use):
-        message.threshold_in_use = report.threshold_in_use
-    for column, by_value in report.slices.items():
-        for value, sliced in by_value.items():
-            fill_report(message.slices.add(column=column, value=value).report, sliced)
+    for column, slices in report.slices.items():
+        messages = [message.slices.add(column=column, value=value).report for value in slices.values]
+        for places, stack in slices.stacks:
+            _fill_plain([messages[place] for place in places], stack, slices.covers)
     for weak in report.weak_slices:
         message.weak_slices.add(**weak._asdict())
-    if report.covers is not None:
-        message.start.seconds, message.end.seconds = report.covers
     if report.labelling is not None:
         _fill_known(message.labelling, report.labelling._asdict())
 
 
 def fill_metric(message: report_pb2.Metric, estimate: Estimate) -> None:
-    _fill_numbers(message, estimate[:5], estimate.reason)
-
-
-def _fill_numbers(message: report_pb2.Metric, numbers: Sequence[Any], reason: str) -> None:
-    """`numbers` are the first fields of an Estimate."""
-    value, std_error, low, high, error_bound = numbers
-    if not isfinite(value):
-        message.reason = reason
-        return
-    message.value = value
-    if isfinite(std_error):
-        message.std_error = std_error
-    if isfinite(low) and isfinite(high):
-        message.low, message.high = low, high
-    if error_bound:
-        message.error_bound = error_bound
+    _fill_metrics([message], estimate)
 
 
 def fill_warning(message: report_pb2.Warning, code: str, finding: Finding) -> None:
-    message.code, message.message = code, finding.message
-    message.severity = getattr(report_pb2, f"SEVERITY_{finding.severity.upper()}")
-    message.figures.update({name: float(figure) for name, figure in finding.figures.items()})
-    message.classes.extend(finding.classes)
+    message.code, message.message, message.severity = code, finding.message, _SEVERITIES[finding.severity]
+    figures = message.figures
+    for name, figure in finding.figures.items():
+        figures[name] = figure
+    if finding.classes:
+        message.classes.extend(finding.classes)
     for name, values in finding.class_figures.items():
         message.class_figures[name].values.extend(values)
 
 
-def _fill_classes(message: report_pb2.Report, report: Report) -> None:
-    size = len(report.classes)
-    outcomes = np.zeros((size, 4)) if report.counts is None else report.counts.weights.T
-    columns = {name: _by_class(estimate, size) for name, estimate in report.class_metrics.items()}
-    for index, (name, cells) in enumerate(zip(report.classes, outcomes.tolist(), strict=True)):
-        own = message.classes.add(name=name)
-        _fill_outcomes(own.outcomes, cells)
-        metrics = own.metrics
-        for metric, (rows, reason) in columns.items():
-            _fill_numbers(metrics[metric], rows[index], reason)
-        if name in report.class_curves:
-            _fill_curves(own.curves, report.class_curves[name])
+def _fill_plain(messages: Sequence[report_pb2.Report], report: Report, covers: tuple[int, int] | None) -> None:
+    """What every report has, for each summary of a stack or for the only one."""
+    shared = report_pb2.Report(task=report.kind, confidence=report.confidence, metric_order=report.metrics)
     if report.kind in ("binary", "multiclass"):
-        message.confusion.SetInParent()
-    if report.counts is not None and (confusion := report.counts.confusion) is not None:
-        _extend(message.confusion, "labels", confusion.labels.astype("<u4"))
-        _extend(message.confusion, "predictions", confusion.predictions.astype("<u4"))
-        _extend(message.confusion, "weights", confusion.sums[0].astype("<f8"))
+        shared.confusion.SetInParent()
+    if covers is not None:
+        shared.start.seconds, shared.end.seconds = covers
+    columns = (report.rows, report.weight, report.threshold_in_use, report.warnings, report.confusion)
+    for message, rows, weight, threshold, warnings, confusion in zip(messages, *map(_entries, columns), strict=False):
+        message.CopyFrom(shared)
+        message.rows, message.weight = int(rows), weight
+        if isfinite(threshold):
+            message.threshold_in_use = threshold
+        for code, finding in warnings.items():
+            fill_warning(message.warnings.add(), code, finding)
+        if confusion:
+            _extend(cells := message.confusion, "labels", confusion.labels, "<u4")
+            _extend(cells, "predictions", confusion.predictions, "<u4")
+            _extend(cells, "weights", confusion.sums[0], "<f8")
+    _fill_maps([message.metrics for message in messages], report.metrics)
+    classes = [message.classes.add(name=name) for name in report.classes for message in messages]
+    outcomes = repeat([0.0] * 4) if report.counts is None else report.counts.weights.reshape(4, -1).T.tolist()
+    for own, cells in zip(classes, outcomes, strict=False):
+        _fill_outcomes(own.outcomes, cells)
+    _fill_maps([own.metrics for own in classes], report.class_metrics)
 
 
-def _by_class(estimate: Estimate, size: int) -> tuple[list[list[float]], str]:
-    table = np.empty((5, size))
-    for row, numbers in zip(table, estimate, strict=False):
-        row[:] = numbers
-    return table.T.tolist(), estimate.reason
+def _fill_maps(maps: Sequence[Any], estimates: Mapping[str, Estimate]) -> None:
+    for name, estimate in estimates.items():
+        _fill_metrics(map(itemgetter(name), maps), estimate)
+
+
+def _fill_metrics(messages: Iterable[report_pb2.Metric], estimate: Estimate) -> None:
+    """One for each entry of the estimate's arrays."""
+    entries = zip(*map(_entries, estimate), strict=False) if type(estimate.value) is np.ndarray else repeat(estimate)
+    for message, (value, std_error, low, high, error_bound, reason) in zip(messages, entries, strict=False):
+        if not -inf < value < inf:
+            message.reason = reason
+            continue
+        message.value = value
+        if std_error < inf:
+            message.std_error = std_error
+        if -inf < low and high < inf:
+            message.low, message.high = low, high
+        if error_bound:
+            message.error_bound = error_bound
+
+
+def _entries(column: Any) -> Any:
+    """Anything but an array or a list is the same for all."""
+    return column.ravel().tolist() if type(column) is np.ndarray else column if type(column) is list else repeat(column)
 
 
 def _fill_outcomes(message: report_pb2.Outcomes, cells: Sequence[float]) -> None:
@@ -109,7 +123,7 @@ def _fill_curves(messages: Any, curves: Mapping[str, Curve]) -> None:
     for name, curve in curves.items():
         for field, values in curve._asdict().items():
             if values is not None:
-                _extend(messages[name], field, values.astype("<f8"))
+                _extend(messages[name], field, values, "<f8")
 
 
 def _fill_threshold(message: report_pb2.ThresholdChoice, choice: ThresholdChoice) -> None:
@@ -130,8 +144,10 @@ def _fill_known(message: Any, numbers: Mapping[str, Any]) -> None:
             setattr(message, name, number if isinstance(number, int) else float(number))
 
 
-def _extend(message: Any, field: str, values: Array) -> None:
+def _extend(message: Any, field: str, values: Array, dtype: str) -> None:
     """For a repeated field of fixed width. On the wire it is like `bytes`, and merging those is far quicker."""
-    if len(values):
+    if len(values) <= _FEW_VALUES:
+        getattr(message, field).extend(values.tolist())
+    else:
         tag = message.DESCRIPTOR.fields_by_name[field].number << 3 | _LENGTH_DELIMITED
-        message.MergeFromString(bytes([tag]) + BytesValue(value=values.tobytes()).SerializeToString()[1:])
+        message.MergeFromString(bytes([tag]) + BytesValue(value=values.astype(dtype).tobytes()).SerializeToString()[1:])

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real, in_parallel
+from ..arrays import Array, in_parallel
+from ..reals import Real
 from ..tasks import Binary, Multiclass, Multilabel
 from . import influence
 from .candidates import Candidate

@@ -26,7 +26,7 @@ class Column(NamedTuple):
             low, high = int(values.min()), int(values.max())
             if high - low < min(values.size, 65_536) and high < 2**63:
                 codes = values if low == 0 and values.dtype.kind == "i" else np.subtract(values, low, dtype=np.int64)
-                return [str(number) for number in range(low, high + 1)], codes
+                return list(map(str, range(low, high + 1))), codes
         distinct, codes = np.unique(self.values, return_inverse=True)
         codes = codes.reshape(self.values.shape)
         if self.values.dtype.kind == "f":

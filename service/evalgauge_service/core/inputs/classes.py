@@ -39,6 +39,10 @@ class ClassIndex:
             return UNKNOWN if number is None else self._by_value.get(number, UNKNOWN)
         return index
 
+    def find_all(self, texts: Sequence[str]) -> list[int]:
+        exact = self._by_text
+        return [exact[text] if text in exact else self.find(text) for text in texts]
+
 
 @lru_cache(maxsize=256)
 def class_index(classes: tuple[str, ...]) -> ClassIndex:

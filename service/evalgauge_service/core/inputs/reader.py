@@ -101,7 +101,7 @@ class Reader:
     def classes(self, name: str, column: Column, classes: tuple[str, ...], hint: str = "") -> Array:
         """Indices into `classes`."""
         texts, codes = column.as_text()
-        indices = recode(codes, list(map(class_index(classes).find, texts)), missing=-1)
+        indices = recode(codes, class_index(classes).find_all(texts), missing=-1)
         if indices.min() < 0:
             self.flag(name, indices == -1, lambda cell: "a value is missing (NaN or null), and that is never a class")
             unknown = indices == UNKNOWN

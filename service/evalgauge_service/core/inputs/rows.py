@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields
 
 from ..arrays import Array, pick
+from ..runs import ONE_RUN, Runs
 from .reader import Named
 
 
@@ -17,6 +18,7 @@ class Rows:
     groups: Array | None = None
     times: Array | None = None
     slices: dict[str, Named] = field(default_factory=dict)
+    runs: Runs = ONE_RUN  # with many, each is summarised apart, into a stack
 
     def take(self, index: Array, with_slices: bool = True) -> "Rows":
         columns = {name: pick(getattr(self, name), index) for name in _COLUMNS}
@@ -24,4 +26,4 @@ class Rows:
         return Rows(len(index), slices=slices, **columns)  # type: ignore[arg-type]
 
 
-_COLUMNS = [column.name for column in fields(Rows) if column.name not in ("count", "slices")]
+_COLUMNS = [column.name for column in fields(Rows) if column.name not in ("count", "slices", "runs")]

@@ -4,31 +4,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real, dot
-from ..estimates import Estimate, Undefined, proportion, wilson, wilson_with_surprises
+from ..arrays import Array
+from ..estimates import Estimate, Undefined, proportion, whichever, wilson, wilson_with_surprises
 from ..parts.moments import Moments
-from ..readings.counts import FN, FP, TN, TP
+from ..readings.counts import FN, TP
 from ..readings.reading import Reading, remembered
+from ..reals import ONE, Real, at_least, at_most, either, inner
 from .registry import MULTICLASS, MULTILABEL, ONE_CLASS_PER_ROW, metric
 
 
 def share_of_rows(moments: Moments, z: float) -> Estimate:
     """The mean of something from 0 to 1."""
-    plain, squared = moments
-    share = plain.mean
-    if plain.squares < plain.weight * (share * (1 - share) * (1 - 1e-9) - 1e-15):
-        return wilson(share, moments.variance_of_mean(), moments.effective_rows, z)
-    # Only values that are all 0 or 1 spread so far.
-    sides = np.clip([[share, squared.mean], [1 - share, 1 - squared.mean]], 0, 1) * [plain.weight, squared.weight]
-    hits, misses = ((*side, squared.weight / plain.weight) for side in sides)
-    return proportion(hits, misses, z)
+    (weight, share, squares), (squared_weight, squared_share, _) = moments
+
+    def of_flags() -> Estimate:
+        own, squared = at_most(at_least(ONE * share)), at_most(at_least(ONE * squared_share))
+        row_weight = squared_weight / weight
+        hits = own * weight, squared * squared_weight, row_weight
+        return proportion(hits, ((1 - own) * weight, (1 - squared) * squared_weight, row_weight), z)
+
+    # Only values that are all 0 or 1 spread further.
+    are_graded = squares < weight * (share * (1 - share) * (1 - 1e-9) - 1e-15)
+    return whichever(are_graded, lambda: wilson(share, moments.variance_of_mean(), moments.effective_rows, z), of_flags)
 
 
 @metric("accuracy", ONE_CLASS_PER_ROW, "Share of rows whose predicted class is the label.")
+@remembered
 def accuracy(reading: Reading) -> Estimate:
-    counts, row_weight = reading.counts, reading.weight / reading.effective_rows
-    right, wrong = ((counts.weights[outcome].sum(), counts.squared[outcome].sum(), row_weight) for outcome in (TP, FN))
-    return proportion(right, wrong, reading.z)
+    totals, row_weight = np.add.reduce(reading.counts.sums, 2), reading.weight / reading.effective_rows
+    return proportion((totals[0, TP], totals[1, TP], row_weight), (totals[0, FN], totals[1, FN], row_weight), reading.z)
 
 
 @metric("accuracy", MULTILABEL, "Share of rows with every class right.")
@@ -49,61 +53,56 @@ def top_k_accuracy(reading: Reading, k: int) -> Estimate:
 
 
 class _Chance(NamedTuple):
-    """The terms that MCC and kappa share, in shares of the total weight."""
+    """The terms that MCC and kappa share, by class and in shares of the total weight."""
 
-    outcomes: Array
+    labelled: Array
+    not_labelled: Array
+    predicted: Array
+    not_predicted: Array
+    right: Real
     excess: Real  # agreement beyond what independent labels and predictions would have
-    # The cells of the confusion matrix, and after them a mistake and a hit for each class, which might yet come.
-    labels: Array
-    predictions: Array
-    by_cell: Array  # the derivative of `excess`
 
 
 @remembered
 def _chance(reading: Reading) -> _Chance:
-    outcomes = reading.counts.weights / reading.weight
-    assert reading.counts.confusion is not None
-    _, labels, predictions, _ = reading.counts.confusion
-    labelled, predicted = outcomes[TP] + outcomes[FN], outcomes[TP] + outcomes[FP]
-    classes = np.arange(len(labelled))
-    labels, predictions = (
-        np.concatenate([labels, classes, classes]),
-        np.concatenate([predictions, classes - 1, classes]),
-    )
-    by_cell = (labels == predictions) + outcomes[TP].sum() - predicted[labels] - labelled[predictions]
-    excess = np.float64(dot(outcomes[TP], outcomes[TN]) - dot(outcomes[FP], outcomes[FN]))
-    return _Chance(outcomes, excess, labels, predictions, by_cell)
+    shares = reading.counts.weights / reading.weight
+    tp, fp, fn, tn = shares[0], shares[1], shares[2], shares[3]
+    return _Chance(tp + fn, fp + tn, tp + fp, fn + tn, np.add.reduce(tp), inner(tp, tn) - inner(fp, fn))
 
 
-def _correlation(reading: Reading, value: Real, by_cell: Array) -> Estimate:
-    counts = reading.counts
-    assert counts.confusion is not None
+def _correlation(reading: Reading, scale: Real, by_label: Array, by_prediction: Array) -> Estimate:
+    """The excess over `scale`. A row moves the logarithm of `scale` by one term for each of its two classes."""
+    labelled, _, predicted, _, right, excess = _chance(reading)
     # Halved, to go with a value from 0 to 1.
-    classes = len(reading.classes)
-    by_cell = by_cell / (2 * reading.weight)
-    seen, unseen = by_cell[: -2 * classes], by_cell[-2 * classes :]
-    variance = dot(counts.confusion.sums[1], seen * seen)
-    steps = (unseen.reshape(2, -1) * counts.row_weights[FN]).ravel()
-    share = wilson_with_surprises((1 + value) / 2, variance, steps, 1 / classes, reading.effective_rows, reading.z)
+    unit = 0.5 / (scale * reading.weight)
+    by_fn, by_fp = (right - predicted - excess * by_label) * unit, (labelled + excess * by_prediction) * -unit
+    by_tp = by_fn + by_fp + unit
+    # For each class a mistake and a hit, which might yet come.
+    steps = np.array([by_fn + np.concatenate([by_fp[-1:], by_fp[:-1]]), by_tp]) * reading.counts.row_weights[FN]
+    share = wilson_with_surprises(
+        (1 + excess / scale) / 2,
+        reading.counts.variance(by_tp, by_fp, by_fn),
+        steps.reshape(-1, *reading.shape),
+        1 / len(labelled),
+        reading.effective_rows,
+        reading.z,
+    )
     return share.scaled(2, -1)
 
 
 @metric("mcc", ONE_CLASS_PER_ROW, "Matthews correlation of labels and predictions, from -1 to 1.")
 def mcc(reading: Reading) -> Estimate:
-    (tp, fp, fn, tn), excess, labels, predictions, by_cell = _chance(reading)
-    label_spread, prediction_spread = dot(tp + fn, fp + tn), dot(tp + fp, fn + tn)
-    if not (label_spread and prediction_spread):
-        raise Undefined(f"every {'prediction' if label_spread else 'label'} is the same class")
-    scale = np.sqrt(label_spread) * np.sqrt(prediction_spread)
-    by_spreads = (fp + tn)[labels] / label_spread + (fn + tn)[predictions] / prediction_spread
-    return _correlation(reading, excess / scale, (by_cell - excess * by_spreads) / scale)
+    labelled, not_labelled, predicted, not_predicted, *_ = _chance(reading)
+    of_labels, of_predictions = inner(labelled, not_labelled), inner(predicted, not_predicted)
+    scale = np.sqrt(of_labels) * np.sqrt(of_predictions)
+    reason = either(of_labels > 0, "every prediction is the same class", "every label is the same class")
+    scale = either(scale > 0, scale, np.nan)
+    return _correlation(reading, scale, not_labelled / of_labels, not_predicted / of_predictions).unless(reason)
 
 
 @metric("kappa", ONE_CLASS_PER_ROW, "Cohen's kappa: agreement beyond chance, at most 1.")
 def kappa(reading: Reading) -> Estimate:
-    (tp, fp, fn, tn), excess, labels, predictions, by_cell = _chance(reading)
-    room = dot(tp + fn, fn + tn)
-    if not room:
-        raise Undefined("every label and prediction is the same class")
-    by_room = (fn + tn)[labels] + (fp + tn)[predictions]
-    return _correlation(reading, excess / room, (by_cell - excess / room * by_room) / room)
+    labelled, not_labelled, _, not_predicted, *_ = _chance(reading)
+    room = inner(labelled, not_predicted)
+    estimate = _correlation(reading, either(room > 0, room, np.nan), not_predicted / room, not_labelled / room)
+    return estimate.unless("every label and prediction is the same class")

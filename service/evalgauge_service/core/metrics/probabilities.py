@@ -1,17 +1,16 @@
 """Whether the probabilities can be taken at their word."""
 
-from statistics import NormalDist
-
 import numpy as np
 
-from ..arrays import Array, dot
-from ..estimates import Estimate, on_log_scale, wilson
+from ..arrays import Array
+from ..estimates import Estimate, on_log_scale, whichever, wilson
 from ..readings.counts import TP
-from ..readings.reading import Reading
+from ..readings.reading import Reading, two_sided_z
+from ..reals import Real, at_least, at_most, inner
 from .registry import ONE_CLASS_PER_ROW, metric
 
 _NO_PROBABILITIES = "it needs probabilities or logits"
-_GRID = np.linspace(0, 1, 32)
+_GRID = np.arange(32.0)
 
 
 @metric("log_loss", ONE_CLASS_PER_ROW, "Mean negative log of the probability given to the label.", "lower")
@@ -37,41 +36,48 @@ def brier(reading: Reading) -> Estimate:
 def calibration_error(reading: Reading) -> Estimate:
     calibration = reading.part("calibration", _NO_PROBABILITIES)
     weights, expected, observed, squared_weights, squared_weight_misses = calibration["bins"].values
-    weight, squares = weights.sum(), calibration["squared_misses"].values
+    weight, squares = np.add.reduce(weights), calibration["squared_misses"].values
     gaps = observed - expected
-    error = np.abs(gaps).sum() / weight
+    error = np.add.reduce(np.abs(gaps)) / weight
     around_error = squares - 2 * error * np.sign(gaps) * squared_weight_misses + error**2 * squared_weights
-    std_error = np.sqrt(max(around_error.sum(), 0)) / weight
 
     # A bin with no surprise so far shows too little variance, so it is drawn up towards a calibrated one's.
-    means = (expected / weights).clip(0, 1)
-    per_hit = per_miss = squared_weights.sum() / weight
+    means = np.minimum(expected / weights, 1)
     if reading.task.kind == "binary":
         per_miss, per_hit = reading.counts.row_weights[TP]
-    if_calibrated = expected * (1 - means) * ((1 - means) * per_hit + means * per_miss)
-    noise = np.sqrt(np.fmax(around_error, (around_error + 2 * if_calibrated) / 3).clip(0)) / weight
-    if not noise.sum() > 1e-9:
-        return wilson(error, 0.0, reading.effective_rows, reading.z)
-    low, high = _plausible_errors(np.abs(gaps[noise > 0]) / weight, noise[noise > 0], reading)
-    return Estimate(error, std_error, min(low, error), min(max(high, error), 1))
+    else:
+        per_hit = per_miss = np.add.reduce(squared_weights) / weight
+    if_calibrated = expected * (1 - means) * (per_hit + means * (per_miss - per_hit))
+    noise = np.sqrt(np.fmax(np.fmax(around_error, (around_error + 2 * if_calibrated) / 3), 0)) / weight
+
+    def noisy() -> Estimate:
+        low, high = _plausible_errors(np.abs(gaps) * (noise > 0) / weight, noise, reading)
+        std_error = np.sqrt(at_least(np.add.reduce(around_error))) / weight
+        return Estimate(error, std_error, at_most(low, error), at_most(at_least(high, error)))
+
+    return whichever(np.add.reduce(noise) > 1e-9, noisy, lambda: wilson(error, 0.0, reading.effective_rows, reading.z))
 
 
-def _plausible_errors(gaps: Array, noise: Array, reading: Reading) -> tuple[float, float]:
+def _plausible_errors(gaps: Array, noise: Array, reading: Reading) -> tuple[Real, Real]:
     """The least and most that the true gaps can add up to.
 
     Chance alone leaves a gap in every bin, so the measured sum runs high. For a range of true sums, this works out
     what would be measured, and keeps those that fit.
     """
-    error, reach = gaps.sum(), reading.z * np.sqrt(dot(noise, noise))
-    least = max(error - reach - noise.sum(), 0)
-    truths = least + (error + reach - least) * _GRID
-    shape = gaps + noise
-    ratios = truths[:, None] * (shape / shape.sum() / noise)
+    z, variances, all_noise = reading.z, noise * noise, np.add.reduce(noise)
+    error, reach = np.add.reduce(gaps), z * np.sqrt(np.add.reduce(variances))
+    least = at_least(error - reach - all_noise)
+    step = (error + reach - least) / (len(_GRID) - 1)
+    truths = least + np.multiply.outer(_GRID, step)
+    # By bin, then by true sum.
+    ratios = np.fmax((gaps + noise) / (noise * (error + all_noise)), 0)[:, None] * truths
     # What the absolute value adds to the mean of a normal variable, to within 0.002 of its standard deviation.
-    added = 0.7979 * np.exp(-ratios * (1.25 + 0.32 * ratios))
-    bias, spread = added @ noise, np.sqrt((1 - added * (2 * ratios + added)) @ noise**2)
+    added = 0.7979 * np.exp(ratios * (-1.25 - 0.32 * ratios))
+    bias, spread = inner(added, noise[:, None]), np.sqrt(inner(1 - added * (2 * ratios + added), variances[:, None]))
     # An interval always reaches up to the value. Where that keeps its upper end from missing, the lower end may.
-    one_sided = NormalDist().inv_cdf(reading.confidence)
-    z = np.interp(bias / spread, [reading.z - 0.5, reading.z], [reading.z, one_sided])
-    low = np.interp(error, truths + bias + z * spread, truths)
-    return float(low), float(np.interp(error, truths + bias - reading.z * spread, truths))
+    lower_z = np.interp(bias / spread, [z - 0.5, z], [z, two_sided_z(2 * reading.confidence - 1)])
+    expected = truths + bias
+    edges = np.array([expected + lower_z * spread, expected - z * spread])
+    # How many steps of the grid each edge takes to rise to the measured sum.
+    steps = np.add.reduce(np.fmin(np.fmax((error - edges[:, :-1]) / np.abs(edges[:, 1:] - edges[:, :-1]), 0), 1), 1)
+    return least + step * steps[0], least + step * steps[1]

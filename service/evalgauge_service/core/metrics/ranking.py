@@ -8,6 +8,7 @@ from ..estimates import Estimate, Undefined
 from ..parts.moments import Moments
 from ..ranked_groups import RankedGroups
 from ..readings.reading import Reading
+from ..runs import Runs
 from ..summary import Summary
 from .agreement import share_of_rows
 from .registry import RANKING, metric
@@ -17,13 +18,13 @@ PerGroup: TypeAlias = Callable[..., Array]
 PER_GROUP: dict[str, PerGroup] = {}
 
 
-def summarise_groups(groups: RankedGroups, cutoffs: Sequence[int], weights: Array | None) -> Summary:
+def summarise_groups(groups: RankedGroups, cutoffs: Sequence[int], weights: Array | None, runs: Runs) -> Summary:
     summary: Summary = {}
     for name, per_group in PER_GROUP.items():
         if name.endswith("@k"):
-            summary[name[:-2]] = {str(k): Moments.of(per_group(groups, k), weights) for k in cutoffs}
+            summary[name[:-2]] = {str(k): Moments.of(per_group(groups, k), weights, runs) for k in cutoffs}
         else:
-            summary[f"whole_{name}"] = Moments.of(per_group(groups), weights)
+            summary[f"whole_{name}"] = Moments.of(per_group(groups), weights, runs)
     return summary
 
 

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, dot
+from ..arrays import Array
 from ..estimates import Estimate, proportion, wilson, wilson_with_surprises
 from ..readings.counts import FN, FP, TN, TP
 from ..readings.reading import Reading, remembered
+from ..reals import at_most, inner
 from .agreement import accuracy
 from .registry import BINARY, CLASSIFICATION, MANY_CLASSES, ONE_CLASS_PER_ROW, metric
 
@@ -33,7 +34,7 @@ FALSE_POSITIVE_RATE = Ratio(
 _RATIOS = (PRECISION, RECALL, SPECIFICITY, F1, FALSE_POSITIVE_RATE)
 # For each ratio: its hit, and its first and last kind of miss.
 _OUTCOMES = np.array([[ratio.hit, ratio.misses[0], ratio.misses[-1]] for ratio in _RATIOS]).T
-_HAS_TWO_MISSES = np.array([[len(ratio.misses) - 1.0] for ratio in _RATIOS])
+_HAS_TWO_MISSES = _RATIOS.index(F1)
 
 
 def _credited(share: Estimate, credit: int) -> Estimate:
@@ -53,12 +54,11 @@ def _hits_and_misses(outcomes: Array, ratio: Ratio) -> tuple[Array, Array]:
 def _proportions(reading: Reading) -> Estimate:
     """Ratios x classes, in one pass, since with few classes the cost is in the number of steps."""
     counts = reading.counts
-    weights, squared, typical = (
-        table.take(_OUTCOMES, 0) for table in (counts.weights, counts.squared, counts.row_weights)
-    )
-    missed, squared_missed = (table[1] + table[2] * _HAS_TWO_MISSES for table in (weights, squared))
-    misses = missed, squared_missed, np.maximum(typical[1], typical[2])
-    return proportion((weights[0], squared[0], typical[0]), misses, reading.z)
+    hits, misses, others = np.array([counts.weights, counts.squared, counts.row_weights]).swapaxes(0, 1)[_OUTCOMES]
+    misses, second = misses.swapaxes(0, 1), others[_HAS_TWO_MISSES]
+    misses[:2, _HAS_TWO_MISSES] += second[:2]
+    np.maximum(misses[2, _HAS_TWO_MISSES], second[2], out=misses[2, _HAS_TWO_MISSES])
+    return proportion(hits.swapaxes(0, 1), misses, reading.z)
 
 
 @remembered
@@ -77,33 +77,32 @@ def _average(reading: Reading, ratio: Ratio, importance: Array, by_support: bool
     """A class whose ratio is 0/0 scores 0: otherwise never predicting a hard class would raise the mean."""
     counts = reading.counts
     values = np.fmax(per_class(reading, ratio).value, 0)
-    shares = importance / importance.sum()
-    average = np.float64(dot(shares, values))
+    all_importance = np.add.reduce(importance, dtype=np.float64)
+    shares = importance / all_importance
+    average = inner(shares, values)
     hits, misses = _hits_and_misses(counts.weights, ratio)
     total = ratio.credit * hits + misses
-    scale = np.where(total > 0, shares / total, 0)
-    by_share = (values - average) / importance.sum() if by_support else np.zeros(len(values))
+    scale = np.divide(shares, total, out=np.zeros(total.shape), where=total > 0)
     by_miss = -values * scale
-    variance = counts.variance(
-        ratio.credit * (1 - values) * scale + by_share,
-        by_miss * (FP in ratio.misses),
-        by_miss * (FN in ratio.misses) + by_share,
-    )
-    steps = scale * np.fmax(sum(_hits_and_misses(counts.squared, ratio)) / (hits + misses), 0)
+    by_tp, by_fn = ratio.credit * (scale + by_miss), by_miss if FN in ratio.misses else None
+    if by_support:
+        by_share = (values - average) / all_importance
+        by_tp, by_fn = by_tp + by_share, by_share if by_fn is None else by_fn + by_share
+    variance = counts.variance(by_tp, by_miss if FP in ratio.misses else None, by_fn)
+    steps = scale * np.fmax(np.add(*_hits_and_misses(counts.squared, ratio)) / (hits + misses), 0)
     estimate = wilson_with_surprises(average, variance, steps, 0.5, reading.effective_rows, reading.z)
     return estimate.unless("no row has any class")
 
 
 def _micro(reading: Reading, ratio: Ratio) -> Estimate:
-    if reading.counts.confusion is not None:
+    if "confusion" in reading.summary:
         return accuracy(reading)
     moments = reading.part("outcomes_per_row")
     hits, misses = _hits_and_misses(moments.mean, ratio)
-    share = hits / (hits + misses)
-    gradient = np.zeros(3)
-    gradient[ratio.hit], gradient[list(ratio.misses)] = 1 - share, -share
-    rows = moments.effective_rows * np.minimum(hits + misses, 1)
-    estimate = wilson(share, moments.variance_of_mean(gradient / (hits + misses)), rows, reading.z)
+    total = hits + misses
+    share = hits / total
+    slopes = {ratio.hit: (1 - share) / total} | dict.fromkeys(ratio.misses, -share / total)
+    estimate = wilson(share, moments.variance_of_mean(slopes), moments.effective_rows * at_most(total), reading.z)
     return _credited(estimate, ratio.credit).unless(f"for every class, {ratio.undefined}")
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from ..estimates import Estimate, Undefined
 from ..readings.reading import Reading, remembered
 
@@ -17,6 +19,7 @@ ONE_CLASS_PER_ROW = BINARY + MULTICLASS
 MANY_CLASSES = MULTICLASS + MULTILABEL
 CLASSIFICATION = BINARY + MANY_CLASSES
 REGRESSION, RANKING = ("regression",), ("ranking",)
+BEYOND_RANGE = "it is beyond the range of a 64-bit float"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,6 @@ def metric(
     sketched: bool = False,
 ) -> Callable[[Compute], Compute]:
     def declare(compute: Compute) -> Compute:
-        compute = remembered(compute)
         (CLASS_METRICS if per_class else METRICS).append(Metric(name, tasks, meaning, better, compute, sketched))
         return compute
 
@@ -71,28 +73,33 @@ def declared_name(name: str) -> tuple[str, tuple[int, ...]]:
     return (f"{stem}@k", (int(k),)) if at and k.isdecimal() and len(k) < 12 else (name, ())
 
 
+@remembered
 def measure(reading: Reading, name: str) -> Estimate:
-    """In floats. The value is NaN if it is undefined, and only then is there a reason."""
-    if not reading.rows:
-        return Estimate(math.nan, reason="there are no rows")
+    """In floats, and only an undefined one has a reason; or for a stack, in arrays. Where undefined, all is NaN."""
     declared, arguments = declared_name(name)
-    try:
-        estimate = metrics_of(reading.task.kind)[declared].compute(reading, *arguments)
-    except Undefined as undefined:
-        return Estimate(math.nan, reason=str(undefined))
-    value, std_error, low, high, error_bound = map(float, estimate[:5])
+    value, std_error, low, high, error_bound, reason = _computed(
+        metrics_of(reading.task.kind)[declared], reading, *arguments
+    )
+    reason = reason if type(reason) is not str or reason else BEYOND_RANGE
+    if reading.shape:
+        is_defined = np.broadcast_to(np.isfinite(value), reading.shape)
+        numbers = (np.where(is_defined, number, np.nan) for number in (value, std_error, low, high))
+        return Estimate(*numbers, np.where(is_defined, error_bound, 0), reason)  # type: ignore[call-arg]
     if not math.isfinite(value):
-        return Estimate(math.nan, reason=estimate.reason or "it is beyond the range of a 64-bit float")
-    return Estimate(value, std_error, low, high, error_bound)
+        return Estimate(math.nan, reason=reason)
+    return Estimate(float(value), float(std_error), float(low), float(high), float(error_bound))
 
 
 def measure_classes(reading: Reading) -> dict[str, Estimate]:
-    def by_class(declared: Metric) -> Estimate:
-        try:
-            if not reading.rows:
-                raise Undefined("there are no rows")
-            return declared.compute(reading)
-        except Undefined as undefined:
-            return Estimate(math.nan, reason=str(undefined))
+    return {
+        declared.name: _computed(declared, reading) for declared in CLASS_METRICS if reading.task.kind in declared.tasks
+    }
 
-    return {declared.name: by_class(declared) for declared in CLASS_METRICS if reading.task.kind in declared.tasks}
+
+def _computed(declared: Metric, reading: Reading, *arguments: int) -> Estimate:
+    try:
+        if not reading.has_rows:
+            raise Undefined("there are no rows")
+        return declared.compute(reading, *arguments)
+    except Undefined as undefined:
+        return Estimate(math.nan, reason=str(undefined))

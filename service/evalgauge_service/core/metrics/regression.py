@@ -1,96 +1,100 @@
 """The size and direction of a regression's errors."""
 
-from enum import IntEnum
+import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array, Real
-from ..estimates import Estimate, Undefined, on_log_scale, symmetric
+from ..arrays import Array
+from ..estimates import Estimate, on_log_scale, symmetric
 from ..parts.moments import Moments
 from ..parts.sketch import Sketch
 from ..readings.reading import Reading, remembered
-from .registry import REGRESSION, metric
+from ..reals import Real, either
+from .registry import BEYOND_RANGE, REGRESSION, metric
+
+_SHARES = np.array([0.5, 0.95])
+_MIDDLE_AND_ENDS = np.array([[0.0], [-1.0], [1.0]])
 
 
-class Variable(IntEnum):
-    """The variables of the part "errors", in order."""
-
-    LABEL = 0  # minus the part's centre
-    SQUARED_LABEL = 1
-    ABSOLUTE_LABEL = 2
-    ERROR = 3
-    SQUARED_ERROR = 4
-    ABSOLUTE_ERROR = 5
+# The variables of the part "variation": the label minus the part's centre, its square, and the squared error.
+LABEL, SQUARED_LABEL, SQUARED_ERROR = range(3)
+# Those of "sizes".
+ABSOLUTE_LABEL, ABSOLUTE_ERROR = range(2)
 
 
-_UNIT: Array = np.eye(len(Variable))
+def has_constant_label(reading: Reading) -> Real:
+    return reading.part("highest_label").value == -reading.part("negated_lowest_label").value
 
 
-def has_constant_label(reading: Reading) -> bool:
-    return bool(reading.part("highest_label").value == -reading.part("negated_lowest_label").value)
+def ranks_read(rows: int) -> list[tuple[int, int]]:
+    """Of so many unweighted absolute errors in order, the spans that a report can look at."""
+    # Four standard errors, which no report's interval passes.
+    reach = 2 * math.isqrt(rows) + 4
+    return [(int(share * rows) - reach, int(share * rows) + reach) for share in _SHARES.tolist()] + [(rows - 1, rows)]
 
 
-def _mean(reading: Reading, variable: Variable) -> tuple[Real, Real]:
-    """And its variance."""
-    moments: Moments = reading.part("errors").moments
-    return moments.mean[variable], moments.variance_of_mean(_UNIT[variable])
+def _mean(moments: Moments, variable: int, z: float) -> Estimate:
+    return on_log_scale(moments.mean[variable], moments.variance_of_mean({variable: 1}), z)
 
 
-def _ratio(reading: Reading, above: Variable, below: Variable, below_mean: Real) -> Estimate:
-    moments: Moments = reading.part("errors").moments
+def _ratio(moments: Moments, above: int, below: int, below_mean: Real, z: float) -> Estimate:
     ratio = moments.mean[above] / below_mean
-    variance = moments.variance_of_mean((_UNIT[above] - ratio * _UNIT[below]) / below_mean)
-    return on_log_scale(ratio, variance, reading.z)
+    return on_log_scale(ratio, moments.variance_of_mean({above: 1 / below_mean, below: -ratio / below_mean}), z)
 
 
 @remembered
-def _absolute_error_quantiles(reading: Reading) -> dict[float, Estimate]:
-    """Together, since each look at weighted rows is a pass over them all.
+def _absolute_error_quantiles(reading: Reading) -> Array:
+    """By share, the numbers of its Estimate. Together, since each look at weighted rows is a pass over them all.
 
     An interval runs between the rows whose ranks bound the quantile's.
     """
-    sketch: Sketch = reading.part("absolute_errors")
-    shares, rows = np.array([0.5, 0.95]), sketch.effective_rows
-    reach = reading.z * np.sqrt(shares * (1 - shares) / rows) + 0.5 / rows
-    values, lows, highs = sketch.quantile([shares, shares - reach, shares + reach])
-    bounds = np.zeros(2)
-    if sketch.errors is not None:
-        bounds = np.maximum(*(np.abs(extreme.quantile(shares) - values) for extreme in sketch.extremes()))
-    highs[shares + reach > 1] = np.nan
-    lows[np.isnan(highs)] = np.nan
-    columns = values, (highs - lows) / 2 / reading.z, lows, highs, bounds
-    return {share: Estimate(*numbers) for share, *numbers in zip(shares.tolist(), *columns, strict=True)}
+    sketches: Sequence[Sketch] = reading.each(reading.part("absolute_errors"))
+    rows = np.array([[sketch.effective_rows] for sketch in sketches])
+    reach = reading.z * np.sqrt(_SHARES * (1 - _SHARES) / rows) + 0.5 / rows
+    wanted = _SHARES + reach[:, None] * _MIDDLE_AND_ENDS
+    values, lows, highs = np.array(list(map(Sketch.quantile, sketches, wanted))).swapaxes(0, 1)
+    bounds = np.zeros(values.shape)
+    for sketch, own, bound in zip(sketches, values, bounds, strict=True):
+        if sketch.errors is not None:
+            bound[:] = np.maximum(*(np.abs(extreme.quantile(_SHARES) - own) for extreme in sketch.extremes()))
+    is_open = _SHARES + reach > 1
+    highs[is_open] = lows[is_open] = np.nan
+    table = np.array([values, (highs - lows) / 2 / reading.z, lows, highs, bounds])
+    return table.transpose(2, 0, 1).reshape(len(_SHARES), 5, *reading.shape)
 
 
 @metric("mse", REGRESSION, "Mean squared error.", "lower")
+@remembered
 def mse(reading: Reading) -> Estimate:
-    return on_log_scale(*_mean(reading, Variable.SQUARED_ERROR), reading.z)
+    return _mean(reading.part("variation").moments, SQUARED_ERROR, reading.z)
 
 
 @metric("rmse", REGRESSION, "Root of the mean squared error.", "lower")
 def rmse(reading: Reading) -> Estimate:
     squared = mse(reading)
-    value, low, high = np.sqrt([squared.value, squared.low, squared.high])
-    return Estimate(value, squared.std_error / (2 * value) if value else squared.std_error, low, high)
+    value = np.sqrt(squared.value)
+    std_error = squared.std_error / either(value > 0, 2 * value, 1)
+    return Estimate(value, std_error, np.sqrt(squared.low), np.sqrt(squared.high))
 
 
 @metric("mae", REGRESSION, "Mean absolute error.", "lower")
 def mae(reading: Reading) -> Estimate:
-    return on_log_scale(*_mean(reading, Variable.ABSOLUTE_ERROR), reading.z)
+    return _mean(reading.part("sizes"), ABSOLUTE_ERROR, reading.z)
 
 
 @metric("r2", REGRESSION, "Share of the label's variance that the predictions explain; 0 for guessing the mean.")
 def r2(reading: Reading) -> Estimate:
-    if has_constant_label(reading):
-        raise Undefined("every label is the same")
-    spread = reading.part("errors").moments.plain
-    variance = spread.squares[Variable.LABEL, Variable.LABEL] / spread.weight
-    return _ratio(reading, Variable.SQUARED_ERROR, Variable.SQUARED_LABEL, variance).scaled(-1, 1)
+    moments, is_constant = reading.part("variation").moments, has_constant_label(reading)
+    variance = either(is_constant, np.nan, moments.plain.squares[LABEL, LABEL] / moments.plain.weight)
+    estimate = _ratio(moments, SQUARED_ERROR, SQUARED_LABEL, variance, reading.z).scaled(-1, 1)
+    return estimate.unless(either(is_constant, "every label is the same", BEYOND_RANGE))
 
 
 @metric("bias", REGRESSION, "Mean of prediction minus label.", "nearer 0")
 def bias(reading: Reading) -> Estimate:
-    return symmetric(*_mean(reading, Variable.ERROR), reading.z)
+    moments = reading.part("bias")
+    return symmetric(moments.mean, moments.variance_of_mean(), reading.z)
 
 
 @metric("mape", REGRESSION, "Mean absolute error as a fraction of the label, over labels that are not 0.", "lower")
@@ -102,22 +106,24 @@ def mape(reading: Reading) -> Estimate:
 @metric("wape", REGRESSION, "Total absolute error, as a fraction of the labels' total magnitude.", "lower")
 def wape(reading: Reading) -> Estimate:
     reading.part("mape", "every label is 0")
-    labels, _ = _mean(reading, Variable.ABSOLUTE_LABEL)
-    return _ratio(reading, Variable.ABSOLUTE_ERROR, Variable.ABSOLUTE_LABEL, labels)
+    moments = reading.part("sizes")
+    return _ratio(moments, ABSOLUTE_ERROR, ABSOLUTE_LABEL, moments.mean[ABSOLUTE_LABEL], reading.z)
 
 
 @metric("max_error", REGRESSION, "Largest absolute error.", "lower", sketched=True)
 def max_error(reading: Reading) -> Estimate:
-    return Estimate(reading.part("absolute_errors").values[-1])
+    return Estimate(
+        np.array([it.values[-1] for it in reading.each(reading.part("absolute_errors"))]).reshape(reading.shape)
+    )
 
 
 @metric(
     "median_absolute_error", REGRESSION, "Absolute error that half of the rows stay within.", "lower", sketched=True
 )
 def median_absolute_error(reading: Reading) -> Estimate:
-    return _absolute_error_quantiles(reading)[0.5]
+    return Estimate(*_absolute_error_quantiles(reading)[0])
 
 
 @metric("p95_absolute_error", REGRESSION, "Absolute error that 95% of the rows stay within.", "lower", sketched=True)
 def p95_absolute_error(reading: Reading) -> Estimate:
-    return _absolute_error_quantiles(reading)[0.95]
+    return Estimate(*_absolute_error_quantiles(reading)[1])

@@ -1,46 +1,42 @@
 """Means and centred second moments, which merge without the cancellation of raw sums."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import is_, itemgetter, mul
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real, dot, dots
+from ..arrays import Array
+from ..reals import ONE, Real, at_least, either
+from ..runs import ONE_RUN, Runs
 
 
 class Spread(NamedTuple):
-    """One variable, or a vector of them, under one set of weights."""
+    """One variable, or a vector of them, under one set of weights. With no weight, the rest is 0."""
 
-    weight: float
+    weight: Real
     mean: Real
     squares: Real  # weighted sum of squared deviations; for a vector, the matrix of their products
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None) -> "Spread":
+    def of(cls, values: Array, weights: Array | None, runs: Runs = ONE_RUN) -> "Spread":
         """`values` is one variable, or has one in each of its rows."""
-        weight = float(values.shape[-1] if weights is None else np.add.reduce(weights))
-        if values.ndim == 1:
-            mean = (np.add.reduce(values) if weights is None else np.float64(dot(values, weights))) / weight
-            deviations = values - mean
-            return cls(weight, mean, dot(deviations if weights is None else deviations * weights, deviations))
-        mean = (values.sum(-1) if weights is None else dots(values, weights)) / weight
-        deviations = values - mean[:, None]
+        weight = ONE * runs.count(values.shape[-1]) if weights is None else runs.sum(weights)
+        mean = (runs.sum(values) if weights is None else runs.dot(values, weights)) / either(weight > 0, weight, ONE)
+        deviations = values - runs.for_rows(mean)
         weighted = deviations if weights is None else deviations * weights
-        if values.size < 10_000:
-            return cls(weight, mean, weighted @ deviations.T)
-        squares = np.empty((len(values), len(values)))
-        for row, own in enumerate(weighted):
-            squares[row, row:] = squares[row:, row] = dots(deviations[row:], own)
-        return cls(weight, mean, squares)
+        return cls(weight, mean, (runs.dot if values.ndim == 1 else runs.products)(weighted, deviations))
 
     @classmethod
     def merge(cls, parts: Sequence["Spread"]) -> "Spread":
-        weight = sum([part.weight for part in parts])
+        """A few stacks of one variable merge too."""
+        weights, means, _ = zip(*parts, strict=True)
+        weight = sum(weights)
         # Taken from the heaviest part, so that equal means stay equal.
-        origin = max(parts, key=itemgetter(0)).mean
-        mean = origin + sum([part.weight * (part.mean - origin) for part in parts]) / weight
-        product = np.multiply.outer if isinstance(mean, np.ndarray) else mul
+        is_stack = type(weight) is np.ndarray
+        origin = np.choose(np.argmax(weights, 0), means) if is_stack else max(parts, key=itemgetter(0)).mean
+        mean = origin + sum([part.weight * (part.mean - origin) for part in parts]) / either(weight > 0, weight, ONE)
+        product = np.multiply.outer if type(mean) is np.ndarray and not is_stack else mul
         squares = [own + part_weight * product(centre - mean, centre - mean) for part_weight, centre, own in parts]
         return cls(weight, mean, sum(squares))
 
@@ -56,9 +52,9 @@ class Moments(NamedTuple):
     squared: Spread
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None) -> "Moments":
-        plain = Spread.of(values, weights)
-        return cls(plain, plain if weights is None else Spread.of(values, weights * weights))
+    def of(cls, values: Array, weights: Array | None, runs: Runs = ONE_RUN) -> "Moments":
+        plain = Spread.of(values, weights, runs)
+        return cls(plain, plain if weights is None else Spread.of(values, weights * weights, runs))
 
     @classmethod
     def merge(cls, parts: Sequence["Moments"]) -> "Moments":
@@ -72,16 +68,21 @@ class Moments(NamedTuple):
 
     @property
     def effective_rows(self) -> Real:
-        return np.float64(self.plain.weight) ** 2 / self.squared.weight
+        return ONE * self.plain.weight * self.plain.weight / self.squared.weight
 
-    def variance_of_mean(self, gradient: Array | None = None) -> Real:
-        """Of the mean itself, or by the delta method of a function of the means that has this gradient."""
-        offset, squares = self.squared.mean - self.mean, self.squared.squares
-        if gradient is not None:
-            offset, squares = gradient @ offset, gradient @ squares @ gradient
-        around_mean = max(squares + self.squared.weight * offset * offset, 0.0)
-        unbiased = np.float64(self.plain.weight) ** 2 - self.squared.weight
-        return around_mean / unbiased if self.effective_rows > 1 + 1e-9 else np.nan
+    def variance_of_mean(self, slopes: Mapping[int, Real] | None = None) -> Real:
+        """Of the mean itself, or by the delta method of a function of the means that has these slopes, by variable."""
+        (weight, mean, _), (squared_weight, centre, squares) = self
+        if slopes is None:
+            offset = centre - mean
+        else:
+            offset = sum([slope * (centre[one] - mean[one]) for one, slope in slopes.items()])
+            terms = [slopes[one] * squares[one, other] * slopes[other] for one in slopes for other in slopes]
+            # Where the variables move in step, the terms cancel, and leave only rounding.
+            squares = (total := sum(terms)) * (total > 1e-13 * terms[0])
+        around_mean = at_least(squares + squared_weight * offset * offset)
+        unbiased = ONE * weight * weight - squared_weight
+        return either(unbiased > 1e-9 * squared_weight, around_mean / unbiased, np.nan)
 
 
 class CentredMoments(NamedTuple):
@@ -90,7 +91,7 @@ class CentredMoments(NamedTuple):
     Merging moves every part to one centre, which gives fourth moments that are stable far from zero.
     """
 
-    centre: float
+    centre: Real
     moments: Moments
 
     @classmethod

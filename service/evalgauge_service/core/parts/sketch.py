@@ -6,18 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real, dot, order_by_value, run_lengths, run_starts, sort_in_place
+from ..arrays import Array, dot, order_by_value, run_lengths, run_starts
+from ..reals import ONE, Real
+from ..runs import ONE_RUN
 
 _POINT_BYTES = 20
-
-
-def sort_rows(values: Array, weights: Array | None) -> tuple[Array, Array | None]:
-    """Sorts by value. It may reorder `values` in place, so pass a copy."""
-    if weights is None:
-        sort_in_place(values)
-        return values, None
-    order = order_by_value(values)
-    return values.take(order), weights.take(order)
 
 
 class Sketch(NamedTuple):
@@ -32,7 +25,7 @@ class Sketch(NamedTuple):
     @classmethod
     def of(cls, values: Array, weights: Array | None) -> "Sketch":
         """From rows in any order. It takes `values` over, so pass a copy."""
-        return cls.of_sorted(*sort_rows(values, weights))
+        return cls.of_sorted(*ONE_RUN.sorted(values, weights))
 
     @classmethod
     def of_sorted(cls, values: Array, weights: Array | None) -> "Sketch":
@@ -61,14 +54,14 @@ class Sketch(NamedTuple):
 
     @property
     def effective_rows(self) -> Real:
-        return np.float64(self.weight) ** 2 / self.squared_weight
+        return ONE * self.weight * self.weight / self.squared_weight
 
     def point_weights(self) -> Array:
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
     def distinct(self) -> "Sketch":
         """With equal values as one point."""
-        if not (self.values[1:] == self.values[:-1]).any():
+        if not np.count_nonzero(self.values[1:] == self.values[:-1]):
             return self
         starts = run_starts(self.values)
         lengths = run_lengths(starts, len(self.values))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..arrays import Real
+from ..reals import Real
 
 
 class Sums(NamedTuple):
@@ -11,11 +11,11 @@ class Sums(NamedTuple):
 
     @classmethod
     def merge(cls, parts: Sequence["Sums"]) -> "Sums":
-        return cls(sum(part.values for part in parts))
+        return cls(sum([part.values for part in parts]))
 
 
 class Maximum(NamedTuple):
-    value: float
+    value: Real
 
     @classmethod
     def merge(cls, parts: Sequence["Maximum"]) -> "Maximum":

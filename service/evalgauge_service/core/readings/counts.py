@@ -1,86 +1,103 @@
 """Each class against the rest, and the variance of anything computed from those counts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Real, dot, sum_of_others
+from ..arrays import Array, sum_of_others
+from ..once import once
 from ..parts.confusion import Confusion
+from ..reals import Real, at_most
+from ..runs import ONE_RUN, ManyRuns, Runs
 from ..summary import Summary
 
 TP, FP, FN, TN = range(4)
+_SAME_LABEL = np.array([FN, TN, TP, FP])
 
 
-@dataclass(frozen=True)
+class _Mistakes(NamedTuple):
+    """The cells of a confusion matrix, or of a stack's matrices in turn."""
+
+    labels: Array  # positions in a flattened array by class
+    predictions: Array
+    squared: Array  # the squared weight; 0 on the diagonal
+    runs: Runs
+
+
 class Counts:
-    weights: Array  # TP, FP, FN and TN x classes
-    squared: Array  # the same, of squared weights
-    confusion: Confusion | None  # None for multilabel
-    most_classes_in_a_row: float = 2
+    def __init__(self, sums: Array, mistakes: _Mistakes | None = None, most_classes_in_a_row: Real = 2) -> None:
+        """`sums` is weights and squared weights x TP, FP, FN and TN x classes, and then a stack's axis."""
+        self.sums, self.weights, self.squared = sums, sums[0], sums[1]
+        self._mistakes, self._most_classes_in_a_row = mistakes, most_classes_in_a_row
 
     @classmethod
-    def of_confusion(cls, confusion: Confusion) -> "Counts":
-        size, counts = len(confusion.classes), np.zeros((2, 4, len(confusion.classes)))
-        labels, predictions = confusion.labels.astype(np.intp), confusion.predictions.astype(np.intp)
-        right = (labels == predictions).nonzero()[0]
-        counts[:, TP, labels.take(right)] = confusion.sums.take(right, 1)
-        wrong = confusion.sums.copy()
-        wrong[:, right] = 0
-        for counted, sums in zip(counts, wrong, strict=True):
-            counted[FP], counted[FN] = np.bincount(predictions, sums, size), np.bincount(labels, sums, size)
-        if size == 2:
+    def of_confusion(cls, confusion: Confusion | list[Confusion]) -> "Counts":
+        runs = ONE_RUN
+        if isinstance(confusion, list):
+            runs = ManyRuns.of_lengths([len(each.labels) for each in confusion])
+            confusion = Confusion.end_to_end(confusion, confusion[0].classes)
+        classes, labels, predictions, sums = confusion
+        labels, predictions = runs.numbered(labels.astype(np.intp)), runs.numbered(predictions.astype(np.intp))
+        counts = np.zeros((2, 4, len(classes), *runs.shape))
+        flat = counts.reshape(2, 4, -1)
+        is_wrong = labels != predictions
+        right, wrong = (~is_wrong).nonzero()[0], sums * is_wrong
+        flat[:, TP, labels.take(right)] = sums.take(right, 1)
+        for power in (0, 1):
+            flat[power, FP] = np.bincount(predictions, wrong[power], flat.shape[2])
+            flat[power, FN] = np.bincount(labels, wrong[power], flat.shape[2])
+        if len(classes) == 2:
             counts[:, TN] = counts[:, TP, ::-1]
         else:
-            others = sum_of_others(counts[:, TP] + counts[:, FN])
+            others = sum_of_others((counts[:, TP] + counts[:, FN]).swapaxes(0, 1)).swapaxes(0, 1)
             negatives = others - counts[:, FP]
             counts[:, TN] = np.where(negatives > 1e-14 * others, negatives, 0)
-        return cls(counts[0], counts[1], confusion)
+        return cls(counts, _Mistakes(labels, predictions, wrong[1], runs))
 
     @classmethod
     def of_outcomes(cls, summary: Summary, classes: Sequence[str]) -> "Counts":
-        outcomes, absent = summary["outcomes"], np.zeros((2, 4))
-        counts = np.stack([outcomes[name].values if name in outcomes else absent for name in classes], axis=-1)
-        return cls(counts[0], counts[1], None, summary["most_classes_in_a_row"].value)
+        outcomes, most = summary["outcomes"], summary["most_classes_in_a_row"].value
+        absent = np.zeros((2, 4, *np.shape(most)))
+        by_class = np.array([outcomes[name].values if name in outcomes else absent for name in classes])
+        return cls(np.ascontiguousarray(by_class.swapaxes(0, 1).swapaxes(1, 2)), None, most)
 
-    @cached_property
+    @once
     def support(self) -> Array:
         support: Array = self.weights[TP] + self.weights[FN]
         return support
 
-    @cached_property
+    @once
     def predicted(self) -> Array:
         predicted: Array = self.weights[TP] + self.weights[FP]
         return predicted
 
-    @cached_property
+    @once
     def effective_support(self) -> Array:
         rows: Array = np.fmax(self.support**2 / (self.squared[TP] + self.squared[FN]), 0)
         return rows
 
-    @cached_property
+    @once
     def row_weights(self) -> Array:
         """For each outcome and class, the typical weight of the rows whose label allows that outcome."""
-        same_label = [FN, TN, TP, FP]
-        typical: Array = (self.squared + self.squared[same_label]) / (self.weights + self.weights[same_label])
-        typical[np.isnan(typical)] = self.squared.sum() / self.weights.sum()
+        weights, squared = self.sums + self.sums.take(_SAME_LABEL, 1)
+        overall = np.add.reduce(self.sums, (1, 2))
+        typical: Array = np.where(weights, squared / weights, overall[1] / overall[0])
         return typical
 
-    def variance(self, by_tp: Array, by_fp: Array, by_fn: Array) -> Real:
+    def variance(self, by_tp: Array, by_fp: Array | None, by_fn: Array | None) -> Real:
         """By the delta method, for a value with these derivatives that does not change when all weights scale."""
-        per_class = self.squared[TP] * by_tp**2 + self.squared[FP] * by_fp**2 + self.squared[FN] * by_fn**2
-        if self.confusion is not None:
+        per_class = self.squared[TP] * by_tp * by_tp
+        if self._mistakes is not None and by_fp is not None and by_fn is not None:
             # A mistake is one class's false negative and another's false positive.
-            labels, predictions, squared = self._mistakes
-            together = dot(squared, by_fn.take(labels) * by_fp.take(predictions)) if by_fp.any() and by_fn.any() else 0
-            return max(per_class.sum() + 2 * together, 0.0)
+            labels, predictions, squared, runs = self._mistakes
+            by_cell = by_fn.take(labels) + by_fp.take(predictions)
+            return np.add.reduce(per_class) + runs.dot(by_cell * by_cell, squared)
+        for outcome, slopes in ((FP, by_fp), (FN, by_fn)):
+            if slopes is not None:
+                per_class += self.squared[outcome] * slopes * slopes
+        apart = np.add.reduce(per_class)
+        if self._mistakes is not None:
+            return apart
         # The summary lacks the covariance between classes, so this is the lower of two upper bounds.
-        return min(np.sqrt(per_class).sum() ** 2, self.most_classes_in_a_row * per_class.sum())
-
-    @cached_property
-    def _mistakes(self) -> tuple[Array, Array, Array]:
-        """Each cell's label and prediction, and its squared weight if it is off the diagonal."""
-        assert self.confusion is not None
-        _, labels, predictions, sums = self.confusion
-        return labels.astype(np.intp), predictions.astype(np.intp), sums[1] * (labels != predictions)
+        return at_most(np.add.reduce(np.sqrt(per_class)) ** 2, self._most_classes_in_a_row * apart)

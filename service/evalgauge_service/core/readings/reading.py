@@ -1,16 +1,21 @@
-"""One summary being read: what has been worked out from it is kept for the next metric."""
+"""A summary, or a stack of them, being read: what has been worked out from it is kept for the next metric."""
 
-from collections.abc import Callable
-from functools import cached_property, lru_cache, wraps
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, wraps
+from itertools import compress
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from ..arrays import Real, in_parallel
+from ..arrays import Array
 from ..estimates import Undefined
+from ..once import once
+from ..reals import ONE, Real
 from ..running import Running
+from ..stacks import outline_of, stack
 from ..summary import Summary, counter
+from .areas import Areas, areas_of
 from .counts import Counts
 from .ranks import Ranks
 
@@ -29,39 +34,105 @@ class Reading:
         self.running = running
         self.task, self.summary, self.confidence = task, summary, confidence
         self.z = two_sided_z(confidence)
-        self.rows = int(counter(summary, "rows"))
-        self.weight = counter(summary, "weight")
+        self.has_rows = "rows" in summary
+        self.rows, self.weight = counter(summary, "rows"), counter(summary, "weight")
+        self.effective_rows: Real = (
+            ONE * self.weight * self.weight / counter(summary, "squared_weight") if self.has_rows else np.nan
+        )
+        # Of each metric: () for one summary.
+        self.shape: tuple[int, ...] = getattr(self.rows, "shape", ())
         self.remembered: dict[Any, Any] = {}
-
-    @property
-    def effective_rows(self) -> Real:
-        return np.float64(self.weight) ** 2 / counter(self.summary, "squared_weight")
 
     def part(self, name: str, otherwise: str = "") -> Any:
         if name not in self.summary:
             raise Undefined(otherwise)
         return self.summary[name]
 
-    @cached_property
+    def each(self, part: Any) -> Sequence[Any]:
+        """Each summary's sketch or confusion matrix."""
+        return part if self.shape else [part]
+
+    def where(self, condition: Real, *columns: Real) -> Iterable[tuple[Any, ...]]:
+        """For each summary that meets the condition: its place, then its entry of each column, as a float or a list."""
+        if not self.shape:
+            return [(0, *[it.tolist() if hasattr(it, "tolist") else it for it in columns])] if condition else []
+        places = np.broadcast_to(condition, self.shape).nonzero()[0]
+        chosen = (it.take(places, -1).T.tolist() if np.ndim(it) else [it] * len(places) for it in columns)
+        return zip(places.tolist(), *chosen, strict=True)
+
+    def classes_where(self, condition: Array, *columns: Array) -> Iterator[tuple[Any, ...]]:
+        """For each summary in which some class meets it: its place, those classes, and their part of each column."""
+        if np.count_nonzero(condition):
+            for place, chosen, *own in self.where(np.logical_or.reduce(condition), condition, *columns):
+                yield place, *[list(compress(entries, chosen)) for entries in (self.classes, *own)]
+
+    @once
     def classes(self) -> list[str]:
         """The task's, and then any others that the rows hold."""
-        found = self.summary["confusion"].classes if "confusion" in self.summary else self.summary.get("outcomes", ())
+        if "confusion" in self.summary:
+            found = self.each(self.summary["confusion"])[0].classes
+        else:
+            found = self.summary.get("outcomes", ())
         return list(dict.fromkeys([*self.task.class_names, *found]))
 
-    @cached_property
-    def counts(self) -> Counts:
-        if "outcomes" in self.summary:
-            return Counts.of_outcomes(self.summary, self.classes)
-        return Counts.of_confusion(self.summary["confusion"].over(self.classes))
+    @once
+    def confusion(self) -> Any:
+        """Indexed by `classes`. None for a task that has none."""
+        part = self.summary.get("confusion")
+        return [each.over(self.classes) for each in part] if type(part) is list else part and part.over(self.classes)
 
-    @cached_property
-    def ranks(self) -> dict[str, Ranks]:
-        """For each class that has scores on rows of its own."""
-        scored = {name: sides for name, sides in self.summary.get("scores", {}).items() if sides["positive"].weight}
-        points = sum(len(sides["positive"].values) for sides in scored.values())
-        worth_threads = 2 * points if points > 5_000 * len(scored) else 0
-        ranks = in_parallel(lambda sides: Ranks(**sides), list(scored.values()), worth_threads)
-        return dict(zip(scored, ranks, strict=True))
+    @once
+    def counts(self) -> Counts:
+        return Counts.of_confusion(self.confusion) if self.confusion else Counts.of_outcomes(self.summary, self.classes)
+
+    @once
+    def areas(self) -> Areas:
+        """By class; for a binary task, of the positive one alone."""
+        names = self.classes[1:] if self.task.kind == "binary" else self.classes
+        ranks = [each for name in names for each in self._ranks(name)]
+        return areas_of(ranks, self.shape if self.task.kind == "binary" else (len(names), *self.shape))
+
+    def ranks(self, name: str) -> Ranks | None:
+        """Of one summary. None unless the class has scores on rows of its own."""
+        return self._ranks(name)[0]
+
+    def _ranks(self, name: str) -> list[Ranks | None]:
+        key = Ranks, name
+        if key not in self.remembered:
+            if (sides := self.summary.get("scores", {}).get(name)) is None:
+                return [None] * int(np.prod(self.shape))
+            pairs = zip(self.each(sides["positive"]), self.each(sides["negative"]), strict=True)
+            self.remembered[key] = [
+                Ranks(positive, negative) if positive.weight else None for positive, negative in pairs
+            ]
+        ranks: list[Ranks | None] = self.remembered[key]
+        return ranks
+
+
+class Readings:
+    """Many summaries, read in as few stacks as they allow."""
+
+    def __init__(self, task: "Task", summaries: Sequence[Summary], confidence: float) -> None:
+        self.task, self.summaries, self.confidence = task, summaries, confidence
+        own = frozenset(task.class_names)
+        alike: dict[Any, list[int]] = {}
+        for place, summary in enumerate(summaries):
+            found = summary["confusion"].classes if "confusion" in summary else ()
+            other_classes = () if own.issuperset(found) else tuple(name for name in found if name not in own)
+            alike.setdefault((outline_of(summary), other_classes) if "rows" in summary else place, []).append(place)
+        # Each with the places of its summaries.
+        self.stacks: list[tuple[list[int], Reading]] = []
+        for places in alike.values():
+            summary = stack([summaries[place] for place in places]) if len(places) > 1 else summaries[places[0]]
+            self.stacks.append((places, Reading(task, summary, confidence)))
+
+    def gather(self, read: Callable[[Reading], Iterable[_Result]]) -> list[_Result]:
+        """`read` gives a result for each summary of a reading. These are in the order of all the summaries."""
+        results: list[Any] = [None] * len(self.summaries)
+        for places, reading in self.stacks:
+            for place, result in zip(places, read(reading), strict=True):
+                results[place] = result
+        return results
 
 
 def remembered(compute: Callable[..., _Result]) -> Callable[..., _Result]:

@@ -3,14 +3,14 @@
 from dataclasses import asdict
 from typing import Any
 
-from .base import ScoreType, Task
+from .base import ScoreType, Task, Use
 from .binary import Binary
 from .multiclass import Multiclass
 from .multilabel import Multilabel
 from .ranking import Ranking
 from .regression import Regression
 
-__all__ = ["KINDS", "Binary", "Multiclass", "Multilabel", "Ranking", "Regression", "ScoreType", "Task"]
+__all__ = ["KINDS", "Binary", "Multiclass", "Multilabel", "Ranking", "Regression", "ScoreType", "Task", "Use"]
 
 KINDS: dict[str, type[Task]] = {task.kind: task for task in (Binary, Multiclass, Multilabel, Regression, Ranking)}
 

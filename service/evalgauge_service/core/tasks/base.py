@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, dot
+from ..arrays import Array
 from ..errors import InvalidInput
 from ..inputs.reader import Reader
 from ..inputs.rows import Rows
@@ -16,6 +16,8 @@ from ..parts.sums import Sums
 from ..summary import Summary
 
 ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
+# What a summary must serve: curves and storage too; metrics and merges; or only the metrics of its own report.
+Use: TypeAlias = Literal["anything", "metrics", "one report"]
 
 
 @dataclass(frozen=True)
@@ -52,20 +54,16 @@ class Task(ABC):
         """What the model said, by the names of the fields of Rows."""
 
     @abstractmethod
-    def _summarise(self, rows: Rows) -> Summary: ...
+    def _summarise(self, rows: Rows, use: Use) -> Summary: ...
 
-    def _for_curves(self, rows: Rows) -> Summary:
-        """Parts that no metric reads."""
-        return {}
-
-    def summarise(self, rows: Rows, curves: bool = True) -> Summary:
+    def summarise(self, rows: Rows, use: Use = "anything") -> Summary:
         if not rows.count:
             return {}
-        weights = rows.weights
-        weight, squared = (rows.count, rows.count) if weights is None else (weights.sum(), dot(weights, weights))
-        totals = {"rows": Sums(rows.count), "weight": Sums(weight), "squared_weight": Sums(squared)}
+        weights, runs, count = rows.weights, rows.runs, rows.runs.count(rows.count)
+        weight, squared = (count, count) if weights is None else (runs.sum(weights), runs.dot(weights, weights))
+        totals = {"rows": Sums(count), "weight": Sums(weight), "squared_weight": Sums(squared)}
         with np.errstate(all="ignore"):
-            return totals | self._summarise(rows) | (self._for_curves(rows) if curves else {})
+            return totals | self._summarise(rows, use)
 
     def among(self, classes: Sequence[str]) -> Self:
         """As a version of a model whose versions have these classes between them."""

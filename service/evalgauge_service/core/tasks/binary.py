@@ -1,11 +1,12 @@
 """Two classes."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array, blocks, dot, in_parallel, pick
+from ..arrays import Array, in_parallel, pick
 from ..errors import InvalidInput, listing, quote
 from ..inputs.classes import UNKNOWN, check_classes, class_index, collect_classes, number_in
 from ..inputs.reader import Reader, texts_in
@@ -15,7 +16,7 @@ from ..parts.moments import Moments
 from ..parts.sums import Sums
 from ..summary import Summary, merge
 from . import scoring
-from .base import ScoreType, Task
+from .base import ScoreType, Task, Use
 
 _HINT = "; name yours with Binary(positive=..., negative=...)"
 
@@ -63,54 +64,52 @@ class Binary(Task):
         hint = _HINT + (", and send probabilities as scores" if name == "predictions" else "")
         return reader.classes(name, reader.column(name), self.class_names, hint).astype(bool)
 
-    def _summarise(self, rows: Rows) -> Summary:
+    def _summarise(self, rows: Rows, use: Use) -> Summary:
         summary: Summary = {}
+        count = Sums(rows.runs.count(rows.count))
         if rows.scores is not None:
             # Once each class's scores are sorted, the counts and the bins are found by bisection.
-            sides = scoring.sorted_sides(rows.scores, rows.labels, rows.weights)
-            summary = {"scores": {self.class_names[1]: scoring.sketches_of(sides)}, "scored_rows": Sums(rows.count)}
+            sides = scoring.sorted_sides(rows.scores, rows.labels, rows)
+            summary = {"scores": {self.class_names[1]: scoring.sketches_of(sides)}, "scored_rows": count}
             if self.score_type != "raw":
-                runs = [
-                    (scores[run], pick(weights, run), bool(label))
-                    for label, (scores, weights) in enumerate(sides)
-                    for run in blocks(len(scores))
+                pieces = [
+                    (scoring.Side(scores[block], pick(weights, block), runs), bool(label))
+                    for label, (scores, weights, runs) in enumerate(sides)
+                    for block in runs.blocks(len(scores))
                 ]
-                summary |= merge(in_parallel(lambda run: self._losses(*run), runs, rows.count))
+                summary |= merge(in_parallel(lambda piece: self._losses(*piece), pieces, rows.count))
         if rows.predictions is None:
-            return summary | {
-                "confusion": self._confusion(sides),
-                "thresholds": {repr(self.threshold): Sums(rows.count)},
-            }
-        return summary | {"confusion": Confusion.of(self.class_names, rows.labels, rows.predictions, rows.weights)}
+            return summary | {"confusion": self._confusion(sides), "thresholds": {repr(self.threshold): count}}
+        confusion = Confusion.of(self.class_names, rows.labels, rows.predictions, rows.weights, rows.runs)
+        return summary | {"confusion": confusion}
 
-    def _confusion(self, sides: list[scoring.Side]) -> Confusion:
-        cut = scoring.cut_at(self.threshold, self.score_type)
-        by_cell: list[tuple[float, float]] = []
-        for scores, weights in sides:
-            below = int(scores.searchsorted(cut))
-            if weights is None:
-                by_cell += [(below, below), (len(scores) - below, len(scores) - below)]
-            else:
-                by_cell += [(part.sum(), dot(part, part)) for part in (weights[:below], weights[below:])]
-        sums = np.array(by_cell, np.float64).T
-        cells = sums[0].nonzero()[0].astype(np.int32)
-        return Confusion(list(self.class_names), cells >> 1, cells & 1, sums.take(cells, 1))
+    def _confusion(self, sides: list[scoring.Side]) -> Any:
+        highest_negative = np.array([math.nextafter(scoring.cut_at(self.threshold, self.score_type), -math.inf)])
+        by_label = []
+        for scores, weights, runs in sides:
+            halves = runs.binned(scores, highest_negative)
+            counts = halves.count(len(scores))
+            by_label.append(
+                (counts, counts) if weights is None else (halves.sum(weights), halves.dot(weights, weights))
+            )
+        # From labels x sums x runs x predictions, to sums x runs x labels x predictions.
+        sums = np.array(by_label, np.float64).reshape(2, 2, -1, 2).transpose(1, 2, 0, 3).reshape(2, -1)
+        cells = sums[0].nonzero()[0]
+        return Confusion.of_cells(list(self.class_names), cells, sums.take(cells, 1), runs)
 
-    def _losses(self, scores: Array, weights: Array | None, label: bool) -> Summary:
-        """Of rising scores of one class."""
+    def _losses(self, side: scoring.Side, label: bool) -> Summary:
+        scores, weights, runs = side
         if self.score_type == "logit":
-            probabilities = scoring.sigmoid(scores)
+            side = side._replace(scores=scoring.sigmoid(scores))
             losses = scoring.logit_losses(-scores if label else scores)
         else:
-            probabilities, smallest = scores, scoring.SMALLEST_PROBABILITY
-            is_moderate = smallest <= scores[0] <= scores[-1] <= 1 - smallest
-            losses = scoring.log_losses(scores if label else 1 - scores, may_be_extreme=not is_moderate)
-        log_loss = Moments.of(losses, weights)
-        squares = np.square(np.subtract(probabilities, 1, out=losses) if label else probabilities, out=losses)
+            losses = scoring.log_losses(scores) if label else scoring.log_losses(rest := 1 - scores, out=rest)
+        log_loss = Moments.of(losses, weights, runs)
+        squares = np.square(np.subtract(side.scores, 1, out=losses) if label else side.scores, out=losses)
         return {
             "log_loss": log_loss,
-            "brier": Moments.of(squares, weights),
-            "calibration": scoring.calibration_bins(probabilities, weights, label, squares),
+            "brier": Moments.of(squares, weights, runs),
+            "calibration": scoring.calibration_bins(side, label, squares),
         }
 
 

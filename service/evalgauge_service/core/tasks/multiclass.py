@@ -7,16 +7,17 @@ from typing import Any, Self
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, blocks, in_parallel, pick
+from ..arrays import Array, in_parallel, pick
 from ..errors import InvalidInput
 from ..inputs.classes import check_classes, collect_classes
 from ..inputs.reader import Reader, texts_in, width_of
 from ..inputs.rows import Rows
 from ..parts.confusion import Confusion
 from ..parts.moments import Moments
+from ..runs import Runs
 from ..summary import Summary, merge
 from . import scoring
-from .base import ScoreType, Task, check_cutoffs
+from .base import ScoreType, Task, Use, check_cutoffs
 
 _DEFAULT_CUTOFFS = (3, 5)
 _SUM_TOLERANCE = 0.01 + 1e-9
@@ -109,7 +110,7 @@ class Multiclass(Task):
                 reader.flag("scores", np.abs(sums - 1) > _SUM_TOLERANCE, lambda cell: cause.format(sums[cell]))
         return scores
 
-    def _summarise(self, rows: Rows) -> Summary:
+    def _summarise(self, rows: Rows, use: Use) -> Summary:
         summary: Summary = {}
         confidences = rows.confidences
         if rows.scores is not None:
@@ -118,18 +119,18 @@ class Multiclass(Task):
             assert rows.predictions is not None
             best = rows.predictions[:, 0]
         if confidences is not None:
-            summary |= _calibration(confidences, best == rows.labels, rows.weights)
+            summary |= _calibration(confidences, best == rows.labels, rows)
         if rows.predictions is not None:
             best = rows.predictions[:, 0]
             summary["accuracy"] = summary.get("accuracy", {}) | self._listed(rows, rows.predictions)
-        return summary | {"confusion": Confusion.of(self.label_classes, rows.labels, best, rows.weights)}
+        return summary | {"confusion": Confusion.of(self.label_classes, rows.labels, best, rows.weights, rows.runs)}
 
     def _listed(self, rows: Rows, predictions: Array) -> Summary:
         """accuracy@k, for each k that the predictions are wide enough for."""
         width = predictions.shape[1]
         cutoffs = {k for k in self.k if k <= width} | ({width} - {1})
         found = {k: (predictions[:, :k] == rows.labels[:, None]).any(1) for k in cutoffs}
-        return {str(k): Moments.of(hits.astype(np.float64), rows.weights) for k, hits in found.items()}
+        return {str(k): Moments.of(hits.astype(np.float64), rows.weights, rows.runs) for k, hits in found.items()}
 
     def _from_scores(self, rows: Rows, scores: Array) -> tuple[Summary, Array, Array | None]:
         """The summary, each row's top class, and that class's probability."""
@@ -142,18 +143,18 @@ class Multiclass(Task):
             labels, weights = rows.labels[block], pick(rows.weights, block)
             top = view.max(0)
             best[block] = _first_true(view == top)
-            summary = {"accuracy": _means(self.top_k_chances(view, labels), weights)}
+            summary = {"accuracy": _means(self.top_k_chances(view, labels), weights, rows.runs)}
             if self.score_type == "logit":
                 view = log_softmax(view, top, best[block])
             by_class[:, block] = view
             if self.score_type == "raw":
                 return summary
             confidences[block] = np.exp(view.max(0)) if self.score_type == "logit" else top
-            return summary | _means(self.losses(view, labels), weights)
+            return summary | _means(self.losses(view, labels), weights, rows.runs)
 
-        summary = merge(in_parallel(block_summary, blocks(rows.count, len(self.classes) // 2), scores.size))
+        summary = merge(in_parallel(block_summary, rows.runs.blocks(rows.count, len(self.classes) // 2), scores.size))
         labels = rows.labels.astype(np.int16)
-        summary |= scoring.sketches_by_class(self.classes, by_class, lambda index: labels == index, rows.weights)
+        summary |= scoring.sketches_by_class(self.classes, by_class, lambda index: labels == index, rows)
         return summary, best, None if self.score_type == "raw" else confidences
 
     def top_k_chances(self, view: Array, labels: Array) -> dict[int, Array]:
@@ -181,8 +182,8 @@ class Multiclass(Task):
         return {"log_loss": log_losses, "brier": np.einsum("ij,ij->j", view, view)}
 
 
-def _means(terms: Mapping[Any, Array], weights: Array | None) -> Summary:
-    return {str(name): Moments.of(values, weights) for name, values in terms.items()}
+def _means(terms: Mapping[Any, Array], weights: Array | None, runs: Runs) -> Summary:
+    return {str(name): Moments.of(values, weights, runs) for name, values in terms.items()}
 
 
 def _first_true(mask: Array) -> Array:
@@ -202,6 +203,6 @@ def log_softmax(logits: Array, top: Array, best: Array) -> Array:
     return shifted
 
 
-def _calibration(confidences: Array, right: Array, weights: Array | None) -> Summary:
-    sides = enumerate(scoring.sorted_sides(confidences, right, weights))
-    return {"calibration": merge([scoring.calibration_bins(*side, bool(outcome)) for outcome, side in sides])}
+def _calibration(confidences: Array, right: Array, rows: Rows) -> Summary:
+    sides = enumerate(scoring.sorted_sides(confidences, right, rows))
+    return {"calibration": merge([scoring.calibration_bins(side, bool(outcome)) for outcome, side in sides])}

@@ -6,16 +6,17 @@ from typing import Any, Self
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, blocks, in_parallel, pick
+from ..arrays import Array, in_parallel, pick
 from ..errors import InvalidInput
 from ..inputs.classes import check_classes
 from ..inputs.reader import Reader, width_of
 from ..inputs.rows import Rows
 from ..parts.moments import Moments
 from ..parts.sums import Maximum, Sums
+from ..runs import Runs
 from ..summary import Summary, merge
 from . import scoring
-from .base import ScoreType, Task
+from .base import ScoreType, Task, Use
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Multilabel(Task):
         hint = "; a multilabel row has a 0 or 1 for each class"
         return reader.classes(name, reader.class_matrix(name, self.classes), ("0", "1"), hint).astype(bool)
 
-    def _summarise(self, rows: Rows) -> Summary:
+    def _summarise(self, rows: Rows, use: Use) -> Summary:
         size = rows.labels.size
         labels = np.ascontiguousarray(rows.labels.T)
         by_class = None if rows.scores is None else np.empty(labels.shape)
@@ -75,31 +76,31 @@ class Multilabel(Task):
                 decided = by_class[:, block] >= scoring.cut_at(self.threshold, self.score_type)
             if rows.predictions is not None:
                 decided = np.ascontiguousarray(rows.predictions[block].T)
-            return _counts(labels[:, block], decided, pick(rows.weights, block))
+            return _counts(labels[:, block], decided, pick(rows.weights, block), rows.runs)
 
-        summary = merge(in_parallel(block_summary, blocks(rows.count, len(labels) // 4 + 1), size))
+        summary = merge(in_parallel(block_summary, rows.runs.blocks(rows.count, len(labels) // 4 + 1), size))
         summary["outcomes"] = dict(zip(self.classes, map(Sums, summary["outcomes"].values), strict=True))
         if by_class is not None:
-            summary |= scoring.sketches_by_class(self.classes, by_class, labels.__getitem__, rows.weights)
+            summary |= scoring.sketches_by_class(self.classes, by_class, labels.__getitem__, rows)
         if rows.predictions is None:
-            summary["thresholds"] = {repr(self.threshold): Sums(rows.count)}
+            summary["thresholds"] = {repr(self.threshold): Sums(rows.runs.count(rows.count))}
         return summary
 
 
-def _counts(labels: Array, decided: Array, weights: Array | None) -> Summary:
+def _counts(labels: Array, decided: Array, weights: Array | None, runs: Runs) -> Summary:
     """From flags with a row per class."""
     # True positives, false positives, false negatives, true negatives.
     outcomes = np.array([labels & decided, decided & ~labels, labels & ~decided, ~(labels | decided)])
     if weights is None:
-        per_class = np.array([outcomes.sum(2, np.int32)] * 2, np.float64)
+        per_class = np.array([runs.sum(outcomes, np.int32)] * 2, np.float64)
     else:
-        per_class = np.array([np.einsum("ocn,n->oc", outcomes, power) for power in (weights, weights * weights)])
+        per_class = np.array([[runs.dot(flags, power) for flags in outcomes] for power in (weights, weights * weights)])
     per_row = outcomes[:3].sum(1, np.int16).astype(np.float64)
     mistakes = per_row[1] + per_row[2]
     return {
-        "outcomes": Sums(per_class.transpose(2, 0, 1)),
-        "outcomes_per_row": Moments.of(per_row, weights),
-        "most_classes_in_a_row": Maximum(float((per_row[0] + mistakes).max())),
-        "row_right": Moments.of((mistakes == 0).astype(np.float64), weights),
-        "hamming_loss": Moments.of(mistakes / len(labels), weights),
+        "outcomes": Sums(per_class.swapaxes(1, 2).swapaxes(0, 1)),
+        "outcomes_per_row": Moments.of(per_row, weights, runs),
+        "most_classes_in_a_row": Maximum(runs.max(per_row[0] + mistakes)),
+        "row_right": Moments.of((mistakes == 0).astype(np.float64), weights, runs),
+        "hamming_loss": Moments.of(mistakes / len(labels), weights, runs),
     }

@@ -13,9 +13,7 @@ from ..parts.moments import Moments
 from ..parts.sums import Sums
 from ..ranked_groups import RankedGroups
 from ..summary import Summary, merge
-from .base import Task, check_cutoffs
-
-_BLOCK_ROWS = 131_072
+from .base import Task, Use, check_cutoffs
 
 
 @dataclass(frozen=True)
@@ -41,25 +39,34 @@ class Ranking(Task):
     def read_outputs(self, reader: Reader) -> dict[str, Any]:
         return {"scores": reader.numbers("scores", also=-np.inf), "groups": reader.keys("groups")}
 
-    def _summarise(self, rows: Rows) -> Summary:
-        assert rows.groups is not None
-        if (rows.groups[1:] < rows.groups[:-1]).any():
-            rows = rows.take(order_by_code(rows.groups), with_slices=False)
-        groups, scores = rows.groups, rows.scores
+    def _summarise(self, rows: Rows, use: Use) -> Summary:
+        groups, scores, runs, order = rows.groups, rows.scores, rows.runs, None
         assert groups is not None and scores is not None  # noqa: PT018
-        starts = run_starts(groups)
+        if np.count_nonzero(groups[1:] < groups[:-1]):
+            order = runs.regrouped(order_by_code(groups))
+            groups = groups.take(order)
+        starts = run_starts(runs.numbered(groups))
 
-        def block_summary(block_starts: Array) -> Summary:
-            block = slice(block_starts[0], groups.searchsorted(groups[block_starts[-1]], "right"))
-            ranked = RankedGroups(rows.labels[block], scores[block], block_starts - block.start)
-            weights = pick(rows.weights, block_starts)
+        def block_summary(block: slice) -> Summary:
+            """Of the groups that start in it."""
+            first, last = starts.searchsorted([block.start, block.stop])
+            if first == last:
+                return {}
+            own = starts[first:last]
+            members: Any = slice(own[0], starts[last] if last < len(starts) else None)
+            members = members if order is None else order[members]
+            ranked = RankedGroups(rows.labels[members], scores[members], own - own[0])
+            weights = pick(rows.weights, own if order is None else order.take(own))
             judged = ranked.has_relevant.nonzero()[0]
+            of_groups = runs.among(own)
+            of_judged = of_groups.among(judged)
             summary: Summary = {
-                "groups": Sums(len(block_starts)),
-                "groups_left_out": Sums(len(block_starts) - len(judged)),
-                "no_relevant": Moments.of(1.0 - ranked.has_relevant, weights),
+                "groups": Sums(of_groups.count(len(own))),
+                "groups_left_out": Sums(of_groups.count(len(own)) - of_judged.count(len(judged))),
+                "no_relevant": Moments.of(1.0 - ranked.has_relevant, weights, of_groups),
             }
-            return summary | summarise_groups(ranked, self.k, pick(weights, judged)) if len(judged) else summary
+            return (
+                summary | summarise_groups(ranked, self.k, pick(weights, judged), of_judged) if len(judged) else summary
+            )
 
-        runs = np.split(starts, run_starts(starts // _BLOCK_ROWS)[1:])
-        return merge(in_parallel(block_summary, runs, rows.count))
+        return merge(in_parallel(block_summary, runs.blocks(rows.count), rows.count))

@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, blocks, dot, in_parallel, pick
+from ..arrays import Array, in_parallel, pick, sort_around
 from ..inputs.reader import Reader
 from ..inputs.rows import Rows
-from ..metrics.regression import Variable
+from ..metrics.regression import ranks_read
 from ..parts.moments import CentredMoments, Moments
 from ..parts.sketch import Sketch
 from ..parts.sums import Maximum, Sums
+from ..reals import Real
+from ..runs import Runs
 from ..summary import Summary, merge
-from .base import Task
+from .base import Task, Use
 
 
 @dataclass(frozen=True)
@@ -30,41 +32,53 @@ class Regression(Task):
     def read_outputs(self, reader: Reader) -> dict[str, Any]:
         return {"predictions": reader.numbers("predictions").astype(np.float64, copy=False)}
 
-    def _summarise(self, rows: Rows) -> Summary:
-        labels, predictions, weights = rows.labels, rows.predictions, rows.weights
+    def _summarise(self, rows: Rows, use: Use) -> Summary:
+        labels, predictions, weights, runs = rows.labels, rows.predictions, rows.weights, rows.runs
         assert predictions is not None
-        centre = float(labels.mean() if weights is None else dot(labels, weights) / weights.sum())
+        if weights is None:
+            centre = runs.sum(labels) / runs.count(rows.count)
+        else:
+            centre = runs.dot(labels, weights) / runs.sum(weights)
 
-        def sketch() -> Summary:
+        def absolute_errors() -> Summary:
             errors = predictions - labels
-            return {"absolute_errors": Sketch.of(np.abs(errors, out=errors), weights)}
+            np.abs(errors, out=errors)
+            if use == "one report" and weights is None:
+                sort_around(errors, ranks_read(rows.count))
+                return {"absolute_errors": Sketch.of_sorted(errors, None)}
+            return {"absolute_errors": _sketch(errors, rows)}
 
-        # The sort goes first: it is one long step, beside which another thread can get on with the short ones.
-        jobs: list[Callable[[], Summary]] = [sketch]
-        for run in blocks(rows.count, 2):
-            jobs.append(partial(_moments, labels[run], predictions[run], pick(weights, run), centre))
+        # The sorts go first: each is one long step, beside which another thread can get on with the short ones.
+        jobs: list[Callable[[], Summary]] = [absolute_errors]
+        if use == "anything":
+            jobs.append(lambda: {"residuals": _sketch(predictions - labels, rows)})
+        for block in runs.blocks(rows.count, 2):
+            jobs.append(partial(_moments, labels[block], predictions[block], pick(weights, block), runs, centre))
         return merge(in_parallel(lambda job: job(), jobs, rows.count))
 
-    def _for_curves(self, rows: Rows) -> Summary:
-        assert rows.predictions is not None
-        return {"residuals": Sketch.of(rows.predictions - rows.labels, rows.weights)}
+
+def _sketch(values: Array, rows: Rows) -> Any:
+    return rows.runs.map(Sketch.of_sorted, *rows.runs.sorted(values, rows.weights))
 
 
-def _moments(labels: Array, predictions: Array, weights: Array | None, centre: float) -> Summary:
-    variables = np.empty((len(Variable), len(labels)))
-    label, squared_label, absolute_label, error, squared_error, absolute_error = variables
-    np.square(np.subtract(labels, centre, out=label), out=squared_label)
+def _moments(labels: Array, predictions: Array, weights: Array | None, runs: Runs, centre: Real) -> Summary:
+    # In the order of the variables in metrics/regression.py.
+    variables = np.empty((6, len(labels)))
+    label, squared_label, squared_error, absolute_label, absolute_error, error = variables
+    np.square(np.subtract(labels, runs.for_rows(centre), out=label), out=squared_label)
     np.abs(labels, out=absolute_label)
     np.square(np.subtract(predictions, labels, out=error), out=squared_error)
     np.abs(error, out=absolute_error)
     summary: Summary = {
-        "errors": CentredMoments(centre, Moments.of(variables, weights)),
-        "highest_label": Maximum(float(labels.max())),
-        "negated_lowest_label": Maximum(-float(labels.min())),
+        "variation": CentredMoments(centre, Moments.of(variables[:3], weights, runs)),
+        "sizes": Moments.of(variables[3:5], weights, runs),
+        "bias": Moments.of(error, weights, runs),
+        "highest_label": Maximum(runs.max(labels)),
+        "negated_lowest_label": Maximum(-runs.min(labels)),
     }
-    relative = absolute_error / absolute_label
+    relative = np.divide(absolute_error, absolute_label, out=error)
     if not absolute_label.min():
-        kept = absolute_label.nonzero()[0]
-        relative, weights = relative.take(kept), pick(weights, kept)
-        summary["zero_labels"] = Sums(len(labels) - len(kept))
-    return summary | {"mape": Moments.of(relative, weights)} if len(relative) else summary
+        kept, count = absolute_label.nonzero()[0], runs.count(len(labels))
+        relative, weights, runs = relative.take(kept), pick(weights, kept), runs.among(kept)
+        summary["zero_labels"] = Sums(count - runs.count(len(kept)))
+    return summary | {"mape": Moments.of(relative, weights, runs)} if len(relative) else summary

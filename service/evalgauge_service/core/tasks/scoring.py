@@ -2,26 +2,34 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, Real, in_parallel, pick
+from ..arrays import Array, in_parallel, pick
 from ..errors import InvalidInput
 from ..inputs.batch import Column
 from ..inputs.reader import Reader
-from ..parts.sketch import Sketch, sort_rows
+from ..inputs.rows import Rows
+from ..parts.sketch import Sketch
 from ..parts.sums import Sums
+from ..reals import Real
+from ..runs import Runs
 from ..summary import Summary
 from .base import ScoreType
-
-# Rising scores, and their weights.
-Side: TypeAlias = tuple[Array, Array | None]
 
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 _BIN_EDGES = np.arange(1, 10) / 10
 _ABOVE_ONE = math.nextafter(1, 2)
+
+
+class Side(NamedTuple):
+    """The rows of a class, or the other rows."""
+
+    scores: Array  # rising within each run
+    weights: Array | None
+    runs: Runs
 
 
 def read_scores(reader: Reader, column: Column, score_type: ScoreType) -> Array:
@@ -49,12 +57,10 @@ def sigmoid(logits: Real) -> Real:
     return 1 / (1 + np.exp(-logits))
 
 
-def log_losses(likelihoods: Array, may_be_extreme: bool = True) -> Array:
+def log_losses(likelihoods: Array, out: Array | None = None) -> Array:
     """From the probability that each row gave to its label."""
-    if may_be_extreme:
-        likelihoods = likelihoods.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
-    losses: Array = np.log(likelihoods, out=likelihoods if may_be_extreme else None)
-    return np.negative(losses, out=losses)
+    losses: Array = likelihoods.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY, out=out)
+    return np.negative(np.log(losses, out=losses), out=losses)
 
 
 def logit_losses(against: Array) -> Array:
@@ -83,58 +89,55 @@ def threshold_at(cuts: Array, score_type: ScoreType) -> Array:
     return thresholds
 
 
-def sorted_sides(scores: Array, is_class: Array, weights: Array | None, owned: bool = False) -> list[Side]:
-    """The other rows, then those of the class, each in order of score. Scores that are `owned` may be overwritten."""
+def sorted_sides(scores: Array, is_class: Array, rows: Rows, owned: bool = False) -> list[Side]:
+    """The other rows, then those of the class. Scores that are `owned` may be overwritten."""
+
+    def side(values: Array, weights: Array | None, runs: Runs) -> Side:
+        # Sorted first, since float32 sorts twice as fast.
+        values, weights = runs.sorted(values, weights)
+        return Side(values.astype(np.float64, copy=False), weights, runs)
+
+    def gathered(index: Array) -> Side:
+        return side(scores.take(index), pick(rows.weights, index), rows.runs.among(index))
+
     members = is_class.nonzero()[0]
-
-    def side(index: Array) -> Side:
-        return sort_rows(scores.take(index).astype(np.float64, copy=False), pick(weights, index))
-
-    if weights is not None or 3 * len(members) > len(scores):
-        return in_parallel(lambda label: side(members if label else (~is_class).nonzero()[0]), (0, 1), len(scores))
+    if rows.weights is not None or rows.runs.shape or 3 * len(members) > len(scores):
+        return in_parallel(lambda label: gathered(members if label else (~is_class).nonzero()[0]), (0, 1), len(scores))
     # Sorting a small class out of the way is quicker than gathering all the rest.
-    own, others = side(members), scores.astype(np.float64, copy=not owned)
+    own, others = gathered(members), scores if owned else scores.copy()
     others[members] = np.inf
-    return [(sort_rows(others, None)[0][: len(scores) - len(members)], None), own]
+    return [Side(side(others, None, rows.runs).scores[: len(scores) - len(members)], None, rows.runs), own]
 
 
 def sketches_of(sides: Sequence[Side]) -> Summary:
-    return {"positive": Sketch.of_sorted(*sides[1]), "negative": Sketch.of_sorted(*sides[0])}
+    negative, positive = [runs.map(Sketch.of_sorted, scores, weights) for scores, weights, runs in sides]
+    return {"positive": positive, "negative": negative}
 
 
-def sketches_by_class(
-    classes: Sequence[str], scores: Array, is_class: Callable[[int], Array], weights: Array | None
-) -> Summary:
+def sketches_by_class(classes: Sequence[str], scores: Array, is_class: Callable[[int], Array], rows: Rows) -> Summary:
     """`scores` has a row per class, and is overwritten."""
 
     def sketches(index: int) -> Summary:
-        return sketches_of(sorted_sides(scores[index], is_class(index), weights, owned=True))
+        return sketches_of(sorted_sides(scores[index], is_class(index), rows, owned=True))
 
-    rows = scores.shape[1]
-    by_class = in_parallel(sketches, range(len(classes)), scores.size if rows > 5_000 else 0)
-    return {"scores": dict(zip(classes, by_class, strict=True)), "scored_rows": Sums(rows)}
+    by_class = in_parallel(sketches, range(len(classes)), scores.size if rows.count > 5_000 else 0)
+    return {"scores": dict(zip(classes, by_class, strict=True)), "scored_rows": Sums(rows.runs.count(rows.count))}
 
 
-def calibration_bins(
-    probabilities: Array, weights: Array | None, outcome: bool, squares: Array | None = None
-) -> Summary:
-    """For rising probabilities p of rows that share an outcome y: per bin, the sums of w, wp, wy, w² and w²(y - p),
-    and apart that of w²(y - p)². `squares` is (y - p)², if the caller has it.
+def calibration_bins(side: Side, outcome: bool, squares: Array | None = None) -> Summary:
+    """For probabilities p of rows that share an outcome y: per bin, the sums of w, wp, wy, w² and w²(y - p), and apart
+    that of w²(y - p)². `squares` is (y - p)², if the caller has it.
     """
-    bounds = np.concatenate([[0], probabilities.searchsorted(_BIN_EDGES, "right"), [len(probabilities)]])
-    counts = bounds[1:] - bounds[:-1]
-    filled = counts.nonzero()[0]
-    starts = bounds.take(filled)
+    probabilities, weights, runs = side
+    bins = runs.binned(probabilities, _BIN_EDGES)
     squares = np.square(probabilities - outcome) if squares is None else squares
-    sums = np.zeros((6, 10))
     if weights is None:
-        sums[0] = sums[3] = counts
-        terms = {1: probabilities, 5: squares}
+        weight = squared_weight = bins.count(len(probabilities))
+        expected = squared_expected = bins.sum(probabilities)
     else:
         squared = weights * weights
-        terms = {0: weights, 1: weights * probabilities, 3: squared, 4: squared * probabilities, 5: squared * squares}
-    for row, values in terms.items():
-        sums[row, filled] = np.add.reduceat(values, starts)
-    sums[2] = sums[0] * outcome
-    sums[4] = sums[3] * outcome - sums[1 if weights is None else 4]
+        weight, expected, squares = bins.sum(weights), bins.dot(probabilities, weights), squares * squared
+        squared_weight, squared_expected = bins.sum(squared), bins.dot(probabilities, squared)
+    misses = squared_weight - squared_expected if outcome else -squared_expected
+    sums = runs.by_bin(np.array([weight, expected, weight * outcome, squared_weight, misses, bins.sum(squares)], float))
     return {"bins": Sums(sums[:5]), "squared_misses": Sums(sums[5])}

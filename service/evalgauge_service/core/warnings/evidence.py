@@ -1,14 +1,24 @@
 """Warnings that the rows are too few, or not all counted."""
 
+import numpy as np
+
 from ..errors import count_of, listing
 from ..metrics import measure
-from ..readings.reading import Reading
+from ..readings.reading import Reading, remembered
+from ..reals import ONE, Real
 from ..summary import counter
-from .registry import Finding, warning
+from .registry import Finding, Findings, warning
 
 _FEW_ROWS = 200
 _FEW_OF_A_CLASS = 30
 _ROWS_PER_SQUARED_KURTOSIS = 20
+_ADVICE = "Treat the metrics and their intervals as rough, and use more rows or a longer window."
+_LEFT_OUT = {
+    "invalid_rows": ("row", "skipped as invalid: the sender's receipt or log names the cause"),
+    "unscored_rows": ("row", "without scores, and so not in the metrics that need them: send scores with all"),
+    "zero_labels": ("row", "with the label 0, and so not in mape: read wape, which counts them"),
+    "groups_left_out": ("group", "with no relevant item, and so in no metric: watch no_relevant_rate"),
+}
 
 
 @warning(
@@ -18,34 +28,44 @@ _ROWS_PER_SQUARED_KURTOSIS = 20
     f"weights; or errors are heavy-tailed, and the rows are under {_ROWS_PER_SQUARED_KURTOSIS} times the square of "
     "their kurtosis.",
 )
-def few_rows(reading: Reading) -> Finding | None:
-    advice = "Treat the metrics and their intervals as rough, and use more rows or a longer window."
+def few_rows(reading: Reading) -> Findings:
+    return iter(too_few(reading).items())
+
+
+@remembered
+def too_few(reading: Reading) -> dict[int, Finding]:
+    """By place."""
+    noun, effective_rows = "row", reading.effective_rows
     if reading.task.kind == "ranking":
-        noun, rows = (
-            "judged group",
-            reading.summary["whole_map"].effective_rows if "whole_map" in reading.summary else 0,
-        )
-    else:
-        noun, rows = "row", reading.effective_rows
-    figures = {"effective_rows": rows}
-    if rows < _FEW_ROWS - 0.5:
-        return Finding("warning", f"The metrics rest on only {count_of(rows, noun)}. {advice}", figures)
-    if reading.classes:
-        support = reading.counts.effective_support
-        thin = ((support > 0) & (support < _FEW_OF_A_CLASS - 0.5)).nonzero()[0]
-        if len(thin):
-            names = [reading.classes[index] for index in thin.tolist()]
-            message = f"Under {_FEW_OF_A_CLASS} rows have the label {listing(names)}. {advice}"
-            return Finding("warning", message, figures, names, {"effective_rows": support[thin].tolist()})
-    if reading.task.kind == "regression":
-        mse = measure(reading, "mse")
-        unsteadiness = mse.std_error / mse.value if mse.value else 0
-        kurtosis = 1 + rows * unsteadiness**2
-        # Cochran's rule for the mean of skewed values. Squared errors are about as skewed as the errors' kurtosis.
-        if kurtosis > 5 and rows < _ROWS_PER_SQUARED_KURTOSIS * kurtosis**2 and unsteadiness > 0.02:
-            message = f"A few large errors decide mse, rmse and r2, and larger ones may be unseen. {advice}"
-            return Finding("warning", message, figures | {"kurtosis": kurtosis, "relative_std_error": unsteadiness})
-    return None
+        judged = reading.summary.get("whole_map")
+        noun, effective_rows = "judged group", judged.effective_rows if judged else 0
+    found = {}
+    for place, rows in reading.where(effective_rows < _FEW_ROWS - 0.5, effective_rows):
+        message = f"The metrics rest on only {count_of(rows, noun)}. {_ADVICE}"
+        found[place] = Finding("warning", message, {"effective_rows": rows})
+    are_many = effective_rows >= _FEW_ROWS - 0.5
+    if np.count_nonzero(are_many) and reading.task.kind != "ranking":
+        found.update((_thin_classes if reading.classes else _heavy_tails)(reading, are_many))
+    return found
+
+
+def _thin_classes(reading: Reading, among: Real) -> Findings:
+    support, rows = reading.counts.effective_support, np.ravel(reading.effective_rows)
+    for place, names, own in reading.classes_where((support > 0) & (support < _FEW_OF_A_CLASS - 0.5) & among, support):
+        message = f"Under {_FEW_OF_A_CLASS} rows have the label {listing(names)}. {_ADVICE}"
+        yield place, Finding("warning", message, {"effective_rows": rows[place]}, names, {"effective_rows": own})
+
+
+def _heavy_tails(reading: Reading, among: Real) -> Findings:
+    mse, rows = measure(reading, "mse"), reading.effective_rows
+    unsteadiness = ONE * mse.std_error / mse.value
+    kurtosis = 1 + rows * unsteadiness**2
+    # Cochran's rule for the mean of skewed values. Squared errors are about as skewed as the errors' kurtosis.
+    are_heavy = among & (kurtosis > 5) & (rows < _ROWS_PER_SQUARED_KURTOSIS * kurtosis**2) & (unsteadiness > 0.02)
+    for place, *own in reading.where(are_heavy, rows, kurtosis, unsteadiness):
+        figures = dict(zip(("effective_rows", "kurtosis", "relative_std_error"), own, strict=True))
+        message = f"A few large errors decide mse, rmse and r2, and larger ones may be unseen. {_ADVICE}"
+        yield place, Finding("warning", message, figures)
 
 
 @warning(
@@ -55,18 +75,12 @@ def few_rows(reading: Reading) -> Finding | None:
     "nothing relevant (info).",
     needs_rows=False,
 )
-def rows_left_out(reading: Reading) -> Finding | None:
+def rows_left_out(reading: Reading) -> Findings:
     summary = reading.summary
-    scored = counter(summary, "scored_rows")
-    causes = {
-        "invalid_rows": ("row", "skipped as invalid: the sender's receipt or log names the cause"),
-        "unscored_rows": ("row", "without scores, and so not in the metrics that need them: send scores with all"),
-        "zero_labels": ("row", "with the label 0, and so not in mape: read wape, which counts them"),
-        "groups_left_out": ("group", "with no relevant item, and so in no metric: watch no_relevant_rate"),
-    }
-    figures = {name: counter(summary, name) for name in causes} | {"unscored_rows": scored and reading.rows - scored}
-    figures = {name: count for name, count in figures.items() if count}
-    if not figures:
-        return None
-    message = " ".join(f"{count_of(count, causes[name][0])} {causes[name][1]}." for name, count in figures.items())
-    return Finding("warning" if "invalid_rows" in figures else "info", message, figures)
+    counts = {name: counter(summary, name) for name in _LEFT_OUT}
+    if "scored_rows" in summary:
+        counts["unscored_rows"] = reading.rows - counter(summary, "scored_rows")
+    for place, *own in reading.where(sum(counts.values()) > 0, *counts.values()):
+        figures = {name: count for name, count in zip(counts, own, strict=True) if count}
+        sentences = (f"{count_of(count, _LEFT_OUT[name][0])} {_LEFT_OUT[name][1]}." for name, count in figures.items())
+        yield place, Finding("warning" if "invalid_rows" in figures else "info", " ".join(sentences), figures)

@@ -1,26 +1,29 @@
 """Declaring a warning."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
+from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..errors import InvalidInput, quote
 from ..readings.reading import Reading
 
 Severity: TypeAlias = Literal["info", "warning", "critical"]
-_MOST_SEVERE_FIRST = ("critical", "warning", "info")
+_MOST_SEVERE_FIRST = {"critical": 0, "warning": 1, "info": 2}
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     severity: Severity
     message: str
     figures: Mapping[str, float]
     classes: Sequence[str] = ()
-    class_figures: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    class_figures: Mapping[str, Sequence[float]] = MappingProxyType({})
 
 
-Find: TypeAlias = Callable[[Reading], Finding | None]
+# Each with the place of its summary, as `Reading.where` gives it.
+Findings: TypeAlias = Iterator[tuple[int, Finding]]
+Find: TypeAlias = Callable[[Reading], Iterable[tuple[int, Finding]]]
 
 
 class Check(NamedTuple):
@@ -41,14 +44,19 @@ def warning(code: str, tasks: tuple[str, ...] | None, when: str, needs_rows: boo
     return declare
 
 
-def find_warnings(reading: Reading, muted: Collection[str]) -> dict[str, Finding]:
-    """By code, most severe first."""
-    found = []
-    for code, (tasks, _, find, needs_rows) in CHECKS.items():
-        applies = (tasks is None or reading.task.kind in tasks) and (reading.rows or not needs_rows)
-        if applies and code not in muted and (finding := find(reading)):
-            found.append((code, finding))
-    return dict(sorted(found, key=lambda item: _MOST_SEVERE_FIRST.index(item[1].severity)))
+def find_warnings(reading: Reading, muted: Collection[str]) -> list[dict[str, Finding]]:
+    """For each summary, by code and most severe first."""
+    kind = reading.task.kind
+    found = [
+        (_MOST_SEVERE_FIRST[finding.severity], place, code, finding)
+        for code, (tasks, _, find, needs_rows) in CHECKS.items()
+        if (tasks is None or kind in tasks) and (reading.has_rows or not needs_rows) and code not in muted
+        for place, finding in find(reading)
+    ]
+    by_place: list[dict[str, Finding]] = [{} for _ in range(math.prod(reading.shape))]
+    for _, place, code, finding in sorted(found, key=itemgetter(0)):
+        by_place[place][code] = finding
+    return by_place
 
 
 def check_codes(codes: Collection[str]) -> None:

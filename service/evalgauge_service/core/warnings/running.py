@@ -1,5 +1,8 @@
 """Warnings that only a running model can raise."""
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 from ..distances import flags_differ, pooled
 from ..drift import Side, measure_views, views
 from ..errors import count_of, quote
@@ -23,8 +26,25 @@ _LOW_COVERAGE = 0.5
 
 _WHEN_DRIFTED = f"is at least {_SHIFT} (info) or {_LARGE_SHIFT} (warning), and at least half of that is beyond chance"
 
+_Find: TypeAlias = Callable[[Reading], Finding | None]
 
-@warning("LOW_LABEL_COVERAGE", None, f"Under {_LOW_COVERAGE:.0%} of the predictions have a label.", needs_rows=False)
+
+def _running_warning(
+    code: str, tasks: tuple[str, ...] | None, when: str, needs_rows: bool = True
+) -> Callable[[_Find], None]:
+    """A running model's summary is never in a stack."""
+
+    def declare(find: _Find) -> None:
+        warning(code, tasks, when, needs_rows)(
+            lambda reading: [(0, it)] if reading.running and (it := find(reading)) else ()
+        )
+
+    return declare
+
+
+@_running_warning(
+    "LOW_LABEL_COVERAGE", None, f"Under {_LOW_COVERAGE:.0%} of the predictions have a label.", needs_rows=False
+)
 def low_label_coverage(reading: Reading) -> Finding | None:
     if reading.running is None or not reading.running.labelling.coverage < _LOW_COVERAGE:
         return None
@@ -36,13 +56,13 @@ def low_label_coverage(reading: Reading) -> Finding | None:
     return Finding("warning", message, {"coverage": coverage})
 
 
-@warning("PREDICTION_DRIFT", None, f"prediction_psi {_WHEN_DRIFTED}.", needs_rows=False)
+@_running_warning("PREDICTION_DRIFT", None, f"prediction_psi {_WHEN_DRIFTED}.", needs_rows=False)
 def prediction_drift(reading: Reading) -> Finding | None:
     advice = "Check the model's inputs for a fault or a new population; if the change is wanted, set a new reference."
     return _drifted(reading, "prediction", advice)
 
 
-@warning(
+@_running_warning(
     "LABEL_DRIFT",
     None,
     f"label_psi {_WHEN_DRIFTED}; or a binary task's rarer class has clearly doubled or halved its share (warning).",
@@ -58,7 +78,7 @@ def label_drift(reading: Reading) -> Finding | None:
     return _rarer_class_moved(reading, advice) or drifted
 
 
-@warning(
+@_running_warning(
     "ESTIMATE_DIVERGES",
     ONE_CLASS_PER_ROW,
     f"On the labelled rows, accuracy, f1 or roc_auc is at least {_LARGE_GAP} from its estimate for those rows, and "

@@ -6,7 +6,7 @@ are packed into a payload, and its entry names a layout in the model's list.
 
 import json
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class Layout(NamedTuple):
 
     def unpack(self, model: Model, payloads: Array, labels: Array, groups: Array | None) -> Rows:
         packed = _unpacked(payloads, self.dtype())
-        columns = {name: np.ascontiguousarray(packed[name]) for name, _, _ in self.fields}
+        columns: dict[str, Any] = {name: np.ascontiguousarray(packed[name]) for name, _, _ in self.fields}
         slices = {
             column: Named(model.lists[slice_list(column)], packed[str(index)])
             for index, column in enumerate(self.slices)

@@ -1,0 +1,38 @@
+"""Steps of a formula that take a number or an array alike.
+
+NumPy's own functions would do, but take ten times as long on one number, and a report calls them hundreds of times.
+"""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy import ndarray
+
+from .arrays import Array, dot
+
+# A float, or an array with one for each class, or each summary of a stack, or both.
+Real: TypeAlias = Any
+
+# Dividing them by 0 gives NaN or infinity, where Python's floats would raise.
+ZERO, ONE = np.float64(0), np.float64(1)
+
+
+def at_least(value: Real, floor: Real = ZERO) -> Real:
+    if type(value) is ndarray or type(floor) is ndarray:
+        return np.maximum(value, floor)
+    return floor if floor > value else value
+
+
+def at_most(value: Real, cap: Real = ONE) -> Real:
+    if type(value) is ndarray or type(cap) is ndarray:
+        return np.minimum(value, cap)
+    return cap if cap < value else value
+
+
+def either(condition: Real, value: Real, otherwise: Real) -> Real:
+    return np.where(condition, value, otherwise) if type(condition) is ndarray else value if condition else otherwise
+
+
+def inner(left: Array, right: Array) -> Real:
+    """The sum of their products down the first axis."""
+    return np.einsum("i...,i...->...", left, right) if left.ndim > 1 else dot(left, right)
