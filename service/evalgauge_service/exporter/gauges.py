@@ -1,6 +1,5 @@
 """Refreshes the gauges in the background, a model at a time, so that a scrape only sends what is ready."""
 
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from ..core.errors import NotFound
 from ..monitor import Monitor
+from ..monitor.background import Background
 from ..monitor.layers import Allowance
 from ..monitor.windows import Memory, ModelWindows
 from ..store import ModelGone, StoreUnavailable
@@ -44,28 +44,19 @@ class _Exported:
         self.windows = windows
 
 
-class Gauges:
+class Gauges(Background):
     def __init__(
         self, monitor: Monitor, windows: Mapping[str, float], most_series: int, registry: CollectorRegistry
     ) -> None:
+        super().__init__("gauges")
         self._monitor, self._windows, self._most_series = monitor, windows, most_series
         self._models: dict[str, _Exported] = {}
         self._listed_at, self._share = time.monotonic(), most_series
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="evalgauge-gauges", daemon=True)
         age = Gauge(
             "evalgauge_gauges_age_seconds", "Time since the oldest gauges were read from the store.", registry=registry
         )
         age.set_function(self._age)
         self._failures = Counter("evalgauge_refresh_failures", "Refreshes of gauges that failed.", registry=registry)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        if self._thread.is_alive():
-            self._thread.join()
 
     def text(self) -> bytes:
         """In Prometheus's text format."""

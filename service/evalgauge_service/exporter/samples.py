@@ -28,7 +28,7 @@ def omissions(windows: ModelWindows, series: int) -> list[Sample]:
     omitted = {
         "series": series,
         "classes": max(len(windows.model.settings.classes) - CLASSES_SHOWN, 0),
-        "slice_values": windows.slice_values_omitted,
+        "slice_values": windows.slices.values_omitted,
     }
     return [("omitted", (windows.model.name, what), count) for what, count in omitted.items() if count]
 
@@ -55,10 +55,9 @@ def _all_samples(windows: ModelWindows) -> Iterator[Sample]:
             yield from _of_report("", (model, version, window), report)
     for version, reports in newest_first:
         yield from _of_classes((model, version), reports)
-    for (column, value), reports in windows.slices.items():
-        for window, report in reports.items():
-            yield "slice_rows", (model, window, column, value), report.rows
-            yield from _of_metrics("slice_", (model, window, column, value), report.metrics)
+    for window, column, value, rows, metrics in windows.slices.shown:
+        yield "slice_rows", (model, window, column, value), rows
+        yield from _of_metrics("slice_", (model, window, column, value), metrics)
 
 
 def _of_objectives(prefix: str, labels: tuple[str, ...], windows: ModelWindows, version: str) -> Iterator[Sample]:

@@ -105,6 +105,14 @@ def version_summaries(
     return merge([part for part in (complete, joined) if part]), merge([part for part in outputs if part])
 
 
+def all_summaries(
+    view: View, chosen: Chosen, key: Hashable = None, with_outputs: bool = True
+) -> tuple[Summary, Summary]:
+    """The same of all the versions together."""
+    pairs = [version_summaries(view, chosen, version, key, with_outputs) for version in chosen.named]
+    return merge([pair[0] for pair in pairs]), merge([pair[1] for pair in pairs])
+
+
 def _labelled(view: View, selection: Selection, column: str, values: Sequence[str] | None) -> tuple[ByVersion, Span]:
     span = labelled_span(view.model, selection, view.now, column)
     return choose(view.listed(column, span, values), span, selection.version, labelled_kinds(view.model, selection))

@@ -5,21 +5,22 @@ of it, and the bucket that is still filling.
 """
 
 import time
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 from zlib import crc32
 
 from ..core.summary import SLICE_POINTS, Summary, fold, merge
-from ..store import Cursor, fingerprints
+from ..store import Cursor
 from ..store.parts import Part
 from .buckets import HOUR, MINUTE, floor
 from .filing import points_for
+from .listing import RememberingLister
 from .model import Model
 from .references import References
 from .selection import grouped, rows_in
-from .view import Listing, View
+from .view import View
 
 # A bucket with less than this share of a window's rows gets a small sketch, since its error counts for as little.
 _SMALL_SHARE = 0.05
@@ -60,7 +61,7 @@ class _Layer:
     summary: Summary
     core: "_Layer | None" = None
     buckets: Sequence["_Layer"] = ()
-    parts: Sequence[Part] = ()
+    parts: Sequence[Part] = ()  # as last chosen, which is quicker to compare than their content
 
     @property
     def is_due(self) -> bool:
@@ -78,8 +79,7 @@ class Layers:
     # A bucket serves several windows, and is kept while one of them holds it.
     buckets: WeakValueDictionary[Hashable, _Layer] = field(default_factory=WeakValueDictionary)
     filling: list[_Layer] = field(default_factory=list)
-    # By start, with their fingerprint.
-    parts: dict[tuple[Listing, int], tuple[Hashable, list[Part]]] = field(default_factory=dict)
+    lister: RememberingLister = field(default_factory=RememberingLister)
 
 
 class Allowance:
@@ -95,26 +95,18 @@ class LayeredView(View):
     def __init__(
         self, cursor: Cursor, model: Model, now: float, references: References, layers: Layers, allowance: Allowance
     ) -> None:
-        super().__init__(cursor, model, now, references)
+        super().__init__(cursor, model, now, references, layers.lister)
         self._layers, self._allowance = layers, allowance
         self._unfolded: dict[Hashable, Summary] = {}  # the last bucket read, which another window may want finer
         self._quarters: dict[Hashable, dict[_Content, Summary]] = {}  # of the last question that needed a core
         self._filling: list[_Layer] = []
         self._whole: dict[Hashable, tuple[Sequence[Part], Summary]] = {}
-        self._parts: dict[tuple[Listing, int], tuple[Hashable, list[Part]]] = {}
 
     def forget(self) -> None:
         """Drops what this view was not asked for."""
         self._layers.ended = {key: it for key, it in self._layers.ended.items() if key in self._whole}
-        self._layers.filling, self._layers.parts = self._filling, self._parts
-
-    def _starting_within(self, listing: Listing, start: int, end: int) -> Iterator[Part]:
-        for first, fingerprint in fingerprints.by_start(self.cursor, self.model.id, listing[0], start, end).items():
-            known = self._parts.get((listing, first)) or self._layers.parts.get((listing, first))
-            if known is None or known[0] != fingerprint:
-                known = fingerprint, list(super()._starting_within(listing, first, first + 1))
-            self._parts[listing, first] = known
-            yield from known[1]
+        self._layers.filling = self._filling
+        self._layers.lister.forget()
 
     def _merged(self, chosen: Sequence[Part], key: Any) -> Summary:
         if key in self._whole and self._whole[key][0] == chosen:

@@ -8,19 +8,17 @@ from dataclasses import replace
 from ..core import limits
 from ..core.errors import InvalidInput, NotFound
 from ..core.inputs.batch import Batch
-from ..core.inputs.check import read_rows, refuse_other_columns
-from ..core.inputs.reader import Reader
-from ..core.outputs import summarise_outputs, summarise_recorded
 from ..core.report import Options, Report
-from ..core.summary import Summary, counter, merge
-from ..store import Cursor, Database, models
+from ..core.summary import Summary, counter
+from ..store import Database, models
 from . import queries
 from .catalog import Catalog, Limits, Registration
-from .choosing import select, version_summaries
+from .choosing import all_summaries, select
 from .join import Joiner
+from .listing import Lister
 from .model import Model
 from .recording import Receipt, Recorder
-from .references import References, encode_reference
+from .references import References, encode_reference, given_reference, store_reference
 from .reporting import unknown_version
 from .selection import Selection
 from .upkeep import Upkeep
@@ -85,7 +83,7 @@ class Monitor:
             limits.check_name("a version or slice", text or "all")
         self._joiner.drain(self._catalog.get(name))
         with self.database.read() as cursor:
-            yield View(cursor, self._catalog.load(cursor, name), self.clock(), self._references)
+            yield View(cursor, self._catalog.load(cursor, name), self.clock(), self._references, Lister())
 
     def set_reference(self, name: str, version: str, source: Batch | Selection) -> int:
         """Returns the number of rows in it."""
@@ -94,22 +92,15 @@ class Monitor:
         if isinstance(source, Selection):
             labelled, outputs = self._recorded_reference(name, replace(source, version=source.version or version))
         else:
-            labelled, outputs = _given_reference(self._catalog.get(name), version, source)
+            labelled, outputs = given_reference(self._catalog.get(name), version, source)
         if not (rows := int(counter(outputs, "rows"))):
             raise InvalidInput("the reference has no rows")
         data = encode_reference(labelled, outputs)
-
-        def write(cursor: Cursor) -> None:
-            if version:
-                models.add_version(cursor, model.id, version)
-            models.set_reference(cursor, model.id, version, data)
-            models.revise(cursor, model.id)
-
         with self._catalog.changing(name):
             model = self._catalog.get(name)
             if version and version not in model.versions:
                 self._catalog.check_room_for_version(model)
-            self.database.write(write)
+            self.database.write(lambda cursor: store_reference(cursor, model, version, data))
         return rows
 
     def _recorded_reference(self, name: str, selection: Selection) -> tuple[Summary, Summary]:
@@ -118,15 +109,4 @@ class Monitor:
         with self.view(name, selection) as view:
             if problem := unknown_version(view.model, selection.version):
                 raise NotFound(problem)
-            chosen = select(view, selection)
-            pairs = [version_summaries(view, chosen, version) for version in chosen.named]
-        return merge([pair[0] for pair in pairs]), merge([pair[1] for pair in pairs])
-
-
-def _given_reference(model: Model, version: str, batch: Batch) -> tuple[Summary, Summary]:
-    task, reader = model.task_of(version), Reader(batch, skip=False)
-    refuse_other_columns(reader, "a reference", {*task.columns, "weights"})
-    if batch.slices:
-        raise InvalidInput("slices: a reference has none")
-    rows = read_rows(task, reader, labels=reader.has("labels")).counted()
-    return summarise_recorded(task, rows) if reader.has("labels") else {}, summarise_outputs(task, rows)
+            return all_summaries(view, select(view, selection))

@@ -1,6 +1,11 @@
-"""References, decoded once."""
+"""References: the summaries of labelled rows and of outputs that drift is measured from."""
 
 from ..core import codec
+from ..core.errors import InvalidInput
+from ..core.inputs.batch import Batch
+from ..core.inputs.check import read_rows, refuse_other_columns
+from ..core.inputs.reader import Reader
+from ..core.outputs import summarise_outputs, summarise_recorded
 from ..core.summary import Summary, fold
 from ..store import Cursor, models
 from .model import Model
@@ -8,11 +13,29 @@ from .model import Model
 _REMEMBERED = 512
 
 
+def given_reference(model: Model, version: str, batch: Batch) -> tuple[Summary, Summary]:
+    task, reader = model.task_of(version), Reader(batch, skip=False)
+    refuse_other_columns(reader, "a reference", {*task.columns, "weights"})
+    if batch.slices:
+        raise InvalidInput("slices: a reference has none")
+    rows = read_rows(task, reader, labels=reader.has("labels")).counted()
+    return summarise_recorded(task, rows) if reader.has("labels") else {}, summarise_outputs(task, rows)
+
+
 def encode_reference(labelled: Summary, outputs: Summary) -> bytes:
     return codec.encode({"labelled": fold(labelled), "outputs": fold(outputs)})
 
 
+def store_reference(cursor: Cursor, model: Model, version: str, data: bytes) -> None:
+    if version:
+        models.add_version(cursor, model.id, version)
+    models.set_reference(cursor, model.id, version, data)
+    models.revise(cursor, model.id)
+
+
 class References:
+    """Decodes each once."""
+
     def __init__(self) -> None:
         self._decoded: dict[int, tuple[Summary, Summary]] = {}
 

@@ -1,40 +1,38 @@
 """One model in one snapshot of the store: summaries of the parts that a question selects."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import TypeAlias
 
 from ..core.summary import Summary, merge
 from ..store import Cursor, held, parts
 from ..store.parts import Part, Rollup
 from .buckets import DAY, EVER, HOUR, MONTH, ceiling, floor
 from .join.cutting import Cutter
+from .listing import Lister, Listing
 from .merging import cover, merge_stored
 from .model import NO_VERSION, Model
 from .references import References
 from .selection import ByVersion, Span, by_version
 
-# A slice column, and the values that are wanted of it if not all.
-Listing: TypeAlias = tuple[str, tuple[str, ...] | None]
-
 
 class View:
-    def __init__(self, cursor: Cursor, model: Model, now: float, references: References) -> None:
+    def __init__(self, cursor: Cursor, model: Model, now: float, references: References, lister: Lister) -> None:
         self.cursor, self.model, self.now = cursor, model, now
-        self._references = references
+        self._references, self._lister = references, lister
         self._listed: dict[Listing, tuple[int, int, ByVersion]] = {}
         self._rollups: dict[str, tuple[int, dict[int, list[Rollup]]]] = {}
 
     def listed(self, column: str, span: Span, values: Sequence[str] | None = None) -> ByVersion:
         """At least the parts of the days that the span touches, since no bucket is wider than a day."""
-        listing = column, None if values is None else tuple(sorted(values))
+        listing = Listing(self.model.id, column, None if values is None else tuple(sorted(values)))
         start, end = floor(span.start, DAY), ceiling(span.end, DAY)
         if known := self._listed.get(listing):
             start, end = min(start, known[0]), max(end, known[1])
         if known is None or known[:2] != (start, end):
-            known = self._listed[listing] = start, end, by_version(self._starting_within(listing, start, end))
+            found = self._lister.starting_within(self.cursor, listing, start, end)
+            known = self._listed[listing] = start, end, by_version(found)
         return known[2]
 
     def summary(self, chosen: Sequence[Part], span: Span | None = None, key: Hashable = None) -> Summary:
@@ -54,11 +52,6 @@ class View:
         own = [counts[name] for name in ([version] if version else counts) if name != NO_VERSION and name in counts]
         unmatched, expired_labels = counts.get(NO_VERSION, (0, 0))
         return sum(waiting for waiting, _ in own), unmatched, sum(expired for _, expired in own), expired_labels
-
-    def _starting_within(self, listing: Listing, start: int, end: int) -> Iterable[Part]:
-        """In order of start."""
-        found = parts.starting_within(self.cursor, self.model.id, listing[0], start, end, listing[1])
-        return sorted(found, key=lambda part: part.start)
 
     def _merged(self, chosen: Sequence[Part], key: Hashable) -> Summary:
         column = chosen[0].slice_column

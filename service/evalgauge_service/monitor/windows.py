@@ -6,19 +6,18 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
 from ..core.objectives import Objective, is_breached, observed
-from ..core.report import Options, Report, make_report
-from ..core.summary import Summary, merge
-from ..store import Cursor, models, parts
-from .buckets import EVER, HOUR, MINUTE, bucket_of, floor
-from .choosing import Chosen, select, select_slices, slice_summaries, version_summaries
+from ..core.report import Options, Report
+from ..store import Cursor, models
+from .buckets import EVER, HOUR, MINUTE, floor
+from .choosing import Chosen, all_summaries, select
 from .layers import Allowance, LayeredView, Layers
 from .model import Model
 from .references import References
 from .reporting import report_on
-from .selection import Selection, labelled_span
+from .selection import Selection
+from .slice_windows import SliceWindows, read_slice_windows
 from .view import View
 
-SLICE_VALUES_SHOWN = 50
 _OPTIONS = Options(error_bounds=False)
 
 # By window and objective, where the objective's metric is defined.
@@ -33,8 +32,7 @@ class ModelWindows(NamedTuple):
     overall: dict[str, Report]
     versions: dict[str, dict[str, Report]]  # those with rows in some window
     breaches: dict[str, Breaches]  # by version, and under "" for all
-    slices: dict[tuple[str, str], dict[str, Report]]  # by column and value
-    slice_values_omitted: int
+    slices: SliceWindows
 
 
 class _Judged(NamedTuple):
@@ -83,12 +81,12 @@ def read_windows(
         versions[version] = judged
     is_alone = len(model.versions) == 1 and versions
     overall = next(iter(versions.values())) if is_alone else _judged(view, "", chosen, inputs)
-    slices, omitted = _slice_reports(view, {name: it for name, it in selections.items() if longest_first[name] >= HOUR})
+    slices = read_slice_windows(view, {name: it for name, it in selections.items() if longest_first[name] >= HOUR})
     view.forget()
     reports = {version: it.reports for version, it in versions.items()}
     breaches = {version: it.breaches for version, it in (versions | {"": overall}).items()}
     memory.versions, memory.inputs = versions, inputs
-    memory.windows = ModelWindows(model, last_batches, overall.reports, reports, breaches, slices, omitted)
+    memory.windows = ModelWindows(model, last_batches, overall.reports, reports, breaches, slices)
     return memory.windows
 
 
@@ -113,28 +111,8 @@ def _judged(view: View, version: str, chosen: Mapping[str, Chosen], inputs: obje
             delay = report.labelling.delay_p90_seconds
         for objective in view.model.settings.objectives:
             if not math.isnan(shortfall := objective.shortfall(observed(objective, report))):
-                breached = shortfall > 0 and is_breached(objective, task, _labelled(view, in_window, name))
+                breached = shortfall > 0 and is_breached(
+                    objective, task, all_summaries(view, in_window, name, with_outputs=False)[0]
+                )
                 breaches[name, objective] = breached
     return _Judged(inputs, reports, breaches)
-
-
-def _labelled(view: View, chosen: Chosen, window: str) -> Summary:
-    return merge([version_summaries(view, chosen, it, window, with_outputs=False)[0] for it in chosen.named])
-
-
-def _slice_reports(
-    view: View, selections: Mapping[str, Selection]
-) -> tuple[dict[tuple[str, str], dict[str, Report]], int]:
-    reports: dict[tuple[str, str], dict[str, Report]] = {}
-    omitted = 0
-    for column in view.model.slice_columns if selections else ():
-        start = labelled_span(view.model, next(iter(selections.values())), view.now, column).start
-        values = parts.largest_values(view.cursor, view.model.id, column, bucket_of(start, view.now, HOUR)[0])
-        omitted += len(values[SLICE_VALUES_SHOWN:])
-        values = values[:SLICE_VALUES_SHOWN]
-        for name, selection in selections.items():
-            summaries = slice_summaries(view, select_slices(view, selection, column, values), key=name)
-            for value in values:
-                report = make_report(view.model.shared_task, summaries.get(value, {}), _OPTIONS)
-                reports.setdefault((column, value), {})[name] = report
-    return reports, omitted

@@ -69,19 +69,6 @@ def partners(entries: Table, others: Table) -> Array:
     return positions_of(others["slot"], size).take(entries["slot"])
 
 
-def as_of(entries: Table, others: Table) -> Array:
-    """For each entry, the row of `others` with its id that arrived last before it, or else first after it, or -1."""
-    both = concat([{name: table[name] for name in ("key", "check", "record")} for table in (entries, others)])
-    entities, size = number_rows(both["key"], both["check"]), length(entries)
-    ranks = entities * (int(both["record"].max()) + 2) + both["record"] + 1
-    order = ranks[size:].argsort(kind="stable")
-    following = ranks[size:].take(order).searchsorted(ranks[:size], "right")
-    found = np.full(size, -1)
-    for neighbour in (order.take(following, mode="clip"), order.take(following - 1, mode="clip")):
-        found = np.where(entities[size:].take(neighbour) == entities[:size], neighbour, found)
-    return found
-
-
 def _stamped(sent: Table, this_round: int) -> Table:
     size = length(sent)
     sent = without(sent, ["record"])

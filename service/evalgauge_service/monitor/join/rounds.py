@@ -14,14 +14,14 @@ from ..catalog import default_labels
 from ..model import NO_VERSION
 from . import index
 from .inbox import ALIASES, LABELS, LOOSE_LABELS, LOT_BYTES, PREDICTIONS, Lot
-from .layouts import SCORE_BYTES, has_no_weight, shared_labels, versions_of
+from .layouts import has_no_weight, shared_labels, versions_of
+from .ranking import as_whole_groups, routed_labels
 from .refiling import Refiling
-from .resolution import NUMBERING, Side, as_of, partners, resolve
-from .tables import Table, concat, length, number_rows, take, widened, without
+from .resolution import NUMBERING, Side, partners, resolve
+from .tables import Table, concat, number_rows, stacked, take, without
 
 _FOUND_BYTES = 3 * LOT_BYTES
 _SHARES = 4
-_ROUTED_COLUMNS = ("key", "check", "time", "latest", "content", "record")
 
 
 class Round:
@@ -81,24 +81,11 @@ class Round:
         return predictions, labels
 
     def _routed(self, *sent: Table) -> Table:
-        """Ranking labels that came without a group, keyed by the group that their id had when they arrived."""
         if not any(sent):
             return {}
         lists = ALIASES, LOOSE_LABELS
         aliases, loose = self._resolved(lists, self._held(lists, _keys_in(*sent), math.inf), sent)
-        unrouted = loose.before and take(loose.before, partners(loose.before, aliases.before) < 0)
-        known, labels = _in_arrival_order(aliases.before, sent[0]), _in_arrival_order(unrouted, sent[1])
-        if not (known and labels):
-            return {}
-        found = as_of(labels, known)
-        if not (routed := take(labels, found >= 0)):
-            return {}
-        aliases_used = take(known, found[found >= 0])
-        groups = aliases_used["content"]
-        kept = {name: routed[name] for name in ("time", "content", "latest")}
-        # A label that came first joins its group when that comes.
-        kept["record"] = np.maximum(routed["record"], aliases_used["record"])
-        return {"key": groups[:, 0], "check": groups[:, 1], "item": routed["key"]} | kept
+        return routed_labels(aliases.before, loose.before, *sent)
 
     def _join(self, predictions: Side, labels: Side) -> None:
         if not predictions.after:
@@ -128,7 +115,7 @@ class Round:
             rows["round"] = np.maximum(rows["round"], labels["round"].take(found) * has_label)
         if "item" in predictions:
             groups = number_rows(predictions["entity"], self._version_codes(predictions))
-            rows = _as_whole_groups(rows, groups, has_no_weight(self._model, rows["layout"], rows["content"]))
+            rows = as_whole_groups(rows, groups, has_no_weight(self._model, rows["layout"], rows["content"]))
         is_apart = ~rows["defaulted"] & (~predictions["complete"] | (rows["completed"] > rows["time"]))
         return rows | {"delay": np.where(is_apart, rows["completed"] - rows["time"], np.nan).astype(np.float32)}
 
@@ -136,10 +123,7 @@ class Round:
         task, default = self._model.shared_task, self._model.settings.default_label
         text = default.label if default else task.class_names[0] if task.kind in ("binary", "multiclass") else "0"
         filler = shared_labels(self._model, task, default_labels(task, text))
-        given = labels["content"] if labels else filler[:0]
-        return np.concatenate([widened(given, filler.shape[1]) if filler.ndim > 1 else given, filler]).take(
-            found, axis=0
-        )
+        return stacked([labels["content"], filler] if labels else [filler]).take(found, axis=0)
 
     def _refile(self, before: Table, after: Table, by_kind: Callable[[Table], dict[str, Table]]) -> None:
         """Rows that this round touched are added, and what stood for them before is removed."""
@@ -168,12 +152,6 @@ def _keys_in(*tables: Table) -> Array:
     return keys.take(run_starts(keys))
 
 
-def _in_arrival_order(held: Table, sent: Table) -> Table:
-    """What was held came before any record of this round."""
-    held = held and held | {"record": np.full(length(held), -1, np.int32)}
-    return concat([table and {name: table[name] for name in _ROUTED_COLUMNS} for table in (held, sent)])
-
-
 def _outputs(predictions: Table) -> Table:
     if not predictions:
         return {}
@@ -194,27 +172,3 @@ def _on_both_clocks(rows: Table) -> dict[str, Table]:
         kinds.BY_PREDICTION: late,
         kinds.BY_COMPLETION: late and late | {"time": late["completed"]},
     }
-
-
-def _as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
-    """A ranking group is filed as one: at one time, in one round, and with the weight and slices of one item.
-
-    Items of weight 0 are absent, and are set apart from the rest.
-    """
-    sets = 2 * groups + is_absent
-    is_leader = rows["key"] == _over(sets, np.minimum, rows["key"])
-    leaders = _over(sets, np.maximum, np.arange(length(rows)) * is_leader)
-    content = rows["content"].take(leaders, axis=0)
-    content[:, :SCORE_BYTES] = rows["content"][:, :SCORE_BYTES]
-    reducers = {"time": np.minimum, "completed": np.maximum, "defaulted": np.minimum}
-    shared = {name: _over(sets, reduce, rows[name]) for name, reduce in reducers.items()}
-    shared["round"] = _over(groups, np.maximum, rows["round"])
-    return rows | shared | {"content": content, "layout": rows["layout"].take(leaders)}
-
-
-def _over(groups: Array, reduce: np.ufunc, values: Array) -> Array:
-    """For each row, the reduction of its group's values."""
-    reduced = np.empty(int(groups.max()) + 1, values.dtype)
-    reduced[groups] = values
-    reduce.at(reduced, groups, values)
-    return reduced.take(groups)

@@ -39,7 +39,14 @@ def concat(tables: Sequence[Table]) -> Table:
     filled = [table for table in tables if table]
     if len(filled) <= 1:
         return dict(filled[0]) if filled else {}
-    return {name: _stacked([table[name] for table in filled]) for name in filled[0]}
+    return {name: stacked([table[name] for table in filled]) for name in filled[0]}
+
+
+def stacked(columns: Sequence[Array]) -> Array:
+    if columns[0].ndim > 1:
+        width = max(column.shape[1] for column in columns)
+        columns = [widened(column, width) for column in columns]
+    return np.concatenate(columns)
 
 
 def widened(matrix: Array, width: int) -> Array:
@@ -80,10 +87,3 @@ def _changes(column: Array, order: Array) -> Array:
     ordered = column.take(order)
     changes: Array = ordered[1:] != ordered[:-1]
     return changes
-
-
-def _stacked(columns: Sequence[Array]) -> Array:
-    if columns[0].ndim > 1:
-        width = max(column.shape[1] for column in columns)
-        columns = [widened(column, width) for column in columns]
-    return np.concatenate(columns)
