@@ -71,12 +71,16 @@ class Recorder:
                 places += extra_places(score := snapshot(score))
             if type(label) not in SCALARS:
                 places += extra_places(label := snapshot(label))
-            if type(prediction) not in SCALARS:
+            if prediction is not None and type(prediction) not in SCALARS:
                 places += extra_places(prediction := snapshot(prediction))
-            if type(confidences) not in SCALARS:
+            if confidences is not None and type(confidences) not in SCALARS:
                 places += extra_places(confidences := snapshot(confidences))
-            if not (type(id) in SCALARS and type(weight) in SCALARS and type(group) in SCALARS):
-                id, weight, group = map(snapshot, (id, weight, group))
+            if type(id) not in SCALARS:
+                id = snapshot(id)
+            if weight is not None and type(weight) not in SCALARS:
+                weight = snapshot(weight)
+            if group is not None and type(group) not in SCALARS:
+                group = snapshot(group)
             if time is not None:
                 time = snapshot(time)
             sliced = None if slices is None else snapshot_of_slices(slices)
