@@ -56,9 +56,10 @@ def split(
         codes = codes_of("groups", groups, count)
         units = random.permutation(codes.max() + 1)[codes]
     elif stratify is not None:
-        units = evenly_mixed(codes_of("stratify", stratify, count), random).argsort()
+        units = np.empty(count, np.intp)
+        units[evenly_mixed(codes_of("stratify", stratify, count), random)] = np.arange(count)
     else:
-        units = random.permutation(max(count, 0))
+        units = _shuffled(np.arange(count), random)
     sizes, wanted = np.bincount(units), np.flatnonzero(shares)
     if len(sizes) < len(wanted):
         raise InvalidInput(f"{len(sizes)} rows, groups or distinct times are too few for {len(wanted)} sets.")
@@ -66,7 +67,7 @@ def split(
     for done, share in enumerate(np.cumsum(shares)[wanted[:-1]], 1):
         cut = int(middles.searchsorted(share * count))
         cuts.append(min(max(cut, cuts[-1] + 1), len(sizes) - len(wanted) + done))
-    sets = wanted[np.searchsorted(cuts, units, "right") - 1]
+    sets = wanted.astype(np.int8).repeat(np.diff([*cuts, len(sizes)])).take(units)
     return Split(*(np.flatnonzero(sets == each) for each in range(3)))
 
 
@@ -81,8 +82,9 @@ def resample(labels: Any, method: Resampling = "both", *, seed: int | None = 0) 
     codes, random = codes_of("labels", labels), np.random.default_rng(seed)
     counts = np.bincount(codes)
     size = round(_SIZE_OF_EACH_CLASS[method](counts))
-    by_class = np.split(codes.argsort(kind="stable"), counts.cumsum()[:-1])
-    return random.permutation(np.concatenate([np.resize(random.permutation(rows), size) for rows in by_class]))
+    by_class = np.split(_by_code(codes), counts.cumsum()[:-1])
+    kept = [rows if len(rows) == size else np.resize(_shuffled(rows, random), size) for rows in by_class]
+    return _shuffled(np.concatenate(kept), random)
 
 
 def check_resampling(name: str, method: str) -> None:
@@ -92,12 +94,12 @@ def check_resampling(name: str, method: str) -> None:
 
 def evenly_mixed(codes: Index, random: np.random.Generator) -> Index:
     """A random order of the rows in which every stretch has the classes in their overall proportions."""
-    shuffled = random.permutation(len(codes))
-    order = shuffled[codes[shuffled].argsort(kind="stable")]
-    counts = np.bincount(codes)
-    places = np.empty(len(codes))
-    places[order] = (np.arange(len(codes)) - np.repeat(counts.cumsum() - counts, counts) + 0.5) / counts[codes[order]]
-    return shuffled[places[shuffled].argsort(kind="stable")]
+    # Classes take their turns in a random order.
+    codes = random.permutation(codes.max() + 1).astype(np.min_scalar_type(codes.max())).take(codes)
+    counts, shuffled = np.bincount(codes), _shuffled(np.arange(len(codes)), random)
+    places = (np.arange(0.5, len(codes)) - np.repeat(counts.cumsum() - counts, counts)) / counts.repeat(counts)
+    by_class: Index = shuffled.take(_by_code(codes.take(shuffled)))
+    return by_class.take(places.argsort(kind="stable"))
 
 
 def codes_of(name: str, data: Any, rows: int | None = None) -> Index:
@@ -110,4 +112,21 @@ def codes_of(name: str, data: Any, rows: int | None = None) -> Index:
     if missing.any():
         first = int(missing.argmax())
         raise InvalidInput(f"{name}: a value is missing (row {first})", name, first, int(missing.sum()))
+    if values.dtype.kind in "bi" and 0 <= values.min() <= values.max() <= len(values):
+        return np.cumsum(np.bincount(values) > 0).take(values) - 1
     return np.unique(values, return_inverse=True)[1]
+
+
+def _by_code(codes: Index) -> Index:
+    """A stable argsort, which for narrow integers is a quick radix sort."""
+    return codes.astype(np.min_scalar_type(codes.max())).argsort(kind="stable")
+
+
+def _shuffled(positions: Index, random: np.random.Generator) -> Index:
+    """Sorting by random high bits is several times as fast as NumPy's shuffle."""
+    bits = int(positions.max(initial=0)).bit_length()
+    keys = random.integers(2 ** (63 - bits), size=len(positions)) << bits
+    keys |= positions
+    keys.sort()
+    keys &= (1 << bits) - 1
+    return keys
