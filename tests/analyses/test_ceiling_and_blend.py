@@ -107,6 +107,13 @@ def test_many_rows_blend_to_the_least_absolute_error(client, kind):
     assert loss_at(result.weights["a"]) <= best.fun * (1 + 1e-6)
 
 
+def test_many_rows_blend_to_the_least_log_loss_though_a_sample_misses_the_row_that_decides(client):
+    a, b = np.full(60_000, 0.9), np.full(60_000, 0.5)
+    a[1] = 0
+    result = client.blend(eg.Binary(), labels=[1] * len(a), scores={"a": a, "b": b})
+    assert result.weights["b"] == pytest.approx(0.9 / 0.4 / len(a), rel=0.02)
+
+
 def test_a_blend_is_judged_on_rows_that_did_not_choose_it(client):
     predictions = {"a": [1] * 8 + [9, 9], "b": [2] * 8 + [0, 0]}
     result = client.blend(eg.Regression(), labels=[0] * 10, predictions=predictions)

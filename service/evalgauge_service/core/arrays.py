@@ -85,22 +85,33 @@ def dots(rows: Array, right: Array) -> Any:
 
 
 def order_by_value(values: Array) -> Array:
-    """An argsort of finite floats. NumPy's plain sort is three times as fast, so each index rides in the last bits
-    of its value, and the few values that differ only there are put right afterwards.
+    """An argsort of finite floats."""
+    return values.argsort() if len(values) < _WORTH_THREADS else order_with_ties(values)[0]
+
+
+def order_with_ties(values: Array) -> tuple[Array, Array | None]:
+    """An argsort of finite floats and, if any values are equal, where each run of equal ones starts in it.
+
+    A plain sort is far faster than an argsort, so each row's number rides in the low bits of its value.
     """
-    if len(values) < _WORTH_THREADS:
-        return values.argsort()
-    index_bits = (1 << len(values).bit_length()) - 1
-    order = np.ascontiguousarray(values, np.float64).view(np.int64) & ~index_bits
-    order |= np.arange(len(values), dtype=np.int32)
-    sort_in_place(order.view(np.float64))
-    is_close = (order[1:] ^ order[:-1]).view(np.uint64) <= index_bits
-    order &= index_bits
-    close = (np.append(is_close, False) | np.append(False, is_close)).nonzero()[0]
-    rows = order.take(close)
-    if ((own := values.take(rows))[1:] < own[:-1]).any():
-        order[close] = rows.take(own.argsort())
-    return order
+    low_bits = (1 << len(values).bit_length()) - 1
+    keys = np.add(values, 0.0, dtype=np.float64).view(np.int64)  # The sum turns -0 into 0.
+    keys &= ~low_bits
+    spare = np.arange(len(values), dtype=np.int64)
+    keys |= spare
+    sort_in_place(keys.view(np.float64))
+    # Only neighbours that agree in all the other bits can be equal, or out of place.
+    is_close = np.bitwise_xor(keys[1:], keys[:-1], out=spare[1:]).view(np.uint64) <= low_bits
+    keys &= low_bits
+    is_rare = np.count_nonzero(is_close) < len(values) // 8
+    places = (np.append(is_close, False) | np.append(False, is_close)).nonzero()[0] if is_rare else slice(None)
+    close = values.take(keys[places])
+    if (close[1:] < close[:-1]).any():
+        mended = close.argsort(kind="stable")
+        keys[places], close = keys[places].take(mended), close.take(mended)
+    is_new = np.ones(len(values), bool)
+    is_new[places] = np.append(True, close[1:] != close[:-1])[: len(close)]
+    return keys, None if is_new.all() else is_new.nonzero()[0]
 
 
 def pick(values: Array | None, index: Array | slice) -> Array | None:

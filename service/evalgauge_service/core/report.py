@@ -23,7 +23,7 @@ from .reals import Real
 from .running import Labelling, Running
 from .slices import Sliced, summarise_slices, within_limit
 from .summary import Summary, counter, without_errors
-from .tasks import Task
+from .tasks import Task, Use
 from .thresholds import Goal, ThresholdChoice, choose_threshold, threshold_in_use
 from .warnings import find_warnings
 from .weak_slices import WeakSlice, check_slice_metrics, find_weak_slices
@@ -46,6 +46,11 @@ class Options:
             raise InvalidInput(f"confidence must be from 0.5 to 0.9999, not {self.confidence:g}")
         if self.curve_points == 1 or self.curve_points > limits.CURVE_POINTS:
             raise InvalidInput(f"a curve has from 2 to {limits.CURVE_POINTS:,} points, not {self.curve_points:,}")
+
+    @property
+    def use(self) -> Use:
+        """Of a summary that is made for one report with these options."""
+        return "anything" if self.curve_points else "one report"
 
 
 @dataclass
@@ -89,7 +94,7 @@ def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> 
     rows = checked.counted()
     in_use = (int(np.count_nonzero(np.bincount(column.codes))) for column in rows.slices.values())
     _check_slice_count(checked.task, sum(min(count, limits.SLICE_VALUES) for count in in_use))
-    summary = checked.task.summarise(rows, "anything" if options.curve_points else "one report")
+    summary = checked.task.summarise(rows, options.use)
     if checked.skipped:
         summary["invalid_rows"] = Sums(checked.skipped)
     sliced = {

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, dot, run_lengths
+from ..arrays import Array, dot, order_with_ties, run_lengths
 
 # The kinds of row at a step: negative and above its score, positive, and negative with its very score.
 _ABOVE, _POSITIVE, _TIED = range(3)
@@ -23,7 +23,7 @@ class _Steps(NamedTuple):
 
 def of_areas(scores: Array, labels: Array, weights: Array | None) -> tuple[Array, Array]:
     """For each row. Both areas change only at the steps, so rows of one kind at one step have the same influence."""
-    order, runs = _in_order(scores)
+    order, runs = order_with_ties(scores)
     labels = labels.take(order)
     if not labels.any():
         return np.zeros(len(labels)), np.zeros(len(labels))
@@ -102,28 +102,3 @@ def _precision_table(steps: _Steps) -> Array:
     table[_TIED:] = table[_ABOVE]
     table *= 1 / positives
     return table
-
-
-def _in_order(scores: Array) -> tuple[Array, Array | None]:
-    """An argsort and, if any scores are equal, where each run of equal ones starts in it.
-
-    A plain sort is far faster than an argsort, so each row's number rides in the low bits of its score.
-    """
-    low_bits = (1 << len(scores).bit_length()) - 1
-    keys = np.add(scores, 0.0, dtype=np.float64).view(np.int64)  # The sum turns -0 into 0.
-    keys &= ~low_bits
-    spare = np.arange(len(scores), dtype=np.int64)
-    keys |= spare
-    keys.view(np.float64).sort()
-    # Only neighbours that agree in all the other bits can be equal, or out of place.
-    is_close = np.bitwise_xor(keys[1:], keys[:-1], out=spare[1:]).view(np.uint64) <= low_bits
-    keys &= low_bits
-    is_rare = np.count_nonzero(is_close) < len(scores) // 8
-    places = (np.append(is_close, False) | np.append(False, is_close)).nonzero()[0] if is_rare else slice(None)
-    close = scores.take(keys[places])
-    if (close[1:] < close[:-1]).any():
-        mended = close.argsort(kind="stable")
-        keys[places], close = keys[places].take(mended), close.take(mended)
-    is_new = np.ones(len(scores), bool)
-    is_new[places] = np.append(True, close[1:] != close[:-1])[: len(close)]
-    return keys, None if is_new.all() else is_new.nonzero()[0]

@@ -52,11 +52,11 @@ def blend(candidates: Mapping[str, Candidate], loss: str, options: Options) -> B
     terms = _terms(forecasts, rows.labels, loss)
     weights = np.ones(rows.count) if rows.weights is None else rows.weights / rows.weights.max()
 
+    folds = [slice(*ends) for ends in pairwise(np.linspace(0, rows.count, _FOLDS + 1).astype(int).tolist())]
+    shares, by_fold = best_shares(terms, weights, loss, folds)
     held_out = np.empty(forecasts.shape[1:])
-    for start, end in pairwise(np.linspace(0, rows.count, _FOLDS + 1).astype(int)):
-        others = weights.copy()
-        others[start:end] = 0
-        held_out[start:end] = np.einsum("k,k...->...", best_shares(terms, others, loss), forecasts[:, start:end])
+    for fold, own in zip(folds, by_fold, strict=True):
+        np.einsum("k,k...->...", own, forecasts[:, fold], out=held_out[fold])
     outputs = {
         "predictions": None,
         "scores": None,
@@ -65,7 +65,7 @@ def blend(candidates: Mapping[str, Candidate], loss: str, options: Options) -> B
     blended = candidate_of(task, replace(rows, **outputs), options)  # type: ignore[arg-type]
     comparison = compare({BLEND: blended, **candidates}, loss, [(BLEND, name) for name in candidates])
     comparison.verdict = _verdict(comparison)
-    return Blend(dict(zip(candidates, best_shares(terms, weights, loss).tolist(), strict=True)), comparison)
+    return Blend(dict(zip(candidates, shares.tolist(), strict=True)), comparison)
 
 
 def _terms(forecasts: Array, labels: Array, loss: str) -> Array:

@@ -48,7 +48,7 @@ def read_candidates(task: Task, shared: Batch, outputs: Outputs, options: Option
 
 
 def candidate_of(task: Task, rows: Rows, options: Options) -> Candidate:
-    return Candidate(task, rows, make_report(task, task.summarise(rows), options))
+    return Candidate(task, rows, make_report(task, task.summarise(rows, options.use), options))
 
 
 def read_batches(task: Task, batches: Sequence[tuple[str, Batch]]) -> list[tuple[Task, Rows]]:

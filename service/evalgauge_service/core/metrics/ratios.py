@@ -32,9 +32,8 @@ FALSE_POSITIVE_RATE = Ratio(
     "false_positive_rate", "Share of negatives that are flagged", FP, (TN,), SPECIFICITY.undefined
 )
 _RATIOS = (PRECISION, RECALL, SPECIFICITY, F1, FALSE_POSITIVE_RATE)
-# For each ratio: its hit, and its first and last kind of miss.
-_OUTCOMES = np.array([[ratio.hit, ratio.misses[0], ratio.misses[-1]] for ratio in _RATIOS]).T
-_HAS_TWO_MISSES = _RATIOS.index(F1)
+_HITS, _FIRST_MISSES, _LAST_MISSES = np.array([[ratio.hit, ratio.misses[0], ratio.misses[-1]] for ratio in _RATIOS]).T
+_IS_MISS = np.array([[outcome in ratio.misses for outcome in (TP, FP, FN, TN)] for ratio in _RATIOS], np.float64)
 
 
 def _credited(share: Estimate, credit: int) -> Estimate:
@@ -53,12 +52,13 @@ def _hits_and_misses(outcomes: Array, ratio: Ratio) -> tuple[Array, Array]:
 @remembered
 def _proportions(reading: Reading) -> Estimate:
     """Ratios x classes, in one pass, since with few classes the cost is in the number of steps."""
-    counts = reading.counts
-    hits, misses, others = np.array([counts.weights, counts.squared, counts.row_weights]).swapaxes(0, 1)[_OUTCOMES]
-    misses, second = misses.swapaxes(0, 1), others[_HAS_TWO_MISSES]
-    misses[:2, _HAS_TWO_MISSES] += second[:2]
-    np.maximum(misses[2, _HAS_TWO_MISSES], second[2], out=misses[2, _HAS_TWO_MISSES])
-    return proportion(hits.swapaxes(0, 1), misses, reading.z)
+    sums, typical = reading.counts.sums, reading.counts.row_weights
+    hits, misses = sums.take(_HITS, 1), np.einsum("ro,so...->sr...", _IS_MISS, sums)
+    next_hit, next_miss = (
+        typical.take(_HITS, 0),
+        np.maximum(typical.take(_FIRST_MISSES, 0), typical.take(_LAST_MISSES, 0)),
+    )
+    return proportion((hits[0], hits[1], next_hit), (misses[0], misses[1], next_miss), reading.z)
 
 
 @remembered
