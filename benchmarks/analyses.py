@@ -1,39 +1,181 @@
-"""Comparing two models on every binary metric, against one call of scikit-learn's roc_auc_score on one model."""
+"""Comparing, blending, diagnosing and tuning, each beside the least that another library needs for the answer.
 
+The peers test nothing for significance, and compute one metric where evalgauge computes them all.
+"""
+
+import argparse
+import sys
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
+import polars as pl
+import polars_ds as pds
+from scipy import optimize
+from sklearn import model_selection, utils
+from sklearn.naive_bayes import GaussianNB
 
 import evalgauge as eg
+from evalgauge import tuning
 from evalgauge.testing import throwaway_server
 
-from .harness import milliseconds, print_table, race
+from .harness import milliseconds, print_table, race, ratio
 
-ROWS = 1_000_000
+SIZES = [100, 10_000, 1_000_000, 10_000_000]
+FOLDS = 5
+
+rng = np.random.default_rng()
 
 
-def two_models(share: float, decimals: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    random = np.random.default_rng(0)
-    labels = (random.random(ROWS) < share).astype(np.int64)
-    logits = {name: 2 * labels - 1 + random.normal(size=ROWS) for name in "ab"}
+class Job(NamedTuple):
+    """Both give a number, and the two must agree."""
+
+    ours: Callable[[eg.Client], float]
+    peer: Callable[[], float]
+    tolerance: float = 1e-9
+    uses_client: bool = True
+
+
+def auc(labels, scores):
+    return pl.DataFrame({"y": labels, "s": scores}).select(pds.query_roc_auc("y", "s")).item()
+
+
+def models(rows, names, share=0.1, decimals=17):
+    labels = (rng.random(rows) < share).astype(np.int64)
+    labels[:10], labels[10:20] = 0, 1
+    logits = {name: (2 + place / 4) * labels - 1 + rng.normal(size=rows) for place, name in enumerate(names)}
     return labels, {name: (1 / (1 + np.exp(-own))).round(decimals) for name, own in logits.items()}
 
 
-def main() -> None:
-    cases = {"10% positives": (0.1, 17), "balanced": (0.5, 17), "10% positives, scores to 3 decimals": (0.1, 3)}
-    rows = []
+def compare(rows, **shape):
+    labels, scores = models(rows, "ab", **shape)
+    return Job(
+        lambda client: client.compare(eg.Binary(), labels=labels, scores=scores).reports["b"]["roc_auc"].value,
+        lambda: [auc(labels, own) for own in scores.values()][-1],
+    )
+
+
+def ceiling(rows):
+    labels, scores = models(rows, "abc")
+    return Job(
+        lambda client: (
+            client.ceiling(eg.Binary(), labels=labels, scores=scores, metric="roc_auc").stages["c"].gain.value
+        ),
+        lambda: np.diff([auc(labels, own) for own in scores.values()])[1],
+    )
+
+
+def blend(rows, is_binary):
+    if is_binary:
+        task, (labels, forecasts) = eg.Binary(), models(rows, "abc")
+    else:
+        task, labels = eg.Regression(), rng.gamma(3, 10, rows)
+        forecasts = {name: labels + rng.normal(0, spread, rows) for name, spread in zip("abc", (3, 4, 5), strict=True)}
+
+    def best(kept):
+        table, truth = np.column_stack([own[kept] for own in forecasts.values()]), labels[kept]
+        if not is_binary:
+            shares = optimize.nnls(np.vstack([table - truth[:, None], np.ones(3)]), np.append(0.0 * truth, 1))[0]
+            return shares / shares.sum()
+        likelihoods = np.abs(table - (1 - truth[:, None]))
+
+        def loss(shares):
+            blended = likelihoods @ shares
+            return -np.log(blended).mean(), -(1 / blended) @ likelihoods / len(blended)
+
+        whole = optimize.LinearConstraint(np.ones(3), 1, 1)
+        return optimize.minimize(loss, [1 / 3] * 3, jac=True, bounds=[(0, 1)] * 3, constraints=whole, tol=1e-9).x
+
+    def peer():
+        for kept, _ in model_selection.KFold(FOLDS).split(labels):
+            best(kept)
+        return best(slice(None))[-1]
+
+    columns = {"labels": labels, "scores" if is_binary else "predictions": forecasts}
+    return Job(lambda client: client.blend(task, **columns).weights["c"], peer, 1e-2)
+
+
+def diagnose(rows):
+    sets = [{"labels": labels, "scores": scores["a"]} for labels, scores in (models(rows // 2, "a") for _ in range(2))]
+    question = {"training": sets[0], "validation": sets[1], "metric": "roc_auc"}
+    return Job(
+        lambda client: client.diagnose(eg.Binary(), **question).variance_error.value,
+        lambda: np.subtract(*[auc(own["labels"], own["scores"]) for own in sets]),
+    )
+
+
+def grid_search(rows):
+    """The model is a very cheap one, so that the search itself shows."""
+    if rows > 1_000_000:
+        return None
+    labels, scores = models(rows, "abc", share=0.3)
+    features, grid = np.column_stack(list(scores.values())), {"var_smoothing": [1e-9, 1e-3, 1]}
+    search = partial(tuning.grid_search, GaussianNB(), grid, features, labels, task=eg.Binary(), metric="roc_auc")
+    return Job(
+        lambda client: search(client=client).best.score,
+        lambda: model_selection.GridSearchCV(GaussianNB(), grid, scoring="roc_auc").fit(features, labels).best_score_,
+        0.05,
+    )
+
+
+def split(rows):
+    labels, positions = models(rows, "")[0], np.arange(rows)
+    return Job(
+        lambda _: labels[tuning.split(rows, shares=(0.8, 0, 0.2), stratify=labels)[0]].mean(),
+        lambda: labels[model_selection.train_test_split(positions, test_size=0.2, stratify=labels)[0]].mean(),
+        0.02,
+        uses_client=False,
+    )
+
+
+def resample(rows):
+    labels = models(rows, "")[0]
+
+    def peer():
+        common = np.flatnonzero(labels == 0)
+        return len(utils.shuffle(np.append(common, utils.resample(np.flatnonzero(labels), n_samples=len(common)))))
+
+    return Job(lambda _: len(tuning.resample(labels, "over")), peer, uses_client=False)
+
+
+CASES = {
+    "`compare`, 10% positives": ("polars-ds's AUC of each model", compare),
+    "`compare`, balanced": ("the same", partial(compare, share=0.5)),
+    "`compare`, scores to 3 decimals": ("the same", partial(compare, decimals=3)),
+    "`ceiling`, 3 candidates": ("the same", ceiling),
+    "`diagnose`": ("polars-ds's AUC of each set", diagnose),
+    "`blend`, 3 forecasts": ("`nnls`, in 5 folds and whole", partial(blend, is_binary=False)),
+    "`blend`, 3 probabilities": ("`minimize`, likewise", partial(blend, is_binary=True)),
+    "`grid_search`": ("`GridSearchCV`", grid_search),
+    "`split`, stratified": ("`train_test_split`", split),
+    "`resample`": ("`resample` and `shuffle`", resample),
+}
+
+
+def cell(name: str, job: Job | None, clients: list[eg.Client]) -> str:
+    if job is None:
+        return ""
+    ours = {repr(client): partial(job.ours, client) for client in (clients if job.uses_client else clients[:1])}
+    theirs, *timed = race({"peer": job.peer} | ours).values()
+    print(name, [milliseconds(each.seconds) for each in (theirs, *timed)], file=sys.stderr)
+    assert all(abs(each.result - theirs.result) <= job.tolerance for each in timed), (name, theirs, timed)
+    first, *rest = (ratio(theirs.seconds / each.seconds) for each in timed)
+    return first + "".join(f" ({each})" for each in rest)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--sizes", nargs="*", type=int, default=SIZES)
+    sizes = parser.parse_args(arguments or []).sizes
     with throwaway_server() as server, eg.Client(server.address) as remote, eg.Client.local() as local:
-        for name, case in cases.items():
-            labels, scores = two_models(*case)
-            calls = [partial(client.compare, eg.Binary(), labels=labels, scores=scores) for client in (local, remote)]
-            peer = partial(roc_auc_score, labels, scores["a"])
-            theirs, *ours = race({"peer": peer, "local": calls[0], "gRPC": calls[1]}, budget=2).values()
-            assert all(abs(each.result.reports["a"]["roc_auc"].value - theirs.result) < 1e-9 for each in ours)
-            times = [f"{milliseconds(each.seconds)} ({theirs.seconds / each.seconds:.1f}x)" for each in ours]
-            rows.append([name, milliseconds(theirs.seconds), *times])
-    print_table([f"{ROWS:,} rows, ms", "one roc_auc_score", "compare, local", "compare, gRPC"], rows)
+        table = [
+            [name, beside, *(cell(name, make(rows), [local, remote]) for rows in sizes)]
+            for name, (beside, make) in CASES.items()
+        ]
+    print("The peer's time over evalgauge's in process, and in brackets through gRPC\n")
+    print_table(["rows", "beside", *(f"{rows:,}" for rows in sizes)], table)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -18,7 +18,7 @@ from evalgauge.v1 import service_pb2, service_pb2_grpc
 from tests.servers import Server
 
 from .cases import CASES, Job
-from .harness import milliseconds, peak_allocation, print_table, race
+from .harness import milliseconds, peak_allocation, print_table, race, ratio
 
 SIZES = [100, 10_000, 1_000_000, 10_000_000]
 INTERFACES = {"local": "In process", "grpc": "Through gRPC", "stubs": "Through the bare stubs, with repeated fields"}
@@ -83,15 +83,12 @@ def run_case(name: str, sizes: list[int], interfaces: dict, results: dict) -> No
 
 
 def print_results(names: list[str], sizes: list[int], interfaces: list[str], results: dict) -> None:
-    def ratio(interface: str, key: tuple[str, int]) -> str:
-        if key not in results[interface]:
-            return ""
-        times = results["peer"][key] / results[interface][key]
-        return f"{times:.{1 if times >= 1 else 2}f}"
+    def lead(interface: str, key: tuple[str, int]) -> str:
+        return ratio(results["peer"][key] / results[interface][key]) if key in results[interface] else ""
 
     for interface in interfaces:
         print(f"{INTERFACES[interface]}: the fastest peer's time over evalgauge's\n")
-        rows = [[name, *(ratio(interface, (name, size)) for size in sizes)] for name in names]
+        rows = [[name, *(lead(interface, (name, size)) for size in sizes)] for name in names]
         print_table(["rows", *(f"{size:,}" for size in sizes)], [row for row in rows if any(row[1:])])
     size = min(max(sizes), 1_000_000)
     print(f"At {size:,} rows\n")

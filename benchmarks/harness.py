@@ -60,6 +60,10 @@ def milliseconds(seconds: float) -> str:
     return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
 
 
+def ratio(times: float) -> str:
+    return f"{times:.{1 if times >= 1 else 2}f}"
+
+
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     print_heading(headings)
     for row in rows:
