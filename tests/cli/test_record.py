@@ -219,3 +219,12 @@ def test_no_ranking_group_is_cut(served, server, client, model, order):
         served.json(f"record {model} - {COLUMNS} --group q", input=frame.write_csv())
         report = served.json(f"query {model}")
         assert (report["rows"], report["metrics"]["ndcg"]["value"]) == (700, pytest.approx(exact["ndcg"].value))
+
+
+def test_what_recognises_a_file_counts_for_nothing(served, server, model):
+    with server.client() as client:
+        client.register(model, eg.Binary(), default_label=0, default_after="1h")
+        rows = table(9).with_columns(t=pl.date(2024, 3, 5), w=2, zone=pl.lit("n")).write_csv()
+        served.json(f"record {model} - {COLUMNS} --time t --weight w --slice zone", input=rows)
+        report = client.query(model)
+        assert (report.rows, report.weight, report.labelling.predictions, report.start.year) == (9, 18, 9, 2024)
