@@ -68,7 +68,9 @@ def test_a_bad_argument_is_named(client, arguments):
 def test_a_query_carries_its_selection_and_options(client, fake):
     costs = eg.Costs(false_positive=1, false_negative=9)
     client.query("m", version=3, window="1h30m", by="country", curves=True, choose_threshold=costs)
-    client.query("m", start=datetime(1970, 1, 2), end=172_800_000.5, slice={"vip": True}, choose_threshold=eg.MinRecall(0))
+    client.query(
+        "m", start=datetime(1970, 1, 2), end=172_800_000.5, slice={"vip": True}, choose_threshold=eg.MinRecall(0)
+    )
     assert fake.requests == [
         service_pb2.QueryRequest(
             selection={"model": "m", "version": "3", "window": timedelta(minutes=90)},

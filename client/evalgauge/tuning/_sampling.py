@@ -98,8 +98,8 @@ def evenly_mixed(codes: Index, random: np.random.Generator) -> Index:
     codes = random.permutation(codes.max() + 1).astype(np.min_scalar_type(codes.max())).take(codes)
     counts, shuffled = np.bincount(codes), _shuffled(np.arange(len(codes)), random)
     places = (np.arange(0.5, len(codes)) - np.repeat(counts.cumsum() - counts, counts)) / counts.repeat(counts)
-    by_class: Index = shuffled.take(_by_code(codes.take(shuffled)))
-    return by_class.take(places.argsort(kind="stable"))
+    by_class = shuffled.take(_by_code(codes.take(shuffled)))
+    return np.asarray(by_class.take(places.argsort(kind="stable")))
 
 
 def codes_of(name: str, data: Any, rows: int | None = None) -> Index:

@@ -13,8 +13,8 @@ import numpy as np
 
 from .errors import InvalidInput, listing, quote
 from .estimates import Estimate
-from .metrics import CLASS_METRICS, measure, measure_classes
-from .metrics.registry import metrics_of
+from .metrics import measure, measure_classes
+from .metrics.registry import Metric, class_metrics_of, metric_named, metrics_of, names_at
 from .readings.reading import Reading
 from .report import Report
 from .summary import Summary
@@ -25,14 +25,6 @@ _STANDARD_ERRORS = 5
 _CONFIDENCE = 2 * NormalDist().cdf(_STANDARD_ERRORS) - 1
 # With fewer rows, their own variance is no guide that far into the tail.
 _ENOUGH_ROWS = 100
-WITHOUT_INTERVAL = ("max_error",)
-_RANGES = {
-    "mcc": (-1, 1),
-    "kappa": (-1, 1),
-    "log_loss": (0, math.inf),
-    "r2": (-math.inf, 1),
-    "bias": (-math.inf, math.inf),
-}
 
 
 class Objective(NamedTuple):
@@ -54,16 +46,16 @@ def check_objectives(objectives: Sequence[Objective], tasks: Sequence[Task]) -> 
     kind = tasks[0].kind
     for index, objective in enumerate(objectives):
         what = f"the objective {quote(str(objective))}"
-        names = _class_metrics(kind) if objective.class_name else _metrics(tasks)
+        names = list(class_metrics_of(kind)) if objective.class_name else _metrics(tasks)
         if objective.metric not in names:
             owner = f"a class of this {kind} task" if objective.class_name else f"this {kind} task"
             raise InvalidInput(f"{what} names no metric of {owner}; it has {', '.join(names) or 'none'}")
-        if objective.metric in WITHOUT_INTERVAL:
+        if not _declared(objective, kind).has_interval:
             raise InvalidInput(f"{what} cannot be judged, since {objective.metric} has no interval")
         classes = list(dict.fromkeys(name for task in tasks for name in task.class_names))
         if objective.class_name and objective.class_name not in classes:
             raise InvalidInput(f"{what} names no class of the model; it has {listing(classes)}")
-        least, most = _range(kind, objective.metric)
+        least, most = _declared(objective, kind).span
         if not least < objective.target < most:
             raise InvalidInput(f"{what} needs a target above {least:g} and below {most:g}")
         if any(earlier._replace(target=objective.target) == objective for earlier in objectives[:index]):
@@ -88,7 +80,7 @@ def is_breached(objective: Objective, task: Task, summary: Summary) -> bool:
     if not objective.shortfall(kindest) > estimate.error_bound:
         return False
     rows = _rows_behind(objective, reading)
-    least, most = _range(task.kind, objective.metric)
+    least, most = _declared(objective, task.kind).span
     if math.isinf(most - least):
         return rows >= _ENOUGH_ROWS
 
@@ -115,8 +107,7 @@ def _rows_behind(objective: Objective, reading: Reading) -> float:
         )
     if objective.metric == "mape":
         return float(reading.summary["mape"].effective_rows)
-    declared = metrics_of(reading.task.kind).get(objective.metric)
-    if not (reading.classes and declared and declared.sketched):
+    if not (reading.classes and _declared(objective, reading.task.kind).sketched):
         return float(reading.effective_rows)
     support = reading.counts.effective_support
     if objective.class_name:
@@ -125,23 +116,13 @@ def _rows_behind(objective: Objective, reading: Reading) -> float:
     return float(support.min() if reading.task.kind == "binary" else len(support) ** 2 / (1 / support).sum())
 
 
-def _range(kind: str, metric: str) -> tuple[float, float]:
-    if (kind, metric) == ("multiclass", "brier"):
-        return 0, 2.02
-    return _RANGES.get(metric, (0, math.inf if kind == "regression" else 1))
+def _declared(objective: Objective, kind: str) -> Metric:
+    return class_metrics_of(kind)[objective.metric] if objective.class_name else metric_named(kind, objective.metric)
 
 
 def _metrics(tasks: Sequence[Task]) -> list[str]:
-    cutoffs = sorted({k for task in tasks for k in task.cutoffs})
-    return [
-        name
-        for declared in metrics_of(tasks[0].kind)
-        for name in ([f"{declared[:-1]}{k}" for k in cutoffs] if declared.endswith("@k") else [declared])
-    ]
-
-
-def _class_metrics(kind: str) -> list[str]:
-    return [declared.name for declared in CLASS_METRICS if kind in declared.tasks]
+    cutoffs = [k for task in tasks for k in task.cutoffs]
+    return [name for declared in metrics_of(tasks[0].kind) for name in names_at(declared, cutoffs)]
 
 
 def _of_class(objective: Objective, by_metric: dict[str, Estimate], classes: list[str]) -> Estimate:

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .arrays import Array, blocks, dot, pick, rows_by_code
+from .arrays import Array, dot, pick, rows_by_code
 from .inputs.rows import Rows
 from .parts.confusion import Confusion
 from .parts.sketch import Sketch
@@ -22,8 +22,8 @@ from .parts.sums import Sums
 from .readings.counts import FN, FP, TN, TP
 from .summary import ASIDE, Summary
 from .tasks import Binary, Multiclass, Multilabel, Ranking, Task
-from .tasks.multiclass import log_softmax
-from .tasks.scoring import SMALLEST_PROBABILITY, cut_at
+from .tasks.decisions import decisions, scores_by_class
+from .tasks.scoring import SMALLEST_PROBABILITY
 
 
 @np.errstate(all="ignore")
@@ -98,7 +98,7 @@ def _sides_together(by_class: Summary) -> dict[str, Sketch]:
 
 
 def _binary(task: Binary, rows: Rows) -> Summary:
-    decided = _decided(task, rows)
+    decided = decisions(task, rows)
     summary: Summary = {"predicted": Confusion.of(task.class_names, decided, decided, rows.weights)}
     if rows.scores is not None:
         summary["scores"] = {task.class_names[1]: _sketch(rows.scores, rows.weights)}
@@ -111,8 +111,8 @@ def _multilabel(task: Multilabel, rows: Rows) -> Summary:
     def sums(flags: Array) -> Sums:
         return Sums(np.array([[dot(power, ~flags), dot(power, flags)] for power in (weights, weights * weights)]))
 
-    summary: Summary = {"flagged": dict(zip(task.classes, map(sums, _decided(task, rows).T), strict=True))}
-    return summary if rows.scores is None else summary | _by_class(task, rows.scores.T, rows.weights)
+    summary: Summary = {"flagged": dict(zip(task.classes, map(sums, decisions(task, rows).T), strict=True))}
+    return summary if rows.scores is None else summary | _by_class(task, rows.scores, rows.weights)
 
 
 def _multiclass(task: Multiclass, rows: Rows) -> Summary:
@@ -121,42 +121,22 @@ def _multiclass(task: Multiclass, rows: Rows) -> Summary:
     if confidences is not None:
         by_choice = _sketches_by(best, confidences, rows.weights)
         summary[ASIDE] = {"chosen": {task.classes[code]: sketch for code, sketch in by_choice}}
-    return summary if rows.scores is None else summary | _by_class(task, _as_ranked(task, rows.scores), rows.weights)
+    return summary if rows.scores is None else summary | _by_class(task, rows.scores, rows.weights)
 
 
 def _by_class(task: Task, scores: Array, weights: Array | None) -> Summary:
-    return {"scores": {name: _sketch(own, weights) for name, own in zip(task.class_names, scores, strict=True)}}
-
-
-def _decided(task: Binary | Multilabel, rows: Rows) -> Array:
-    if rows.predictions is not None:
-        return rows.predictions
-    assert rows.scores is not None
-    decided: Array = rows.scores.astype(np.float64, copy=False) >= cut_at(task.threshold, task.score_type)
-    return decided
+    by_class = zip(task.class_names, scores_by_class(task, scores), strict=True)
+    return {"scores": {name: _sketch(own, weights) for name, own in by_class}}
 
 
 def _choices(task: Multiclass, rows: Rows) -> tuple[Array, Array | None]:
     """Each row's predicted class, and its score if there is one."""
-    if rows.scores is None:
-        assert rows.predictions is not None
-        confidences = rows.confidences
-        if confidences is not None and task.score_type == "logit":
-            confidences = np.log(np.maximum(confidences, SMALLEST_PROBABILITY))
-        return rows.predictions[:, 0].astype(np.intp), confidences
-    best = rows.scores.argmax(1) if rows.predictions is None else rows.predictions[:, 0].astype(np.intp)
-    return best, _as_ranked(task, rows.scores)[best, np.arange(rows.count)]
-
-
-def _as_ranked(task: Multiclass, scores: Array) -> Array:
-    """With a row per class, in the units of the task's own sketches."""
-    if task.score_type != "logit":
-        return scores.T
-    ranked = np.empty(scores.shape[::-1])
-    for block in blocks(len(scores), len(ranked)):
-        view = np.array(scores[block].T, np.float64, order="C")
-        ranked[:, block] = log_softmax(view, view.max(0), scores[block].argmax(1))
-    return ranked
+    best = decisions(task, rows)
+    if rows.scores is not None:
+        return best, scores_by_class(task, rows.scores)[best, np.arange(rows.count)]
+    if rows.confidences is not None and task.score_type == "logit":
+        return best, np.log(np.maximum(rows.confidences, SMALLEST_PROBABILITY))
+    return best, rows.confidences
 
 
 def _values(task: Task, rows: Rows) -> Sketch:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from . import limits
 from .errors import InvalidInput, quote
 from .metrics import measure, metrics_of
-from .metrics.registry import Better, declared_name
+from .metrics.registry import Better, declared_name, metric_named
 from .readings.reading import Reading, Readings, two_sided_z
 from .summary import SLICE_POINTS, Summary, counter, fold, merge, without_sketches
 from .tasks import Task
@@ -79,7 +79,7 @@ def find_weak_slices(
 def _tests(overall: Reading, readings: Readings, names: Sequence[str]) -> list[list[_Test | None]]:
     """By slice and metric. For a slice that is small and far from weak, the whole column stands in for the rest."""
     task, confidence, z = readings.task, readings.confidence, two_sided_z(readings.confidence)
-    declared = [metrics_of(task.kind)[declared_name(name)[0]] for name in names]
+    declared = [metric_named(task.kind, name) for name in names]
     sketched = any(metric.sketched for metric in declared)
     summaries = list(readings.summaries if sketched else map(without_sketches, readings.summaries))
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from ..core.drift import DRIFT_MEASURES
 from ..core.estimation import ESTIMATED_METRICS
 from ..core.metrics import CLASS_METRICS, METRICS, Metric
-from ..core.objectives import WITHOUT_INTERVAL
 
 VERSION = ("model", "version", "window")
 MODEL = ("model", "window")
 CLASS = (*VERSION, "class")
 SLICE = (*MODEL, "column", "value")
+_WITHOUT_INTERVAL = {metric.name for metric in METRICS if not metric.has_interval}
 
 
 class Family(NamedTuple):
@@ -41,7 +41,7 @@ def _of_metrics(prefix: str, labels: tuple[str, ...], meanings: dict[str, str], 
     for metric, meaning in meanings.items():
         name, own_labels = prefix + family_name(metric), (*labels, "k") if metric.endswith("@k") else labels
         yield Family(name, own_labels, f"{meaning} {scope}".strip())
-        if labels != CLASS and metric not in WITHOUT_INTERVAL:
+        if labels != CLASS and metric not in _WITHOUT_INTERVAL:
             yield Family(f"{name}_low", own_labels, f"Lower end of the 95% interval of evalgauge_{name}.")
             yield Family(f"{name}_high", own_labels, f"Upper end of the 95% interval of evalgauge_{name}.")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from ..arrays import in_parallel
 from ..errors import InvalidInput, listing, quote
 from ..estimates import Estimate
-from ..metrics.registry import declared_name, metrics_of
+from ..metrics.registry import metric_named
 from ..report import Report
 from .candidates import Candidate
 from .pairing import paired_noise, row_by_row
@@ -98,7 +98,7 @@ def choose_metric(reports: Sequence[Report], metric: str) -> str:
 
 def direction(kind: str, metric: str) -> int:
     """1 if higher is better, -1 if lower is, and otherwise 0."""
-    return {"higher": 1, "lower": -1}.get(metrics_of(kind)[declared_name(metric)[0]].better, 0)
+    return {"higher": 1, "lower": -1}.get(metric_named(kind, metric).better, 0)
 
 
 def p_text(p_value: float) -> str:

@@ -8,9 +8,9 @@ from ..arrays import Array, dot
 from ..metrics.ratios import F1, PRECISION, RECALL, Ratio
 from ..readings.counts import FN, FP, TP
 from ..report import Report
+from ..tasks.decisions import scores_by_class
 from .area_influence import of_areas
 from .candidates import Candidate
-from .row_terms import class_scores
 
 _AREAS = ("roc_auc", "average_precision")
 
@@ -25,10 +25,10 @@ def of_rows(candidate: Candidate) -> dict[str, Array]:
         return dict(zip(_AREAS, of_areas(rows.scores, rows.labels, rows.weights), strict=True))
     influences = {name + kind: np.zeros(rows.count) for name in _AREAS for kind in ("", "_weighted")}
     assert report.counts is not None
-    support, scores = report.counts.support, class_scores(task, rows.scores)
+    support, scores = report.counts.support, np.ascontiguousarray(scores_by_class(task, rows.scores))
     for index in support.nonzero()[0].tolist():
         is_class = rows.labels[:, index] if task.kind == "multilabel" else rows.labels == index
-        for name, own in zip(_AREAS, of_areas(scores[:, index], is_class, rows.weights), strict=True):
+        for name, own in zip(_AREAS, of_areas(scores[index], is_class, rows.weights), strict=True):
             values = report.class_metrics[name].value
             defined = ~np.isnan(values)
             if np.ndim(values) and defined[index]:

@@ -10,9 +10,10 @@ import numpy as np
 from ..arrays import Array, in_parallel
 from ..reals import Real
 from ..tasks import Binary, Multiclass, Multilabel
+from ..tasks.decisions import decisions
 from . import influence
 from .candidates import Candidate
-from .row_terms import Terms, decisions, mean_terms
+from .row_terms import Terms, mean_terms
 from .significance import Noise, noise_of_hits, noise_of_influence, noise_of_mean
 from .tails import student_p
 

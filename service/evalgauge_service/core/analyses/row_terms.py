@@ -7,9 +7,10 @@ import numpy as np
 from ..arrays import Array, order_by_code, pick, run_starts
 from ..inputs.rows import Rows
 from ..metrics.ranking import PER_GROUP
+from ..metrics.registry import declared_name, names_at
 from ..ranked_groups import RankedGroups
-from ..tasks import Binary, Multiclass, Multilabel, Ranking, Task, scoring
-from ..tasks.multiclass import log_softmax
+from ..tasks import Binary, Multiclass, Multilabel, Ranking, scoring
+from ..tasks.decisions import decisions, scores_by_class
 from .candidates import Candidate
 
 
@@ -37,23 +38,6 @@ def mean_terms(candidate: Candidate) -> dict[str, Terms]:
     return {name: Terms(own, rows.weights) for name, own in values.items()}
 
 
-def decisions(task: Binary | Multiclass | Multilabel, rows: Rows) -> Array:
-    if rows.predictions is not None:
-        return rows.predictions[:, 0] if isinstance(task, Multiclass) else rows.predictions
-    assert rows.scores is not None
-    if isinstance(task, Multiclass):
-        return np.asarray(rows.scores.argmax(1))
-    return np.asarray(rows.scores.astype(np.float64, copy=False) >= scoring.cut_at(task.threshold, task.score_type))
-
-
-def class_scores(task: Task, scores: Array) -> Array:
-    """A copy, in the units in which each class's rows are ranked: multiclass logits become log probabilities."""
-    by_class = np.array(scores.T, np.float64, order="C")
-    if isinstance(task, Multiclass) and task.score_type == "logit":
-        by_class = log_softmax(by_class, by_class.max(0), by_class.argmax(0))
-    return by_class.T
-
-
 def _binary_losses(task: Binary, rows: Rows) -> dict[str, Array]:
     if rows.scores is None or task.score_type == "raw":
         return {}
@@ -69,7 +53,7 @@ def _binary_losses(task: Binary, rows: Rows) -> dict[str, Array]:
 def _multiclass_losses(task: Multiclass, rows: Rows) -> dict[str, Array]:
     if rows.scores is None or task.score_type == "raw":
         return {}
-    return task.losses(class_scores(task, rows.scores).T, rows.labels)
+    return task.losses(np.array(scores_by_class(task, rows.scores), np.float64, order="C"), rows.labels)
 
 
 def _top_k(task: Multiclass, rows: Rows) -> dict[str, Array]:
@@ -102,8 +86,7 @@ def _of_groups(task: Ranking, rows: Rows) -> dict[str, Terms]:
     ranked, weights = RankedGroups(rows.labels, rows.scores, starts), pick(rows.weights, starts)
     terms = {"no_relevant_rate": Terms(1.0 - ranked.has_relevant, weights)}
     judged = ranked.has_relevant.nonzero()[0]
-    for name, per_group in PER_GROUP.items() if len(judged) else ():
-        for cutoff in [(k,) for k in task.k] if name.endswith("@k") else [()]:
-            own = f"{name[:-1]}{cutoff[0]}" if cutoff else name
-            terms[own] = Terms(per_group(ranked, *cutoff), pick(weights, judged))
+    for declared, per_group in PER_GROUP.items() if len(judged) else ():
+        for name in names_at(declared, task.k):
+            terms[name] = Terms(per_group(ranked, *declared_name(name)[1]), pick(weights, judged))
     return terms

@@ -18,16 +18,16 @@ def student_p(statistic: float, freedom: float) -> float:
 @lru_cache(maxsize=256)
 def student_reach(alpha: float, freedom: float) -> float:
     """The statistic whose two-sided p-value is `alpha`."""
-    low = NormalDist().inv_cdf(1 - alpha / 2)
+    reach = NormalDist().inv_cdf(1 - alpha / 2)
     if freedom > _AS_NORMAL:
-        return low
-    high = 2 * low
-    while student_p(high, freedom) > alpha:
-        low, high = high, 2 * high
-    for _ in range(32):
-        middle = (low + high) / 2
-        low, high = (middle, high) if student_p(middle, freedom) > alpha else (low, middle)
-    return high
+        return reach
+    log_height = math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2) - math.log(freedom * math.pi) / 2
+    # The tail is convex and the normal's reach is too short, so Newton's steps only rise.
+    while True:
+        density = math.exp(log_height - (freedom + 1) / 2 * math.log1p(reach * reach / freedom))
+        reach += (step := (student_p(reach, freedom) - alpha) / (2 * density))
+        if step < 1e-6 * reach:
+            return reach
 
 
 def sign_test_p(wins: float, losses: float) -> float:

@@ -90,7 +90,7 @@ def _correlation(reading: Reading, scale: Real, by_label: Array, by_prediction: 
     return share.scaled(2, -1)
 
 
-@metric("mcc", ONE_CLASS_PER_ROW, "Matthews correlation of labels and predictions, from -1 to 1.")
+@metric("mcc", ONE_CLASS_PER_ROW, "Matthews correlation of labels and predictions, from -1 to 1.", span=(-1, 1))
 def mcc(reading: Reading) -> Estimate:
     labelled, not_labelled, predicted, not_predicted, *_ = _chance(reading)
     of_labels, of_predictions = inner(labelled, not_labelled), inner(predicted, not_predicted)
@@ -100,7 +100,7 @@ def mcc(reading: Reading) -> Estimate:
     return _correlation(reading, scale, not_labelled / of_labels, not_predicted / of_predictions).unless(reason)
 
 
-@metric("kappa", ONE_CLASS_PER_ROW, "Cohen's kappa: agreement beyond chance, at most 1.")
+@metric("kappa", ONE_CLASS_PER_ROW, "Cohen's kappa: agreement beyond chance, at most 1.", span=(-1, 1))
 def kappa(reading: Reading) -> Estimate:
     labelled, not_labelled, _, not_predicted, *_ = _chance(reading)
     room = inner(labelled, not_predicted)

@@ -7,22 +7,28 @@ from ..estimates import Estimate, on_log_scale, whichever, wilson
 from ..readings.counts import TP
 from ..readings.reading import Reading, two_sided_z
 from ..reals import Real, at_least, at_most, inner
-from .registry import ONE_CLASS_PER_ROW, metric
+from .registry import BINARY, MULTICLASS, NOT_NEGATIVE, ONE_CLASS_PER_ROW, metric
 
 _NO_PROBABILITIES = "it needs probabilities or logits"
+_WORST_BRIER = 2.02  # a row may sum to a little over 1
 _GRID = np.arange(32.0)
 
 
-@metric("log_loss", ONE_CLASS_PER_ROW, "Mean negative log of the probability given to the label.", "lower")
+@metric(
+    "log_loss", ONE_CLASS_PER_ROW, "Mean negative log of the probability given to the label.", "lower", NOT_NEGATIVE
+)
 def log_loss(reading: Reading) -> Estimate:
     moments = reading.part("log_loss", _NO_PROBABILITIES)
     return on_log_scale(moments.mean, moments.variance_of_mean(), reading.z)
 
 
-@metric("brier", ONE_CLASS_PER_ROW, "Mean squared error of the probabilities; summed over classes if many.", "lower")
+@metric(
+    "brier", MULTICLASS, "Mean squared error of the probabilities, summed over classes.", "lower", (0, _WORST_BRIER)
+)
+@metric("brier", BINARY, "Mean squared error of the probabilities.", "lower")
 def brier(reading: Reading) -> Estimate:
     moments = reading.part("brier", _NO_PROBABILITIES)
-    worst = 1 if reading.task.kind == "binary" else 2.02
+    worst = 1 if reading.task.kind == "binary" else _WORST_BRIER
     share = wilson(moments.mean / worst, moments.variance_of_mean() / worst**2, moments.effective_rows, reading.z)
     return share.scaled(worst, 0)
 

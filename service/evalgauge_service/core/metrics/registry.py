@@ -1,7 +1,7 @@
 """Declaring a metric. Its place in reports, its gauge and its line in the reference follow from that."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, TypeAlias
@@ -19,6 +19,7 @@ ONE_CLASS_PER_ROW = BINARY + MULTICLASS
 MANY_CLASSES = MULTICLASS + MULTILABEL
 CLASSIFICATION = BINARY + MANY_CLASSES
 REGRESSION, RANKING = ("regression",), ("ranking",)
+NOT_NEGATIVE = (0, math.inf)
 BEYOND_RANGE = "it is beyond the range of a 64-bit float"
 
 
@@ -29,6 +30,8 @@ class Metric:
     meaning: str
     better: Better
     compute: Compute
+    span: tuple[float, float]  # the least and the most that it can be
+    has_interval: bool
     sketched: bool  # read from a sketch, and so with an error bound on recorded rows
 
 
@@ -42,11 +45,15 @@ def metric(
     tasks: tuple[str, ...],
     meaning: str,
     better: Better = "higher",
+    span: tuple[float, float] = (0, 1),
+    has_interval: bool = True,
     per_class: bool = False,
     sketched: bool = False,
 ) -> Callable[[Compute], Compute]:
     def declare(compute: Compute) -> Compute:
-        (CLASS_METRICS if per_class else METRICS).append(Metric(name, tasks, meaning, better, compute, sketched))
+        (CLASS_METRICS if per_class else METRICS).append(
+            Metric(name, tasks, meaning, better, compute, span, has_interval, sketched)
+        )
         return compute
 
     return declare
@@ -57,14 +64,25 @@ def metrics_of(kind: str) -> dict[str, Metric]:
     return {declared.name: declared for declared in METRICS if kind in declared.tasks}
 
 
+@cache
+def class_metrics_of(kind: str) -> dict[str, Metric]:
+    return {declared.name: declared for declared in CLASS_METRICS if kind in declared.tasks}
+
+
+def metric_named(kind: str, name: str) -> Metric:
+    """For a name as reports have it."""
+    return metrics_of(kind)[declared_name(name)[0]]
+
+
 def names_of(reading: Reading) -> Iterator[str]:
-    """The names in this reading's report."""
+    """The names in this reading's report: with the task's cut-offs, and any others that the rows were scored with."""
     for name in metrics_of(reading.task.kind):
-        if name.endswith("@k"):
-            stored = map(int, reading.summary.get(name[:-2], ()))
-            yield from (f"{name[:-1]}{k}" for k in sorted({*reading.task.cutoffs, *stored}))
-        else:
-            yield name
+        stored = map(int, reading.summary.get(name[:-2], ())) if name.endswith("@k") else ()
+        yield from names_at(name, [*reading.task.cutoffs, *stored])
+
+
+def names_at(declared: str, cutoffs: Iterable[int]) -> list[str]:
+    return [f"{declared[:-1]}{k}" for k in sorted(set(cutoffs))] if declared.endswith("@k") else [declared]
 
 
 def declared_name(name: str) -> tuple[str, tuple[int, ...]]:
@@ -91,9 +109,7 @@ def measure(reading: Reading, name: str) -> Estimate:
 
 
 def measure_classes(reading: Reading) -> dict[str, Estimate]:
-    return {
-        declared.name: _computed(declared, reading) for declared in CLASS_METRICS if reading.task.kind in declared.tasks
-    }
+    return {name: _computed(declared, reading) for name, declared in class_metrics_of(reading.task.kind).items()}
 
 
 def _computed(declared: Metric, reading: Reading, *arguments: int) -> Estimate:

@@ -11,7 +11,7 @@ from ..parts.moments import Moments
 from ..parts.sketch import Sketch
 from ..readings.reading import Reading, remembered
 from ..reals import Real, either
-from .registry import BEYOND_RANGE, REGRESSION, metric
+from .registry import BEYOND_RANGE, NOT_NEGATIVE, REGRESSION, metric
 
 _SHARES = np.array([0.5, 0.95])
 _MIDDLE_AND_ENDS = np.array([[0.0], [-1.0], [1.0]])
@@ -64,13 +64,13 @@ def _absolute_error_quantiles(reading: Reading) -> Array:
     return table.transpose(2, 0, 1).reshape(len(_SHARES), 5, *reading.shape)
 
 
-@metric("mse", REGRESSION, "Mean squared error.", "lower")
+@metric("mse", REGRESSION, "Mean squared error.", "lower", NOT_NEGATIVE)
 @remembered
 def mse(reading: Reading) -> Estimate:
     return _mean(reading.part("variation").moments, SQUARED_ERROR, reading.z)
 
 
-@metric("rmse", REGRESSION, "Root of the mean squared error.", "lower")
+@metric("rmse", REGRESSION, "Root of the mean squared error.", "lower", NOT_NEGATIVE)
 def rmse(reading: Reading) -> Estimate:
     squared = mse(reading)
     value = np.sqrt(squared.value)
@@ -78,12 +78,17 @@ def rmse(reading: Reading) -> Estimate:
     return Estimate(value, std_error, np.sqrt(squared.low), np.sqrt(squared.high))
 
 
-@metric("mae", REGRESSION, "Mean absolute error.", "lower")
+@metric("mae", REGRESSION, "Mean absolute error.", "lower", NOT_NEGATIVE)
 def mae(reading: Reading) -> Estimate:
     return _mean(reading.part("sizes"), ABSOLUTE_ERROR, reading.z)
 
 
-@metric("r2", REGRESSION, "Share of the label's variance that the predictions explain; 0 for guessing the mean.")
+@metric(
+    "r2",
+    REGRESSION,
+    "Share of the label's variance that the predictions explain; 0 for guessing the mean.",
+    span=(-math.inf, 1),
+)
 def r2(reading: Reading) -> Estimate:
     moments, is_constant = reading.part("variation").moments, has_constant_label(reading)
     variance = either(is_constant, np.nan, moments.plain.squares[LABEL, LABEL] / moments.plain.weight)
@@ -91,26 +96,34 @@ def r2(reading: Reading) -> Estimate:
     return estimate.unless(either(is_constant, "every label is the same", BEYOND_RANGE))
 
 
-@metric("bias", REGRESSION, "Mean of prediction minus label.", "nearer 0")
+@metric("bias", REGRESSION, "Mean of prediction minus label.", "nearer 0", (-math.inf, math.inf))
 def bias(reading: Reading) -> Estimate:
     moments = reading.part("bias")
     return symmetric(moments.mean, moments.variance_of_mean(), reading.z)
 
 
-@metric("mape", REGRESSION, "Mean absolute error as a fraction of the label, over labels that are not 0.", "lower")
+@metric(
+    "mape",
+    REGRESSION,
+    "Mean absolute error as a fraction of the label, over labels that are not 0.",
+    "lower",
+    NOT_NEGATIVE,
+)
 def mape(reading: Reading) -> Estimate:
     moments = reading.part("mape", "every label is 0")
     return on_log_scale(moments.mean, moments.variance_of_mean(), reading.z)
 
 
-@metric("wape", REGRESSION, "Total absolute error, as a fraction of the labels' total magnitude.", "lower")
+@metric(
+    "wape", REGRESSION, "Total absolute error, as a fraction of the labels' total magnitude.", "lower", NOT_NEGATIVE
+)
 def wape(reading: Reading) -> Estimate:
     reading.part("mape", "every label is 0")
     moments = reading.part("sizes")
     return _ratio(moments, ABSOLUTE_ERROR, ABSOLUTE_LABEL, moments.mean[ABSOLUTE_LABEL], reading.z)
 
 
-@metric("max_error", REGRESSION, "Largest absolute error.", "lower", sketched=True)
+@metric("max_error", REGRESSION, "Largest absolute error.", "lower", NOT_NEGATIVE, sketched=True, has_interval=False)
 def max_error(reading: Reading) -> Estimate:
     return Estimate(
         np.array([it.values[-1] for it in reading.each(reading.part("absolute_errors"))]).reshape(reading.shape)
@@ -118,12 +131,24 @@ def max_error(reading: Reading) -> Estimate:
 
 
 @metric(
-    "median_absolute_error", REGRESSION, "Absolute error that half of the rows stay within.", "lower", sketched=True
+    "median_absolute_error",
+    REGRESSION,
+    "Absolute error that half of the rows stay within.",
+    "lower",
+    NOT_NEGATIVE,
+    sketched=True,
 )
 def median_absolute_error(reading: Reading) -> Estimate:
     return Estimate(*_absolute_error_quantiles(reading)[0])
 
 
-@metric("p95_absolute_error", REGRESSION, "Absolute error that 95% of the rows stay within.", "lower", sketched=True)
+@metric(
+    "p95_absolute_error",
+    REGRESSION,
+    "Absolute error that 95% of the rows stay within.",
+    "lower",
+    NOT_NEGATIVE,
+    sketched=True,
+)
 def p95_absolute_error(reading: Reading) -> Estimate:
     return Estimate(*_absolute_error_quantiles(reading)[1])
