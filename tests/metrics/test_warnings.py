@@ -196,3 +196,9 @@ def test_a_model_mutes_the_codes_it_lives_with(client):
     assert client.query("muted").warnings == []
     with pytest.raises(eg.InvalidInput, match=r"no warning 'IMBALANCE'.*CLASS_IMBALANCE"):
         client.register("muted", eg.Binary(), mute="IMBALANCE")
+
+
+def test_errors_too_small_to_square_raise_no_bias(client):
+    report = client.evaluate(eg.Regression(), labels=np.zeros(50), predictions=np.full(50, 1e-170))
+    assert report["bias"].value == pytest.approx(1e-170, abs=0)
+    assert "BIASED" not in codes(report)
