@@ -4,15 +4,20 @@ Each is copied into place as it comes, while it is in the processor's cache and 
 serves the next, where keeping them all would cost a page fault for every 4 KiB.
 """
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from ..core.arrays import Array
 from ..core.errors import InvalidInput, quote
 from ..core.inputs.batch import Batch, Column
 
 # Room that is never written to takes no memory.
 _GROWTH = 4
+# glibc gives a block of over 32 MiB back when it is freed. Smaller ones stay with each thread that has had one.
+_SMALL_BYTES, _RETURNED_BYTES = 2 * 2**20, 33 * 2**20
 
 
 class Pieces:
@@ -73,7 +78,7 @@ class _GrowingColumn:
                 values = np.where(values < 0, -1, values.astype(np.int32) + offset)
         end, dtype = self._rows + len(values), np.promote_types(self._values.dtype, values.dtype)
         if end > len(self._values) or dtype != self._values.dtype:
-            larger = np.empty((_GROWTH * end, *values.shape[1:]), dtype)
+            larger = _room_for(end, values.shape[1:], dtype)
             larger[: self._rows] = self._values[: self._rows]
             self._values = larger
         self._values[self._rows : end] = values
@@ -81,6 +86,13 @@ class _GrowingColumn:
 
     def whole(self) -> Column:
         return Column(self._values[: self._rows], self._dictionary, self._headings)
+
+
+def _room_for(rows: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    row_bytes = math.prod(shape) * dtype.itemsize
+    size = _GROWTH * rows * row_bytes
+    size = size if size <= _SMALL_BYTES else max(size, _RETURNED_BYTES)
+    return np.empty((size // row_bytes, *shape), dtype)
 
 
 def _has_rows(piece: Batch) -> bool:
