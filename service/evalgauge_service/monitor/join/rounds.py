@@ -28,6 +28,7 @@ class Round:
     def __init__(self, database: Database, refiling: Refiling, number: int, lot: Lot) -> None:
         self._database, self._refiling, self._model = database, refiling, refiling.model
         self._number, self._lot = number, lot
+        self._unfiled: list[tuple[str, Table]] = []  # by kind. They wait until what they were made from is freed
         self.entries: dict[str, list[Table]] = defaultdict(list)  # for the index, by list
         self.waiting: Counter[tuple[str, int]] = Counter()  # changes, by version and deadline
 
@@ -50,6 +51,9 @@ class Round:
         keys = _keys_in(predictions, labels)
         if found := self._held((PREDICTIONS, LABELS), keys, _FOUND_BYTES if len(keys) > 1 else math.inf):
             self._join(*self._resolved((PREDICTIONS, LABELS), found, (predictions, labels)))
+            found.clear()
+            while self._unfiled:
+                self._refiling.add(*self._unfiled.pop())
             return
         for share in np.array_split(keys, min(_SHARES, len(keys))):
             within = (
@@ -132,10 +136,10 @@ class Round:
         changed[after["identity"]] = is_touched
         old = before and take(before, changed.take(before["identity"]))
         new = after if is_touched.all() else take(after, is_touched)
-        for change, touched in ((self._refiling.remove, old), (self._refiling.add, new)):
-            for kind, rows in by_kind(touched).items():
-                if rows:
-                    change(kind, without(rows, ("identity", "completed")))
+        for kind, rows in by_kind(old).items():
+            if rows:
+                self._refiling.remove(kind, rows)
+        self._unfiled += [(kind, without(it, ("identity", "completed"))) for kind, it in by_kind(new).items() if it]
 
     def _count_waiting(self, version: str, deadlines: Array, sign: int) -> None:
         distinct, counts = np.unique(deadlines, return_counts=True)
