@@ -56,9 +56,9 @@ def _gather(
         message = parse(method.input_type, data)
         if request is None:
             grant.check_model(method.name, message)
-            request = message.piece
-        for field, value in message.piece.ListFields():
-            if field.name != "batch" and value != getattr(request, field.name):
+            request = _without_batch(message.piece)
+        for field, value in _without_batch(message.piece).ListFields():
+            if value != getattr(request, field.name):
                 raise errors.InvalidInput(f"piece {pieces.count} of the stream has another {field.name} than the first")
         piece = decode_batch(message.piece.batch)
         size = _size(data, piece)
@@ -71,11 +71,17 @@ def _gather(
         hold(size)
         pieces.add(piece)
         ended = getattr(message, "last", False)
+        del data, message, piece  # so that the next can have their memory
     if request is None:
         raise errors.InvalidInput("the stream is empty")
     if "last" in method.input_type.fields_by_name and not ended:
         raise errors.InvalidInput("the stream ended with no piece marked last, so nothing was stored")
     return request, pieces.joined()
+
+
+def _without_batch(piece: Any) -> Any:
+    """A copy, since any part of a message keeps all of it in memory."""
+    return type(piece)(**{field.name: value for field, value in piece.ListFields() if field.name != "batch"})
 
 
 def _size(data: bytes, batch: Batch | None) -> int:

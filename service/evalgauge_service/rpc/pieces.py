@@ -23,30 +23,36 @@ _SMALL_BYTES, _RETURNED_BYTES = 2 * 2**20, 33 * 2**20
 class Pieces:
     def __init__(self) -> None:
         self.count = 0
-        self._first = Batch({}, {})  # that has rows, if any has
-        self._first_number = 0
-        self._growing: list[dict[str, _GrowingColumn]] = []  # from the second that has rows on
+        self._only: tuple[Batch, int] | None = None  # with its number, while no other piece has rows
+        self._growing: list[dict[str, _GrowingColumn]] = []
 
     def add(self, piece: Batch) -> None:
-        if _has_rows(piece) and _has_rows(self._first):
-            if not self._growing:
-                self._growing = [
-                    {name: _GrowingColumn(name, column) for name, column in self._first.columns.items()},
-                    {name: _GrowingColumn(f"slice {quote(name)}", it) for name, it in self._first.slices.items()},
-                ]
-                self._append(self._first, self._first_number)
-            self._append(piece, self.count)
-        elif _has_rows(piece) or not self.count:
-            self._first, self._first_number = piece, self.count
+        if not self.count:
+            self._only = piece, 0
+        elif _has_rows(piece):
+            if self._only and not _has_rows(self._only[0]):
+                self._only = piece, self.count
+            else:
+                self._start_growing()
+                self._append(piece, self.count)
         self.count += 1
 
     def joined(self) -> Batch:
-        if not self._growing:
-            return self._first
+        if self._only:
+            return self._only[0]
         return Batch(*({name: column.whole() for name, column in side.items()} for side in self._growing))
 
+    def _start_growing(self) -> None:
+        if self._only:
+            (first, number), self._only = self._only, None
+            self._growing = [
+                {name: _GrowingColumn(name, column) for name, column in first.columns.items()},
+                {name: _GrowingColumn(f"slice {quote(name)}", column) for name, column in first.slices.items()},
+            ]
+            self._append(first, number)
+
     def _append(self, piece: Batch, number: int) -> None:
-        if [side.keys() for side in piece] != [side.keys() for side in self._first]:
+        if [side.keys() for side in piece] != [side.keys() for side in self._growing]:
             raise InvalidInput(f"piece {number} of the stream has other columns than the first")
         if len({len(column.values) for side in piece for column in side.values()}) > 1:
             raise InvalidInput(f"the columns differ in length in piece {number} of the stream")
