@@ -12,6 +12,7 @@ import click
 from ..options import EXISTING_FILE, PORT, data_dir, seconds_in, setting
 
 _COUNT = click.IntRange(1)
+_M_ARENA_MAX = -8
 
 
 def _windows(context: click.Context, option: click.Parameter, text: str) -> dict[str, float]:
@@ -66,11 +67,16 @@ def serve(log_level: str, **settings: Any) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
 
+    import ctypes
+
     from ..logs import configure_logging
     from ..service import Settings, running
 
     # A thread that is back from NumPy, SQLite or gRPC waits this long for one that is busy; by default 5 ms.
     sys.setswitchinterval(0.0005)
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        # glibc gives each thread a heap of its own, which keeps the room of the largest batch that it has served.
+        libc.mallopt(_M_ARENA_MAX, 2)
     configure_logging(log_level)
     # Otherwise every full collection walks all that the imports made.
     gc.freeze()
