@@ -19,13 +19,13 @@ class Timed(NamedTuple):
 def race(contestants: Mapping[str, Callable[[], Any]], budget: float = 0.4) -> dict[str, Timed]:
     """Median times. After a first call to warm up, they take turns, so that the machine's mood is shared.
 
-    Each gets three to 200 calls, as many as fit `budget` seconds; one that takes over five budgets gets one call. The
+    Each gets as many calls as fit `budget` seconds, up to 200, and at least nine if those fit ten budgets. The
     calls are spread evenly over the turns, so that the caches are as warm for one as for another.
     """
     results, calls, times = {}, {}, {name: [] for name in contestants}
     for name, call in contestants.items():
         first, results[name] = timed(call)
-        calls[name] = 1 if first > 5 * budget else min(max(int(budget / first), 3), 200)
+        calls[name] = max(min(int(budget / first), 200), min(int(10 * budget / first), 9), 1)
     for turn in range(TURNS):
         for name, call in contestants.items():
             times[name] += [timed(call).seconds for _ in range(turn, calls[name], TURNS)]

@@ -1,7 +1,7 @@
 """Reports as messages. Each function fills a message in place, which saves copying it into its parent."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import repeat
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product, repeat
 from math import inf, isfinite
 from operator import itemgetter
 from typing import Any
@@ -82,11 +82,18 @@ def _fill_plain(messages: Sequence[report_pb2.Report], report: Report, covers: t
             _extend(cells, "predictions", confusion.predictions, "<u4")
             _extend(cells, "weights", confusion.sums[0], "<f8")
     _fill_maps([message.metrics for message in messages], report.metrics)
-    classes = [message.classes.add(name=name) for name in report.classes for message in messages]
-    outcomes = repeat([0.0] * 4) if report.counts is None else report.counts.weights.reshape(4, -1).T.tolist()
-    for own, cells in zip(classes, outcomes, strict=False):
+    _fill_classes([message.classes.add for message in messages], report)
+
+
+def _fill_classes(adders: Sequence[Callable[[], report_pb2.ClassReport]], report: Report) -> None:
+    columns = [repeat(0.0)] * 4 if report.counts is None else report.counts.weights.reshape(4, -1).tolist()
+    maps = []
+    for (name, add), cells in zip(product(report.classes, adders), zip(*columns, strict=True), strict=False):
+        own = add()
+        own.name = name
         _fill_outcomes(own.outcomes, cells)
-    _fill_maps([own.metrics for own in classes], report.class_metrics)
+        maps.append(own.metrics)
+    _fill_maps(maps, report.class_metrics)
 
 
 def _fill_maps(maps: Sequence[Any], estimates: Mapping[str, Estimate]) -> None:

@@ -1,6 +1,7 @@
 """Columns as they were sent: decoded, but not yet checked."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ class Column(NamedTuple):
             low, high = int(values.min()), int(values.max())
             if high - low < min(values.size, 65_536) and high < 2**63:
                 codes = values if low == 0 and values.dtype.kind == "i" else np.subtract(values, low, dtype=np.int64)
-                return list(map(str, range(low, high + 1))), codes
+                return _number_texts(low, high), codes
         distinct, codes = np.unique(self.values, return_inverse=True)
         codes = codes.reshape(self.values.shape)
         if self.values.dtype.kind == "f":
@@ -37,6 +38,11 @@ class Column(NamedTuple):
 class Batch(NamedTuple):
     columns: dict[str, Column]
     slices: dict[str, Column]
+
+
+@lru_cache(maxsize=4)
+def _number_texts(low: int, high: int) -> tuple[str, ...]:
+    return tuple(map(str, range(low, high + 1)))
 
 
 def whole_numbers(values: Array) -> Array | None:

@@ -1,6 +1,7 @@
 """The areas under the ROC and precision-recall curves, and their variances, for many classes or slices at once."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -66,19 +67,19 @@ class _Stretch(NamedTuple):
     whole: complex  # the help and the harm of all its steps
 
 
-def areas_of(all_ranks: Sequence[Ranks | None], shape: tuple[int, ...]) -> Areas:
+def areas_of(all_ranks: Iterable[Ranks | None], shape: tuple[int, ...]) -> Areas:
     """In arrays of this shape. With None, which is no positive row, the areas are NaN."""
-    table = np.zeros((12, len(all_ranks)))
-    table[0] = table[4] = np.nan
     lots = list(_lots(all_ranks))
     steps = sum([len(ranks.cuts) for _, lot in lots for ranks in lot])
-    for (places, _), columns in zip(lots, in_parallel(lambda lot: _of_lot(lot[1]), lots, 2 * steps), strict=True):
-        table[:, places] = columns
-    rows = table.reshape(12, *shape)
+    table = np.zeros((math.prod(shape), 12))
+    table[:, 0] = table[:, 4] = np.nan
+    for (places, _), numbers in zip(lots, in_parallel(lambda lot: _of_lot(lot[1]), lots, 2 * steps), strict=True):
+        table[places] = numbers
+    rows = list(table.T.reshape(12, *shape))
     return Areas(Area(*rows[:4]), Area(*rows[4:8]), Sides(*rows[8:]))
 
 
-def _lots(all_ranks: Sequence[Ranks | None]) -> Iterator[tuple[list[int], list[Ranks]]]:
+def _lots(all_ranks: Iterable[Ranks | None]) -> Iterator[tuple[list[int], list[Ranks]]]:
     places: list[int] = []
     lot: list[Ranks] = []
     steps = 0
@@ -96,17 +97,18 @@ def _lots(all_ranks: Sequence[Ranks | None]) -> Iterator[tuple[list[int], list[R
 
 
 def _of_lot(lot: Sequence[Ranks]) -> Array:
-    """The numbers of Areas, in order, by ranks."""
-    totals = np.array([(*ranks.positive[-2:], *ranks.negative[-2:]) for ranks in lot]).T
+    """For each, the numbers of Areas in order."""
+    totals = np.array(
+        [(it.positive.weight, it.positive.squared_weight, it.negative.weight, it.negative.squared_weight) for it in lot]
+    ).T
     if len(lot) == 1:
         sides, ranks = Sides(*totals[:, 0]), lot[0]
         starts = range(0, len(ranks.cuts), _STRETCH)
         stretches = in_parallel(lambda at: _stretch(ranks.steps(at, at + _STRETCH), ONE_RUN), starts, 3 * starts.stop)
     else:
         sides, stretches = Sides(*totals), [_stretch(*_end_to_end([ranks.steps() for ranks in lot]))]
-    areas = [*_roc(stretches, sides), *_precision_recall(stretches, sides), *sides]
-    table: Array = np.array(areas).reshape(12, -1)
-    for own, ranks in zip(table.T, lot, strict=True):
+    table: Array = np.array([*_roc(stretches, sides), *_precision_recall(stretches, sides), *sides]).reshape(12, -1).T
+    for own, ranks in zip(table, lot, strict=True):
         if ranks.negative.weight and not (ranks.positive.errors is None and ranks.negative.errors is None):
             bounds = RankBounds(ranks.distinct, ranks.negative)
             own[3], own[7] = _error_bound(own[0], *bounds.roc()), _error_bound(own[4], *bounds.precision_recall())

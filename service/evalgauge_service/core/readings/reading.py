@@ -1,8 +1,9 @@
 """A summary, or a stack of them, being read: what has been worked out from it is kept for the next metric."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, wraps
-from itertools import compress
+from itertools import compress, repeat
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -64,7 +65,7 @@ class Reading:
         """For each summary in which some class meets it: its place, those classes, and their part of each column."""
         if np.count_nonzero(condition):
             for place, chosen, *own in self.where(np.logical_or.reduce(condition), condition, *columns):
-                yield place, *[list(compress(entries, chosen)) for entries in (self.classes, *own)]
+                yield place, *[tuple(compress(entries, chosen)) for entries in (self.classes, *own)]
 
     @once
     def classes(self) -> list[str]:
@@ -89,24 +90,18 @@ class Reading:
     def areas(self) -> Areas:
         """By class; for a binary task, of the positive one alone."""
         names = self.classes[1:] if self.task.kind == "binary" else self.classes
-        ranks = [each for name in names for each in self._ranks(name)]
+        ranks = (each for name in names for each in self._ranks(name))
         return areas_of(ranks, self.shape if self.task.kind == "binary" else (len(names), *self.shape))
 
     def ranks(self, name: str) -> Ranks | None:
         """Of one summary. None unless the class has scores on rows of its own."""
-        return self._ranks(name)[0]
+        return next(self._ranks(name))
 
-    def _ranks(self, name: str) -> list[Ranks | None]:
-        key = Ranks, name
-        if key not in self.remembered:
-            if (sides := self.summary.get("scores", {}).get(name)) is None:
-                return [None] * int(np.prod(self.shape))
-            pairs = zip(self.each(sides["positive"]), self.each(sides["negative"]), strict=True)
-            self.remembered[key] = [
-                Ranks(positive, negative) if positive.weight else None for positive, negative in pairs
-            ]
-        ranks: list[Ranks | None] = self.remembered[key]
-        return ranks
+    def _ranks(self, name: str) -> Iterator[Ranks | None]:
+        if (sides := self.summary.get("scores", {}).get(name)) is None:
+            return repeat(None, math.prod(self.shape))
+        pairs = zip(self.each(sides["positive"]), self.each(sides["negative"]), strict=True)
+        return (Ranks(positive, negative) if positive.weight else None for positive, negative in pairs)
 
 
 class Readings:

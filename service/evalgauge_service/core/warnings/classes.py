@@ -1,5 +1,6 @@
 """Warnings about how the labels are spread."""
 
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -31,11 +32,11 @@ def class_imbalance(reading: Reading) -> Findings:
     for place, weights in reading.where(is_uneven, support):
         yield (
             place,
-            _imbalance(reading.task.kind, list(compress(reading.classes, weights)), list(filter(None, weights))),
+            _imbalance(reading.task.kind, tuple(compress(reading.classes, weights)), tuple(filter(None, weights))),
         )
 
 
-def _imbalance(kind: str, names: list[str], support: list[float]) -> Finding:
+def _imbalance(kind: str, names: Sequence[str], support: Sequence[float]) -> Finding:
     rarest, commonest, total, size = min(support), max(support), sum(support), len(support)
     rare, common = quote(names[support.index(rarest)]), quote(names[support.index(commonest)])
     share, even = rarest / (rarest + commonest), total / size
@@ -56,9 +57,9 @@ def _imbalance(kind: str, names: list[str], support: list[float]) -> Finding:
     )
     by_class = {
         "support": support,
-        "class_weight": [even / weight for weight in support],
-        "undersample_to": [rarest] * size,
-        "oversample_to": [commonest] * size,
+        "class_weight": tuple([even / weight for weight in support]),
+        "undersample_to": (rarest,) * size,
+        "oversample_to": (commonest,) * size,
     }
     return Finding(severity, message, figures, names, by_class)
 
