@@ -75,6 +75,8 @@ def test_a_used_client_forked_into_two_workers_records_each_row_once(server, mod
         host = [sys.executable, Path(__file__).with_name("forking_host.py"), server.address, model, scenario]
         result = subprocess.run(host, capture_output=True, text=True, timeout=90)
         assert result.returncode == 0, result.stderr
+        # gRPC says so when a fork lands inside a call, after which one child in fifty aborts.
+        assert "skipping fork() handlers" not in result.stderr
         assert client.query(model, version="counted").rows == 4 * 200_004
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import grpc
 
 from evalgauge._calls.request import Request
+from evalgauge._transport.forking import between_forks
 from evalgauge._transport.interface import CLOSED
 from evalgauge._transport.retry import Attempts
 from evalgauge._transport.security import Security
@@ -69,9 +70,10 @@ class Remote:
         def send(request: Request) -> Any:
             upload = _upload(request, attempts)
             while True:
-                rpc, payload = self._prepare(attempts.address, request, upload)
                 try:
-                    response = rpc(payload, timeout=attempts.seconds_left(), metadata=self._security.metadata)
+                    with between_forks:
+                        rpc, payload = self._prepare(attempts.address, request, upload)
+                        response = rpc(payload, timeout=attempts.seconds_left(), metadata=self._security.metadata)
                     return _unwrapped(response, upload)
                 except grpc.RpcError as failure:
                     time.sleep(attempts.pause_after(failure))
@@ -81,12 +83,15 @@ class Remote:
     def async_sender(self) -> Callable[[Request], Awaitable[Any]]:
         attempts = self._attempts()
 
+        def begin(upload: Upload | None, request: Request) -> Any:
+            rpc, payload = self._prepare(attempts.address, request, upload)
+            return rpc.future(payload, timeout=attempts.seconds_left(), metadata=self._security.metadata)
+
         async def send(request: Request) -> Any:
             upload = _upload(request, attempts)
             while True:
-                rpc, payload = self._prepare(attempts.address, request, upload)
                 try:
-                    future = rpc.future(payload, timeout=attempts.seconds_left(), metadata=self._security.metadata)
+                    future = between_forks.until_done(begin, upload, request)
                     return _unwrapped(await _result(future), upload)
                 except grpc.RpcError as failure:
                     await asyncio.sleep(attempts.pause_after(failure))
