@@ -16,7 +16,6 @@ COPY --from=build /opt/evalgauge /opt/evalgauge
 # On this address the server starts only with tokens, mutual TLS or EVALGAUGE_ALLOW_UNAUTHENTICATED=1.
 ENV PATH=/opt/evalgauge/bin:$PATH \
     PYTHONUNBUFFERED=1 \
-    MALLOC_ARENA_MAX=2 \
     EVALGAUGE_HOST=0.0.0.0 \
     EVALGAUGE_PORT=50051 \
     EVALGAUGE_METRICS_PORT=9464 \

@@ -17,7 +17,7 @@ from evalgauge_service.store.sqlite import SqliteDatabase
 from tests.servers import Server
 from tests.simulation import DAY, HOUR, MINUTE, Simulation
 
-from .cases import scored
+from .cases import rng, scored
 from .harness import milliseconds, print_table, race, timed
 
 ROUNDS = 3
@@ -101,6 +101,8 @@ def ingest() -> None:
         calls, echoes = rates(
             len(small), lambda: recorded(client, small, CALLERS), lambda: in_threads(echo, [b""] * len(small), CALLERS)
         )
+        sliced = [batch | {"slices": {"country": rng.integers(0, 13, 100)}} for batch in small[:1_500]]
+        [sliced_calls] = rates(len(sliced), lambda: recorded(client, sliced, CALLERS))
         rows = list(zip(*(column.tolist() for column in scored(50_000).values()), strict=True))
         [added] = rates(len(rows), lambda: through_recorder(client, rows))
     binned = "TorchMetrics' AUC in {} bins and F1, in memory"
@@ -110,6 +112,7 @@ def ingest() -> None:
         ("the same", remote, "a grpcio server that only commits the bytes to SQLite", floor),
         ("the same, in process", in_process, binned.format(100), coarse),
         (f"calls a second, batches of 100, {CALLERS} callers", calls, "an empty grpcio echo server", echoes),
+        ("the same, with 13 slice values", sliced_calls, "the same", echoes),
     ]
     print_table(
         ["", "evalgauge", "beside", "its rate", "ratio"],

@@ -38,6 +38,22 @@ def test_raw_parts_give_the_exact_report_before_and_after_they_are_summarised(si
     assert (raw_parts(simulation), simulation.count("parts"), values_of(client.query("m"))) == (0, 1, exact)
 
 
+@pytest.mark.parametrize("kind", models(np.random.default_rng(0)))
+def test_slices_are_stored_raw_too(simulation, kind):
+    task, outputs, labels = models(np.random.default_rng(3))[kind]
+    batch = {"labels": labels, **outputs, "slices": {"shop": outputs.get("groups", np.arange(ROWS)) % 3}}
+    simulation.client.register("m", task)
+    simulation.client.record("m", **batch)
+
+    def by_shop(report):
+        return [values_of(report.slices["shop"][shop]) for shop in range(3)]
+
+    exact = list(map(pytest.approx, by_shop(simulation.client.evaluate(task, **batch))))
+    assert (raw_parts(simulation), by_shop(simulation.client.query("m", by="shop"))) == (4, exact)
+    simulation.upkeep()
+    assert (raw_parts(simulation), by_shop(simulation.client.query("m", by="shop"))) == (0, exact)
+
+
 def test_a_raw_part_keeps_the_task_that_its_rows_were_sent_under(simulation):
     client = simulation.client
     client.register("m", eg.Binary())

@@ -1,6 +1,7 @@
 """From checked rows to the parts that are stored for them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -32,10 +33,14 @@ def new_part(series: Series, time: float, summary: Summary, now: float, segment:
     return NewPart(series, start, width, int(counter(summary, "rows")), int(now), data, segment)
 
 
+def summary_of(task: Task, rows: Rows, kind: str) -> Summary:
+    return (summarise_outputs if kind == kinds.OUTPUTS else summarise_recorded)(task, rows)
+
+
 def summaries_of(task: Task, rows: Rows, kind: str, column: str) -> Iterator[tuple[str, Summary]]:
     """For each value of a slice column, or for "" and all the rows. Outputs are not sliced."""
     if not column:
-        yield "", (summarise_outputs if kind == kinds.OUTPUTS else summarise_recorded)(task, rows)
+        yield "", summary_of(task, rows, kind)
     elif column in rows.slices and kind != kinds.OUTPUTS:
         yield from summarise_slices(task, rows, rows.slices[column]).items()
 
@@ -44,19 +49,12 @@ def parts_of(task: Task, rows: Rows, version: str, kind: str, now: float) -> lis
     """Of rows that have no ids."""
     if not rows.count:
         return []
-    parts = []
-    for time, members in _by_bucket(rows, now, MINUTE):
-        start, width = bucket_of(time, now)
-        # Older buckets are seldom written twice, so a raw part there would find no others to be summarised with.
-        if width == MINUTE and raw.is_worthwhile(task, members):
-            series, data = Series("", "", version, kind), raw.encode(task, kind, members)
-            parts.append(NewPart(series, start, width, members.count, int(now), data, is_raw=1))
-        else:
-            parts += _summarised(task, members, version, kind, "", time, now)
-    for time, members in _by_bucket(rows, now, HOUR) if rows.slices else ():
-        for column in rows.slices:
-            parts += _summarised(task, members, version, kind, column, time, now)
-    return parts
+    columns = ["", *rows.slices] if kind != kinds.OUTPUTS else [""]
+    return [
+        part
+        for finest, own in groupby(columns, finest_width)
+        for part in _parts_by_time(task, rows, version, kind, list(own), finest, now)
+    ]
 
 
 def skipped_parts(checked: Checked, version: str, now: float) -> list[NewPart]:
@@ -74,9 +72,31 @@ def skipped_parts(checked: Checked, version: str, now: float) -> list[NewPart]:
     ]
 
 
-def _summarised(task: Task, rows: Rows, version: str, kind: str, column: str, time: float, now: float) -> list[NewPart]:
-    by_value = summaries_of(task, rows, kind, column)
-    return [new_part(Series(column, value, version, kind), time, summary, now) for value, summary in by_value]
+def _parts_by_time(
+    task: Task, rows: Rows, version: str, kind: str, columns: list[str], finest: int, now: float
+) -> Iterator[NewPart]:
+    for time, members in _by_bucket(rows, now, finest):
+        start, width = bucket_of(time, now, finest)
+        # Older buckets are seldom written twice, so a raw part there would find no others to be summarised with.
+        is_recent = bucket_of(time, now)[1] == MINUTE
+        for column in columns:
+            pieces = min(len(members.slices[column].names), members.count) if column else 1
+            if is_recent and raw.is_worthwhile(task, members, pieces):
+                for value, own in _rows_by_value(members, column):
+                    data = raw.encode(task, kind, own)
+                    yield NewPart(
+                        Series(column, value, version, kind), start, width, own.count, int(now), data, is_raw=1
+                    )
+            else:
+                for value, summary in summaries_of(task, members, kind, column):
+                    yield new_part(Series(column, value, version, kind), time, summary, now)
+
+
+def _rows_by_value(rows: Rows, column: str) -> Iterable[tuple[str, Rows]]:
+    if not column:
+        return [("", rows)]
+    names, codes = rows.slices[column]
+    return ((names[code], rows.take(index, with_slices=False)) for code, index in rows_by_code(codes))
 
 
 def _by_bucket(rows: Rows, now: float, finest: int) -> Iterator[tuple[float, Rows]]:

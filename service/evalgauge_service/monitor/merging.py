@@ -7,7 +7,7 @@ from ..core.summary import Summary, fold, merge
 from ..store import Cursor, parts
 from ..store.parts import Part, Rollup
 from . import raw
-from .filing import points_for, summaries_of
+from .filing import points_for, summary_of
 
 _BYTES_AT_ONCE = 24 * 2**20
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 8, 4_096
@@ -30,12 +30,12 @@ def merge_stored(cursor: Cursor, model_id: int, column: str, stored: Sequence[Pa
     """It folds only when there is too much to merge at once."""
     lots = list(_lots(stored))
     if len(lots) <= 1:
-        return _read(cursor, model_id, stored)
+        return _read(cursor, model_id, column, stored)
     points = points_for(column)
     # Like the digits of a counter, so that each summary is folded once per level and few are held.
     levels: list[list[Summary]] = [[]]
     for lot in lots:
-        levels[0].append(fold(_read(cursor, model_id, lot), points))
+        levels[0].append(fold(_read(cursor, model_id, column, lot), points))
         for depth, level in enumerate(levels):
             if len(level) == _FOLDED_AT_ONCE:
                 levels += [[]] * (depth + 1 == len(levels))
@@ -44,14 +44,14 @@ def merge_stored(cursor: Cursor, model_id: int, column: str, stored: Sequence[Pa
     return merge([summary for level in levels for summary in level])
 
 
-def _read(cursor: Cursor, model_id: int, stored: Sequence[Part | Rollup]) -> Summary:
+def _read(cursor: Cursor, model_id: int, column: str, stored: Sequence[Part | Rollup]) -> Summary:
     own = [item for item in stored if isinstance(item, Part)]
     data = parts.summaries(cursor, model_id, [part.id for part in own])
     rolled_up = parts.rollup_summaries(cursor, model_id, [item.id for item in stored if isinstance(item, Rollup)])
     summaries = [codec.decode(it) for part, it in zip(own, data, strict=True) if not part.is_raw]
     summaries += map(codec.decode, rolled_up)
     for task, kind, rows in raw.decode(it for part, it in zip(own, data, strict=True) if part.is_raw):
-        summaries += [summary for _, summary in summaries_of(task, rows, kind, "")]
+        summaries.append(task.summarise(rows) if column else summary_of(task, rows, kind))
     return merge(summaries)
 
 

@@ -22,14 +22,14 @@ _MOST_ROWS, _MOST_SCORED_ROWS = 2_000, 16_000
 _FEW_CLASSES = 64
 
 
-def is_worthwhile(task: Task, rows: Rows) -> bool:
-    """Whether these rows are too few to repay a summary of their own, or it would be no smaller than they are."""
+def is_worthwhile(task: Task, rows: Rows, pieces: int) -> bool:
+    """Whether the rows, in so many parts, are too few to repay summaries, or no larger than those would be."""
     if sum([column.nbytes for column in _columns_of(rows).values()]) > _MOST_BYTES:
         return False
     if rows.scores is not None and task.class_names:
         return rows.count <= _MOST_SCORED_ROWS  # the sketches would hold each of their scores
     # The heading names every class, and a summary only those that occur.
-    return len(task.label_classes) - _FEW_CLASSES <= rows.count <= _MOST_ROWS
+    return len(task.label_classes) - _FEW_CLASSES <= rows.count / pieces <= _MOST_ROWS
 
 
 def encode(task: Task, kind: str, rows: Rows) -> bytes:
