@@ -4,9 +4,9 @@ import numpy as np
 
 from evalgauge_service.core.inputs.batch import Batch, Column
 from evalgauge_service.core.inputs.check import check
-from evalgauge_service.core.outputs import outputs_of, summarise_recorded
 from evalgauge_service.core.report import Options, make_report
-from evalgauge_service.core.running import Compared, Labelling, Running
+from evalgauge_service.core.running.context import Compared, Labelling, Running
+from evalgauge_service.core.running.outputs import outputs_of, summarise_recorded
 from evalgauge_service.core.summary import fold, merge
 from evalgauge_service.core.tasks import Binary, Multiclass, Multilabel, Ranking, Regression
 

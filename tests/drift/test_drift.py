@@ -6,9 +6,9 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 from scipy.stats import entropy, ks_2samp
 
-from evalgauge_service.core.drift import DRIFT_MEASURES
-from evalgauge_service.core.outputs import outputs_of
-from evalgauge_service.core.running import Compared
+from evalgauge_service.core.running.context import Compared
+from evalgauge_service.core.running.drift import DRIFT_MEASURES
+from evalgauge_service.core.running.outputs import outputs_of
 from evalgauge_service.core.summary import merge
 
 from .support import (

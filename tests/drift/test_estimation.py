@@ -7,10 +7,10 @@ import pytest
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
-from evalgauge_service.core import estimation
-from evalgauge_service.core.expected import Calibrations
-from evalgauge_service.core.isotonic import Calibration
 from evalgauge_service.core.parts.sketch import Sketch
+from evalgauge_service.core.running import unlabelled
+from evalgauge_service.core.running.expected import Calibrations
+from evalgauge_service.core.running.isotonic import Calibration
 from evalgauge_service.core.summary import merge
 
 from .support import BINARY, MODELS, MULTICLASS, binary, compare, hard, multiclass, recorded, report, report_on
@@ -160,11 +160,11 @@ def test_a_reference_is_calibrated_once_and_forgotten_with_it(rng, monkeypatch):
     fits, fit = [], Calibrations.fit
     monkeypatch.setattr(Calibrations, "fit", lambda reference: fits.append(1) or fit(reference))
     gc.collect()
-    kept = len(estimation._learned)
+    kept = len(unlabelled._learned)
     reference = recorded(BINARY, binary(rng, 500))
     for _ in range(3):
         report_on(BINARY, compare(BINARY, recorded(BINARY, binary(rng, 100)), reference))
     assert len(fits) == 1
     del reference
     gc.collect()
-    assert len(estimation._learned) == kept
+    assert len(unlabelled._learned) == kept

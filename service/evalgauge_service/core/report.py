@@ -9,10 +9,8 @@ import numpy as np
 
 from . import limits
 from .curves import Curve, class_curves, report_curves
-from .drift import measure_drift
 from .errors import InvalidInput
 from .estimates import Estimate
-from .estimation import estimate_quality
 from .inputs.batch import Batch
 from .inputs.check import check
 from .metrics import measure, measure_classes, names_of
@@ -20,7 +18,9 @@ from .parts.sums import Sums
 from .readings.counts import Counts
 from .readings.reading import DEFAULT_CONFIDENCE, Reading, Readings
 from .reals import Real
-from .running import Labelling, Running
+from .running.context import Labelling, Running
+from .running.drift import measure_drift
+from .running.unlabelled import estimate_quality
 from .slices import Sliced, summarise_slices, within_limit
 from .summary import Summary, counter, without_errors
 from .tasks import Task, Use

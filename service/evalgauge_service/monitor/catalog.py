@@ -12,7 +12,7 @@ from ..core.arrays import Array
 from ..core.errors import Conflict, InvalidInput, LimitExceeded, NotFound, quote
 from ..core.inputs.batch import Batch, Column
 from ..core.inputs.reader import Reader
-from ..core.objectives import Objective, check_objectives
+from ..core.running.objectives import Objective, check_objectives
 from ..core.tasks import Task, task_from_dict, task_to_dict
 from ..core.warnings import check_codes
 from ..store import Cursor, Database, models

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from ..core.outputs import outputs_of
+from ..core.running.outputs import outputs_of
 from ..core.summary import Summary, merge
 from ..store.parts import Part
 from . import kinds

@@ -9,8 +9,8 @@ from ..core import codec
 from ..core.arrays import rows_by_code
 from ..core.inputs.check import Checked
 from ..core.inputs.rows import Rows
-from ..core.outputs import summarise_outputs, summarise_recorded
 from ..core.parts.sums import Sums
+from ..core.running.outputs import summarise_outputs, summarise_recorded
 from ..core.slices import summarise_slices
 from ..core.summary import FULL_POINTS, SLICE_POINTS, Summary, counter, fold
 from ..core.tasks import Task

@@ -2,7 +2,7 @@
 
 import math
 
-from ..core.running import Labelling
+from ..core.running.context import Labelling
 from ..core.summary import ASIDE, LABEL_DELAY, Summary, counter
 from . import kinds
 from .buckets import EVER, MINUTE, ceiling, floor, width_at

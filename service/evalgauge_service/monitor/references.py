@@ -5,7 +5,7 @@ from ..core.errors import InvalidInput
 from ..core.inputs.batch import Batch
 from ..core.inputs.check import read_rows, refuse_other_columns
 from ..core.inputs.reader import Reader
-from ..core.outputs import summarise_outputs, summarise_recorded
+from ..core.running.outputs import summarise_outputs, summarise_recorded
 from ..core.summary import Summary, fold
 from ..store import Cursor, models
 from .model import Model

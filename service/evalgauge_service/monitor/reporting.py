@@ -4,11 +4,11 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from ..core.drift import DRIFT_MEASURES
 from ..core.errors import listing, quote
 from ..core.estimates import Estimate
 from ..core.report import Options, Report, make_report
-from ..core.running import Compared, Running
+from ..core.running.context import Compared, Running
+from ..core.running.drift import DRIFT_MEASURES
 from ..core.summary import FULL_POINTS, SLICE_POINTS, Summary, fold, merge, without_errors
 from .choosing import Chosen, version_summaries
 from .labelling import labelling_of

@@ -13,7 +13,7 @@ from ..arrays import Array
 from ..estimates import Undefined
 from ..once import once
 from ..reals import ONE, Real
-from ..running import Running
+from ..running.context import Running
 from ..stacks import outline_of, stack
 from ..summary import Summary, counter
 from .areas import Areas, areas_of

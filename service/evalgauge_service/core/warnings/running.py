@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ..distances import flags_differ, pooled
-from ..drift import Side, measure_views, views
 from ..errors import count_of, quote
 from ..estimates import Estimate, Undefined
-from ..estimation import Expectation
 from ..metrics import measure
 from ..metrics.registry import ONE_CLASS_PER_ROW
-from ..outputs import outputs_of
 from ..readings.reading import Reading
+from ..running.distances import flags_differ, pooled
+from ..running.drift import Side, measure_views, views
+from ..running.outputs import outputs_of
+from ..running.unlabelled import Expectation
 from ..summary import counter
 from .registry import Finding, warning
 

@@ -14,16 +14,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .arrays import Array, dot, pick, rows_by_code
-from .inputs.rows import Rows
-from .parts.confusion import Confusion
-from .parts.sketch import Sketch
-from .parts.sums import Sums
-from .readings.counts import FN, FP, TN, TP
-from .summary import ASIDE, Summary
-from .tasks import Binary, Multiclass, Multilabel, Ranking, Task
-from .tasks.decisions import decisions, scores_by_class
-from .tasks.scoring import SMALLEST_PROBABILITY
+from ..arrays import Array, dot, pick, rows_by_code
+from ..inputs.rows import Rows
+from ..parts.confusion import Confusion
+from ..parts.sketch import Sketch
+from ..parts.sums import Sums
+from ..readings.counts import FN, FP, TN, TP
+from ..summary import ASIDE, Summary
+from ..tasks import Binary, Multiclass, Multilabel, Ranking, Task
+from ..tasks.decisions import decisions, scores_by_class
+from ..tasks.scoring import SMALLEST_PROBABILITY
 
 
 @np.errstate(all="ignore")

@@ -10,18 +10,18 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .arrays import Array
+from ..arrays import Array
+from ..errors import quote
+from ..estimates import Estimate
+from ..parts.confusion import Confusion
+from ..parts.sketch import Sketch
+from ..readings.counts import FN, FP, TN, TP
+from ..readings.reading import Reading, remembered
+from ..summary import ASIDE, Summary, counter, merge
+from ..tasks import Task
+from .context import Compared
 from .distances import Pair, jensen_shannon, kolmogorov_smirnov, pair_classes, pair_flags, pair_values, psi
-from .errors import quote
-from .estimates import Estimate
 from .outputs import margin
-from .parts.confusion import Confusion
-from .parts.sketch import Sketch
-from .readings.counts import FN, FP, TN, TP
-from .readings.reading import Reading, remembered
-from .running import Compared
-from .summary import ASIDE, Summary, counter, merge
-from .tasks import Task
 
 Side: TypeAlias = Literal["prediction", "label"]
 

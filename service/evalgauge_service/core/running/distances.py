@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, dot
-from .estimates import Estimate
-from .parts.confusion import Confusion
-from .parts.sketch import Sketch
-from .readings.reading import two_sided_z
+from ..arrays import Array, dot
+from ..estimates import Estimate
+from ..parts.confusion import Confusion
+from ..parts.sketch import Sketch
+from ..readings.reading import two_sided_z
 
 _DECILES = np.arange(1, 10) / 10
 _MUCH_TIED = 0.05

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .summary import Summary
+from ..summary import Summary
 
 
 class Labelling(NamedTuple):

@@ -11,14 +11,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .errors import InvalidInput, listing, quote
-from .estimates import Estimate
-from .metrics import measure, measure_classes
-from .metrics.registry import Metric, class_metrics_of, metric_named, metrics_of, names_at
-from .readings.reading import Reading
-from .report import Report
-from .summary import Summary
-from .tasks import Task
+from ..errors import InvalidInput, listing, quote
+from ..estimates import Estimate
+from ..metrics import measure, measure_classes
+from ..metrics.registry import Metric, class_metrics_of, metric_named, metrics_of, names_at
+from ..readings.reading import Reading
+from ..report import Report
+from ..summary import Summary
+from ..tasks import Task
 
 MOST_OBJECTIVES = 20
 _STANDARD_ERRORS = 5

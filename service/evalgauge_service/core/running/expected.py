@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, dot, sum_of_others
-from .errors import quote
-from .estimates import Undefined
+from ..arrays import Array, dot, sum_of_others
+from ..errors import quote
+from ..estimates import Undefined
+from ..parts.confusion import Confusion
+from ..parts.sketch import Sketch
+from ..parts.sums import Sums
+from ..summary import ASIDE, Summary, counter, merge
+from ..tasks import Task
 from .isotonic import Calibration
-from .parts.confusion import Confusion
-from .parts.sketch import Sketch
-from .parts.sums import Sums
-from .summary import ASIDE, Summary, counter, merge
-from .tasks import Task
 
 _BALANCING_ROUNDS = 30
 _CURVE_POINTS = 16_000

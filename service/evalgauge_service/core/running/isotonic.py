@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, run_starts
-from .parts.sketch import Sketch
+from ..arrays import Array, run_starts
+from ..parts.sketch import Sketch
 
 
 class Calibration(NamedTuple):

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .estimates import Estimate, Undefined
+from ..estimates import Estimate, Undefined
+from ..metrics import measure, metrics_of
+from ..metrics.registry import ONE_CLASS_PER_ROW
+from ..readings.reading import Reading
+from ..summary import Summary, counter, merge
+from ..tasks import Task
 from .expected import Calibrations, expected_summary
-from .metrics import measure, metrics_of
-from .metrics.registry import ONE_CLASS_PER_ROW
 from .outputs import outputs_of
-from .readings.reading import Reading
-from .summary import Summary, counter, merge
-from .tasks import Task
 
 _AREAS = ("roc_auc", "average_precision")
 _NAMES = (

@@ -1,0 +1,1 @@
+"""What only a running model has: outputs without labels, drift, estimated quality and objectives."""
