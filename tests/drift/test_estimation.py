@@ -45,7 +45,7 @@ def test_binary_is_scikit_learns_on_rows_split_by_their_chances(rng):
         return metric(np.repeat([0, 1], len(scores)), np.tile(outputs, 2), sample_weight=split)
 
     estimated = report(BINARY, window, reference, labelled=False).estimated
-    assert list(estimated) == list(estimation.ESTIMATED_METRICS)
+    assert list(estimated) == list(unlabelled.ESTIMATED_METRICS)
     for name, metric in {
         "accuracy": metrics.accuracy_score,
         "balanced_accuracy": metrics.balanced_accuracy_score,

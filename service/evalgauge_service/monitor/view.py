@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from functools import cached_property
 from itertools import chain
 
+from ..core.once import once
 from ..core.summary import Summary, merge
 from ..store import Cursor, held, parts
 from ..store.parts import Part, Rollup
@@ -68,11 +68,11 @@ class View:
             self._rollups[column] = start, by_member
         return [rollup for part in chosen for rollup in self._rollups[column][1].get(part.id, ())]
 
-    @cached_property
+    @once
     def _cutter(self) -> Cutter:
         return Cutter(self.cursor, self.model)
 
-    @cached_property
+    @once
     def _waiting(self) -> dict[str, tuple[int, int]]:
         _, expired_until = held.last_round(self.cursor, self.model.id)
         counts = held.waiting_and_expired(self.cursor, self.model.id, max(self.now, expired_until))
