@@ -20,7 +20,7 @@ import evalgauge as eg
 from evalgauge import tuning
 from evalgauge.testing import throwaway_server
 
-from .harness import milliseconds, print_table, race, ratio
+from .harness import milliseconds, peak_allocation, print_table, race, ratio
 
 SIZES = [100, 10_000, 1_000_000, 10_000_000]
 FOLDS = 5
@@ -139,17 +139,18 @@ def resample(rows):
     return Job(lambda _: len(tuning.resample(labels, "over")), peer, uses_client=False)
 
 
+# Each with its peer, and the columns of 8 bytes a row that it is given.
 CASES = {
-    "`compare`, 10% positives": ("polars-ds's AUC of each model", compare),
-    "`compare`, balanced": ("the same", partial(compare, share=0.5)),
-    "`compare`, scores to 3 decimals": ("the same", partial(compare, decimals=3)),
-    "`ceiling`, 3 candidates": ("the same", ceiling),
-    "`diagnose`": ("polars-ds's AUC of each set", diagnose),
-    "`blend`, 3 forecasts": ("`nnls`, in 5 folds and whole", partial(blend, is_binary=False)),
-    "`blend`, 3 probabilities": ("`minimize`, likewise", partial(blend, is_binary=True)),
-    "`grid_search`": ("`GridSearchCV`", grid_search),
-    "`split`, stratified": ("`train_test_split`", split),
-    "`resample`": ("`resample` and `shuffle`", resample),
+    "`compare`, 10% positives": ("polars-ds's AUC of each model", compare, 3),
+    "`compare`, balanced": ("the same", partial(compare, share=0.5), 3),
+    "`compare`, scores to 3 decimals": ("the same", partial(compare, decimals=3), 3),
+    "`ceiling`, 3 candidates": ("the same", ceiling, 4),
+    "`diagnose`": ("polars-ds's AUC of each set", diagnose, 2),
+    "`blend`, 3 forecasts": ("`nnls`, in 5 folds and whole", partial(blend, is_binary=False), 4),
+    "`blend`, 3 probabilities": ("`minimize`, likewise", partial(blend, is_binary=True), 4),
+    "`grid_search`": ("`GridSearchCV`", grid_search, 4),
+    "`split`, stratified": ("`train_test_split`", split, 1),
+    "`resample`": ("`resample` and `shuffle`", resample, 1),
 }
 
 
@@ -164,17 +165,21 @@ def cell(name: str, job: Job | None, clients: list[eg.Client]) -> str:
     return first + "".join(f" ({each})" for each in rest)
 
 
+def memory(make: Callable[[int], Job], columns: int, client: eg.Client, rows: int = 1_000_000) -> str:
+    return ratio(peak_allocation(partial(make(rows).ours, client)) / (8 * rows * columns))
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--sizes", nargs="*", type=int, default=SIZES)
     sizes = parser.parse_args(arguments or []).sizes
     with throwaway_server() as server, eg.Client(server.address) as remote, eg.Client.local() as local:
         table = [
-            [name, beside, *(cell(name, make(rows), [local, remote]) for rows in sizes)]
-            for name, (beside, make) in CASES.items()
+            [name, beside, *(cell(name, make(rows), [local, remote]) for rows in sizes), memory(make, columns, local)]
+            for name, (beside, make, columns) in CASES.items()
         ]
     print("The peer's time over evalgauge's in process, and in brackets through gRPC\n")
-    print_table(["rows", "beside", *(f"{rows:,}" for rows in sizes)], table)
+    print_table(["rows", "beside", *(f"{rows:,}" for rows in sizes), "memory over input"], table)
 
 
 if __name__ == "__main__":

@@ -113,7 +113,9 @@ class Batch(google.protobuf.message.Message):
 
     @property
     def times(self) -> global___Column:
-        """Record only: seconds since 1970-01-01 UTC, at most 10 minutes ahead of the server's clock. Default: now."""
+        """Record only: seconds since 1970-01-01 UTC, at most 10 minutes ahead of the server's clock. Default: now.
+        A time in 1970 that is no midnight is refused, since it is most likely a date's digits.
+        """
 
     @property
     def slices(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Column]:

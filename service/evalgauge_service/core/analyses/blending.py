@@ -1,6 +1,6 @@
 """The weighted average of several forecasts that has the lowest loss."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import InvalidInput, quote
+from ..inputs.rows import Rows
 from ..report import Options
 from ..tasks import Task
 from .candidates import Candidate, candidate_of
@@ -48,7 +49,21 @@ def blend(candidates: Mapping[str, Candidate], loss: str, options: Options) -> B
     for name, candidate in candidates.items():
         if getattr(candidate.rows, column) is None:
             raise InvalidInput(f"candidate {quote(name)}: a blend needs its {column}")
-    forecasts = np.array([getattr(each.rows, column) for each in candidates.values()], np.float64)
+    shares, held_out = _fitted([getattr(each.rows, column) for each in candidates.values()], rows, loss)
+    outputs = {
+        "predictions": None,
+        "scores": None,
+        column: held_out if column == "predictions" else held_out.clip(0, 1, out=held_out),
+    }
+    blended = candidate_of(task, replace(rows, **outputs), options)  # type: ignore[arg-type]
+    comparison = compare({BLEND: blended, **candidates}, loss, [(BLEND, name) for name in candidates])
+    comparison.verdict = _verdict(comparison)
+    return Blend(dict(zip(candidates, shares.tolist(), strict=True)), comparison)
+
+
+def _fitted(columns: Sequence[Array], rows: Rows, loss: str) -> tuple[Array, Array]:
+    """The best shares, and each row's blend under the shares that are best without its fold."""
+    forecasts = np.array(columns, np.float64)
     terms = _terms(forecasts, rows.labels, loss)
     weights = np.ones(rows.count) if rows.weights is None else rows.weights / rows.weights.max()
 
@@ -57,15 +72,7 @@ def blend(candidates: Mapping[str, Candidate], loss: str, options: Options) -> B
     held_out = np.empty(forecasts.shape[1:])
     for fold, own in zip(folds, by_fold, strict=True):
         np.einsum("k,k...->...", own, forecasts[:, fold], out=held_out[fold])
-    outputs = {
-        "predictions": None,
-        "scores": None,
-        column: held_out if column == "predictions" else held_out.clip(0, 1),
-    }
-    blended = candidate_of(task, replace(rows, **outputs), options)  # type: ignore[arg-type]
-    comparison = compare({BLEND: blended, **candidates}, loss, [(BLEND, name) for name in candidates])
-    comparison.verdict = _verdict(comparison)
-    return Blend(dict(zip(candidates, shares.tolist(), strict=True)), comparison)
+    return shares, held_out
 
 
 def _terms(forecasts: Array, labels: Array, loss: str) -> Array:
