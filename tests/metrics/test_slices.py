@@ -48,6 +48,14 @@ def test_slices_of_every_size_get_the_warnings_and_reasons_of_their_rows_alone(c
         ]
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.uint64])
+def test_ranking_groups_of_any_integer_type_stay_apart_in_slices(client, dtype):
+    groups = np.arange(128).repeat(2)
+    columns = {"labels": np.tile([1, 0], 128), "scores": np.tile([1, 0], 128), "groups": groups.astype(dtype)}
+    shops = client.evaluate(eg.Ranking(), **columns, slices={"shop": groups % 64}).slices["shop"]
+    assert {report["precision@10"].value for report in shops.values()} == {0.1}
+
+
 def test_slices_that_were_sent_with_different_columns_each_get_their_own_metrics(client):
     labels = np.arange(12) % 2
     batches = [

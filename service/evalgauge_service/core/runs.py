@@ -127,7 +127,7 @@ class ManyRuns(Runs):
         return results.repeat(self._lengths, -1)
 
     def numbered(self, codes: Array) -> Array:
-        numbers: Array = codes * np.intp(len(self._lengths)) + self._run_of_row
+        numbers: Array = codes.astype(np.intp) * len(self._lengths) + self._run_of_row
         return numbers
 
     def following(self, values: Array) -> Array:

@@ -119,7 +119,7 @@ class Reader:
         column = self.column(name)
         if column.dictionary is None and (whole := whole_numbers(column.values)) is not None:
             if 0 <= int(whole.min()) <= int(whole.max()) < 2**31:
-                return whole
+                return whole.astype(np.int64) if whole.dtype.kind == "u" else whole
             return np.unique(whole, return_inverse=True)[1]
         codes = _distinct(*column.as_text()).codes
         self.flag(name, codes < 0, lambda cell: "a value is missing (NaN or null)")
