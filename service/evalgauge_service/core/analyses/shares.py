@@ -82,10 +82,10 @@ def _descend(
     def gram(own: Array, weights: Array) -> Real:
         blended = _blended(shares, own)
         if loss == "mae":
-            return ONE_RUN.products(own * (weights / np.maximum(np.abs(blended), tiny * lowest)), own)
+            return _weighted_products(own, weights / np.maximum(np.abs(blended), tiny * lowest))
         ratios = own / np.maximum(blended, SMALLEST_PROBABILITY, out=blended)
         ratios -= 2
-        return ONE_RUN.products(ratios * weights, ratios)
+        return _weighted_products(ratios, weights)
 
     shares = np.full(len(terms), 1 / len(terms)) if start is None else start
     lowest, tiny = total(shares), 1e-6 / weights.sum()
@@ -111,8 +111,12 @@ def _summed(work: Callable[[Array, Array], Real], terms: Array, weights: Array) 
     return sum(in_parallel(lambda block: work(terms[:, block], weights[block]), pieces, terms.size))
 
 
+def _weighted_products(terms: Array, weights: Array) -> Real:
+    return ONE_RUN.products(terms * weights, terms)
+
+
 def _gram(errors: Array, weights: Array) -> Real:
-    return _summed(lambda own, weights: ONE_RUN.products(own * weights, own), errors, weights)
+    return _summed(_weighted_products, errors, weights)
 
 
 def _least_squares(gram: Array) -> Array:
