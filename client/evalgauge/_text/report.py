@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from evalgauge._results.findings import ReportWarning
 from evalgauge._results.metrics import Metric
 from evalgauge._text.figures import amount, interval_heading, number
-from evalgauge._text.layout import ROWS_SHOWN, escaped, rest_note, short_name, text_table, wrapped
+from evalgauge._text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, short_name, text_table, wrapped
 from evalgauge._text.wording import (
     AVERAGES,
     POINT_COLUMNS,
@@ -36,7 +36,7 @@ _MISTAKES_SHOWN = 5
 def render(report: "Report") -> str:
     measured = (_metrics, _confusion, _classes, _threshold, _slices, _weak_slices, _curves)
     sections = (_heading, _warnings, *measured, _labelling, _drift, _estimated)
-    return "\n\n".join("\n".join(lines) for section in sections if (lines := section(report)))
+    return paragraphs(*(section(report) for section in sections))
 
 
 def _heading(report: "Report") -> list[str]:
