@@ -6,3 +6,6 @@ lint:
     - COMMENT_RPC
     - COMMENT_SERVICE
     - COMMENT_ENUM
+breaking:
+  use:
+    - FILE

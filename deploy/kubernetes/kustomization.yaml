@@ -10,4 +10,4 @@ images:
   # No image is published. Build the Dockerfile, push it, and name it here.
   - name: evalgauge
     newName: registry.example.com/evalgauge
-    newTag: "0.1.0"
+    newTag: "0.2.0"

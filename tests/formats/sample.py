@@ -1,6 +1,6 @@
 """Writes a sample store in today's format: `python -m tests.formats.sample`.
 
-Run it once when the format's number rises. A sample of a released format is never written again.
+Run it whenever the unreleased format changes. A sample of a released format is never written again.
 """
 
 import json
@@ -18,6 +18,7 @@ from evalgauge_service.store.sqlite import SqliteDatabase
 from ..simulation import DAY, MIDNIGHT, Simulation
 
 FOLDER = Path(__file__).parent
+LAST_RELEASED_FORMAT = 1
 ROWS = 40
 CLASSES = ["cat", "dog", "eel"]
 
@@ -94,6 +95,8 @@ def answers(simulation):
 
 
 def main():
+    if schema.FORMAT <= LAST_RELEASED_FORMAT:
+        raise SystemExit(f"Format {schema.FORMAT} is released, and its sample stays as it is.")
     with tempfile.TemporaryDirectory() as scratch:
         with Simulation(SqliteDatabase(Path(scratch))) as simulation:
             fill(simulation)
