@@ -1,7 +1,9 @@
 """The options that say what a file's columns are, and how it is written."""
 
 import codecs
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import click
 
@@ -21,14 +23,16 @@ class Columns:
     slices: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     times: tuple[str, ...] = ()
+    versions: tuple[str, ...] = ()
+    """No argument of a call, since a call is for one version."""
 
     @property
     def by_argument(self) -> dict[str, tuple[str, ...]]:
-        return {argument: names for argument, names in vars(self).items() if names}
+        return {argument: names for argument, names in vars(self).items() if names and argument != "versions"}
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(name for names in self.by_argument.values() for name in names))
+        return list(dict.fromkeys(name for names in vars(self).values() for name in names))
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,13 @@ class Notation:
     time_format: str | None = None
 
 
-def title_of(path: str) -> str:
-    return "standard input" if path == "-" else click.format_filename(path, shorten=True)
+def name_of(paths: Sequence[str]) -> str:
+    first = "standard input" if paths[0] == "-" else click.format_filename(paths[0])
+    return first if len(paths) == 1 else f"{first} and {len(paths) - 1:,} more"
+
+
+def title_of(paths: Sequence[str]) -> str:
+    return name_of([Path(path).name or path for path in paths])
 
 
 def column_option(flag: str, argument: str, help: str, most: int | None = None) -> Decorator:
@@ -62,6 +71,10 @@ def _encoding(context: click.Context, option: click.Parameter, name: str) -> str
 
 
 FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+files_argument = click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True)
+)
+version_column_option = column_option("--version-column", "versions", "The version that made each row.", most=1)
 label_option = column_option("--label", "labels", "The truth. Multilabel: once per class.")
 weight_option = column_option("--weight", "weights", "How much a row counts.", most=1)
 group_option = column_option("--group", "groups", "Ranking: the request that an item belongs to.", most=1)

@@ -71,7 +71,7 @@ def compare(
     from ..files.whole import compare_columns
 
     candidates = _candidates(shared, scores=scores, predictions=predictions)
-    output.show(compare_columns(subject, task, candidates, notation, **options), title_of(subject))
+    output.show(compare_columns([subject], task, candidates, notation, **options), title_of([subject]))
 
 
 def _candidates(shared: dict[str, tuple[str, ...]], **outputs: tuple[str, ...]) -> dict[str, Columns]:

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..file_options import FILE, Columns, Notation, column_options, notation_options, on_invalid_option, title_of
+from ..file_options import (
+    Columns,
+    Notation,
+    column_options,
+    files_argument,
+    notation_options,
+    on_invalid_option,
+    title_of,
+)
 from ..gate import Requirement, require_option
 from ..output import Output, output_options
 from ..report_options import report_options
@@ -31,7 +39,7 @@ def _collector_paused() -> Iterator[None]:
 
 @click.command()
 @_collector_paused()
-@click.argument("file", type=FILE)
+@files_argument
 @task_options()
 @column_options
 @on_invalid_option
@@ -40,7 +48,7 @@ def _collector_paused() -> Iterator[None]:
 @require_option
 @output_options
 def evaluate(
-    file: str,
+    files: tuple[str, ...],
     task: "Task",
     columns: Columns,
     on_invalid: str,
@@ -58,6 +66,6 @@ def evaluate(
     """
     from ..files.whole import evaluate_file, note_look_alikes
 
-    report = evaluate_file(file, task, columns, notation, on_invalid, **contents)
+    report = evaluate_file(files, task, columns, notation, on_invalid, **contents)
     note_look_alikes(report)
-    output.show_report(report, title_of(file), requirements)
+    output.show_report(report, title_of(files), requirements)

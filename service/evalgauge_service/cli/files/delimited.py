@@ -3,15 +3,14 @@
 import csv
 import io
 import itertools
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple
 
 import polars as pl
 
 from ..failures import Failure
-from .lines import blocks_of
-from .names import PLACE, loosely, positions
+from .lines import TextTable
+from .names import PLACE, Wanted, loosely, positions
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 100
@@ -25,25 +24,21 @@ class _Header(NamedTuple):
     last_line: int
 
 
-class Delimited:
-    place = "line"
-
-    def __init__(self, head: str, rest: IO[str], wanted: Sequence[str]) -> None:
-        self._header = _header_in(head, set(map(loosely, wanted)))
+class Delimited(TextTable):
+    def __init__(self, head: str, rest: IO[str], wanted: Wanted, may_grow: bool) -> None:
+        self._header = _header_in(head, set(map(loosely, wanted.names)))
         self._positions = positions(wanted, self._header.cells)
         self._cells = [str(position) for position in range(len(self._header.cells))]
+        self.names, self.separator = list(self._positions), self._header.separator
         below = "".join(head.split("\n", self._header.last_line)[self._header.last_line :])
-        self._texts = blocks_of(below, rest, self._header.last_line + 1, quoted=True)
-        self.separator: str | None = self._header.separator
-        self.first_row = ""
+        super().__init__(below, rest, self._header.last_line + 1, may_grow)
 
-    def blocks(self) -> Iterator[pl.DataFrame]:
-        for line, text in self._texts:
-            rows = self._without_filler(self._parsed(text, line), text)
-            if rows.height:
-                self._refuse_strays(rows)
-                self.first_row = self.first_row or repr(rows.select(self._cells).row(0))
-                yield rows.select(PLACE, **{name: pl.col(str(at)) for name, at in self._positions.items()})
+    def _rows(self, text: str, first_line: int) -> pl.DataFrame:
+        rows = self._without_filler(self._parsed(text, first_line), text)
+        if rows.height:
+            self._refuse_strays(rows)
+            self.first_row = self.first_row or repr(rows.select(self._cells).row(0))
+        return rows.select(PLACE, **{name: pl.col(str(at)) for name, at in self._positions.items()})
 
     def _parsed(self, text: str, first_line: int) -> pl.DataFrame:
         try:
@@ -70,7 +65,7 @@ class Delimited:
 
     def _without_filler(self, rows: pl.DataFrame, text: str) -> pl.DataFrame:
         """Leaves out empty rows, and the header where joined files repeat it."""
-        position = next(iter(self._positions.values()))
+        position = next(iter(self._positions.values()), 0)
         heading = self._header.cells[position].strip()
         if not (rows[str(position)].has_nulls() or any(sign in text for sign in (heading, " ", '"'))):
             return rows

@@ -1,20 +1,21 @@
 """Parquet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import IO
 
 import polars as pl
 
-from .names import PLACE, positions
+from .names import PLACE, Wanted, positions
+from .table import Table
 
 
-class Parquet:
+class Parquet(Table):
     place = "row"
-    separator: str | None = None
 
-    def __init__(self, file: IO[bytes], wanted: Sequence[str]) -> None:
+    def __init__(self, file: IO[bytes], wanted: Wanted) -> None:
         whole = pl.scan_parquet(file, low_memory=True)
         found = positions(wanted, whole.collect_schema().names())
+        self.names = list(found)
         self._wanted = whole.select(**{name: pl.nth(position) for name, position in found.items()})
         self._rows: int = whole.select(pl.len()).collect().item()
         self.first_row = repr(whole.head(1).collect().rows())

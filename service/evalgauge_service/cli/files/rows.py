@@ -1,7 +1,7 @@
 """A file's rows as the arguments of a call, and the service's objections in terms of the file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,7 +12,7 @@ import evalgauge as eg
 from ..failures import Failure, reworded
 from ..file_options import Columns, Notation
 from .cells import Numbers, names_in, times_in, trimmed
-from .names import PLACE
+from .names import PLACE, Wanted
 from .source import Source
 
 _ROW_IN_BATCH = re.compile(r" \(row \d+;[^()]*\)$")
@@ -22,7 +22,8 @@ _TIME_HINT = "is not a time in ISO 8601 or seconds since 1970; give --time-forma
 class Rows:
     def __init__(self, source: Source, columns: Columns, notation: Notation, task: eg.Task) -> None:
         self.source, self._columns, self._time_format = source, columns.by_argument, notation.time_format
-        self._numbers = Numbers(notation.decimal, source.table.separator)
+        self._version_column = columns.versions
+        self._numbers = Numbers(notation.decimal, source.separator)
         self._numeric = {"scores", "confidences", "weights"}
         if isinstance(task, eg.Regression | eg.Ranking):
             self._numeric |= {"labels", "predictions"}
@@ -36,6 +37,10 @@ class Rows:
             cells = [numbers[name] if argument in self._numeric else self._read(argument, rows[name]) for name in names]
             arguments[argument] = pl.DataFrame(cells) if len(cells) > 1 or argument == "slices" else cells[0]
         return arguments
+
+    def versions(self, rows: pl.DataFrame) -> pl.Series:
+        """Each row's version, as text. It is null where the cell is empty."""
+        return trimmed(rows[self._version_column[0]].cast(pl.String))
 
     def describe(self, rows: pl.DataFrame, column: str, row: int, count: int, message: str) -> str:
         """What the service said of `rows[row]`, with the file's own column and line."""
@@ -62,7 +67,7 @@ class Rows:
             raise self.failure(rows, error) from None
 
     def _place(self, rows: pl.DataFrame, row: int) -> str:
-        return f"{self.source.name}, {self.source.table.place} {rows[PLACE][row]:,}"
+        return self.source.locate(rows[PLACE][row])
 
     def _read(self, argument: str, cells: pl.Series) -> pl.Series:
         if argument == "times" and not cells.dtype.is_temporal():
@@ -70,7 +75,7 @@ class Rows:
         if cells.dtype != pl.String:
             return cells
         if argument in ("ids", "groups"):
-            return cells if self.source.table.separator is None else trimmed(cells)
+            return cells if self.source.separator is None else trimmed(cells)
         return names_in(cells)
 
     def _numbers_in(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -101,10 +106,12 @@ class Rows:
 
 
 @contextmanager
-def open_rows(path: str, columns: Columns, notation: Notation, task: eg.Task) -> Iterator[Rows]:
+def open_rows(
+    paths: Sequence[str], columns: Columns, notation: Notation, task: eg.Task, *, may_grow: bool = False
+) -> Iterator[Rows]:
     if not columns.names:
         raise Failure("name the file's columns, with --label and --score or --prediction")
-    source = Source(path, columns.names, notation.encoding)
+    source = Source([paths] if isinstance(paths, str) else paths, Wanted(columns.names), notation, may_grow)
     try:
         yield Rows(source, columns, notation, task)
     finally:

@@ -1,6 +1,7 @@
 """Calls on all of a file, in this process."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -12,13 +13,14 @@ from ...core.errors import quote
 from ..file_options import Columns, Notation
 from .names import loosely
 from .rows import Rows, open_rows
+from .source import stacked
 
 
 def evaluate_file(
-    path: str, task: eg.Task, columns: Columns, notation: Notation, on_invalid: str, **options: Any
+    paths: Sequence[str], task: eg.Task, columns: Columns, notation: Notation, on_invalid: str, **options: Any
 ) -> eg.Report:
-    with open_rows(path, columns, notation, task) as file, eg.Client.local() as client:
-        rows = pl.concat(file.source.blocks())
+    with open_rows(paths, columns, notation, task) as file, eg.Client.local() as client:
+        rows = stacked(file.source.blocks())
         arguments = file.arguments(rows) | options
         task = _with_classes(task, columns.scores, arguments.get("labels"))
         with file.located_errors(rows):
@@ -42,12 +44,12 @@ def _with_classes(task: eg.Task, score_columns: tuple[str, ...], labels: Any) ->
 
 
 def compare_columns(
-    path: str, task: eg.Task, candidates: dict[str, Columns], notation: Notation, **options: Any
+    paths: Sequence[str], task: eg.Task, candidates: dict[str, Columns], notation: Notation, **options: Any
 ) -> eg.Comparison:
     """Each candidate has the shared columns and its own outputs."""
     every_column = Columns(labels=tuple(name for columns in candidates.values() for name in columns.names))
-    with open_rows(path, every_column, notation, task) as whole, eg.Client.local() as client:
-        rows = pl.concat(whole.source.blocks())
+    with open_rows(paths, every_column, notation, task) as whole, eg.Client.local() as client:
+        rows = stacked(whole.source.blocks())
         files = {name: Rows(whole.source, columns, notation, task) for name, columns in candidates.items()}
         arguments: dict[str, Any] = {"labels": None}
         for name, file in files.items():

@@ -1,0 +1,46 @@
+"""Opens one file, in the format that its content shows."""
+
+import io
+import re
+import shutil
+import tempfile
+from contextlib import ExitStack
+from typing import IO, Any
+
+from xopen import xopen
+
+from ..failures import Failure
+from .delimited import Delimited
+from .json_lines import JsonLines
+from .names import Wanted
+from .parquet import Parquet
+from .table import Table
+
+_HEAD_CHARACTERS = 1 << 20
+_OBJECT_AT_TOP = re.compile(r"""\s*(?:(?:```|//|#).*\n\s*)?\{\s*["'}]""")
+
+
+def open_table(file: IO[bytes], wanted: Wanted, encoding: str, may_grow: bool, opened: ExitStack) -> Table | None:
+    """Returns None for a file with nothing in it. `opened` takes what must be closed afterwards."""
+    content: Any = xopen(file, "rb", threads=0)
+    start = content.peek(4)[:4]
+    if start == b"PAR1":
+        return Parquet(content if content is file and content.seekable() else _spooled(content, opened), wanted)
+    if start in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
+        raise Failure("it is a spreadsheet or a ZIP archive; save or unpack it as CSV")
+    text = io.TextIOWrapper(content, encoding)
+    opened.callback(text.detach)
+    head = text.read(_HEAD_CHARACTERS) + text.readline()
+    if not head.strip():
+        return None
+    if head.lstrip().startswith("[") and head.lstrip("[ \t\n").startswith("{"):
+        raise Failure("it is one JSON array; write one object a line, as `jq -c '.[]'` does")
+    return (JsonLines if _OBJECT_AT_TOP.match(head) else Delimited)(head, text, wanted, may_grow)
+
+
+def _spooled(content: IO[bytes], opened: ExitStack) -> IO[bytes]:
+    """Parquet is read from its end."""
+    copy = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(content, copy)
+    copy.seek(0)
+    return copy
