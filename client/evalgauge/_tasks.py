@@ -67,7 +67,11 @@ class Task:
 
 @dataclass(frozen=True)
 class Binary(Task):
-    """Two classes, by default 1 and 0. A score at or above `threshold` (default 0.5) is positive."""
+    """Two classes, by default 1 and 0.
+
+    A score at or above `threshold` is positive. The default is 0.5, except for raw scores: accuracy and the other
+    metrics of decisions are then undefined until you give a threshold or send predictions.
+    """
 
     positive: ClassName | None = None
     negative: ClassName | None = None
@@ -86,7 +90,7 @@ class Multiclass(Task):
 
 @dataclass(frozen=True)
 class Multilabel(Task):
-    """Any number of classes per row. `classes` are in the order of the columns."""
+    """Any number of classes per row. `classes` are in the order of the columns. `threshold` is as in `Binary`."""
 
     classes: Iterable[Any] | None = None
     threshold: float | None = None

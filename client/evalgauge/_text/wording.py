@@ -96,6 +96,11 @@ def weakest_first(classes: Iterable[ClassReport], metric: str = "f1") -> list[Cl
     return sorted(classes, key=rank)
 
 
+def leading_class_metric(classes: Sequence[ClassReport]) -> str:
+    """What to order classes by. Without decisions there is no f1."""
+    return "average_precision" if classes[0].outcomes is None and "average_precision" in classes[0].metrics else "f1"
+
+
 def class_metrics(classes: Sequence[ClassReport]) -> list[str]:
     return [name for name in classes[0].metrics if any(each[name].value is not None for each in classes)]
 

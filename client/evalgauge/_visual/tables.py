@@ -13,6 +13,7 @@ from evalgauge._text.wording import (
     common_reason,
     gain,
     headline_metrics,
+    leading_class_metric,
     point_rows,
     trust,
     weak_figures,
@@ -49,20 +50,21 @@ def classes(report: Report) -> list[Block]:
     if not report.classes or not report.rows:
         return []
     listed, note = list(report.classes.values()), ""
+    lead = leading_class_metric(listed)
     if len(listed) > _CLASSES_IN_ORDER:
-        listed, note = weakest_first(listed)[:MOST_ROWS], "Lowest f1 first. "
+        listed, note = weakest_first(listed, lead)[:MOST_ROWS], f"Lowest {lead} first. "
     names = class_metrics(listed)
     rows: list[tuple[Cell, ...]] = [
         (
             Words(each.name),
             amount(each.support),
             *(number(each[name].value) for name in names),
-            _bar(Scale(), each["f1"]),
+            _bar(Scale(), each[lead]),
         )
         for each in listed
     ]
-    note += f"The bar is f1 with its {interval_heading(report.confidence)}."
-    return [Table(("class", "support", *names, "f1, 0 to 1"), rows, note=note, total=len(report.classes))]
+    note += f"The bar is {lead} with its {interval_heading(report.confidence)}."
+    return [Table(("class", "support", *names, f"{lead}, 0 to 1"), rows, note=note, total=len(report.classes))]
 
 
 def threshold(report: Report) -> list[Block]:

@@ -32,7 +32,9 @@ class _ScoreTypeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enum
     SCORE_TYPE_LOGIT: _ScoreType.ValueType  # 2
     """Before the sigmoid or softmax. Thresholds are still probabilities, in tasks and in reports."""
     SCORE_TYPE_RAW: _ScoreType.ValueType  # 3
-    """Only their order has a meaning, so there is no log loss, Brier score or calibration."""
+    """Only their order has a meaning, so there is no log loss, Brier score or calibration.
+    There is no default threshold either: without one or `predictions`, metrics of decisions are undefined.
+    """
 
 class ScoreType(_ScoreType, metaclass=_ScoreTypeEnumTypeWrapper):
     """What the numbers in `scores` are."""
@@ -44,7 +46,9 @@ SCORE_TYPE_PROBABILITY: ScoreType.ValueType  # 1
 SCORE_TYPE_LOGIT: ScoreType.ValueType  # 2
 """Before the sigmoid or softmax. Thresholds are still probabilities, in tasks and in reports."""
 SCORE_TYPE_RAW: ScoreType.ValueType  # 3
-"""Only their order has a meaning, so there is no log loss, Brier score or calibration."""
+"""Only their order has a meaning, so there is no log loss, Brier score or calibration.
+There is no default threshold either: without one or `predictions`, metrics of decisions are undefined.
+"""
 global___ScoreType = ScoreType
 
 @typing.final
@@ -105,7 +109,7 @@ class Binary(google.protobuf.message.Message):
     needs this too unless `positive` is 1.
     """
     threshold: builtins.float
-    """The lowest score that counts as positive. Default 0.5."""
+    """The lowest score that counts as positive. Default 0.5, or none for SCORE_TYPE_RAW."""
     score_type: global___ScoreType.ValueType
     def __init__(
         self,
@@ -173,7 +177,7 @@ class Multilabel(google.protobuf.message.Message):
     THRESHOLD_FIELD_NUMBER: builtins.int
     SCORE_TYPE_FIELD_NUMBER: builtins.int
     threshold: builtins.float
-    """The lowest score that counts as positive. Default 0.5."""
+    """The lowest score that counts as positive. Default 0.5, or none for SCORE_TYPE_RAW."""
     score_type: global___ScoreType.ValueType
     @property
     def classes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:

@@ -59,7 +59,9 @@ def task_options(*, required: bool = True) -> Decorator:
         click.option("--positive", metavar="CLASS", help="Binary: the class that scores are for.  [default: 1]"),
         click.option("--negative", metavar="CLASS", help="Binary: the other class.  [default: 0]"),
         click.option("--classes", metavar="A,B,...", help="Multiclass, multilabel: in the order of the score columns."),
-        click.option("--threshold", type=float, help="A score at or above it is positive.  [default: 0.5]"),
+        click.option(
+            "--threshold", type=float, help="A score at or above it is positive.  [default: 0.5; none for raw scores]"
+        ),
         click.option("--score-type", type=click.Choice(["probability", "logit", "raw"]), help="[default: probability]"),
         click.option(
             "--k", multiple=True, metavar="N,...", help="Multiclass, ranking: the cut-offs of metrics named @k."

@@ -18,6 +18,9 @@ _FEWEST_POINTS = 64
 # Sketches under this name serve no metric, and get a quarter of the points.
 ASIDE = "aside"
 LABEL_DELAY = "label_delay"
+# Counts the rows that have raw scores, but no threshold or prediction. The confusion matrix (multilabel: the outcomes)
+# files them as predicted negative, so it still counts their labels, but nothing may be read from its predictions.
+UNDECIDED = "undecided_rows"
 
 
 def merge(summaries: Sequence[Summary]) -> Summary:
@@ -51,6 +54,11 @@ def without_sketches(summary: Summary) -> Summary:
 def without_errors(summary: Summary) -> Summary:
     """As if its sketches were exact, which halves the cost of a report."""
     return _map_sketches(summary, lambda name, sketch: sketch._replace(errors=None))
+
+
+def has_decisions(summary: Summary) -> bool:
+    """Whether every row has a predicted class."""
+    return UNDECIDED not in summary
 
 
 def counter(summary: Summary, name: str) -> Real:

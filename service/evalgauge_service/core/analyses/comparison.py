@@ -23,7 +23,7 @@ _FEWEST_UNPAIRED_ROWS = 10
 DECIDING_METRICS = {
     "binary": ("roc_auc", "balanced_accuracy"),
     "multiclass": ("accuracy",),
-    "multilabel": ("f1_micro",),
+    "multilabel": ("f1_micro", "roc_auc"),
     "regression": ("rmse",),
     "ranking": ("ndcg",),
 }

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Array, in_parallel
 from ..reals import Real
 from ..tasks import Binary, Multiclass, Multilabel
-from ..tasks.decisions import decisions
+from ..tasks.decisions import are_decided, decisions
 from . import influence
 from .candidates import Candidate
 from .row_terms import Terms, mean_terms
@@ -33,7 +33,9 @@ class RowByRow(NamedTuple):
 @np.errstate(all="ignore")
 def row_by_row(candidate: Candidate) -> RowByRow:
     task, rows, _ = candidate
-    decided = decisions(task, rows) if isinstance(task, Binary | Multiclass | Multilabel) else None
+    decided = None
+    if isinstance(task, Binary | Multiclass | Multilabel) and are_decided(task, rows):
+        decided = decisions(task, rows)
     return RowByRow(candidate, mean_terms(candidate), influence.of_rows(candidate), decided)
 
 

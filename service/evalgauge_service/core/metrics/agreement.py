@@ -10,7 +10,7 @@ from ..parts.moments import Moments
 from ..readings.counts import FN, TP
 from ..readings.reading import Reading, remembered
 from ..reals import ONE, Real, at_least, at_most, either, inner
-from .registry import MULTICLASS, MULTILABEL, ONE_CLASS_PER_ROW, metric
+from .registry import MULTICLASS, MULTILABEL, ONE_CLASS_PER_ROW, decision_metric, metric
 
 
 def share_of_rows(moments: Moments, z: float) -> Estimate:
@@ -28,19 +28,19 @@ def share_of_rows(moments: Moments, z: float) -> Estimate:
     return whichever(are_graded, lambda: wilson(share, moments.variance_of_mean(), moments.effective_rows, z), of_flags)
 
 
-@metric("accuracy", ONE_CLASS_PER_ROW, "Share of rows whose predicted class is the label.")
+@decision_metric("accuracy", ONE_CLASS_PER_ROW, "Share of rows whose predicted class is the label.")
 @remembered
 def accuracy(reading: Reading) -> Estimate:
     totals, row_weight = np.add.reduce(reading.counts.sums, 2), reading.weight / reading.effective_rows
     return proportion((totals[0, TP], totals[1, TP], row_weight), (totals[0, FN], totals[1, FN], row_weight), reading.z)
 
 
-@metric("accuracy", MULTILABEL, "Share of rows with every class right.")
+@decision_metric("accuracy", MULTILABEL, "Share of rows with every class right.")
 def exact_match(reading: Reading) -> Estimate:
     return share_of_rows(reading.part("row_right"), reading.z)
 
 
-@metric("hamming_loss", MULTILABEL, "Share of row and class pairs that are wrong.", "lower")
+@decision_metric("hamming_loss", MULTILABEL, "Share of row and class pairs that are wrong.", "lower")
 def hamming_loss(reading: Reading) -> Estimate:
     return share_of_rows(reading.part("hamming_loss"), reading.z)
 
@@ -90,7 +90,9 @@ def _correlation(reading: Reading, scale: Real, by_label: Array, by_prediction: 
     return share.scaled(2, -1)
 
 
-@metric("mcc", ONE_CLASS_PER_ROW, "Matthews correlation of labels and predictions, from -1 to 1.", span=(-1, 1))
+@decision_metric(
+    "mcc", ONE_CLASS_PER_ROW, "Matthews correlation of labels and predictions, from -1 to 1.", span=(-1, 1)
+)
 def mcc(reading: Reading) -> Estimate:
     labelled, not_labelled, predicted, not_predicted, *_ = _chance(reading)
     of_labels, of_predictions = inner(labelled, not_labelled), inner(predicted, not_predicted)
@@ -100,7 +102,7 @@ def mcc(reading: Reading) -> Estimate:
     return _correlation(reading, scale, not_labelled / of_labels, not_predicted / of_predictions).unless(reason)
 
 
-@metric("kappa", ONE_CLASS_PER_ROW, "Cohen's kappa: agreement beyond chance, at most 1.", span=(-1, 1))
+@decision_metric("kappa", ONE_CLASS_PER_ROW, "Cohen's kappa: agreement beyond chance, at most 1.", span=(-1, 1))
 def kappa(reading: Reading) -> Estimate:
     labelled, not_labelled, _, not_predicted, *_ = _chance(reading)
     room = inner(labelled, not_predicted)

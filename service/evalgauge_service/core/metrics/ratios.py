@@ -10,7 +10,7 @@ from ..readings.counts import FN, FP, TN, TP
 from ..readings.reading import Reading, remembered
 from ..reals import at_most, inner
 from .agreement import accuracy
-from .registry import BINARY, CLASSIFICATION, MANY_CLASSES, ONE_CLASS_PER_ROW, metric
+from .registry import BINARY, CLASSIFICATION, MANY_CLASSES, ONE_CLASS_PER_ROW, decision_metric
 
 
 class Ratio(NamedTuple):
@@ -106,24 +106,24 @@ def _micro(reading: Reading, ratio: Ratio) -> Estimate:
     return _credited(estimate, ratio.credit).unless(f"for every class, {ratio.undefined}")
 
 
-@metric("balanced_accuracy", ONE_CLASS_PER_ROW, "Mean recall of the classes that have labels.")
+@decision_metric("balanced_accuracy", ONE_CLASS_PER_ROW, "Mean recall of the classes that have labels.")
 def balanced_accuracy(reading: Reading) -> Estimate:
     return _average(reading, RECALL, reading.counts.support > 0)
 
 
 def _declare(ratio: Ratio, averaged: bool = True) -> None:
     name, meaning = ratio.name, ratio.meaning
-    metric(name, CLASSIFICATION, f"{meaning}.", per_class=True)(lambda reading: per_class(reading, ratio))
-    metric(name, BINARY, f"{meaning}.")(lambda reading: _of_positive_class(reading, ratio))
+    decision_metric(name, CLASSIFICATION, f"{meaning}.", per_class=True)(lambda reading: per_class(reading, ratio))
+    decision_metric(name, BINARY, f"{meaning}.")(lambda reading: _of_positive_class(reading, ratio))
     if not averaged:
         return
-    metric(name, MANY_CLASSES, f"{meaning}: the mean over the classes that are labels or predicted.")(
+    decision_metric(name, MANY_CLASSES, f"{meaning}: the mean over the classes that are labels or predicted.")(
         lambda reading: _average(reading, ratio, reading.counts.support + reading.counts.predicted > 0)
     )
-    metric(f"{name}_micro", MANY_CLASSES, f"{meaning}, with all classes' counts pooled.")(
+    decision_metric(f"{name}_micro", MANY_CLASSES, f"{meaning}, with all classes' counts pooled.")(
         lambda reading: _micro(reading, ratio)
     )
-    metric(f"{name}_weighted", MANY_CLASSES, f"{meaning}: the mean over classes, weighted by their labels.")(
+    decision_metric(f"{name}_weighted", MANY_CLASSES, f"{meaning}: the mean over classes, weighted by their labels.")(
         lambda reading: _average(reading, ratio, reading.counts.support, by_support=True)
     )
 
@@ -134,6 +134,6 @@ _declare(F1)
 _declare(SPECIFICITY, averaged=False)
 
 
-@metric(FALSE_POSITIVE_RATE.name, BINARY, f"{FALSE_POSITIVE_RATE.meaning}.", "lower")
+@decision_metric(FALSE_POSITIVE_RATE.name, BINARY, f"{FALSE_POSITIVE_RATE.meaning}.", "lower")
 def false_positive_rate(reading: Reading) -> Estimate:
     return _of_positive_class(reading, FALSE_POSITIVE_RATE)

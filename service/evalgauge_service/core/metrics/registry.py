@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from ..estimates import Estimate, Undefined
 from ..readings.reading import Reading, remembered
+from ..summary import has_decisions
 
 Better: TypeAlias = Literal["higher", "lower", "nearer 0"]
 Compute: TypeAlias = Callable[..., Estimate]
@@ -21,6 +22,7 @@ CLASSIFICATION = BINARY + MANY_CLASSES
 REGRESSION, RANKING = ("regression",), ("ranking",)
 NOT_NEGATIVE = (0, math.inf)
 BEYOND_RANGE = "it is beyond the range of a 64-bit float"
+NO_DECISIONS = "raw scores need a threshold or predictions"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +35,7 @@ class Metric:
     span: tuple[float, float]  # the least and the most that it can be
     has_interval: bool
     sketched: bool  # read from a sketch, and so with an error bound on recorded rows
+    needs_decisions: bool  # read from the predicted classes, and not from the scores
 
 
 METRICS: list[Metric] = []
@@ -49,14 +52,18 @@ def metric(
     has_interval: bool = True,
     per_class: bool = False,
     sketched: bool = False,
+    needs_decisions: bool = False,
 ) -> Callable[[Compute], Compute]:
     def declare(compute: Compute) -> Compute:
         (CLASS_METRICS if per_class else METRICS).append(
-            Metric(name, tasks, meaning, better, compute, span, has_interval, sketched)
+            Metric(name, tasks, meaning, better, compute, span, has_interval, sketched, needs_decisions)
         )
         return compute
 
     return declare
+
+
+decision_metric = partial(metric, needs_decisions=True)
 
 
 @cache
@@ -116,6 +123,8 @@ def _computed(declared: Metric, reading: Reading, *arguments: int) -> Estimate:
     try:
         if not reading.has_rows:
             raise Undefined("there are no rows")
+        if declared.needs_decisions and not has_decisions(reading.summary):
+            raise Undefined(NO_DECISIONS)
         return declared.compute(reading, *arguments)
     except Undefined as undefined:
         return Estimate(math.nan, reason=str(undefined))

@@ -46,6 +46,16 @@ class Task(ABC):
         """With nothing left open. Classes may be collected from a batch; with none, they must have been given."""
         return self
 
+    @property
+    def lacks_threshold(self) -> bool:
+        """Whether scores alone give no decisions."""
+        return False
+
+    def filled_from(self, other: "Task") -> Self:
+        """With the other task's value for each setting that this one leaves unset."""
+        unset = [name for name in self.per_version if getattr(self, name) is None]
+        return replace(self, **{name: getattr(other, name, None) for name in unset})
+
     @abstractmethod
     def read_labels(self, reader: Reader) -> Array: ...
 

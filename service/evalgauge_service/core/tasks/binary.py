@@ -25,7 +25,7 @@ _HINT = "; name yours with Binary(positive=..., negative=...)"
 class Binary(Task):
     positive: str | None = None
     negative: str | None = None
-    threshold: float = 0.5
+    threshold: float | None = None
     score_type: ScoreType = "probability"
 
     kind = "binary"
@@ -34,7 +34,11 @@ class Binary(Task):
     per_version = ("threshold",)
 
     def __post_init__(self) -> None:
-        scoring.check_threshold(self.threshold, self.score_type)
+        object.__setattr__(self, "threshold", scoring.checked_threshold(self.threshold, self.score_type))
+
+    @property
+    def lacks_threshold(self) -> bool:
+        return self.threshold is None
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -79,7 +83,7 @@ class Binary(Task):
                 ]
                 summary |= merge(in_parallel(lambda piece: self._losses(*piece), pieces, rows.count))
         if rows.predictions is None:
-            return summary | {"confusion": self._confusion(sides), "thresholds": {repr(self.threshold): count}}
+            return summary | {"confusion": self._confusion(sides)} | scoring.threshold_counts(self.threshold, rows)
         confusion = Confusion.of(self.class_names, rows.labels, rows.predictions, rows.weights, rows.runs)
         return summary | {"confusion": confusion}
 

@@ -11,8 +11,13 @@ from .multilabel import Multilabel
 from .scoring import cut_at
 
 
+def are_decided(task: Task, rows: Rows) -> bool:
+    """False for raw scores that come with neither predictions nor a threshold."""
+    return rows.predictions is not None or not task.lacks_threshold
+
+
 def decisions(task: Binary | Multiclass | Multilabel, rows: Rows) -> Array:
-    """Flags, or for multiclass the index of a class."""
+    """Flags, or for multiclass the index of a class. Undecided rows are all negative."""
     if rows.predictions is not None:
         return rows.predictions[:, 0].astype(np.intp) if isinstance(task, Multiclass) else rows.predictions
     assert rows.scores is not None

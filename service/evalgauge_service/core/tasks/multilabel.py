@@ -22,7 +22,7 @@ from .base import ScoreType, Task, Use
 @dataclass(frozen=True)
 class Multilabel(Task):
     classes: tuple[str, ...] = ()
-    threshold: float = 0.5
+    threshold: float | None = None
     score_type: ScoreType = "probability"
 
     kind = "multilabel"
@@ -31,7 +31,11 @@ class Multilabel(Task):
     per_version = ("classes", "threshold")
 
     def __post_init__(self) -> None:
-        scoring.check_threshold(self.threshold, self.score_type)
+        object.__setattr__(self, "threshold", scoring.checked_threshold(self.threshold, self.score_type))
+
+    @property
+    def lacks_threshold(self) -> bool:
+        return self.threshold is None
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -83,7 +87,7 @@ class Multilabel(Task):
         if by_class is not None:
             summary |= scoring.sketches_by_class(self.classes, by_class, labels.__getitem__, rows)
         if rows.predictions is None:
-            summary["thresholds"] = {repr(self.threshold): Sums(rows.runs.count(rows.count))}
+            summary |= scoring.threshold_counts(self.threshold, rows)
         return summary
 
 

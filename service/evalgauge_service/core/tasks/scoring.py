@@ -16,7 +16,7 @@ from ..parts.sketch import Sketch
 from ..parts.sums import Sums
 from ..reals import Real
 from ..runs import Runs
-from ..summary import Summary
+from ..summary import UNDECIDED, Summary
 from .base import ScoreType
 
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
@@ -44,13 +44,23 @@ def require_outputs(reader: Reader) -> None:
         raise InvalidInput("the batch has neither scores nor predictions")
 
 
-def check_threshold(threshold: float, score_type: ScoreType) -> None:
+def checked_threshold(threshold: float | None, score_type: ScoreType) -> float | None:
+    """The threshold, or its default. Raw scores have no default, since their scale is unknown."""
+    if threshold is None:
+        return None if score_type == "raw" else 0.5
     if score_type == "raw":
         if not abs(threshold) <= 2 * limits.MAGNITUDE:
             raise InvalidInput(f"the threshold {threshold} is not a finite number")
     # Just above 1 is the threshold at which nothing is positive.
     elif not 0 <= threshold <= _ABOVE_ONE:
         raise InvalidInput(f"the threshold {threshold} is not a probability from 0 to 1, which it is for logits too")
+    return threshold
+
+
+def threshold_counts(threshold: float | None, rows: Rows) -> Summary:
+    """For rows without predictions: how many the threshold decided, or how many are undecided if there is none."""
+    count = Sums(rows.runs.count(rows.count))
+    return {UNDECIDED: count} if threshold is None else {"thresholds": {repr(threshold): count}}
 
 
 def sigmoid(logits: Real) -> Real:
@@ -70,7 +80,9 @@ def logit_losses(against: Array) -> Array:
 
 
 def cut_at(threshold: Real, score_type: ScoreType) -> Real:
-    """The threshold in the units of the scores."""
+    """The threshold in the units of the scores. With no threshold, no score reaches it."""
+    if threshold is None:
+        return np.float64(np.inf)
     if score_type != "logit":
         return np.float64(threshold)
     threshold = np.minimum(threshold, 1)
