@@ -32,20 +32,24 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class ClassReport:
-    """One class against the rest. `report["recall"]` is a metric; `support` is the weight of its labels."""
+    """One class against the rest. `report["recall"]` is a metric; `support` is the weight of its labels.
+
+    `outcomes` is None for raw scores that have no threshold or predictions.
+    """
 
     name: str
     support: float
-    outcomes: Outcomes
+    outcomes: Outcomes | None
     metrics: Mapping[str, Metric] = field(repr=False)
     curves: Mapping[str, Curve] = field(repr=False)
 
     @classmethod
     def from_message(cls, message: report_pb2.ClassReport) -> Self:
-        outcomes = Outcomes.from_message(message.outcomes)
+        outcomes = Outcomes.from_message(message.outcomes) if message.HasField("outcomes") else None
+        support = outcomes.tp + outcomes.fn if outcomes else message.support
         order = sorted(message.metrics, key=lambda name: (_CLASS_METRIC_ORDER.get(name, math.inf), name))
         metrics = metrics_from(message.metrics, order)
-        return cls(message.name, outcomes.tp + outcomes.fn, outcomes, metrics, curves_from(message.curves))
+        return cls(message.name, support, outcomes, metrics, curves_from(message.curves))
 
     def __getitem__(self, name: str) -> Metric:
         return self.metrics[name]

@@ -79,8 +79,8 @@ class Report(Drawable):
 
     @cached_property
     def confusion(self) -> Confusion | None:
-        """None unless the task is binary or multiclass."""
-        if self.task not in ("binary", "multiclass"):
+        """None unless the task is binary or multiclass, and None for raw scores with no threshold or predictions."""
+        if not self._message.HasField("confusion"):
             return None
         return Confusion(list(self.classes), self._message.confusion, is_binary=self.task == "binary")
 

@@ -18,6 +18,7 @@ from evalgauge._text.wording import (
     gain,
     headline_metrics,
     labelling_rows,
+    leading_class_metric,
     point_rows,
     scope,
     threshold_note,
@@ -99,7 +100,8 @@ def _classes(report: "Report") -> list[str]:
         return []
     shown, heading = list(report.classes.values()), "class"
     if len(shown) > ROWS_SHOWN:
-        shown, heading = weakest_first(shown)[:ROWS_SHOWN], "class (lowest f1 first)"
+        lead = leading_class_metric(shown)
+        shown, heading = weakest_first(shown, lead)[:ROWS_SHOWN], f"class (lowest {lead} first)"
     names = class_metrics(shown)
     rows = [(short_name(each.name), amount(each.support), *(number(each[n].value) for n in names)) for each in shown]
     return text_table((heading, "support", *names), rows) + rest_note(len(report.classes), "report.classes")

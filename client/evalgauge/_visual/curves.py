@@ -79,7 +79,8 @@ def _binary(plot: Plot, report: Report, kind: str, area: str) -> None:
     _curve(plot, report.curves[kind], kind, PENS[0], f"{area} {number(report[area].value)}")
     positive, choice = list(report.classes.values())[1], report.threshold
     plot.guide("chance", y=None if kind == "roc" else positive.support / report.weight)
-    _mark(plot, kind, positive.outcomes, "threshold in use", report.threshold_in_use, is_best=False)
+    if positive.outcomes:
+        _mark(plot, kind, positive.outcomes, "threshold in use", report.threshold_in_use, is_best=False)
     if choice and choice.outcomes:
         _mark(plot, kind, choice.outcomes, "best threshold", choice.threshold, is_best=True)
 

@@ -261,7 +261,7 @@ class Report(google.protobuf.message.Message):
 
     @property
     def confusion(self) -> global___Confusion:
-        """Binary and multiclass only."""
+        """Binary and multiclass only. Unset if some rows have no decision: raw scores with no threshold or predictions."""
 
     @property
     def curves(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Curve]:
@@ -485,9 +485,14 @@ class ClassReport(google.protobuf.message.Message):
     OUTCOMES_FIELD_NUMBER: builtins.int
     METRICS_FIELD_NUMBER: builtins.int
     CURVES_FIELD_NUMBER: builtins.int
+    SUPPORT_FIELD_NUMBER: builtins.int
     name: builtins.str
+    support: builtins.float
+    """The weight of the rows with this label."""
     @property
-    def outcomes(self) -> global___Outcomes: ...
+    def outcomes(self) -> global___Outcomes:
+        """Unset if some rows have no decision."""
+
     @property
     def metrics(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Metric]:
         """"precision", "recall", "specificity", "f1", and with a score per class "roc_auc" and "average_precision"."""
@@ -503,9 +508,10 @@ class ClassReport(google.protobuf.message.Message):
         outcomes: global___Outcomes | None = ...,
         metrics: collections.abc.Mapping[builtins.str, global___Metric] | None = ...,
         curves: collections.abc.Mapping[builtins.str, global___Curve] | None = ...,
+        support: builtins.float = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["outcomes", b"outcomes"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["curves", b"curves", "metrics", b"metrics", "name", b"name", "outcomes", b"outcomes"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["curves", b"curves", "metrics", b"metrics", "name", b"name", "outcomes", b"outcomes", "support", b"support"]) -> None: ...
 
 global___ClassReport = ClassReport
 
@@ -628,7 +634,7 @@ class ThresholdChoice(google.protobuf.message.Message):
 
     @property
     def present(self) -> global___OperatingPoint:
-        """The decisions as they were made."""
+        """The decisions as they were made. Unset if some rows have none."""
 
     def __init__(
         self,

@@ -22,7 +22,7 @@ from .running.context import Labelling, Running
 from .running.drift import measure_drift
 from .running.unlabelled import estimate_quality
 from .slices import Sliced, summarise_slices, within_limit
-from .summary import Summary, counter, without_errors
+from .summary import Summary, counter, has_decisions, without_errors
 from .tasks import Task, Use
 from .thresholds import Goal, ThresholdChoice, choose_threshold, threshold_in_use
 from .warnings import find_warnings
@@ -67,6 +67,7 @@ class Report:
     class_metrics: dict[str, Estimate]  # each holds arrays, by class
     counts: Counts | None = None
     confusion: Any = None  # indexed by `classes`
+    has_decisions: bool = True  # if not, `counts` is right only about the labels
     threshold_in_use: Real = math.nan
     # The rest is only for one summary.
     curves: dict[str, Curve] = field(default_factory=dict)
@@ -144,7 +145,8 @@ def _plain_report(reading: Reading, muted: Collection[str]) -> Report:
     )
     if reading.has_rows and reading.classes:
         report.counts, report.threshold_in_use = reading.counts, threshold_in_use(reading)
-        report.confusion = reading.confusion
+        report.has_decisions = has_decisions(reading.summary)
+        report.confusion = reading.confusion if report.has_decisions else None
     return report
 
 

@@ -11,7 +11,7 @@ from .errors import InvalidInput
 from .parts.sketch import Sketch
 from .readings.reading import Reading
 from .reals import Real, either
-from .summary import counter
+from .summary import counter, has_decisions
 from .tasks import Binary
 from .tasks.scoring import cut_at, threshold_at
 
@@ -90,9 +90,10 @@ def choose_threshold(reading: Reading, goal: Goal) -> ThresholdChoice:
         tp, fp = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
         return np.array([tp, fp, _rest(positive, tp), _rest(negative, fp)])
 
-    if counter(reading.summary, "scored_rows") == reading.rows:
+    present = None
+    if counter(reading.summary, "scored_rows") == reading.rows and has_decisions(reading.summary):
         present = point(threshold_in_use(reading), reading.counts.weights[:, 1])
-    else:
+    elif task.threshold is not None:
         present = point(task.threshold, outcomes_at(task.threshold))
 
     # Lowering a threshold pays only where it reaches a positive. The last candidate flags nothing.
@@ -113,7 +114,7 @@ def choose_threshold(reading: Reading, goal: Goal) -> ThresholdChoice:
         return ThresholdChoice(present=present, reason=reason)
     threshold = thresholds[(merit >= merit.max() - _SLACK * abs(merit.max())).nonzero()[0][-1]]
     best = point(threshold, outcomes_at(threshold))
-    gain = goal.merit(*best.outcomes[:3]) - goal.merit(*present.outcomes[:3])
+    gain = goal.merit(*best.outcomes[:3]) - goal.merit(*present.outcomes[:3]) if present else math.nan
     cut = cut_at(threshold, task.score_type)
     return ThresholdChoice(best, present, gain, max(_error_below(sketch, cut) for sketch in (positive, negative)))
 

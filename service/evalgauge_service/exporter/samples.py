@@ -106,7 +106,9 @@ def _of_classes(labels: tuple[str, str], reports: Mapping[str, Report]) -> Itera
     for window, report in reports.items():
         if report.counts is None:
             continue
-        columns = {"rows": report.counts.support, "predicted_rows": report.counts.predicted}
+        columns = {"rows": report.counts.support}
+        if report.has_decisions:
+            columns["predicted_rows"] = report.counts.predicted
         if report.kind != "binary":
             size = len(report.classes)
             columns |= {name: np.broadcast_to(estimate.value, size) for name, estimate in report.class_metrics.items()}

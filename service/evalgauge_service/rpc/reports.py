@@ -14,6 +14,7 @@ from evalgauge.v1 import report_pb2
 from ..core.arrays import Array
 from ..core.curves import Curve
 from ..core.estimates import Estimate
+from ..core.readings.counts import FN, TP
 from ..core.report import Report
 from ..core.thresholds import OperatingPoint, ThresholdChoice
 from ..core.warnings import Finding
@@ -65,7 +66,7 @@ def fill_warning(message: report_pb2.Warning, code: str, finding: Finding) -> No
 def _fill_plain(messages: Sequence[report_pb2.Report], report: Report, covers: tuple[int, int] | None) -> None:
     """What every report has, for each summary of a stack or for the only one."""
     shared = report_pb2.Report(task=report.kind, confidence=report.confidence, metric_order=report.metrics)
-    if report.kind in ("binary", "multiclass"):
+    if report.kind in ("binary", "multiclass") and report.has_decisions:
         shared.confusion.SetInParent()
     if covers is not None:
         shared.start.seconds, shared.end.seconds = covers
@@ -90,8 +91,9 @@ def _fill_classes(adders: Sequence[Callable[[], report_pb2.ClassReport]], report
     maps = []
     for (name, add), cells in zip(product(report.classes, adders), zip(*columns, strict=True), strict=False):
         own = add()
-        own.name = name
-        _fill_outcomes(own.outcomes, cells)
+        own.name, own.support = name, cells[TP] + cells[FN]
+        if report.has_decisions:
+            _fill_outcomes(own.outcomes, cells)
         maps.append(own.metrics)
     _fill_maps(maps, report.class_metrics)
 

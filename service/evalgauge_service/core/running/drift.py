@@ -17,7 +17,7 @@ from ..parts.confusion import Confusion
 from ..parts.sketch import Sketch
 from ..readings.counts import FN, FP, TN, TP
 from ..readings.reading import Reading, remembered
-from ..summary import ASIDE, Summary, counter, merge
+from ..summary import ASIDE, Summary, counter, has_decisions, merge
 from ..tasks import Task
 from .context import Compared
 from .distances import Pair, jensen_shannon, kolmogorov_smirnov, pair_classes, pair_flags, pair_values, psi
@@ -114,14 +114,16 @@ def _prediction_views(task: Task, window: Summary, reference: Summary) -> Iterat
         # Scores if there are any: the decisions would move with a version's threshold.
         if all("scores" in side for side in sides):
             yield "predictions", pair_values(*(side["scores"][task.class_names[1]] for side in sides))
-        else:
+        elif all(map(has_decisions, sides)):
             yield "predictions", pair_flags(*(_flags(task, side["predicted"]) for side in sides))
     elif task.kind == "multilabel":
         for name in filter(reference["flagged"].__contains__, window["flagged"]):
             if all(name in side.get("scores", ()) for side in sides):
                 pair = pair_values(*(side["scores"][name] for side in sides))
-            else:
+            elif all(map(has_decisions, sides)):
                 pair = pair_flags(*(side["flagged"][name].values for side in sides))
+            else:
+                continue
             yield f"predictions of {quote(name)}", pair
     else:
         yield from _numbers("predictions", "values", window, reference)

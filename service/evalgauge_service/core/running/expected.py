@@ -15,7 +15,7 @@ from ..estimates import Undefined
 from ..parts.confusion import Confusion
 from ..parts.sketch import Sketch
 from ..parts.sums import Sums
-from ..summary import ASIDE, Summary, counter, merge
+from ..summary import ASIDE, UNDECIDED, Summary, counter, merge
 from ..tasks import Task
 from .isotonic import Calibration
 
@@ -98,7 +98,8 @@ def expected_summary(task: Task, outputs: Sequence[Summary], calibrations: Calib
             [{name: sketch.folded(_CURVE_POINTS) for name, sketch in together.items()}], calibrations.of_class
         )
     weight, squared = confusion.sums.sum(1)
-    return {
+    undecided = merge([{UNDECIDED: version[UNDECIDED]} for version in outputs if UNDECIDED in version])
+    return undecided | {
         "rows": Sums(sum(counter(version, "rows") for version in outputs)),
         "weight": Sums(weight),
         "squared_weight": Sums(squared),

@@ -42,7 +42,7 @@ class Objective(NamedTuple):
 
 
 def check_objectives(objectives: Sequence[Objective], tasks: Sequence[Task]) -> None:
-    """`tasks` are the model's and its versions'."""
+    """`tasks` are the model's and its versions'. The last is the one that is being registered."""
     kind = tasks[0].kind
     for index, objective in enumerate(objectives):
         what = f"the objective {quote(str(objective))}"
@@ -52,6 +52,11 @@ def check_objectives(objectives: Sequence[Objective], tasks: Sequence[Task]) -> 
             raise InvalidInput(f"{what} names no metric of {owner}; it has {', '.join(names) or 'none'}")
         if not _declared(objective, kind).has_interval:
             raise InvalidInput(f"{what} cannot be judged, since {objective.metric} has no interval")
+        if _declared(objective, kind).needs_decisions and tasks[-1].lacks_threshold:
+            raise InvalidInput(
+                f"{what} cannot be judged on raw scores alone; give the task a threshold. Rows that come with "
+                "predictions do not use it"
+            )
         classes = list(dict.fromkeys(name for task in tasks for name in task.class_names))
         if objective.class_name and objective.class_name not in classes:
             raise InvalidInput(f"{what} names no class of the model; it has {listing(classes)}")

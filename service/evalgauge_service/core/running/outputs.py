@@ -8,6 +8,7 @@ Besides "rows" and "weight", such a summary holds what the task and its columns 
     aside/chosen        multiclass: by class, a sketch of its score on the rows where it was predicted
     aside/values        regression: a sketch of the predictions; ranking: of the finite scores
     groups              ranking: how many there are
+    undecided_rows      how many have no decision, which makes "predicted" and "flagged" meaningless
 """
 
 from collections.abc import Iterator
@@ -20,9 +21,9 @@ from ..parts.confusion import Confusion
 from ..parts.sketch import Sketch
 from ..parts.sums import Sums
 from ..readings.counts import FN, FP, TN, TP
-from ..summary import ASIDE, Summary
+from ..summary import ASIDE, UNDECIDED, Summary
 from ..tasks import Binary, Multiclass, Multilabel, Ranking, Task
-from ..tasks.decisions import decisions, scores_by_class
+from ..tasks.decisions import are_decided, decisions, scores_by_class
 from ..tasks.scoring import SMALLEST_PROBABILITY
 
 
@@ -53,6 +54,8 @@ def summarise_outputs(task: Task, rows: Rows) -> Summary:
         "rows": Sums(rows.count),
         "weight": Sums(rows.count if rows.weights is None else rows.weights.sum()),
     }
+    if not are_decided(task, rows):
+        summary[UNDECIDED] = summary["rows"]
     if isinstance(task, Binary):
         return summary | _binary(task, rows)
     if isinstance(task, Multiclass):
@@ -68,7 +71,7 @@ def outputs_of(task: Task, recorded: Summary) -> Summary:
     """What `summarise_outputs` gives for the rows of a summary from `summarise_recorded`."""
     if "rows" not in recorded:
         return {}
-    outputs: Summary = {name: recorded[name] for name in ("rows", "weight", "groups") if name in recorded}
+    outputs: Summary = {name: recorded[name] for name in ("rows", "weight", "groups", UNDECIDED) if name in recorded}
     if "confusion" in recorded:
         confusion = recorded["confusion"]
         outputs["predicted"] = margin(confusion, confusion.predictions)

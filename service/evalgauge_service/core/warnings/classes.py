@@ -10,6 +10,7 @@ from ..metrics.registry import CLASSIFICATION, REGRESSION
 from ..metrics.regression import LABEL, SQUARED_LABEL, has_constant_label
 from ..readings.reading import Reading, two_sided_z
 from ..reals import Real
+from ..summary import has_decisions
 from .registry import Finding, Findings, Severity, warning
 
 _SKEWED_KURTOSIS = 20
@@ -91,6 +92,8 @@ def missing_class(reading: Reading) -> Findings:
 
 @warning("NEVER_PREDICTED", CLASSIFICATION, "The model never chooses a class that occurs among the labels.")
 def never_predicted(reading: Reading) -> Findings:
+    if not has_decisions(reading.summary):
+        return
     counts = reading.counts
     for place, names, support in reading.classes_where((counts.support > 0) & (counts.predicted == 0), counts.support):
         message = (

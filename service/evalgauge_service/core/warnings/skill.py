@@ -8,6 +8,7 @@ from ..metrics.ratios import RECALL, SPECIFICITY, per_class
 from ..metrics.registry import CLASSIFICATION, ONE_CLASS_PER_ROW, REGRESSION
 from ..readings.reading import Reading
 from ..reals import at_most, either
+from ..summary import has_decisions
 from .evidence import too_few
 from .registry import Finding, Findings, warning
 
@@ -23,6 +24,8 @@ _CLEARLY_INVERTED = 0.45
     "interval still includes that (warning).",
 )
 def no_better_than_baseline(reading: Reading) -> Findings:
+    if not has_decisions(reading.summary):
+        return
     kind = reading.task.kind
     name, baselines = ("r2", 0.0) if kind == "regression" else ("balanced_accuracy", 0.5)
     values, _, lows, *_ = _multilabel_balanced_accuracy(reading) if kind == "multilabel" else measure(reading, name)
