@@ -43,21 +43,31 @@ def pair_values(window: Sketch, reference: Sketch, independence: Sequence[float]
     at_edge = reference.weight_at_or_above(edges) - reference.weight_above(edges)
     # A much-tied value gets a bin to itself, or it would hide the values below it.
     edges = np.union1d(edges, np.nextafter(edges[at_edge >= _MUCH_TIED * reference.weight], -np.inf))
-    sides = [_binned(side, edges, share) for side, share in zip((window, reference), independence, strict=True)]
+    sides = [binned(side, edges, share) for side, share in zip((window, reference), independence, strict=True)]
     gap_error = sum(float(side.errors.max()) for side in (window, reference) if side.errors is not None)
     return Pair(window.weight, sides[0], sides[1], _largest_gap(window, reference), gap_error)
 
 
-def pair_classes(window: Confusion, reference: Confusion) -> Pair:
-    """From totals by class, each as the diagonal of a confusion matrix."""
-    classes = list(dict.fromkeys([*reference.classes, *window.classes]))
+def binned(sketch: Sketch, edges: Array, independence: float) -> Binned:
+    """Bins are closed on the right."""
+    ends = sketch.values.searchsorted(edges, "right")
+    from_top = sketch.weight_from(np.concatenate([[0], ends, [len(sketch.values)]]))
+    errors = np.zeros(len(from_top))
+    if sketch.errors is not None:
+        errors[1:-1] = sketch.errors.take(ends - 1) * (ends > 0)
+    shares = (from_top[:-1] - from_top[1:]) / from_top[0]
+    return Binned(shares, errors[:-1] + errors[1:], max(sketch.effective_rows * independence, 1))
 
-    def binned(totals: Confusion) -> Binned:
+
+def pair_classes(window: Confusion, reference: Confusion, classes: Sequence[str]) -> Pair:
+    """From totals by class, each as the diagonal of a confusion matrix."""
+
+    def by_class(totals: Confusion) -> Binned:
         weight, squared = totals.sums.sum(1)
         shares = np.bincount(totals.over(classes).labels, totals.sums[0], len(classes)) / weight
         return Binned(shares, np.zeros(len(classes)), weight**2 / squared)
 
-    return Pair(window.sums[0].sum(), binned(window), binned(reference))
+    return Pair(window.sums[0].sum(), by_class(window), by_class(reference))
 
 
 def pair_flags(window: Array, reference: Array) -> Pair:
@@ -87,25 +97,6 @@ def kolmogorov_smirnov(pairs: Sequence[Pair], confidence: float) -> Estimate:
     reach = dot(shares, np.sqrt(noise * math.log(2 / (1 - confidence)) / 2))
     bound = dot(shares, np.array([pair.gap_error for pair in pairs]))
     return Estimate(value, math.nan, max(value - reach - bound, 0), min(value + reach + bound, 1), bound)
-
-
-def pooled(pairs: Sequence[Pair]) -> tuple[Binned, Binned]:
-    """The windows as one, and their references mixed in the same proportions. All must have the same exact bins."""
-    shares = _shares(pairs)
-
-    def mixed(sides: list[Binned]) -> Binned:
-        rows = 1 / dot(shares, shares / [side.rows for side in sides])
-        return Binned(shares @ np.array([side.shares for side in sides]), sides[0].errors, rows)
-
-    return mixed([pair.window for pair in pairs]), mixed([pair.reference for pair in pairs])
-
-
-def flags_differ(window: Binned, reference: Binned, confidence: float) -> bool:
-    """The likelihood-ratio test for two bins, which holds up with a handful of rows in one."""
-    counts = np.array([side.shares * side.rows for side in (window, reference)])
-    expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
-    seen = counts > 0
-    return 2 * dot(counts[seen], np.log(counts[seen] / expected[seen])) > two_sided_z(confidence) ** 2
 
 
 def _divergence(
@@ -160,17 +151,6 @@ def _shares(pairs: Sequence[Pair]) -> Array:
     weights = np.array([pair.weight for pair in pairs])
     shares: Array = weights / weights.sum()
     return shares
-
-
-def _binned(sketch: Sketch, edges: Array, independence: float) -> Binned:
-    """Bins are closed on the right."""
-    ends = sketch.values.searchsorted(edges, "right")
-    from_top = sketch.weight_from(np.concatenate([[0], ends, [len(sketch.values)]]))
-    errors = np.zeros(len(from_top))
-    if sketch.errors is not None:
-        errors[1:-1] = sketch.errors.take(ends - 1) * (ends > 0)
-    shares = (from_top[:-1] - from_top[1:]) / from_top[0]
-    return Binned(shares, errors[:-1] + errors[1:], max(sketch.effective_rows * independence, 1))
 
 
 def _largest_gap(*sides: Sketch) -> float:

@@ -5,7 +5,7 @@ the view which moved most, so that steady views cannot dilute it.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,9 +19,11 @@ from ..readings.counts import FN, FP, TN, TP
 from ..readings.reading import Reading, remembered
 from ..summary import ASIDE, Summary, counter, has_decisions, merge
 from ..tasks import Task
+from . import rare_shares
 from .context import Compared
 from .distances import Pair, jensen_shannon, kolmogorov_smirnov, pair_classes, pair_flags, pair_values, psi
 from .outputs import margin
+from .rounding import without_rounding
 
 Side: TypeAlias = Literal["prediction", "label"]
 
@@ -38,6 +40,13 @@ DRIFT_MEASURES: dict[str, str] = {
 }
 
 
+class View(NamedTuple):
+    """One way to look at a window beside its reference."""
+
+    pair: Pair
+    rare: rare_shares.RareShares
+
+
 class Moved(NamedTuple):
     view: str
     estimate: Estimate
@@ -49,31 +58,37 @@ def measure_drift(reading: Reading) -> dict[str, Estimate]:
 
 def measure_views(reading: Reading, side: Side, name: str, confidence: float) -> list[Moved]:
     """For each view that has this measure. The intervals hold together."""
+    by_view = {view: [each.pair for each in seen] for view, seen in views(reading, side).items()}
     usable = {
         view: pairs
-        for view, pairs in views(reading, side).items()
+        for view, pairs in by_view.items()
         if name != "ks" or not any(math.isnan(pair.largest_gap) for pair in pairs)
     }
     each = 1 - (1 - confidence) / max(len(usable), 1)
     return [Moved(view, _MEASURES[name][0](pairs, each)) for view, pairs in usable.items()]
 
 
+def largest_rare_change(reading: Reading, side: Side, confidence: float) -> rare_shares.Change | None:
+    by_view = {view: [(pair.weight, rare) for pair, rare in seen] for view, seen in views(reading, side).items()}
+    return rare_shares.largest_change(by_view, confidence)
+
+
 @remembered
-def views(reading: Reading, side: Side) -> dict[str, list[Pair]]:
-    """By view, a pair for each reference. Versions that share a reference are one sample."""
+def views(reading: Reading, side: Side) -> dict[str, list[View]]:
+    """By name, the view of each reference. Versions that share a reference are one sample."""
     by_reference: dict[int, list[Compared]] = {}
     for version in _compared(reading):
         by_reference.setdefault(id(version.reference_outputs), []).append(version)
-    found: dict[str, list[Pair]] = {}
+    found: dict[str, list[View]] = {}
     for versions in by_reference.values():
         if side == "prediction":
             window = merge([version.outputs for version in versions])
-            pairs = _prediction_views(reading.task, window, versions[0].reference_outputs)
+            seen = _prediction_views(reading.task, window, versions[0].reference_outputs)
         else:
             window = merge([_labels_of(version.labelled) for version in versions])
-            pairs = _label_views(reading.task, window, versions[0].reference_labelled)
-        for view, pair in pairs:
-            found.setdefault(view, []).append(pair)
+            seen = _label_views(reading.task, window, versions[0].reference_labelled)
+        for name, view in seen:
+            found.setdefault(name, []).append(view)
     return found
 
 
@@ -101,48 +116,68 @@ def _labels_of(recorded: Summary) -> Summary:
     return kept | {ASIDE: {"labels": aside["labels"]}} if "labels" in aside else kept
 
 
-def _prediction_views(task: Task, window: Summary, reference: Summary) -> Iterator[tuple[str, Pair]]:
+def _prediction_views(task: Task, window: Summary, reference: Summary) -> Iterator[tuple[str, View]]:
     if not (counter(window, "rows") and counter(reference, "rows")):
         return
     sides = window, reference
     if task.kind == "multiclass":
-        yield "predicted classes", pair_classes(window["predicted"], reference["predicted"])
+        yield "predicted classes", _of_classes(window["predicted"], reference["predicted"])
         if all(ASIDE in side for side in sides):
-            top, usual = (Sketch.merge(list(side[ASIDE]["chosen"].values())) for side in sides)
-            yield "scores of the predicted class", pair_values(top, usual)
+            top = without_rounding(*(Sketch.merge(list(side[ASIDE]["chosen"].values())) for side in sides))
+            yield "scores of the predicted class", View(pair_values(*top), rare_shares.NONE)
     elif task.kind == "binary":
         # Scores if there are any: the decisions would move with a version's threshold.
         if all("scores" in side for side in sides):
-            yield "predictions", pair_values(*(side["scores"][task.class_names[1]] for side in sides))
+            scores = [side["scores"][task.class_names[1]] for side in sides]
+            yield "predictions", _of_scores(scores, _flags(task, reference["predicted"]))
         elif all(map(has_decisions, sides)):
-            yield "predictions", pair_flags(*(_flags(task, side["predicted"]) for side in sides))
+            yield "predictions", _of_two_classes(task, window["predicted"], reference["predicted"])
     elif task.kind == "multilabel":
         for name in filter(reference["flagged"].__contains__, window["flagged"]):
+            flags = [side["flagged"][name].values for side in sides]
             if all(name in side.get("scores", ()) for side in sides):
-                pair = pair_values(*(side["scores"][name] for side in sides))
+                yield f"predictions of {quote(name)}", _of_scores([side["scores"][name] for side in sides], flags[1])
             elif all(map(has_decisions, sides)):
-                pair = pair_flags(*(side["flagged"][name].values for side in sides))
-            else:
-                continue
-            yield f"predictions of {quote(name)}", pair
+                yield f"predictions of {quote(name)}", _of_flags(flags, name)
     else:
         yield from _numbers("predictions", "values", window, reference)
 
 
-def _label_views(task: Task, window: Summary, reference: Summary) -> Iterator[tuple[str, Pair]]:
+def _label_views(task: Task, window: Summary, reference: Summary) -> Iterator[tuple[str, View]]:
     if not (counter(window, "rows") and counter(reference, "rows")):
         return
     sides = window, reference
     if "confusion" in window:
         totals = [margin(side["confusion"], side["confusion"].labels) for side in sides]
-        binary = task.kind == "binary"
-        yield "labels", pair_flags(*(_flags(task, side) for side in totals)) if binary else pair_classes(*totals)
+        yield "labels", _of_two_classes(task, *totals) if task.kind == "binary" else _of_classes(*totals)
     elif task.kind == "multilabel":
         for name in filter(reference["outcomes"].__contains__, window["outcomes"]):
             outcomes = (side["outcomes"][name].values for side in sides)
-            yield f"labels of {quote(name)}", pair_flags(*(sums[:, [TN, TP]] + sums[:, [FP, FN]] for sums in outcomes))
+            yield f"labels of {quote(name)}", _of_flags([it[:, [TN, TP]] + it[:, [FP, FN]] for it in outcomes], name)
     else:
         yield from _numbers("labels", "labels", window, reference)
+
+
+def _of_classes(window: Confusion, reference: Confusion) -> View:
+    classes = list(dict.fromkeys([*reference.classes, *window.classes]))
+    pair = pair_classes(window, reference, classes)
+    return View(pair, rare_shares.of_classes(pair, classes))
+
+
+def _of_two_classes(task: Task, window: Confusion, reference: Confusion) -> View:
+    pair = pair_flags(_flags(task, window), _flags(task, reference))
+    return View(pair, rare_shares.of_classes(pair, task.class_names))
+
+
+def _of_flags(sides: Sequence[Array], name: str) -> View:
+    pair = pair_flags(*sides)
+    return View(pair, rare_shares.of_flags(pair, name))
+
+
+def _of_scores(sides: Sequence[Sketch], reference_flags: Array) -> View:
+    window, reference = without_rounding(*sides)
+    flagged = reference_flags[0, 1] / reference_flags[0].sum()
+    return View(pair_values(window, reference), rare_shares.of_scores(window, reference, flagged))
 
 
 def _flags(task: Task, totals: Confusion) -> Array:
@@ -150,9 +185,11 @@ def _flags(task: Task, totals: Confusion) -> Array:
     return np.array([np.bincount(cells, sums, 2) for sums in totals.sums])
 
 
-def _numbers(view: str, name: str, *sides: Summary) -> Iterator[tuple[str, Pair]]:
+def _numbers(view: str, name: str, *sides: Summary) -> Iterator[tuple[str, View]]:
     window, reference = (side.get(ASIDE, {}).get(name) for side in sides)
     if window is not None and reference is not None and window.weight and reference.weight:
+        window, reference = without_rounding(window, reference)
         # The items of a ranking group move together, so a group counts as one row.
         independence = [counter(side, "groups") / counter(side, "rows") or 1 for side in sides]
-        yield view, pair_values(window, reference, independence)
+        rare = rare_shares.of_numbers(window, reference, independence)
+        yield view, View(pair_values(window, reference, independence), rare)

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ..errors import count_of, quote
+from ..errors import count_of
 from ..estimates import Estimate, Undefined
 from ..metrics import measure
 from ..metrics.registry import ONE_CLASS_PER_ROW
 from ..readings.reading import Reading
-from ..running.distances import flags_differ, pooled
-from ..running.drift import Side, measure_views, views
+from ..running.drift import Side, largest_rare_change, measure_views
 from ..running.outputs import outputs_of
 from ..running.unlabelled import Expectation
 from ..summary import counter
@@ -19,12 +18,14 @@ from .registry import Finding, warning
 _SURE = 0.9999
 _FAIRLY_SURE = 0.999
 _SHIFT, _LARGE_SHIFT = 0.1, 0.25
-_LARGE_RATIO = 2
 _LARGE_GAP = 0.03
 _ENOUGH_ROWS = 30
 _LOW_COVERAGE = 0.5
 
-_WHEN_DRIFTED = f"is at least {_SHIFT} (info) or {_LARGE_SHIFT} (warning), and at least half of that is beyond chance"
+_WHEN_DRIFTED = (
+    f"is at least {_SHIFT} (info) or {_LARGE_SHIFT} (warning), and at least half of that is beyond chance; or the "
+    "share of {}, or of a tail, has clearly changed severalfold (warning)."
+)
 
 _Find: TypeAlias = Callable[[Reading], Finding | None]
 
@@ -56,26 +57,19 @@ def low_label_coverage(reading: Reading) -> Finding | None:
     return Finding("warning", message, {"coverage": coverage})
 
 
-@_running_warning("PREDICTION_DRIFT", None, f"prediction_psi {_WHEN_DRIFTED}.", needs_rows=False)
+@_running_warning("PREDICTION_DRIFT", None, "prediction_psi " + _WHEN_DRIFTED.format("a decision"), needs_rows=False)
 def prediction_drift(reading: Reading) -> Finding | None:
     advice = "Check the model's inputs for a fault or a new population; if the change is wanted, set a new reference."
     return _drifted(reading, "prediction", advice)
 
 
-@_running_warning(
-    "LABEL_DRIFT",
-    None,
-    f"label_psi {_WHEN_DRIFTED}; or a binary task's rarer class has clearly doubled or halved its share (warning).",
-)
+@_running_warning("LABEL_DRIFT", None, "label_psi " + _WHEN_DRIFTED.format("a class"))
 def label_drift(reading: Reading) -> Finding | None:
     advice = (
         "Check that labels of every kind are arriving; if the change is real, review any threshold, and set a new "
         "reference."
     )
-    drifted = _drifted(reading, "label", advice)
-    if drifted and drifted.severity == "warning":
-        return drifted
-    return _rarer_class_moved(reading, advice) or drifted
+    return _drifted(reading, "label", advice)
 
 
 @_running_warning(
@@ -133,6 +127,13 @@ def _enough_of_each_class(reading: Reading) -> bool:
 
 
 def _drifted(reading: Reading, side: Side, advice: str) -> Finding | None:
+    shifted = _shifted(reading, side, advice)
+    if shifted and shifted.severity == "warning":
+        return shifted
+    return _rare_share_changed(reading, side, advice) or shifted
+
+
+def _shifted(reading: Reading, side: Side, advice: str) -> Finding | None:
     moved = measure_views(reading, side, "psi", _FAIRLY_SURE)
     levels = [(min(psi.value, 2 * psi.low), view, psi.value) for view, psi in moved]
     level, view, value = max(levels, default=(0, "", 0))
@@ -142,15 +143,10 @@ def _drifted(reading: Reading, side: Side, advice: str) -> Finding | None:
     return Finding("warning" if level >= _LARGE_SHIFT else "info", message, {f"{side}_psi": value})
 
 
-def _rarer_class_moved(reading: Reading, advice: str) -> Finding | None:
-    """PSI barely sees a rare class: from 1% to 3% of the rows is 0.02."""
-    pairs = views(reading, "label").get("labels")
-    if reading.task.kind != "binary" or not pairs:
+def _rare_share_changed(reading: Reading, side: Side, advice: str) -> Finding | None:
+    if (change := largest_rare_change(reading, side, _SURE)) is None:
         return None
-    window, reference = pooled(pairs)
-    rarer = int(reference.shares[1] <= reference.shares[0])
-    name, share, usual = reading.task.class_names[rarer], window.shares[rarer], reference.shares[rarer]
-    if max(share, usual) < _LARGE_RATIO * min(share, usual) or not flags_differ(window, reference, _SURE):
-        return None
-    message = f"The class {quote(name)} is {share:.2%} of the labels, and was {usual:.2%} of the reference. {advice}"
-    return Finding("warning", message, {"share": share, "reference_share": usual}, [name])
+    view, subset, share, usual = change
+    message = f"Among the {view}, {subset.title} are {share:.2%}, and in the reference they were {usual:.2%}. {advice}"
+    classes = [] if subset.class_name is None else [subset.class_name]
+    return Finding("warning", message, {"share": share, "reference_share": usual}, classes)
