@@ -4,6 +4,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
+import evalgauge as eg
 from evalgauge_service.cli import main
 
 
@@ -40,3 +41,11 @@ def run(tmp_path, monkeypatch):
 @pytest.fixture
 def served(run, server):
     return Commands({"EVALGAUGE_ADDRESS": server.address})
+
+
+@pytest.fixture
+def remote(server, model):
+    """A client of the server, on which `model` is registered as binary."""
+    with server.client() as client:
+        client.register(model, eg.Binary())
+        yield client

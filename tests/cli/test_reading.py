@@ -18,6 +18,7 @@ HARD = "evaluate - --task multiclass --label y --prediction p"
 CLEAN = "label,score,city\n1,0.7,Köln\n0,0.7,Oslo\n1,0.2,Köln\n0,0.2,Oslo\n0,0.2,Köln\n"
 LINES = CLEAN.splitlines(keepends=True)
 JSON_LINES = pl.read_csv(CLEAN.encode()).write_ndjson()
+JSON_ARRAY = json.dumps(pl.read_csv(CLEAN.encode()).to_dicts(), indent=1)
 
 
 def parquet(frame):
@@ -55,6 +56,8 @@ SAME = {
     "JSON Lines": JSON_LINES,
     "JSON Lines, loosely": "\ufeff\n" + JSON_LINES.replace("0.7", '"0.7"', 1).replace(":1,", ":true,", 1) + " \n",
     "JSON Lines with NaN aside": JSON_LINES.replace("}", ',"note":"a NaN","other":NaN}'),
+    "JSON array": JSON_ARRAY,
+    "JSON array on one line": " ".join(JSON_ARRAY.split()),
     "Parquet": parquet(pl.read_csv(CLEAN.encode())),
     "Parquet, packed": gzip.compress(parquet(pl.read_csv(CLEAN.encode(), infer_schema=False))),
 }
@@ -103,7 +106,12 @@ REFUSED = {
     "cut short": (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
     "cut Parquet": (SAME["Parquet"][:-9], "damaged or cut short"),
     "spreadsheet": (b"PK\3\4....", "a spreadsheet or a ZIP archive"),
-    "JSON array": (json.dumps([{"label": 1}], indent=1), "one JSON array"),
+    "cut JSON array": (JSON_ARRAY[:-9], "it is not one JSON array"),
+    "empty JSON array": ("[ ]", "it has no rows"),
+    "bad record": (JSON_ARRAY.replace("0.2", '"x"', 1), "record 3, column 'score': 'x' is not a number"),
+    "no record": (JSON_ARRAY[:-1] + ", 7]", "record 6 is not a JSON object"),
+    "row names": (LINES[0] + "".join(f'"{n}",{line}' for n, line in enumerate(LINES[1:])), "row.names=FALSE"),
+    "write.table": ('"label" "score" "city"\n"1" 1 0.7 "Oslo"\n', "separated by spaces, as R's write.table"),
     "JSON comment": ("// export\n" + JSON_LINES, "line 1 is not one JSON object"),
     "broken JSON": (JSON_LINES + '\n{"label": 1, "sco', "line 7 is not one JSON object"),
     "JSON NaN": (JSON_LINES + '\n{"label": 1, "score": NaN}', "line 7, column 'score': the value is missing"),

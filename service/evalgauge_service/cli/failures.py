@@ -26,6 +26,9 @@ _AS_OPTIONS = {
     'default_label and default_after go together, as in default_label=0, default_after="30d".': (
         "--default-label and --default-after go together"
     ),
+    "times are seconds since 1970 UTC, not milliseconds or a date's digits": (
+        "for a date's digits give --time-format, and for a count that is not in seconds --time-unit"
+    ),
     "allow_cleartext_token=True": "--allow-cleartext-token",
     "tls=True": "--tls",
     "token=": "--token",

@@ -9,6 +9,9 @@ import click
 
 from .bundles import Decorator, bundle
 
+TIME_UNITS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+"""How many make a second."""
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -40,6 +43,11 @@ class Notation:
     encoding: str
     decimal: str | None
     time_format: str | None = None
+    time_unit: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.time_format and self.time_unit:
+            raise click.UsageError("give --time-format or --time-unit, not both")
 
 
 def name_of(paths: Sequence[str]) -> str:
@@ -93,13 +101,19 @@ recorded_column_options = bundle(
     Columns,
     *_COLUMNS,
     column_option("--id", "ids", "Joins predictions and labels that are recorded apart.", most=1),
-    column_option("--time", "times", "ISO 8601 (UTC if it has no zone) or seconds since 1970.  [default: now]", most=1),
+    column_option("--time", "times", "A date (UTC if it has no zone) or a count since 1970.  [default: now]", most=1),
 )
-notation_options = bundle(
-    "notation",
-    Notation,
+_NOTATION = (
     click.option("--encoding", default="utf-8", callback=_encoding, help="Of a text file."),
     click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, if it is in doubt."),
+)
+notation_options = bundle("notation", Notation, *_NOTATION)
+recorded_notation_options = bundle(
+    "notation",
+    Notation,
+    click.option("--time-format", metavar="PATTERN", help="For other dates, such as '%d/%m/%Y %H:%M'."),
+    click.option("--time-unit", type=click.Choice(list(TIME_UNITS)), help="Of a count since 1970.  [default: by size]"),
+    *_NOTATION,
 )
 on_invalid_option = click.option(
     "--on-invalid", type=click.Choice(["refuse", "skip"]), default="refuse", help="What to do with a bad row."

@@ -1,10 +1,8 @@
-"""From the text in a column to names, numbers or times. A cell that is none of them becomes a missing value."""
+"""From the text in a column to names, keys or numbers. A cell that is none of them becomes a missing value."""
 
-import math
+from collections.abc import Callable
 
 import polars as pl
-
-from evalgauge._columns.times import seconds_of
 
 from ..failures import Failure
 
@@ -12,8 +10,10 @@ _MARKS = {"point": ".", "comma": ","}
 _TYPOGRAPHY = {"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "}
 _BOOLEANS = {"true": "1", "false": "0"}
 _IN_DOUBT = r"^[-+]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
-# A smaller number is a date such as 20240131, a year or a spreadsheet's count of days, and not a time before 1973.
-_FEWEST_SECONDS = 1e8
+_WHOLE_FLOAT = r"^(?:-?(0)|(-?[1-9]\d*))\.0+$"
+# With a point or a plus sign, since 12e345 may be a hexadecimal id.
+_SCIENTIFIC = r"^-?\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+$"
+_TRUTH_LETTERS = {"t": "true", "f": "false", "T": "true", "F": "false"}
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
@@ -21,33 +21,42 @@ def trimmed(cells: pl.Series) -> pl.Series:
     return cells.str.replace(r'^\s+"(.*)"\s*$', "$1").str.strip_chars().replace("", None)
 
 
-def names_in(cells: pl.Series) -> pl.Series:
-    """An accent is the same whether it is stored with its letter or after it, and TRUE is true."""
+def names_in(cells: pl.Series, *, booleans: bool) -> pl.Series:
+    """Classes. If they are `booleans`, then t and f are true and false, as PostgreSQL writes them."""
+    return _by_distinct_value(cells, lambda distinct: _tidy(distinct).replace(_TRUTH_LETTERS if booleans else {}))
+
+
+def slice_values_in(cells: pl.Series) -> pl.Series:
+    return _by_distinct_value(cells, lambda distinct: _without_zero_fraction(_tidy(distinct)))
+
+
+def keys_in(cells: pl.Series) -> pl.Series:
+    """Ids or groups, as text."""
+    return _without_zero_fraction(trimmed((cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)))
+
+
+def is_rounded(keys: pl.Series) -> pl.Series:
+    """Whether each id has been through a floating-point number that may have dropped its last digits."""
+    if keys.dtype.is_float():
+        return keys.is_not_nan() & keys.abs().gt(2**53 if keys.dtype == pl.Float64 else 2**24)
+    return keys.str.contains(_SCIENTIFIC) if keys.dtype == pl.String else pl.repeat(False, len(keys), eager=True)
+
+
+def _by_distinct_value(cells: pl.Series, respell: Callable[[pl.Series], pl.Series]) -> pl.Series:
     distinct = cells.unique().drop_nulls()
-    tidy = trimmed(distinct).str.normalize("NFC").str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
-    return cells if tidy.equals(distinct) else cells.replace(distinct, tidy)
+    respelled = respell(distinct)
+    return cells if respelled.equals(distinct) else cells.replace(distinct, respelled)
 
 
-def times_in(cells: pl.Series, pattern: str | None) -> pl.Series:
-    """Seconds since 1970."""
-    text = trimmed(cells.cast(pl.String))
-    if pattern:
-        try:
-            return text.str.to_datetime(pattern, strict=False, time_unit="us").dt.epoch("us") / 1e6
-        except pl.exceptions.PolarsError as error:
-            raise Failure(f"--time-format: {str(error).splitlines()[0]}") from None
-    seconds = text.cast(pl.Float64, strict=False)
-    is_count = (seconds >= _FEWEST_SECONDS).fill_null(False)
-    dates = text.filter(~is_count).drop_nulls().unique()
-    parsed = pl.Series([_seconds_in(date) for date in dates], dtype=pl.Float64)
-    return seconds.zip_with(is_count, text.replace_strict(dates, parsed, default=None, return_dtype=pl.Float64))
+def _tidy(names: pl.Series) -> pl.Series:
+    """An accent is the same whether it is stored with its letter or after it, and TRUE is true."""
+    names = trimmed(names.str.replace_all(r"^[\u200b\ufeff]+|[\u200b\ufeff]+$", "")).str.normalize("NFC")
+    return names.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
 
 
-def _seconds_in(date: str) -> float:
-    try:
-        return seconds_of(date.removesuffix(" UTC"))
-    except ValueError:
-        return math.nan
+def _without_zero_fraction(text: pl.Series) -> pl.Series:
+    """pandas writes 3 as 3.0 once its column has a gap. No digit is parsed, so 007, 1.10 and long ids stay."""
+    return text.str.replace(_WHOLE_FLOAT, "$1$2")
 
 
 class Numbers:

@@ -27,6 +27,7 @@ class _Header(NamedTuple):
 class Delimited(TextTable):
     def __init__(self, head: str, rest: IO[str], wanted: Wanted, may_grow: bool) -> None:
         self._header = _header_in(head, set(map(loosely, wanted.names)))
+        _refuse_spaces_as_separator(self._header, wanted)
         self._positions = positions(wanted, self._header.cells)
         self._cells = [str(position) for position in range(len(self._header.cells))]
         self.names, self.separator = list(self._positions), self._header.separator
@@ -78,6 +79,12 @@ class Delimited(TextTable):
 
     def _refuse_strays(self, rows: pl.DataFrame) -> None:
         too_long = rows.select(PLACE, _SPARE).drop_nulls().filter(pl.col(_SPARE).str.strip_chars() != "")
+        if too_long.height > 1 and too_long.height == rows.height:
+            raise Failure(
+                f"from line {rows[PLACE][0]:,} on, every row has more cells than the header's {len(self._cells)}. "
+                "If the first holds row names, as R's write.table writes them, save with row.names=FALSE; "
+                f"else a cell that holds {self._header.separator!r} needs quotes"
+            )
         if too_long.height:
             raise Failure(
                 f"line {too_long[PLACE][0]:,} has more cells than the header's {len(self._cells)}; "
@@ -86,6 +93,16 @@ class Delimited(TextTable):
         first = rows["0"]
         if loosely(first[-1] or "").rstrip(":") in _TOTALS and (first == first[-1]).sum() == 1:
             raise Failure(f"line {rows[PLACE][-1]:,} looks like a row of totals, which is no prediction; remove it")
+
+
+def _refuse_spaces_as_separator(header: _Header, wanted: Wanted) -> None:
+    names = set(map(loosely, wanted.required))
+    words = loosely(header.cells[0]).replace('"', " ").split() if len(header.cells) == 1 else []
+    if len(words) > 1 and names and names.issubset(words):
+        raise Failure(
+            "its cells are separated by spaces, as R's write.table does by default; "
+            "save it with commas or tabs and no row names, as write.csv(row.names=FALSE) does"
+        )
 
 
 def _header_in(head: str, wanted: set[str]) -> _Header:

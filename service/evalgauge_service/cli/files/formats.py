@@ -11,12 +11,14 @@ from xopen import xopen
 
 from ..failures import Failure
 from .delimited import Delimited
-from .json_lines import JsonLines
+from .json_lines import JsonLines, json_array
 from .names import Wanted
 from .parquet import Parquet
 from .table import Table
+from .trec import Trec, trec_columns
 
 _HEAD_CHARACTERS = 1 << 20
+_ARRAY_AT_TOP = re.compile(r"\s*\[\s*[{\]]")
 _OBJECT_AT_TOP = re.compile(r"""\s*(?:(?:```|//|#).*\n\s*)?\{\s*["'}]""")
 
 
@@ -33,8 +35,10 @@ def open_table(file: IO[bytes], wanted: Wanted, encoding: str, may_grow: bool, o
     head = text.read(_HEAD_CHARACTERS) + text.readline()
     if not head.strip():
         return None
-    if head.lstrip().startswith("[") and head.lstrip("[ \t\n").startswith("{"):
-        raise Failure("it is one JSON array; write one object a line, as `jq -c '.[]'` does")
+    if _ARRAY_AT_TOP.match(head):
+        return json_array(head + text.read(), wanted)
+    if columns := trec_columns(head, wanted):
+        return Trec(head, text, wanted, may_grow, columns)
     return (JsonLines if _OBJECT_AT_TOP.match(head) else Delimited)(head, text, wanted, may_grow)
 
 

@@ -1,5 +1,6 @@
-"""JSON Lines. Values are read as text, or as lists of text, since their types may change from line to line."""
+"""JSON Lines and JSON arrays. Values are read as text, or as lists of text, since types may change from row to row."""
 
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -10,9 +11,11 @@ import polars as pl
 from ..failures import Failure
 from .lines import TextTable
 from .names import PLACE, Wanted, positions
+from .table import NoRows, Table
 
-# Python writes these three, which JSON lacks.
-_STRING_OR_CONSTANT = re.compile(r'("(?:[^"\\\n]|\\.)*")|(NaN)|(-?Infinity)')
+# Python writes NaN and Infinity, which JSON lacks. They are quoted, and so is 4.00012E+15, to show that it was rounded.
+_STRING_OR_SPECIAL = re.compile(r'("(?:[^"\\\n]|\\.)*")|(NaN)|(-?Infinity|-?\d[\d.]*[eE]\+\d+)')
+_FIRST_RECORDS = 10_000
 
 
 class JsonLines(TextTable):
@@ -36,8 +39,8 @@ class JsonLines(TextTable):
         lines = [number for number, line in enumerate(text.split("\n"), first_line) if line.strip()]
         if not lines:
             return pl.DataFrame()
-        if "NaN" in text or "Infinity" in text:
-            text = _STRING_OR_CONSTANT.sub(lambda found: found[1] or ("null" if found[2] else f'"{found[3]}"'), text)
+        if any(sign in text for sign in ("NaN", "Infinity", "e+", "E+")):
+            text = _STRING_OR_SPECIAL.sub(lambda found: found[1] or ("null" if found[2] else f'"{found[3]}"'), text)
         try:
             rows = pl.read_ndjson(text.encode(), schema=self._schema)
         except pl.exceptions.PolarsError:
@@ -50,7 +53,26 @@ class JsonLines(TextTable):
         for line, row in zip(lines, _objects(text, first_line), strict=True):
             for key, kind in self._schema.items():
                 if kind == pl.List and not isinstance(row.get(key), list | None):
-                    raise Failure(f"line {line:,} has one value for {key!r}, where earlier lines have a list")
+                    raise Failure(f"{self.place} {line:,} has one value for {key!r}, where earlier ones have a list")
+
+
+def json_array(text: str, wanted: Wanted) -> Table:
+    """The array is held in memory, and read as JSON Lines with a record on each line."""
+    try:
+        records = json.loads(text, parse_float=str)
+    except json.JSONDecodeError as error:
+        raise Failure(
+            f"it is not one JSON array: {error.msg}, at line {error.lineno:,}, column {error.colno:,}"
+        ) from None
+    if not records:
+        return NoRows(wanted.required)
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise Failure(f"record {number:,} is not a JSON object")
+    lines = [json.dumps(record) + "\n" for record in records]
+    table = JsonLines("".join(lines[:_FIRST_RECORDS]), io.StringIO("".join(lines[_FIRST_RECORDS:])), wanted, False)
+    table.place = "record"
+    return table
 
 
 def _objects(text: str, first_line: int) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Parquet."""
 
+import re
 from collections.abc import Iterator
 from typing import IO
 
@@ -7,6 +8,9 @@ import polars as pl
 
 from .names import PLACE, Wanted, positions
 from .table import Table
+
+_CELLS_LOOKED_AT = 1000
+_NO_TEXT = re.compile("[\0-\x08\N{REPLACEMENT CHARACTER}]")
 
 
 class Parquet(Table):
@@ -17,6 +21,11 @@ class Parquet(Table):
         found = positions(wanted, whole.collect_schema().names())
         self.names = list(found)
         self._wanted = whole.select(**{name: pl.nth(position) for name, position in found.items()})
+        self._wanted = self._wanted.with_columns(
+            self._as_text(name, dtype)
+            for name, dtype in self._wanted.collect_schema().items()
+            if dtype in (pl.Binary, pl.Categorical, pl.Enum)
+        )
         self._rows: int = whole.select(pl.len()).collect().item()
         self.first_row = repr(whole.head(1).collect().rows())
         self.share_read = 0.0
@@ -27,3 +36,14 @@ class Parquet(Table):
             self.share_read = (done + block.height) / max(self._rows, 1)
             yield block.with_columns(pl.int_range(done + 1, done + 1 + block.height).alias(PLACE))
             done += block.height
+
+    def _as_text(self, name: str, dtype: pl.DataType) -> pl.Expr:
+        column = pl.nth(self.names.index(name))
+        if dtype == pl.Binary:
+            # Polars gives UUIDs as plain bytes, just as it does the text of old writers such as Impala.
+            first = self._wanted.select(column.drop_nulls().head(_CELLS_LOOKED_AT)).collect().to_series()
+            if any(_NO_TEXT.search(cell.decode(errors="replace")) for cell in first):
+                # Bytes of another length than a UUID's, such as a hash, stay plain hexadecimal.
+                digits = column.bin.encode("hex")
+                return digits.str.replace(r"^(.{8})(.{4})(.{4})(.{4})(.{12})$", "$1-$2-$3-$4-$5")
+        return column.cast(pl.String)
