@@ -45,6 +45,12 @@ def _score_type(name: Any) -> Any:
     return name
 
 
+def _flag(value: Any) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"expected True or False, got {value!r}")
+    return bool(value)
+
+
 _NORMALISERS: dict[str, Any] = {
     "positive": name_of,
     "negative": name_of,
@@ -52,6 +58,7 @@ _NORMALISERS: dict[str, Any] = {
     "k": _cut_offs,
     "threshold": float,
     "score_type": _score_type,
+    "count_empty_groups": _flag,
 }
 
 
@@ -104,9 +111,14 @@ class Regression(Task):
 
 @dataclass(frozen=True)
 class Ranking(Task):
-    """Items ordered for a query. `k` are the cut-offs of the metrics named @k (default 10)."""
+    """Items ordered for a query. `k` are the cut-offs of the metrics named @k (default 10).
+
+    A group with no relevant item is left out of every metric but hit_rate@k and no_relevant_rate. With
+    `count_empty_groups` it counts as 0 in all of them: set it if only the items that the model returned are judged.
+    """
 
     k: int | Iterable[int] | None = None
+    count_empty_groups: bool | None = None
 
 
 _KINDS: dict[str, type[Task]] = {

@@ -205,4 +205,6 @@ def ranking(task, labels, scores, groups, weights):
         name: np.average([result[name] for result in results], weights=counted) if judged else None
         for name in _one_group(np.ones(1), np.ones(1), task.k)
     }
-    return metrics | {"no_relevant_rate": 1 - sum(counted) / sum(weights[rows][0] for rows in members)}, []
+    share = sum(counted) / sum(weights[rows][0] for rows in members)
+    metrics |= {f"hit_rate@{k}": (metrics[f"hit_rate@{k}"] or 0) * share for k in task.k}
+    return metrics | {"no_relevant_rate": 1 - share}, []

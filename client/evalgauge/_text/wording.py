@@ -20,7 +20,7 @@ HEADLINE_METRICS = {
     "multiclass": ("accuracy", "f1", "roc_auc", "log_loss"),
     "multilabel": ("hamming_loss", "f1", "f1_micro", "roc_auc"),
     "regression": ("mae", "rmse", "r2", "bias"),
-    "ranking": ("ndcg", "map", "mrr"),
+    "ranking": ("ndcg", "map", "mrr", "no_relevant_rate"),
 }
 AVERAGES = "With no suffix, precision, recall, f1, roc_auc and average_precision are means over classes."
 POINT_COLUMNS = ("", "threshold", "precision", "recall", "false pos.", "false neg.", "objective")

@@ -218,6 +218,11 @@ class Ranking(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     K_FIELD_NUMBER: builtins.int
+    COUNT_EMPTY_GROUPS_FIELD_NUMBER: builtins.int
+    count_empty_groups: builtins.bool
+    """Whether a group with no relevant item counts as 0 in every metric. Set it if only the items that the model
+    returned are judged. By default such a group counts only in hit_rate@k and no_relevant_rate.
+    """
     @property
     def k(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """The cut-offs of the metrics named @k. Default: 10."""
@@ -226,7 +231,10 @@ class Ranking(google.protobuf.message.Message):
         self,
         *,
         k: collections.abc.Iterable[builtins.int] | None = ...,
+        count_empty_groups: builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["k", b"k"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_count_empty_groups", b"_count_empty_groups", "count_empty_groups", b"count_empty_groups"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_count_empty_groups", b"_count_empty_groups", "count_empty_groups", b"count_empty_groups", "k", b"k"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_count_empty_groups", b"_count_empty_groups"]) -> typing.Literal["count_empty_groups"] | None: ...
 
 global___Ranking = Ranking

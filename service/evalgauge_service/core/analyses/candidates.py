@@ -62,6 +62,9 @@ def read_batches(task: Task, batches: Sequence[tuple[str, Batch]]) -> list[tuple
     if isinstance(task, Multiclass):
         tasks = [tasks[0].widened(tasks[1:])] * len(tasks)
         limits.check_count("classes", len(tasks[0].class_names), limits.CLASSES)
+    # Batches that share their labels leave out the same ranking groups, and others do not.
+    if len({id(batch.columns.get("labels")) for _, batch in batches}) > 1:
+        tasks = [own.for_comparison() for own in tasks]
     read = []
     for (title, _), own, reader in zip(batches, tasks, readers, strict=True):
         with _blamed_on(title):

@@ -78,8 +78,10 @@ def compare(candidates: Mapping[str, Candidate], metric: str, pairs: Pairs | Non
 
 
 def compare_apart(reports: Mapping[str, Report], metric: str) -> Comparison:
-    """On rows that cannot be paired."""
+    """On rows that cannot be paired. The reports must be made with `Options.for_comparison`."""
     comparison = _compare(reports, choose_metric(list(reports.values()), metric), None, lambda a, b: {})
+    if any(report.kind == "ranking" and report.metrics["no_relevant_rate"].value > 0 for report in reports.values()):
+        comparison.verdict += " Groups with no relevant item count as 0."
     comparison.verdict += " The rows are not paired, so this assumes that the versions saw like traffic."
     return comparison
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Array, order_by_code, pick, run_starts
 from ..inputs.rows import Rows
-from ..metrics.ranking import PER_GROUP
+from ..metrics.ranking import PER_GROUP, counts_empty_groups
 from ..metrics.registry import declared_name, names_at
 from ..ranked_groups import RankedGroups
 from ..tasks import Binary, Multiclass, Multilabel, Ranking, scoring
@@ -86,7 +86,11 @@ def _of_groups(task: Ranking, rows: Rows) -> dict[str, Terms]:
     ranked, weights = RankedGroups(rows.labels, rows.scores, starts), pick(rows.weights, starts)
     terms = {"no_relevant_rate": Terms(1.0 - ranked.has_relevant, weights)}
     judged = ranked.has_relevant.nonzero()[0]
-    for declared, per_group in PER_GROUP.items() if len(judged) else ():
+    for declared, per_group in PER_GROUP.items():
         for name in names_at(declared, task.k):
-            terms[name] = Terms(per_group(ranked, *declared_name(name)[1]), pick(weights, judged))
+            values = np.zeros(len(starts))
+            if len(judged):
+                values[judged] = per_group(ranked, *declared_name(name)[1])
+            counted = slice(None) if counts_empty_groups(task, name) else judged
+            terms[name] = Terms(values[counted], pick(weights, counted))
     return terms

@@ -1,17 +1,25 @@
-"""Ranking metrics: each is a value per group, averaged over the groups that have a relevant item."""
+"""Ranking metrics: each is the mean of a value per group.
+
+A summary holds the means over the groups that have a relevant item. Where the other, empty, groups count too, they
+are added as zeros when the summary is read.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..arrays import Array
 from ..estimates import Estimate, Undefined
-from ..parts.moments import Moments
+from ..parts.moments import Moments, Spread
 from ..ranked_groups import RankedGroups
 from ..readings.reading import Reading
+from ..reals import Real, either
 from ..runs import Runs
 from ..summary import Summary
 from .agreement import share_of_rows
-from .registry import RANKING, metric
+from .registry import RANKING, measure, metric, metric_named
+
+if TYPE_CHECKING:
+    from ..tasks import Task
 
 PerGroup: TypeAlias = Callable[..., Array]
 
@@ -28,12 +36,58 @@ def summarise_groups(groups: RankedGroups, cutoffs: Sequence[int], weights: Arra
     return summary
 
 
+def counts_empty_groups(task: "Task", name: str) -> bool:
+    """Whether this metric covers the groups that have no relevant item."""
+    return name.startswith(("hit_rate@", "no_relevant_rate")) or bool(getattr(task, "count_empty_groups", None))
+
+
+def effective_groups(reading: Reading, name: str) -> Real:
+    """The number of groups that a metric rests on, allowing for weights."""
+    groups = reading.summary.get("no_relevant" if counts_empty_groups(reading.task, name) else "whole_map")
+    return groups.effective_rows if groups else 0
+
+
+def trails(task: "Task", name: str, some: Summary, whole: Summary) -> bool:
+    """Whether some groups are behind the whole on a metric when empty groups count as 0."""
+    own, overall = (measure(Reading(task.for_comparison(), summary), name).value for summary in (some, whole))
+    return bool(own < overall if metric_named(task.kind, name).better == "higher" else own > overall)
+
+
+def _over_groups(reading: Reading, name: str, k: int | None) -> Moments:
+    summary = reading.summary
+    judged: Moments | None = summary.get(f"whole_{name}") if k is None else summary.get(name[:-2], {}).get(str(k))
+    no_relevant_at_k = summary.get("no_relevant_at", {}).get(str(k))
+    if judged is None and no_relevant_at_k is None and "whole_map" in summary:
+        raise Undefined(f"no rows were scored with k = {k}")
+    if not counts_empty_groups(reading.task, name):
+        if judged is None:
+            raise Undefined("no group has a relevant item")
+        return judged
+    if judged is None:
+        return _zeros(*_empty_weights(no_relevant_at_k or summary["no_relevant"]))
+    # The share is below 1 if only some versions have this cut-off. Format 1 did not store empty groups by cut-off,
+    # so there they are taken to be spread evenly.
+    share = judged.plain.weight / summary["whole_map"].plain.weight
+    weights = [weight * share for weight in _empty_weights(summary["no_relevant"])]
+    if no_relevant_at_k is not None:
+        pairs = zip(_empty_weights(no_relevant_at_k), weights, strict=True)
+        weights = [either(share < 1 - 1e-12, own, overall) for own, overall in pairs]
+    return Moments.merge([judged, _zeros(*weights)])
+
+
+def _empty_weights(no_relevant: Moments) -> list[Real]:
+    """The empty groups' sum of weights, and of squared weights."""
+    return [spread.weight * spread.mean for spread in no_relevant]
+
+
+def _zeros(weight: Real, squared_weight: Real) -> Moments:
+    zero = 0 * weight
+    return Moments(Spread(weight, zero, zero), Spread(squared_weight, zero, zero))
+
+
 def _declare(name: str, meaning: str, per_group: PerGroup) -> None:
     def mean(reading: Reading, k: int | None = None) -> Estimate:
-        part = reading.part(f"whole_{name}" if k is None else name[:-2], "no group has a relevant item")
-        if k is not None and str(k) not in part:
-            raise Undefined(f"no rows were scored with k = {k}")
-        return share_of_rows(part if k is None else part[str(k)], reading.z)
+        return share_of_rows(_over_groups(reading, name, k), reading.z)
 
     PER_GROUP[name] = per_group
     metric(name, RANKING, meaning)(mean)
@@ -50,15 +104,13 @@ _declare(
     "Harmonic mean of a group's precision and recall at k.",
     lambda groups, k: 2 * groups.hits(k) / (k + groups.relevant),
 )
-_declare("hit_rate@k", "Share of groups with a relevant item among the first k.", RankedGroups.any_hit)
+_declare("hit_rate@k", "Share of all groups with a relevant item among the first k.", RankedGroups.any_hit)
 _declare("ndcg@k", "Discounted linear gain of the first k items, over that of the best order.", RankedGroups.ndcg)
 _declare("ndcg", "Discounted linear gain of all items, over that of the best order.", lambda groups: groups.ndcg(None))
 _declare("map", "Mean average precision: precision at each relevant item's rank.", RankedGroups.average_precision)
 _declare("mrr", "Mean reciprocal rank of the first relevant item.", RankedGroups.reciprocal_rank)
 
 
-@metric(
-    "no_relevant_rate", RANKING, "Share of groups left out of the other metrics for lack of a relevant item.", "lower"
-)
+@metric("no_relevant_rate", RANKING, "Share of groups that have no relevant item.", "lower")
 def no_relevant_rate(reading: Reading) -> Estimate:
     return share_of_rows(reading.part("no_relevant"), reading.z)

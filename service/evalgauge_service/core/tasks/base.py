@@ -79,6 +79,10 @@ class Task(ABC):
         """As a version of a model whose versions have these classes between them."""
         return self
 
+    def for_comparison(self) -> Self:
+        """As it must be read to compare different rows, so that neither side gains from what it leaves out."""
+        return self
+
     def agrees_with(self, other: "Task") -> bool:
         """Whether the two can be versions of one model."""
         if type(other) is not type(self):

@@ -19,11 +19,12 @@ from .base import Task, Use, check_cutoffs
 @dataclass(frozen=True)
 class Ranking(Task):
     k: tuple[int, ...] = ()
+    count_empty_groups: bool | None = None  # it changes only how a summary is read
 
     kind = "ranking"
     columns = ("labels", "scores", "groups")
-    slice_metrics = ("ndcg",)
-    per_version = ("k",)
+    slice_metrics = ("ndcg", "no_relevant_rate")
+    per_version = ("k", "count_empty_groups")
 
     @property
     def cutoffs(self) -> tuple[int, ...]:
@@ -32,6 +33,9 @@ class Ranking(Task):
     def completed(self, reader: Reader | None) -> Self:
         check_cutoffs(self.k)
         return replace(self, k=tuple(sorted(set(self.k))) or (10,))
+
+    def for_comparison(self) -> Self:
+        return replace(self, count_empty_groups=True)
 
     def read_labels(self, reader: Reader) -> Array:
         return reader.numbers("labels")
@@ -60,10 +64,13 @@ class Ranking(Task):
             judged = ranked.has_relevant.nonzero()[0]
             of_groups = runs.among(own)
             of_judged = of_groups.among(judged)
+            no_relevant = Moments.of(1.0 - ranked.has_relevant, weights, of_groups)
             summary: Summary = {
                 "groups": Sums(of_groups.count(len(own))),
                 "groups_left_out": Sums(of_groups.count(len(own)) - of_judged.count(len(judged))),
-                "no_relevant": Moments.of(1.0 - ranked.has_relevant, weights, of_groups),
+                "no_relevant": no_relevant,
+                # Versions with different cut-offs merge, and each cut-off then covers only some of the groups.
+                "no_relevant_at": dict.fromkeys(map(str, self.k), no_relevant),
             }
             return (
                 summary | summarise_groups(ranked, self.k, pick(weights, judged), of_judged) if len(judged) else summary

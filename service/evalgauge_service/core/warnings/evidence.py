@@ -4,6 +4,7 @@ import numpy as np
 
 from ..errors import count_of, listing
 from ..metrics import measure
+from ..metrics.ranking import counts_empty_groups, effective_groups
 from ..readings.reading import Reading, remembered
 from ..reals import ONE, Real
 from ..summary import counter
@@ -12,12 +13,17 @@ from .registry import Finding, Findings, warning
 _FEW_ROWS = 200
 _FEW_OF_A_CLASS = 30
 _ROWS_PER_SQUARED_KURTOSIS = 20
+_MANY_EMPTY_GROUPS = 0.1
 _ADVICE = "Treat the metrics and their intervals as rough, and use more rows or a longer window."
 _LEFT_OUT = {
     "invalid_rows": ("row", "skipped as invalid: the sender's receipt or log names the cause"),
     "unscored_rows": ("row", "without scores, and so not in the metrics that need them: send scores with all"),
     "zero_labels": ("row", "with the label 0, and so not in mape: read wape, which counts them"),
-    "groups_left_out": ("group", "with no relevant item, and so in no metric: watch no_relevant_rate"),
+    "groups_left_out": (
+        "group",
+        "with no relevant item, and so only in hit_rate and no_relevant_rate: the other metrics flatter a model that "
+        "often finds nothing. If only the items that it returned are judged, set count_empty_groups on the task",
+    ),
 }
 
 
@@ -37,8 +43,7 @@ def too_few(reading: Reading) -> dict[int, Finding]:
     """By place."""
     noun, effective_rows = "row", reading.effective_rows
     if reading.task.kind == "ranking":
-        judged = reading.summary.get("whole_map")
-        noun, effective_rows = "judged group", judged.effective_rows if judged else 0
+        noun, effective_rows = "judged group", effective_groups(reading, "ndcg")
     found = {}
     for place, rows in reading.where(effective_rows < _FEW_ROWS - 0.5, effective_rows):
         message = f"The metrics rest on only {count_of(rows, noun)}. {_ADVICE}"
@@ -72,7 +77,7 @@ def _heavy_tails(reading: Reading, among: Real) -> Findings:
     "ROWS_LEFT_OUT",
     None,
     "Invalid rows were skipped (warning), or some metrics leave out rows with no scores, labels of 0 or groups with "
-    "nothing relevant (info).",
+    f"nothing relevant (info; a warning from {_MANY_EMPTY_GROUPS:.0%} of the groups).",
     needs_rows=False,
 )
 def rows_left_out(reading: Reading) -> Findings:
@@ -80,7 +85,12 @@ def rows_left_out(reading: Reading) -> Findings:
     counts = {name: counter(summary, name) for name in _LEFT_OUT}
     if "scored_rows" in summary:
         counts["unscored_rows"] = reading.rows - counter(summary, "scored_rows")
-    for place, *own in reading.where(sum(counts.values()) > 0, *counts.values()):
+    is_serious = counts["invalid_rows"] > 0
+    if counts_empty_groups(reading.task, "ndcg"):
+        del counts["groups_left_out"]
+    elif "no_relevant" in summary:
+        is_serious = is_serious | (summary["no_relevant"].mean >= _MANY_EMPTY_GROUPS - 1e-12)
+    for place, serious, *own in reading.where(sum(counts.values()) > 0, is_serious, *counts.values()):
         figures = {name: count for name, count in zip(counts, own, strict=True) if count}
         sentences = (f"{count_of(count, _LEFT_OUT[name][0])} {_LEFT_OUT[name][1]}." for name, count in figures.items())
-        yield place, Finding("warning" if "invalid_rows" in figures else "info", " ".join(sentences), figures)
+        yield place, Finding("warning" if serious else "info", " ".join(sentences), figures)

@@ -41,7 +41,9 @@ class Layout(NamedTuple):
         return cls(version, task.among(()), fields, tuple(rows.slices))
 
     def to_json(self) -> str:
-        return json.dumps([self.version, task_to_dict(self.task), self.fields, self.slices])
+        # Without unset settings, so that a setting added by a later release does not make a resent row look new.
+        settings = {name: value for name, value in task_to_dict(self.task).items() if value is not None}
+        return json.dumps([self.version, settings, self.fields, self.slices])
 
     def pack(self, model: Model, rows: Rows) -> Array:
         """A matrix of bytes, with a row for each of `rows`."""
