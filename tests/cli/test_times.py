@@ -5,6 +5,7 @@ from datetime import datetime
 import polars as pl
 import pytest
 
+import evalgauge as eg
 from evalgauge_service.cli.file_options import Notation
 from evalgauge_service.cli.files.times import times_in
 
@@ -75,3 +76,10 @@ def test_names_the_cause(served, remote, model, cell, options, cause):
     assert cause in served.error(
         f"record {model} - --label y --score s --time t", *options, input=f"y,s,t\n1,1,{cell}\n"
     )
+
+
+@pytest.mark.parametrize("count", [1_796_308_200_000, 1_796_308_200_000_000_000])
+def test_a_query_in_milliseconds(served, remote, model, count):
+    assert "looks like milliseconds" in served.error(f"query {model} --start {count}")
+    with pytest.raises(eg.InvalidInput, match=r"end: .* looks like milliseconds"):
+        remote.query(model, end=count)

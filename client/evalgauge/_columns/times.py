@@ -22,6 +22,7 @@ Span: TypeAlias = timedelta | np.timedelta64 | float | str
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _SPAN_PART = r"(\d+(?:\.\d+)?) ?([smhdw]) ?"
 _YEAR_1971 = 31_536_000
+_YEAR_10000 = 253_402_300_800
 _EXPECTED = "expected seconds since 1970, a datetime or ISO 8601 text"
 # Python takes any character after a date for the "T", even a digit, and would read the hour from the wrong place.
 _RUN_ON_DATE = re.compile(r"\d{8}[\d.]")
@@ -48,6 +49,8 @@ def timestamp(moment: Moment) -> Timestamp:
     # A Timestamp no longer shows that it was a bare number, so the service cannot check this.
     if isinstance(moment, NUMBER_TYPES) and 0 < seconds < _YEAR_1971:
         raise ValueError(f"{seconds:.15g} looks like a date's digits, a year or a count of days; {_EXPECTED}")
+    if isinstance(moment, NUMBER_TYPES) and seconds >= _YEAR_10000:
+        raise ValueError(f"{seconds:.15g} looks like milliseconds, a finer unit or a date's digits; {_EXPECTED}")
     message = Timestamp()
     message.FromDatetime(datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds))
     return message

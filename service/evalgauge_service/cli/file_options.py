@@ -50,6 +50,15 @@ class Notation:
             raise click.UsageError("give --time-format or --time-unit, not both")
 
 
+@dataclass(frozen=True)
+class Files:
+    """What `evaluate` and `compare` read."""
+
+    paths: Sequence[str]
+    label_paths: Sequence[str]
+    notation: Notation
+
+
 def name_of(paths: Sequence[str]) -> str:
     first = "standard input" if paths[0] == "-" else click.format_filename(paths[0])
     return first if len(paths) == 1 else f"{first} and {len(paths) - 1:,} more"
@@ -95,7 +104,15 @@ _COLUMNS = (
     group_option,
     column_option("--slice", "slices", "Breaks reports down by this column. May be repeated."),
 )
-column_options = bundle("columns", Columns, *_COLUMNS)
+id_option = column_option("--id", "ids", "Joins --label-file. A row with an id may have no label yet.", most=1)
+label_file_option = click.option(
+    "--label-file",
+    "label_files",
+    multiple=True,
+    type=click.Path(exists=True, allow_dash=True),
+    help="The labels, if they are in a file or folder of their own. May be repeated.",
+)
+column_options = bundle("columns", Columns, *_COLUMNS, id_option, version_column_option)
 recorded_column_options = bundle(
     "columns",
     Columns,

@@ -51,10 +51,15 @@ class Output:
             _print_history(history)
 
     def show_report(
-        self, report: "Report", title: str, requirements: list[Requirement], history: "Sequence[Report] | None" = None
+        self,
+        report: "Report",
+        title: str,
+        requirements: list[Requirement],
+        history: "Sequence[Report] | None" = None,
+        **extra: Any,
     ) -> None:
         outcomes = [each.outcome(report) for each in requirements]
-        self.show(report, title, history, **{"requirements": outcomes} if outcomes else {})
+        self.show(report, title, history, **extra, **{"requirements": outcomes} if outcomes else {})
         enforce(outcomes)
 
 

@@ -6,7 +6,18 @@ import click
 from click.core import ParameterSource
 
 from ..connection import Server, server_options
-from ..file_options import Columns, Notation, group_option, label_option, notation_options, title_of, weight_option
+from ..file_options import (
+    Columns,
+    Files,
+    Notation,
+    group_option,
+    id_option,
+    label_file_option,
+    label_option,
+    notation_options,
+    title_of,
+    weight_option,
+)
 from ..output import Output, output_options
 from ..report_options import confidence_option
 from ..selection import selection_options
@@ -16,20 +27,34 @@ if TYPE_CHECKING:
     from evalgauge import Task
 
 _FOR_A_FILE = {
-    *("kind", "positive", "negative", "classes", "threshold", "score_type", "k"),
-    *("labels", "scores", "predictions", "weights", "groups", "encoding", "decimal"),
+    *(
+        "kind",
+        "positive",
+        "negative",
+        "classes",
+        "threshold",
+        "score_type",
+        "k",
+        "count_empty_groups",
+        "missing_is_wrong",
+    ),
+    *("labels", "scores", "predictions", "weights", "groups", "ids", "label_files", "encoding", "decimal"),
 }
 _CANDIDATE = "[NAME=]COLUMN,..."
 
 
 @click.command()
-@click.argument("subject", metavar="FILE|MODEL", shell_complete=click.Path().shell_complete)
+@click.argument(
+    "subjects", metavar="FILE...|MODEL", nargs=-1, required=True, shell_complete=click.Path().shell_complete
+)
 @task_options(required=False)
 @label_option
 @click.option("--score", "scores", multiple=True, metavar=_CANDIDATE, help="Once for each candidate.")
 @click.option("--prediction", "predictions", multiple=True, metavar=_CANDIDATE, help="Once for each candidate.")
 @weight_option
 @group_option
+@id_option
+@label_file_option
 @notation_options
 @click.option("--version", "versions", multiple=True, help="Of MODEL: once for each version.")
 @selection_options
@@ -38,10 +63,11 @@ _CANDIDATE = "[NAME=]COLUMN,..."
 @output_options
 @server_options
 def compare(
-    subject: str,
+    subjects: tuple[str, ...],
     task: "Task | None",
     scores: tuple[str, ...],
     predictions: tuple[str, ...],
+    label_files: tuple[str, ...],
     notation: Notation,
     versions: tuple[str, ...],
     selection: dict[str, Any],
@@ -62,19 +88,27 @@ def compare(
     options: dict[str, Any] = {"metric": metric, "confidence": confidence, "curves": output.html is not None}
     if versions:
         _refuse(_FOR_A_FILE, "is for a file, and --version is for a recorded model")
+        if len(subjects) > 1:
+            raise click.UsageError("--version is for one recorded model")
         with server.client() as client:
-            output.show(client.compare_versions(subject, versions=versions, **selection, **options), subject)
+            output.show(client.compare_versions(subjects[0], versions=versions, **selection, **options), subjects[0])
         return
     if task is None:
         raise click.UsageError("give --task to compare a file's columns, or --version twice for a recorded model")
     _refuse({*selection, "address"}, "is for a recorded model, and --task is for a file")
+    from ..files.dataset import Dataset
     from ..files.whole import compare_columns
 
-    candidates = _candidates(shared, scores=scores, predictions=predictions)
-    output.show(compare_columns([subject], task, candidates, notation, **options), title_of([subject]))
+    candidates = _candidates(scores=scores, predictions=predictions)
+    every_output = {
+        argument: tuple(dict.fromkeys(name for own in candidates.values() for name in getattr(own, argument)))
+        for argument in ("scores", "predictions")
+    }
+    dataset = Dataset(Files(subjects, label_files, notation), Columns(**shared, **every_output), task)
+    output.show(compare_columns(dataset, task, candidates, **options), title_of(subjects), **dataset.json_fields)
 
 
-def _candidates(shared: dict[str, tuple[str, ...]], **outputs: tuple[str, ...]) -> dict[str, Columns]:
+def _candidates(**outputs: tuple[str, ...]) -> dict[str, Columns]:
     """Scores and predictions under one name are one candidate's."""
     own: dict[str, dict[str, tuple[str, ...]]] = {}
     for argument, texts in outputs.items():
@@ -86,7 +120,7 @@ def _candidates(shared: dict[str, tuple[str, ...]], **outputs: tuple[str, ...]) 
             own[name][argument] = columns
     if len(own) < 2:
         raise click.UsageError("give --score or --prediction once for each candidate, and at least two of them")
-    return {name: Columns(**shared, **columns) for name, columns in own.items()}
+    return {name: Columns(**columns) for name, columns in own.items()}
 
 
 def _refuse(names: set[str], why: str) -> None:

@@ -10,9 +10,11 @@ import click
 
 from ..file_options import (
     Columns,
+    Files,
     Notation,
     column_options,
     files_argument,
+    label_file_option,
     notation_options,
     on_invalid_option,
     title_of,
@@ -42,6 +44,8 @@ def _collector_paused() -> Iterator[None]:
 @files_argument
 @task_options()
 @column_options
+@label_file_option
+@click.option("--version", help="Only the rows that have this in --version-column.")
 @on_invalid_option
 @notation_options
 @report_options
@@ -51,6 +55,8 @@ def evaluate(
     files: tuple[str, ...],
     task: "Task",
     columns: Columns,
+    label_files: tuple[str, ...],
+    version: str | None,
     on_invalid: str,
     notation: Notation,
     contents: dict[str, Any],
@@ -59,13 +65,19 @@ def evaluate(
 ) -> None:
     """Reports on a FILE of predictions and labels. It needs no server.
 
-    FILE is CSV, TSV, Parquet or JSON Lines, compressed or not; - is standard input.
+    FILE is CSV, TSV, Parquet, JSON or TREC, compressed or not; - is standard input. Several files, or a folder of
+    them, are one table.
 
     \b
     evalgauge evaluate test.csv --task binary --label churned --score p
+    evalgauge evaluate run.txt --label-file qrels.txt --task ranking
     """
-    from ..files.whole import evaluate_file, note_look_alikes
+    if version is not None and not columns.versions:
+        raise click.UsageError("--version needs --version-column")
+    from ..files.dataset import Dataset
+    from ..files.whole import evaluate_dataset, note_look_alikes
 
-    report = evaluate_file(files, task, columns, notation, on_invalid, **contents)
+    dataset = Dataset(Files(files, label_files, notation), columns, task, version, skip=on_invalid == "skip")
+    report = evaluate_dataset(dataset, task, on_invalid, **contents)
     note_look_alikes(report)
-    output.show_report(report, title_of(files), requirements)
+    output.show_report(report, title_of(files), requirements, **dataset.json_fields)

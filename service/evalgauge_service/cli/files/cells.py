@@ -35,6 +35,12 @@ def keys_in(cells: pl.Series) -> pl.Series:
     return _without_zero_fraction(trimmed((cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)))
 
 
+def is_empty(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.String:
+        return trimmed(cells).is_null()
+    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_null()
+
+
 def is_rounded(keys: pl.Series) -> pl.Series:
     """Whether each id has been through a floating-point number that may have dropped its last digits."""
     if keys.dtype.is_float():

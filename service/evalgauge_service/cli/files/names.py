@@ -11,6 +11,10 @@ PLACE = "__place__"
 _MOST_LISTED = 40
 
 
+class NoSuchColumn(Failure):
+    pass
+
+
 class Wanted(NamedTuple):
     """The columns to read."""
 
@@ -44,7 +48,7 @@ def positions(wanted: Wanted, header: Sequence[str]) -> dict[str, int]:
         if not matches:
             named = [repr(each.strip()[:60]) for each in header if each.strip()]
             rest = f" and {len(named) - _MOST_LISTED:,} more" if len(named) > _MOST_LISTED else ""
-            raise Failure(f"there is no column {name!r}. The columns are {', '.join(named[:_MOST_LISTED])}{rest}")
+            raise NoSuchColumn(f"there is no column {name!r}. The columns are {', '.join(named[:_MOST_LISTED])}{rest}")
         if len(matches) > 1:
             raise Failure(f"columns {matches[0] + 1} and {matches[1] + 1} are both called {name!r}; rename one")
         found[name] = matches[0]

@@ -64,12 +64,16 @@ class Rows:
         return self.source.locate(rows[PLACE][row])
 
 
+def require_columns(columns: Columns) -> None:
+    if not columns.names:
+        raise Failure("name the file's columns, with --label and --score or --prediction")
+
+
 @contextmanager
 def open_rows(
     paths: Sequence[str], columns: Columns, notation: Notation, task: eg.Task, *, may_grow: bool = False
 ) -> Iterator[Rows]:
-    if not columns.names:
-        raise Failure("name the file's columns, with --label and --score or --prediction")
+    require_columns(columns)
     source = Source([paths] if isinstance(paths, str) else paths, Wanted(columns.names), notation, may_grow)
     try:
         yield Rows(source, columns, notation, task)

@@ -132,7 +132,7 @@ class Source:
         try:
             yield
         except Failure as failure:
-            raise Failure(f"{name}: {failure.message}") from None
+            raise type(failure)(f"{name}: {failure.message}") from None
         except UnicodeError:
             encoding = self._notation.encoding.removesuffix("-sig").upper()
             raise Failure(f"{name} is not {encoding} text; give --encoding, such as cp1252 or utf-16") from None

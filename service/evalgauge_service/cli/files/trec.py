@@ -11,6 +11,7 @@ from .names import PLACE, Wanted, loosely, positions
 
 _RUN = ("query", "iteration", "document", "rank", "score", "run")
 _JUDGEMENTS = ("query", "iteration", "document", "relevance")
+DEFAULT_COLUMNS = {"groups": ("query",), "ids": ("document",), "scores": ("score",), "labels": ("relevance",)}
 _LINES = {
     _RUN: re.compile(r"\s*\S+\s+(?:[Qq]0|\d+)\s+\S+\s+\d+\s+[-+]?[\d.]+(?:[eE][-+]?\d+)?\s+\S+\s*"),
     _JUDGEMENTS: re.compile(r"\s*\S+\s+(?:[Qq]0|[\d.]+)\s+\S+\s+-?[\d.]+\s*"),

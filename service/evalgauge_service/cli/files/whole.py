@@ -1,7 +1,6 @@
 """Calls on all of a file, in this process."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -10,28 +9,28 @@ import polars as pl
 import evalgauge as eg
 
 from ...core.errors import quote
-from ..file_options import Columns, Notation
+from ..file_options import Columns
+from .dataset import Dataset
 from .names import loosely
-from .rows import Rows, open_rows
-from .source import stacked
 
 
-def evaluate_file(
-    paths: Sequence[str], task: eg.Task, columns: Columns, notation: Notation, on_invalid: str, **options: Any
-) -> eg.Report:
-    with open_rows(paths, columns, notation, task) as file, eg.Client.local() as client:
-        rows = stacked(file.source.blocks())
-        arguments = file.arguments(rows) | options
-        task = _with_classes(task, columns.scores, arguments.get("labels"))
-        with file.located_errors(rows):
+def evaluate_dataset(dataset: Dataset, task: eg.Task, on_invalid: str, **options: Any) -> eg.Report:
+    arguments = dataset.arguments() | options
+    task = _with_classes(task, dataset.columns.scores, arguments.get("labels"))
+    with eg.Client.local() as client:
+        try:
+            report = client.evaluate(task, **arguments)
+        except eg.InvalidInput as error:
+            if on_invalid != "skip" or error.first_row is None:
+                raise dataset.failure(error) from None
+            # A report counts the rows that it skipped, and only a refusal says why.
+            click.echo(f"Skipping {dataset.failure(error).message}", err=True)
             try:
-                return client.evaluate(task, **arguments)
-            except eg.InvalidInput as error:
-                if on_invalid != "skip" or error.first_row is None:
-                    raise
-                # A report counts the rows that it skipped, and only a refusal says why.
-                click.echo(f"Skipping {file.failure(rows, error).message}", err=True)
-                return client.evaluate(task, **arguments, on_invalid="skip")
+                report = client.evaluate(task, **arguments, on_invalid="skip")
+            except eg.InvalidInput as other:
+                raise dataset.failure(other) from None
+    _print_notes(dataset)
+    return report
 
 
 def _with_classes(task: eg.Task, score_columns: tuple[str, ...], labels: Any) -> eg.Task:
@@ -43,26 +42,28 @@ def _with_classes(task: eg.Task, score_columns: tuple[str, ...], labels: Any) ->
     return task
 
 
-def compare_columns(
-    paths: Sequence[str], task: eg.Task, candidates: dict[str, Columns], notation: Notation, **options: Any
-) -> eg.Comparison:
-    """Each candidate has the shared columns and its own outputs."""
-    every_column = Columns(labels=tuple(name for columns in candidates.values() for name in columns.names))
-    with open_rows(paths, every_column, notation, task) as whole, eg.Client.local() as client:
-        rows = stacked(whole.source.blocks())
-        files = {name: Rows(whole.source, columns, notation, task) for name, columns in candidates.items()}
-        arguments: dict[str, Any] = {"labels": None}
-        for name, file in files.items():
-            for argument, cells in file.arguments(rows).items():
-                is_own = argument in ("scores", "predictions")
-                arguments[argument] = arguments.get(argument, {}) | {name: cells} if is_own else cells
+def compare_columns(dataset: Dataset, task: eg.Task, candidates: dict[str, Columns], **options: Any) -> eg.Comparison:
+    """Each candidate has its own scores or predictions, and shares the dataset's other columns."""
+    arguments: dict[str, Any] = {"labels": None}
+    for name, outputs in candidates.items():
+        for argument, cells in dataset.arguments(outputs).items():
+            is_own = argument in ("scores", "predictions")
+            arguments[argument] = arguments.get(argument, {}) | {name: cells} if is_own else cells
+    with eg.Client.local() as client:
         try:
-            return client.compare(task, **arguments, **options)
+            comparison = client.compare(task, **arguments, **options)
         except eg.InvalidInput as error:
-            for name, file in files.items():
+            for name, outputs in candidates.items():
                 if str(error).startswith(prefix := f"candidate {quote(name)}: "):
-                    raise file.failure(rows, error, prefix) from None
+                    raise dataset.failure(error, outputs, prefix) from None
             raise
+    _print_notes(dataset)
+    return comparison
+
+
+def _print_notes(dataset: Dataset) -> None:
+    for note in dataset.notes:
+        click.echo(f"Note: {note}", err=True)
 
 
 def note_look_alikes(report: eg.Report) -> None:
