@@ -45,7 +45,7 @@ def test_each_class_has_its_curves(report_of, kind):
 def test_the_calibration_curve(report_of):
     task, columns = make_case("binary", seed=2, rows=500)
     curve = report_of(task, **columns, curves=True).curves["calibration"]
-    observed, expected = calibration_curve(columns["labels"], columns["scores"], n_bins=10)
+    observed, expected = calibration_curve(columns["labels"], columns["scores"], n_bins=10, strategy="quantile")
     np.testing.assert_allclose([curve.x, curve.y], [expected, observed])
     assert curve.weights.sum() == 500
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .arrays import Array
 from .parts.sketch import Sketch
+from .readings.equal_count_bins import probabilities_where
 from .readings.reading import Reading
 from .tasks.scoring import threshold_at
 
@@ -30,15 +31,21 @@ class Curve(NamedTuple):
 def report_curves(reading: Reading, points: int) -> dict[str, Curve]:
     curves = class_curves(reading, reading.classes[1], points) if reading.task.kind == "binary" else {}
     if "calibration" in reading.summary:
-        weights, expected, observed = reading.summary["calibration"]["bins"].values[:3]
-        filled = weights > 0
-        calibration = Curve((expected / weights)[filled], (observed / weights)[filled], weights=weights[filled])
-        curves["calibration"] = calibration.thinned(points)
+        curves["calibration"] = _calibration(reading).thinned(points)
     if "residuals" in reading.summary:
         sketch: Sketch = reading.summary["residuals"]
         residuals = _landmarks(sketch, points)
         curves["residuals"] = Curve(residuals, 1 - sketch.weight_above(residuals) / sketch.weight).thinned(points)
     return curves
+
+
+def _calibration(reading: Reading) -> Curve:
+    """In bins of equal count, or of equal width where the probabilities themselves were not kept."""
+    bins = reading.summary["calibration"]["bins"].values
+    for _, probabilities in probabilities_where(reading, True):
+        bins = probabilities.bins()
+    weights, expected, observed = bins[:3, bins[0] > 0]
+    return Curve(expected / weights, observed / weights, weights=weights)
 
 
 def class_curves(reading: Reading, name: str, points: int) -> dict[str, Curve]:

@@ -36,3 +36,7 @@ def either(condition: Real, value: Real, otherwise: Real) -> Real:
 def inner(left: Array, right: Array) -> Real:
     """The sum of their products down the first axis."""
     return np.einsum("i...,i...->...", left, right) if left.ndim > 1 else dot(left, right)
+
+
+def sigmoid(logits: Real) -> Real:
+    return 1 / (1 + np.exp(-logits))

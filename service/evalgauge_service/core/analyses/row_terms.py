@@ -9,6 +9,7 @@ from ..inputs.rows import Rows
 from ..metrics.ranking import PER_GROUP, counts_empty_groups
 from ..metrics.registry import declared_name, names_at
 from ..ranked_groups import RankedGroups
+from ..reals import sigmoid
 from ..tasks import Binary, Multiclass, Multilabel, Ranking, scoring
 from ..tasks.decisions import decisions, scores_by_class
 from .candidates import Candidate
@@ -44,7 +45,7 @@ def _binary_losses(task: Binary, rows: Rows) -> dict[str, Array]:
     scores = rows.scores.astype(np.float64, copy=False)
     if task.score_type == "logit":
         against = np.where(rows.labels, -scores, scores)
-        return {"log_loss": scoring.logit_losses(against), "brier": scoring.sigmoid(against) ** 2}
+        return {"log_loss": scoring.logit_losses(against), "brier": sigmoid(against) ** 2}
     spare = scores - ~rows.labels
     log_losses = scoring.log_losses(np.abs(spare, out=spare))
     return {"log_loss": log_losses, "brier": np.square(np.subtract(scores, rows.labels, out=spare), out=spare)}

@@ -2,6 +2,6 @@
 
 # isort: off
 from .registry import CLASS_METRICS, METRICS, Metric, measure, measure_classes, metrics_of, names_of
-from . import agreement, ratios, areas, probabilities, regression, ranking  # noqa: F401
+from . import agreement, ratios, areas, probabilities, calibration, regression, ranking  # noqa: F401
 
 __all__ = ["CLASS_METRICS", "METRICS", "Metric", "measure", "measure_classes", "metrics_of", "names_of"]

@@ -14,6 +14,7 @@ from ..inputs.rows import Rows
 from ..parts.confusion import Confusion
 from ..parts.moments import Moments
 from ..parts.sums import Sums
+from ..reals import sigmoid
 from ..summary import Summary, merge
 from . import scoring
 from .base import ScoreType, Task, Use
@@ -104,7 +105,7 @@ class Binary(Task):
     def _losses(self, side: scoring.Side, label: bool) -> Summary:
         scores, weights, runs = side
         if self.score_type == "logit":
-            side = side._replace(scores=scoring.sigmoid(scores))
+            side = side._replace(scores=sigmoid(scores))
             losses = scoring.logit_losses(-scores if label else scores)
         else:
             losses = scoring.log_losses(scores) if label else scoring.log_losses(rest := 1 - scores, out=rest)

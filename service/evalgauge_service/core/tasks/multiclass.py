@@ -204,5 +204,6 @@ def log_softmax(logits: Array, top: Array, best: Array) -> Array:
 
 
 def _calibration(confidences: Array, right: Array, rows: Rows) -> Summary:
-    sides = enumerate(scoring.sorted_sides(confidences, right, rows))
-    return {"calibration": merge([scoring.calibration_bins(side, bool(outcome)) for outcome, side in sides])}
+    sides = scoring.sorted_sides(confidences, right, rows)
+    bins = merge([scoring.calibration_bins(side, bool(outcome)) for outcome, side in enumerate(sides)])
+    return {"calibration": bins, "confidences": scoring.sketches_of(sides)}

@@ -14,7 +14,7 @@ from ..inputs.reader import Reader
 from ..inputs.rows import Rows
 from ..parts.sketch import Sketch
 from ..parts.sums import Sums
-from ..reals import Real
+from ..reals import Real, sigmoid
 from ..runs import Runs
 from ..summary import UNDECIDED, Summary
 from .base import ScoreType
@@ -61,10 +61,6 @@ def threshold_counts(threshold: float | None, rows: Rows) -> Summary:
     """For rows without predictions: how many the threshold decided, or how many are undecided if there is none."""
     count = Sums(rows.runs.count(rows.count))
     return {UNDECIDED: count} if threshold is None else {"thresholds": {repr(threshold): count}}
-
-
-def sigmoid(logits: Real) -> Real:
-    return 1 / (1 + np.exp(-logits))
 
 
 def log_losses(likelihoods: Array, out: Array | None = None) -> Array:

@@ -11,7 +11,7 @@ from ..summary import counter
 from .registry import Finding, Findings, warning
 
 _FEW_ROWS = 200
-_FEW_OF_A_CLASS = 30
+FEW_OF_A_CLASS = 30
 _ROWS_PER_SQUARED_KURTOSIS = 20
 _MANY_EMPTY_GROUPS = 0.1
 _ADVICE = "Treat the metrics and their intervals as rough, and use more rows or a longer window."
@@ -30,7 +30,7 @@ _LEFT_OUT = {
 @warning(
     "FEW_ROWS",
     None,
-    f"There are under {_FEW_ROWS} rows (ranking: groups) or under {_FEW_OF_A_CLASS} of some class, allowing for "
+    f"There are under {_FEW_ROWS} rows (ranking: groups) or under {FEW_OF_A_CLASS} of some class, allowing for "
     f"weights; or errors are heavy-tailed, and the rows are under {_ROWS_PER_SQUARED_KURTOSIS} times the square of "
     "their kurtosis.",
 )
@@ -56,8 +56,8 @@ def too_few(reading: Reading) -> dict[int, Finding]:
 
 def _thin_classes(reading: Reading, among: Real) -> Findings:
     support, rows = reading.counts.effective_support, np.ravel(reading.effective_rows)
-    for place, names, own in reading.classes_where((support > 0) & (support < _FEW_OF_A_CLASS - 0.5) & among, support):
-        message = f"Under {_FEW_OF_A_CLASS} rows have the label {listing(names)}. {_ADVICE}"
+    for place, names, own in reading.classes_where((support > 0) & (support < FEW_OF_A_CLASS - 0.5) & among, support):
+        message = f"Under {FEW_OF_A_CLASS} rows have the label {listing(names)}. {_ADVICE}"
         yield place, Finding("warning", message, {"effective_rows": rows[place]}, names, {"effective_rows": own})
 
 

@@ -1,48 +1,80 @@
 """Warnings that the model is useless, backwards or consistently off."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..estimates import Estimate, symmetric
 from ..metrics import measure
+from ..metrics.calibration import LARGE_ERROR, large_error, over_equal_counts, over_equal_widths
 from ..metrics.ratios import RECALL, SPECIFICITY, per_class
 from ..metrics.registry import CLASSIFICATION, ONE_CLASS_PER_ROW, REGRESSION
-from ..readings.reading import Reading
-from ..reals import at_most, either
+from ..readings.reading import Reading, remembered
+from ..reals import Real, at_least, either
 from ..summary import has_decisions
 from .evidence import too_few
 from .registry import Finding, Findings, warning
 
-_LARGE_CALIBRATION_ERROR = 0.05
 _LARGE_BIAS = 0.25
 _CLEARLY_INVERTED = 0.45
+# Scores rank well from the first roc_auc on. They are useless only if the rows rule out the second.
+RANKS_WELL, _USEFUL = 0.55, 0.65
+_BELOW_CHANCE = 0.05
+
+
+class Skill(NamedTuple):
+    """A metric, and what a constant guess would get on it."""
+
+    name: str
+    estimate: Estimate
+    baseline: Real
+
+
+@remembered
+def skill_of(reading: Reading) -> Skill:
+    """Of the model's decisions, or of its scores if it made none."""
+    if reading.task.kind == "regression":
+        return Skill("r2", measure(reading, "r2"), 0.0)
+    if not has_decisions(reading.summary):
+        return Skill("roc_auc", measure(reading, "roc_auc"), 0.5)
+    if reading.task.kind == "multilabel":
+        return Skill("balanced_accuracy", _multilabel_balanced_accuracy(reading), 0.5)
+    present = np.add.reduce(reading.counts.support > 0)
+    return Skill("balanced_accuracy", measure(reading, "balanced_accuracy"), either(present > 1, 1 / present, np.nan))
+
+
+def ranks_well(reading: Reading) -> Real:
+    auc = measure(reading, "roc_auc")
+    return np.logical_and(auc.value >= RANKS_WELL, auc.low > 0.5)
 
 
 @warning(
     "NO_BETTER_THAN_BASELINE",
     CLASSIFICATION + REGRESSION,
     "balanced_accuracy, or r2, is no higher than a constant guess would get (critical), or with enough rows its "
-    "interval still includes that (warning).",
+    f"interval still includes that (warning). A model with scores must also fail to rank: roc_auc is near 0.5, and its "
+    f"interval is under {_USEFUL}.",
 )
 def no_better_than_baseline(reading: Reading) -> Findings:
-    if not has_decisions(reading.summary):
-        return
-    kind = reading.task.kind
-    name, baselines = ("r2", 0.0) if kind == "regression" else ("balanced_accuracy", 0.5)
-    values, _, lows, *_ = _multilabel_balanced_accuracy(reading) if kind == "multilabel" else measure(reading, name)
-    if kind in ONE_CLASS_PER_ROW:
-        present = np.add.reduce(reading.counts.support > 0)
-        baselines = either(present > 1, 1 / present, np.nan)
-    are_beaten = values <= baselines + 1e-12
-    for place, beaten, value, baseline in reading.where(
-        are_beaten | (lows <= baselines), are_beaten, values, baselines
-    ):
+    name, estimate, baselines = skill_of(reading)
+    are_beaten = estimate.value <= baselines + 1e-12
+    are_useless = are_beaten | (estimate.low <= baselines)
+    if reading.task.kind in CLASSIFICATION and np.count_nonzero(are_useless):
+        # No threshold on scores that rank well decides clearly worse than chance.
+        are_useless &= np.logical_not(_may_rank_well(reading)) | (estimate.high < baselines * (1 - _BELOW_CHANCE))
+    for place, beaten, value, baseline in reading.where(are_useless, are_beaten, estimate.value, baselines):
         if beaten or place not in too_few(reading):
             message = (
                 f"{name} is {value:.3g}, {'no' if beaten else 'not clearly'} better than the {baseline:.3g} of a "
-                "constant guess. Check that predictions and labels are paired rightly and that any threshold suits; if "
-                "so, retrain."
+                "constant guess. Check that predictions and labels are paired rightly; if so, retrain."
             )
             yield place, Finding("critical" if beaten else "warning", message, {name: value, "baseline": baseline})
+
+
+def _may_rank_well(reading: Reading) -> Real:
+    """With a few positives there is no telling, unless all the scores are the same."""
+    auc = measure(reading, "roc_auc")
+    return ranks_well(reading) | ((auc.high >= _USEFUL) & (auc.value != 0.5))
 
 
 def _multilabel_balanced_accuracy(reading: Reading) -> Estimate:
@@ -66,20 +98,28 @@ def inverted_scores(reading: Reading) -> Findings:
 @warning(
     "MISCALIBRATED",
     ONE_CLASS_PER_ROW,
-    f"calibration_error is at least {_LARGE_CALIBRATION_ERROR} (binary: or half the rarer class's share, if less), "
-    "and its interval is above half of that.",
+    f"The calibration error is at least {LARGE_ERROR}, or if less, a fifth of the share of labels outside the "
+    "commonest class; and its interval is above half of that.",
 )
 def miscalibrated(reading: Reading) -> Findings:
-    error, large = measure(reading, "calibration_error"), _LARGE_CALIBRATION_ERROR
-    if reading.task.kind == "binary":
-        rarer = at_most(reading.counts.support[0], reading.counts.support[1])
-        large = either(rarer > 0, at_most(rarer / reading.weight / 2, large), large)
-    for place, value in reading.where((error.value >= large) & (error.low > large / 2), error.value):
+    errors = large_calibration_error(reading)
+    for place, error in reading.where(errors > 0, at_least(errors, measure(reading, "calibration_error").value)):
         message = (
-            f"Probabilities are off by {value:.3g} on average. If they are used as probabilities, recalibrate them "
+            f"Probabilities are off by {error:.3g} on average. If they are used as probabilities, recalibrate them "
             "on recent rows (isotonic regression or temperature scaling); the ranking is not affected."
         )
-        yield place, Finding("warning", message, {"calibration_error": value})
+        yield place, Finding("warning", message, {"calibration_error": error})
+
+
+@remembered
+def large_calibration_error(reading: Reading) -> Real:
+    """The error if it is large and beyond chance, over either set of bins. Otherwise 0."""
+    if "calibration" not in reading.summary:
+        return 0.0
+    found, large = 0.0, large_error(reading)
+    for error, _ in (over_equal_counts(reading), over_equal_widths(reading)):
+        found = either((error.value >= large) & (error.low > large / 2), error.value, found)
+    return found
 
 
 @warning("BIASED", REGRESSION, f"bias is over {_LARGE_BIAS} of rmse, and over 3.5 standard errors from 0.")

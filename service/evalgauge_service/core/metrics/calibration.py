@@ -1,0 +1,140 @@
+"""Whether the probabilities can be taken at their word.
+
+The usual ten bins of equal width put nearly all of a rare-event model's rows into the first. Probabilities that are too
+high then cancel those that are too low. So where one bin is crowded, bins of equal count are measured as well.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array
+from ..estimates import Estimate, whichever, wilson
+from ..readings.counts import TP
+from ..readings.equal_count_bins import probabilities_where
+from ..readings.reading import Reading, remembered, two_sided_z
+from ..reals import Real, at_least, at_most, either, inner
+from .probabilities import NO_PROBABILITIES
+from .registry import ONE_CLASS_PER_ROW, metric
+
+LARGE_ERROR = 0.05
+LARGE_SHARE_OF_MINORITY = 0.2
+_CROWDED = 0.5
+# With fewer rows of the rarer outcome, chance hides whatever narrower bins could show.
+_FEWEST_RARER_ROWS = 100
+_GRID = np.arange(32.0)
+
+
+class Binned(NamedTuple):
+    """The calibration error over one set of bins."""
+
+    error: Estimate
+    noise: Real  # the bins' standard errors added up, which is more than chance alone is likely to add to the error
+
+
+@metric(
+    "calibration_error",
+    ONE_CLASS_PER_ROW,
+    "Mean gap between probability and outcome, over 10 bins of the positive or top class's probability.",
+    "lower",
+    sketched=True,
+)
+def calibration_error(reading: Reading) -> Estimate:
+    usual, by_count = over_equal_widths(reading), over_equal_counts(reading)
+    if by_count is usual:
+        return usual.error
+    # The usual bins are exact on recorded rows and are what other tools report, so they stand unless they hide much.
+    hidden, bound = by_count.error.value - usual.error.value, by_count.error.error_bound
+    lead = hidden - at_least(by_count.noise, large_error(reading) / 2)
+    chosen = whichever(lead > 0, lambda: by_count.error, lambda: usual.error)
+    # Near the turning point, the rows themselves may have given the other choice.
+    return Estimate(*chosen[:4], either(abs(lead) < 2 * bound, abs(hidden) + bound, chosen.error_bound))
+
+
+@remembered
+def large_error(reading: Reading) -> Real:
+    """The calibration error that matters. It is lower where one class has nearly all the labels."""
+    support = reading.counts.support
+    minority = 1 - np.maximum.reduce(support) / np.add.reduce(support)
+    return either(minority > 0, at_most(LARGE_SHARE_OF_MINORITY * minority, LARGE_ERROR), LARGE_ERROR)
+
+
+@remembered
+def over_equal_widths(reading: Reading) -> Binned:
+    return _over(_stored_bins(reading), reading)
+
+
+@remembered
+def over_equal_counts(reading: Reading) -> Binned:
+    """Where they could show no more, this is the error over equal widths."""
+    bins = _stored_bins(reading)
+    weight, _, observed, squared_weight, *_ = np.add.reduce(bins, 1)
+    if reading.task.kind == "binary":
+        rarer_rows = np.minimum.reduce(reading.counts.effective_support)
+    else:
+        rarer_rows = at_most(observed, weight - observed) * weight / squared_weight
+    is_worthwhile = (np.maximum.reduce(bins[0]) > _CROWDED * weight) & (rarer_rows > _FEWEST_RARER_ROWS - 0.5)
+    if not np.count_nonzero(is_worthwhile):
+        return over_equal_widths(reading)
+    bounds = np.zeros(reading.shape)
+    for place, probabilities in probabilities_where(reading, is_worthwhile):
+        at = (..., place) if reading.shape else (...,)
+        bins[at], bounds[at] = probabilities.bins(), probabilities.error_bound()
+    error, noise = _over(bins, reading)
+    return Binned(error._replace(error_bound=bounds[()]), noise)
+
+
+def _stored_bins(reading: Reading) -> Array:
+    calibration = reading.part("calibration", NO_PROBABILITIES)
+    return np.concatenate([calibration["bins"].values, calibration["squared_misses"].values[None]])
+
+
+def _over(bins: Array, reading: Reading) -> Binned:
+    weights, expected, observed, squared_weights, squared_weight_misses, squares = bins
+    weight = np.add.reduce(weights)
+    gaps = observed - expected
+    error = np.add.reduce(np.abs(gaps)) / weight
+    around_error = squares - 2 * error * np.sign(gaps) * squared_weight_misses + error**2 * squared_weights
+
+    # A bin with no surprise so far shows too little variance, so it is drawn up towards a calibrated one's.
+    means = np.minimum(expected / weights, 1)
+    if reading.task.kind == "binary":
+        per_miss, per_hit = reading.counts.row_weights[TP]
+    else:
+        per_hit = per_miss = np.add.reduce(squared_weights) / weight
+    if_calibrated = expected * (1 - means) * (per_hit + means * (per_miss - per_hit))
+    noise = np.sqrt(np.fmax(np.fmax(around_error, (around_error + 2 * if_calibrated) / 3), 0)) / weight
+
+    def noisy() -> Estimate:
+        low, high = _plausible_errors(np.abs(gaps) * (noise > 0) / weight, noise, reading)
+        std_error = np.sqrt(at_least(np.add.reduce(around_error))) / weight
+        return Estimate(error, std_error, at_most(low, error), at_most(at_least(high, error)))
+
+    all_noise = np.add.reduce(noise)
+    estimate = whichever(all_noise > 1e-9, noisy, lambda: wilson(error, 0.0, reading.effective_rows, reading.z))
+    return Binned(estimate, all_noise)
+
+
+def _plausible_errors(gaps: Array, noise: Array, reading: Reading) -> tuple[Real, Real]:
+    """The least and most that the true gaps can add up to.
+
+    Chance alone leaves a gap in every bin, so the measured sum runs high. For a range of true sums, this works out
+    what would be measured, and keeps those that fit.
+    """
+    z, variances, all_noise = reading.z, noise * noise, np.add.reduce(noise)
+    error, reach = np.add.reduce(gaps), z * np.sqrt(np.add.reduce(variances))
+    least = at_least(error - reach - all_noise)
+    step = (error + reach - least) / (len(_GRID) - 1)
+    truths = least + np.multiply.outer(_GRID, step)
+    # By bin, then by true sum.
+    ratios = np.fmax((gaps + noise) / (noise * (error + all_noise)), 0)[:, None] * truths
+    # What the absolute value adds to the mean of a normal variable, to within 0.002 of its standard deviation.
+    added = 0.7979 * np.exp(ratios * (-1.25 - 0.32 * ratios))
+    bias, spread = inner(added, noise[:, None]), np.sqrt(inner(1 - added * (2 * ratios + added), variances[:, None]))
+    # An interval always reaches up to the value. Where that keeps its upper end from missing, the lower end may.
+    lower_z = np.interp(bias / spread, [z - 0.5, z], [z, two_sided_z(2 * reading.confidence - 1)])
+    expected = truths + bias
+    edges = np.array([expected + lower_z * spread, expected - z * spread])
+    # How many steps of the grid each edge takes to rise to the measured sum.
+    steps = np.add.reduce(np.fmin(np.fmax((error - edges[:, :-1]) / np.abs(edges[:, 1:] - edges[:, :-1]), 0), 1), 1)
+    return least + step * steps[0], least + step * steps[1]

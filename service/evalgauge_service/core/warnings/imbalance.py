@@ -1,0 +1,124 @@
+"""The warning that some classes are much rarer than others, and what can be done about it."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from ..errors import listing, quote
+from ..metrics.registry import CLASSIFICATION
+from ..readings.counts import FP, TN
+from ..readings.reading import Reading, two_sided_z
+from ..reals import Real
+from .evidence import FEW_OF_A_CLASS
+from .registry import Finding, Findings, Severity, warning
+
+_INFO, _WARNING, _CRITICAL = 0.4, 0.2, 0.01
+_MANY_CLASSES = 5
+_SLACK = 1e-12
+
+
+@warning(
+    "CLASS_IMBALANCE",
+    CLASSIFICATION,
+    f"Among the classes that have labels, rarest / (rarest + commonest) is under {_INFO} (info), {_WARNING} (warning) "
+    f"or {_CRITICAL} (critical). With five or more classes, not if equal ones could differ so much by chance. In a "
+    "multilabel task, each class counts against its own negatives.",
+)
+def class_imbalance(reading: Reading) -> Findings:
+    return (_within_classes if reading.task.kind == "multilabel" else _between_classes)(reading)
+
+
+def _severity(minority_share: float) -> Severity:
+    if minority_share < _CRITICAL - _SLACK:
+        return "critical"
+    return "warning" if minority_share < _WARNING - _SLACK else "info"
+
+
+def _between_classes(reading: Reading) -> Findings:
+    support = reading.counts.support
+    rarest, commonest = np.fmin.reduce(np.where(support, support, np.nan)), np.maximum.reduce(support)
+    is_uneven = rarest / (rarest + commonest) < _INFO - _SLACK
+    if len(support) >= _MANY_CLASSES and np.count_nonzero(is_uneven):
+        is_uneven &= ~_could_be_equal(reading)
+    columns = support, reading.counts.effective_support, reading.weight == reading.rows
+    for place, weights, rows, weights_are_rows in reading.where(is_uneven, *columns):
+        names, own_support, own_rows = (tuple(compress(each, weights)) for each in (reading.classes, weights, rows))
+        yield place, _uneven_classes(names, own_support, own_rows, weights_are_rows)
+
+
+def _uneven_classes(
+    names: Sequence[str], support: Sequence[float], rows: Sequence[float], weights_are_rows: bool
+) -> Finding:
+    rarest, commonest, total, size = min(support), max(support), sum(support), len(support)
+    rare, common = quote(names[support.index(rarest)]), quote(names[support.index(commonest)])
+    share, even = rarest / (rarest + commonest), total / size
+    have_enough = [count > FEW_OF_A_CLASS - 0.5 for count in rows]
+    # Cutting every class down to a handful of rows would leave nothing to train on.
+    smallest = min(compress(support, have_enough), default=commonest)
+    if all(have_enough):
+        advice = (
+            f"To balance a training set like this, give {rare} the class weight {even / rarest:.3g} and {common} "
+            f"{even / commonest:.3g}"
+        )
+        resampling = f", or resample each class down to {rarest:,.0f} or up to {commonest:,.0f} rows."
+        advice += resampling if weights_are_rows else "."
+    else:
+        thin = [name for name, enough in zip(names, have_enough, strict=True) if not enough]
+        merging = ", or merge them into broader classes" if size > 2 else ""
+        advice = (
+            f"Under {FEW_OF_A_CLASS} rows have the label {listing(thin)}, which is too few to balance by weights or "
+            f"resampling: collect more of them{merging}."
+        )
+    message = (
+        f"{common} outnumbers {rare} {commonest / rarest:,.1f} to 1. Always guessing {common} is "
+        f"{commonest / total:.1%} accurate, so read balanced_accuracy, f1, mcc and average_precision in place of "
+        f"accuracy. {advice}"
+    )
+    figures = {"ratio": commonest / rarest, "minority_share": share, "majority_accuracy": commonest / total}
+    by_class = {
+        "support": support,
+        "class_weight": tuple([even / weight for weight in support]),
+        "undersample_to": tuple([min(weight, smallest) for weight in support]),
+        "oversample_to": (commonest,) * size,
+    }
+    return Finding(_severity(share), message, figures, names, by_class)
+
+
+def _within_classes(reading: Reading) -> Findings:
+    counts = reading.counts
+    positives, negatives = counts.support, counts.weights[FP] + counts.weights[TN]
+    minority_shares = np.minimum(positives, negatives) / (positives + negatives)
+    are_mixed = minority_shares > 0
+    are_mixed &= np.logical_or.reduce(are_mixed & (minority_shares < _INFO - _SLACK))
+    for place, names, support, others, shares in reading.classes_where(
+        are_mixed, positives, negatives, minority_shares
+    ):
+        share = min(shares)
+        worst = shares.index(share)
+        class_weights = [without / own for own, without in zip(support, others, strict=True)]
+        constant_accuracy = 1 - sum(shares) / len(shares)
+        message = (
+            f"{quote(names[worst])} is a label of {1 / (1 + class_weights[worst]):.2%} of the rows. Always giving each "
+            f"class its commoner answer is right {constant_accuracy:.1%} of the time, so read f1, average_precision "
+            "and each class's recall in place of hamming_loss. Resampling rows cannot balance all classes at once. "
+            f"To train, weight each class's positives against its negatives: {class_weights[worst]:.3g} for this one."
+        )
+        figures = {"ratio": (1 - share) / share, "minority_share": share}
+        by_class = {"support": support, "class_weight": class_weights}
+        yield place, Finding(_severity(share), message, figures, names, by_class)
+
+
+def _could_be_equal(reading: Reading) -> Real:
+    """Among many classes the extremes drift apart by chance. Two tests at 0.1% tell that from imbalance."""
+    support, rows = reading.counts.support, np.add.reduce(reading.counts.effective_support)
+    present = support > 0
+    size, shares = np.add.reduce(present), support / np.add.reduce(support)
+    # One class may stand out, which the chi-squared test would miss among hundreds. The root of a count has a standard
+    # deviation of a half.
+    deviation = 2 * np.sqrt(rows) * np.maximum.reduce(np.abs(np.sqrt(shares) - np.sqrt(1 / size)) * present)
+    furthest = np.reshape([two_sided_z(1 - 0.001 / max(each, 1)) for each in np.ravel(size).tolist()], reading.shape)
+    statistic = rows * size * np.add.reduce((shares - 1 / size) ** 2 * present)
+    freedom = size - 1
+    critical = freedom * (1 - 2 / (9 * freedom) + 3.09 * (2 / (9 * freedom)) ** 0.5) ** 3
+    return (size >= _MANY_CLASSES) & (rows >= 5 * size) & (deviation <= furthest) & (statistic < critical)

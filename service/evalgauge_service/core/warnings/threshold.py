@@ -1,0 +1,114 @@
+"""The warning that good scores are turned into poor decisions, with a threshold that does better."""
+
+from decimal import ROUND_FLOOR, Context
+from statistics import median_low
+from typing import NamedTuple
+
+import numpy as np
+
+from ..metrics import measure
+from ..metrics.registry import CLASSIFICATION
+from ..readings.ranks import Ranks
+from ..readings.reading import Reading, remembered
+from ..reals import Real
+from ..summary import has_decisions
+from ..tasks import ScoreType
+from ..tasks.scoring import cut_at, threshold_at
+from .registry import Finding, Findings, warning
+from .skill import RANKS_WELL, ranks_well, skill_of
+
+_LITTLE_SKILL, _LITTLE_OF_THE_SCORES = 0.1, 0.25
+_NEGLIGIBLE = 0.002
+
+
+class _Better(NamedTuple):
+    threshold: float
+    balanced_accuracy: float
+    recall: float
+    precision: float
+
+
+@warning(
+    "POOR_THRESHOLD",
+    CLASSIFICATION,
+    f"The scores rank well (roc_auc is at least {RANKS_WELL}, and its interval is over 0.5), but balanced_accuracy is "
+    "less than a tenth above a constant guess's, and far below what those scores allow.",
+)
+def poor_threshold(reading: Reading) -> Findings:
+    are_poor = has_poor_threshold(reading)
+    if not np.count_nonzero(are_poor):
+        return
+    auc, decided = measure(reading, "roc_auc").value, skill_of(reading).estimate.value
+    for place, *own in reading.where(are_poor, auc, decided):
+        figures = dict(zip(("roc_auc", "balanced_accuracy"), own, strict=True))
+        found = "The scores rank well (roc_auc {:.3f}), but the decisions reach a balanced_accuracy of only {:.3f}."
+        yield place, _ADVICE[reading.task.kind](reading, place, Finding("warning", found.format(*own), figures))
+
+
+@remembered
+def has_poor_threshold(reading: Reading) -> Real:
+    if not has_decisions(reading.summary) or "scores" not in reading.summary:
+        return False
+    _, decided, baseline = skill_of(reading)
+    # With two classes, both run from 0 for a constant guess to 1 for a perfect model.
+    of_decisions, of_scores = decided.value / baseline - 1, 2 * measure(reading, "roc_auc").value - 1
+    return ranks_well(reading) & (of_decisions < _LITTLE_SKILL) & (of_decisions < _LITTLE_OF_THE_SCORES * of_scores)
+
+
+def _binary(reading: Reading, place: int, found: Finding) -> Finding:
+    [better] = _better_thresholds(reading, place, reading.classes[1:]).values()
+    advice = (
+        f"The threshold is off: {better.threshold} would give {better.balanced_accuracy:.3f}, with recall "
+        f"{better.recall:.3g} and precision {better.precision:.3g}. Use choose_threshold to weigh the two kinds of "
+        "mistake yourself."
+    )
+    figures = {"threshold": better.threshold, "balanced_accuracy_at_threshold": better.balanced_accuracy}
+    return found._replace(message=f"{found.message} {advice}", figures={**found.figures, **figures})
+
+
+def _multilabel(reading: Reading, place: int, found: Finding) -> Finding:
+    by_class = _better_thresholds(reading, place, reading.classes)
+    thresholds = [better.threshold for better in by_class.values()]
+    middle = median_low(thresholds)
+    advice = f"The threshold is off: try {middle}, or make predictions with each class's own from class_figures."
+    figures = {**found.figures, "threshold": middle}
+    return Finding(found.severity, f"{found.message} {advice}", figures, list(by_class), {"threshold": thresholds})
+
+
+def _multiclass(reading: Reading, place: int, found: Finding) -> Finding:
+    advice = (
+        "The highest score is seldom a rare class's. To find those, divide each probability by its class's share of "
+        "the labels, and predict the highest."
+    )
+    return found._replace(message=f"{found.message} {advice}")
+
+
+_ADVICE = {"binary": _binary, "multilabel": _multilabel, "multiclass": _multiclass}
+
+
+def _better_thresholds(reading: Reading, place: int, classes: list[str]) -> dict[str, _Better]:
+    """For each class that has positives and negatives, the threshold with the best balanced accuracy."""
+    score_type, found = getattr(reading.task, "score_type"), {}  # noqa: B009
+    for name in filter(reading.summary["scores"].__contains__, classes):
+        sides = reading.summary["scores"][name]
+        positive, negative = (reading.each(sides[side])[place] for side in ("positive", "negative"))
+        if positive.weight and negative.weight:
+            found[name] = _best_balanced(Ranks(positive, negative), score_type)
+    return found
+
+
+def _best_balanced(ranks: Ranks, score_type: ScoreType) -> _Better:
+    positive, negative = ranks.positive, ranks.negative
+    _, found, flagged, _ = ranks.steps()
+    merits = (found / positive.weight - flagged / negative.weight)[:-1]
+    best = int(merits.argmax())
+    exact = float(threshold_at(ranks.cuts[best : best + 1], score_type)[0])
+    # It is rounded down to as few digits as do about as well, since a person will type it in.
+    for digits in range(2, 18):
+        threshold = float(Context(digits, ROUND_FLOOR).create_decimal(repr(exact)))
+        cut = cut_at(threshold, score_type)
+        hits, false_alarms = positive.weight_at_or_above(cut), negative.weight_at_or_above(cut)
+        merit = hits / positive.weight - false_alarms / negative.weight
+        if merit >= merits[best] - _NEGLIGIBLE:
+            break
+    return _Better(threshold, float(1 + merit) / 2, hits / positive.weight, hits / (hits + false_alarms))
