@@ -14,6 +14,7 @@ from .estimates import Estimate
 from .inputs.batch import Batch
 from .inputs.check import check
 from .metrics import measure, measure_classes, names_of
+from .metrics.ranking import trails
 from .parts.sums import Sums
 from .readings.counts import Counts
 from .readings.reading import DEFAULT_CONFIDENCE, Reading, Readings
@@ -40,6 +41,7 @@ class Options:
     slice_metrics: tuple[str, ...] = ()
     muted: Collection[str] = ()
     error_bounds: bool = True
+    for_comparison: bool = False  # with a report on other rows: see `Task.for_comparison`
 
     def __post_init__(self) -> None:
         if not 0.5 <= self.confidence <= 0.9999:
@@ -113,6 +115,7 @@ def make_report(
     check_slice_metrics(task, options.slice_metrics)
     _check_slice_count(task, sum(map(len, (sliced or {}).values())))
     summary = summary if options.error_bounds else without_errors(summary)
+    task = task.for_comparison() if options.for_comparison else task
     overall = Reading(task, summary, options.confidence, running)
     report = _read(overall, options)
     columns = {}
@@ -122,6 +125,10 @@ def make_report(
         stacks = [(places, _plain_report(reading, options.muted)) for places, reading in readings.stacks]
         report.slices[column], columns[column] = Slices(values, stacks), (values, readings)
     report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics or task.slice_metrics)
+    if sliced and task.kind == "ranking":
+        report.weak_slices = [
+            weak for weak in report.weak_slices if trails(task, weak.metric, sliced[weak.column][weak.value], summary)
+        ]
     return report
 
 

@@ -20,6 +20,7 @@ def compare_versions(
     check_names("version", versions)
     if selection.version:
         raise InvalidInput("selection: leave its version empty, and list the versions to compare")
+    options = replace(options, for_comparison=True)
     with monitor.view(model, selection) as view:
         for version in versions:
             if problem := unknown_version(view.model, version):

@@ -14,6 +14,7 @@ import numpy as np
 from ..errors import InvalidInput, listing, quote
 from ..estimates import Estimate
 from ..metrics import measure, measure_classes
+from ..metrics.ranking import effective_groups
 from ..metrics.registry import Metric, class_metrics_of, metric_named, metrics_of, names_at
 from ..readings.reading import Reading
 from ..report import Report
@@ -107,9 +108,7 @@ def _divergence(share: float, target: float) -> float:
 def _rows_behind(objective: Objective, reading: Reading) -> float:
     """The effective number of rows, or groups, from which the metric's variance is known."""
     if reading.task.kind == "ranking":
-        return float(
-            reading.part("no_relevant" if objective.metric == "no_relevant_rate" else "whole_map").effective_rows
-        )
+        return float(effective_groups(reading, objective.metric))
     if objective.metric == "mape":
         return float(reading.summary["mape"].effective_rows)
     if not (reading.classes and _declared(objective, reading.task.kind).sketched):
