@@ -29,6 +29,8 @@ def compare(
     confidences: ByName = None,
     weights: Data = None,
     groups: Data = None,
+    folds: Data = None,
+    repeats: Data = None,
     metric: str | None = None,
     confidence: float | None = None,
     curves: bool | int = False,
@@ -36,12 +38,17 @@ def compare(
     """Tests whether 2 to 20 models differ, from their outputs for the same rows, as in `scores={"a": sa, "b": sb}`.
 
     Args:
+        folds: For cross-validation: which fit scored each row. Scores are then ranked only within a fold, each report
+            has the folds' metrics in `slices["fold"]`, and one candidate is enough.
+        repeats: With `folds`: true where a row was already in an earlier fold, as in repeated cross-validation.
         metric: The one that decides the verdict. Every metric is tested.
         confidence: The level of the intervals and tests. Default 0.95.
         curves: As in `evaluate`, for each candidate's report.
     """
     request = analysis_pb2.CompareRequest(**_settings(task, metric, confidence, curves))
-    batch = _with_candidates(labels, weights, groups, predictions=predictions, scores=scores, confidences=confidences)
+    slices = {name: data for name, data in (("fold", folds), ("repeat", repeats)) if data is not None}
+    outputs = {"predictions": predictions, "scores": scores, "confidences": confidences}
+    batch = _with_candidates(labels, weights, groups, slices, **outputs)
     response = yield Request("Compare", request, batch)
     return Comparison.from_message(response.comparison)
 
@@ -120,7 +127,7 @@ def _settings(task: Task, metric: str | None, confidence: float | None, curves: 
     return {"task": task_message(task), "options": options, "metric": optional_name("metric", metric)}
 
 
-def _with_candidates(labels: Data, weights: Data, groups: Data, **outputs: ByName) -> Batch:
+def _with_candidates(labels: Data, weights: Data, groups: Data, slices: Data = None, **outputs: ByName) -> Batch:
     columns = {"labels": labels, "weights": weights, "groups": groups}
     for field, by_name in outputs.items():
         if by_name is None:
@@ -136,4 +143,4 @@ def _with_candidates(labels: Data, weights: Data, groups: Data, **outputs: ByNam
                     f"{field}: the candidate {name!r:.60} {'is None' if data is None else 'is repeated'}"
                 )
             columns[title] = data
-    return make_batch(**columns)
+    return make_batch(slices=slices, **columns)

@@ -18,12 +18,13 @@ from evalgauge.errors import InvalidInput
 from evalgauge.v1 import analysis_pb2
 
 Columns: TypeAlias = Mapping[str, Data]
-"""The columns that `evaluate` takes, by name."""
+"""The columns that `evaluate` takes, by name, and for cross-validation "folds" and "repeats" as in `compare`."""
 Fits: TypeAlias = Mapping[Any, tuple[Columns, Columns]]
 
 _LONGEST_NAME = 256
 _SETS = ("training", "validation")
-_COLUMNS = ("labels", "predictions", "scores", "confidences", "weights", "groups")
+_COLUMNS = ("labels", "predictions", "scores", "confidences", "weights", "groups", "folds", "repeats")
+_AS_SLICES = {"folds": "fold", "repeats": "repeat"}
 
 
 def diagnose(
@@ -43,13 +44,14 @@ def diagnose(
 
     Args:
         training: The columns of the rows that the model was trained on, such as {"labels": y, "scores": s}.
+            With "folds", and "repeats", as in `compare`, each error is the mean over the folds.
         validation: The same for rows that it has not seen.
         complexities: For a fitting curve: a (training, validation) pair for each setting, such as each degree.
         sizes: For a learning curve: such a pair for each number of training rows.
         metric: The error is its value, or 1 minus its value if higher is better.
         target: The best value of `metric` that is thought possible, such as what people achieve.
         features: How many the model has, for the warning TOO_MANY_FEATURES.
-        training_rows: How many one fit was trained on, if `training` is a sample of them or pools several folds.
+        training_rows: How many one fit was trained on, if `training` is a sample of them.
     """
     is_single = training is not None or validation is not None
     if is_single + (complexities is not None) + (sizes is not None) != 1:
@@ -92,7 +94,9 @@ def _stacked(steps: Sequence[str], fits: Sequence[tuple[Any, Any]]) -> Batch:
         raise InvalidInput("Every training and validation set must have the same columns.")
     numbers = np.repeat(np.arange(len(parts)), [len(part["labels"].values) for part in parts])
     slices = {"set": Column(numbers % 2, _SETS)} | ({"step": Column(numbers // 2, steps)} if steps else {})
-    return Batch({name: _joined(name, [part[name] for part in parts]) for name in parts[0]}, slices)
+    columns = {name: _joined(name, [part[name] for part in parts]) for name in parts[0]}
+    slices |= {title: columns.pop(name) for name, title in _AS_SLICES.items() if name in columns}
+    return Batch(columns, slices)
 
 
 def _set_columns(name: str, given: Any) -> dict[str, Column]:

@@ -64,7 +64,11 @@ class CompareRequest(google.protobuf.message.Message):
     def task(self) -> evalgauge.v1.task_pb2.Task: ...
     @property
     def batch(self) -> evalgauge.v1.batch_pb2.Batch:
-        """The truth, and from 2 to 20 `candidates`. It has no slices."""
+        """The truth, and from 2 to 20 `candidates`. It has no slices, except for cross-validation. There the slice column
+        "fold" says which fit scored each row, and "repeat", if sent, is true where a row was already in an earlier fold.
+        roc_auc and average_precision are then means over the folds, and the other metrics count each row once. Each
+        report has the folds' metrics as its slices, and one candidate is enough.
+        """
 
     @property
     def options(self) -> evalgauge.v1.report_pb2.ReportOptions:
@@ -420,7 +424,9 @@ class DiagnoseRequest(google.protobuf.message.Message):
     features: builtins.int
     """How many features the model has. If set, too few rows for them raise the warning TOO_MANY_FEATURES."""
     training_rows: builtins.int
-    """The rows that one fit was trained on. Default: the batch's training rows. Not used for SERIES_SIZE."""
+    """The rows that one fit was trained on. Default: the training rows of the smallest fold.
+    Not used for SERIES_SIZE.
+    """
     confidence: builtins.float
     """The level of the intervals, from 0.5 to 0.9999. Default 0.95."""
     @property
@@ -428,7 +434,8 @@ class DiagnoseRequest(google.protobuf.message.Message):
     @property
     def batch(self) -> evalgauge.v1.batch_pb2.Batch:
         """All the rows, one set after another or mixed, with the columns that Evaluate takes. The slice column "set"
-        holds "training" or "validation". For a curve, the slice column "step" holds one of `steps`.
+        holds "training" or "validation". For a curve, the slice column "step" holds one of `steps`. With the slice columns
+        "fold" and "repeat", as in CompareRequest, each error is the mean over the folds.
         """
 
     @property
@@ -475,7 +482,7 @@ class DiagnoseResponse(google.protobuf.message.Message):
     chosen: builtins.int
     """The index in `fits` that `verdict`, `remedies` and `warnings` are about: the only one, the largest size, or the
     optimum of a fitting curve. That is the loosest fit whose validation error is within one standard error of the
-    lowest.
+    lowest and, if both were validated on the same rows, not significantly worse.
     """
     verdict: builtins.str
     """The finding, in words."""

@@ -7,8 +7,9 @@ from evalgauge._columns.titles import split_title
 from evalgauge.v1 import analysis_pb2
 
 from ..core.analyses import blending, ceiling, diagnosis
-from ..core.analyses.candidates import Candidate, read_candidates
+from ..core.analyses.candidates import Candidate, Outputs, read_candidates
 from ..core.analyses.comparison import Comparison, compare
+from ..core.analyses.folds import compare_in_folds
 from ..core.inputs.batch import Batch, Column
 from ..core.report import Options
 from . import requests
@@ -25,8 +26,13 @@ class AnalysisHandlers:
     """The handlers of the analyses that need no store."""
 
     def Compare(self, request: analysis_pb2.CompareRequest, batch: Batch) -> analysis_pb2.CompareResponse:
+        if batch.slices:
+            task, options = requests.task_from(request.task), requests.options_from(request.options)
+            comparison = compare_in_folds(task, *_by_candidate(batch), request.metric, options)
+        else:
+            comparison = compare(_candidates(request, batch), request.metric)
         response = analysis_pb2.CompareResponse()
-        fill_comparison(response.comparison, compare(_candidates(request, batch), request.metric))
+        fill_comparison(response.comparison, comparison)
         return response
 
     def FindCeiling(self, request: analysis_pb2.FindCeilingRequest, batch: Batch) -> analysis_pb2.FindCeilingResponse:
@@ -81,13 +87,18 @@ def fill_comparison(message: analysis_pb2.Comparison, comparison: Comparison) ->
 
 
 def _candidates(request: Any, batch: Batch) -> dict[str, Candidate]:
+    task, options = requests.task_from(request.task), requests.options_from(request.options)
+    return read_candidates(task, *_by_candidate(batch), options)
+
+
+def _by_candidate(batch: Batch) -> tuple[Batch, Outputs]:
+    """What the candidates share, and each one's own columns."""
     shared: dict[str, Column] = {}
     outputs: dict[str, dict[str, Column]] = {}
     for title, column in batch.columns.items():
         field, name = split_title(title)
         (shared if name is None else outputs.setdefault(name, {}))[field] = column
-    task, options = requests.task_from(request.task), requests.options_from(request.options)
-    return read_candidates(task, Batch(shared, batch.slices), outputs, options)
+    return Batch(shared, batch.slices), outputs
 
 
 def _known(number: float) -> float | None:

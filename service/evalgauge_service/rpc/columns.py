@@ -28,7 +28,8 @@ def decode_batch(message: batch_pb2.Batch) -> Batch:
 
 
 def _candidates_columns(message: batch_pb2.Batch) -> dict[str, batch_pb2.Column]:
-    if message.candidates:
+    # Each analysis knows whether one candidate is enough.
+    if len(message.candidates) > 1:
         check_names("candidate", [candidate.name for candidate in message.candidates])
     columns: dict[str, batch_pb2.Column] = {}
     for candidate in message.candidates:

@@ -18,8 +18,17 @@ from .tails import student_reach
 MATERIAL = 0.15
 # On a scale from 0 for a constant guess to 1 for perfection.
 _LITTLE_SKILL = 0.2
+# On the same scale: a classifier this good has too little left to gain for its gap to count.
+_NEARLY_PERFECT = 0.95
 _PATTERN_DEGREE = 3
 _PATTERN_BY_CHANCE = 18.5  # chi-squared with 4 degrees of freedom, at 0.1%
+
+MORE_ROWS = "Train on more rows."
+REMEDIES = {
+    "underfit": ["Add features, or combinations of them.", "Use a more flexible model.", "Regularise less."],
+    "overfit": [MORE_ROWS, "Regularise more.", "Use fewer features, or a simpler model."],
+    "good": [],
+}
 
 
 class Fit(NamedTuple):
@@ -43,6 +52,8 @@ def judge_fit(
     excess = variance.value - MATERIAL * total.value
     is_overfit = excess > 0 and (is_crowded or excess > by_chance or variance.low > MATERIAL * total.value)
     avoidable, why = _avoidable_bias(training, metric, bias, target)
+    if is_overfit and not why and _is_nearly_perfect(validation.report, metric, target):
+        return Fit(step, bias, variance, total, "good", "it is nearly always right on rows that it has not seen")
     if is_overfit and excess >= avoidable:
         return Fit(step, bias, variance, total, "overfit", "it does worse on rows that it has not seen")
     if why:
@@ -75,6 +86,16 @@ def _avoidable_bias(training: Candidate, metric: str, bias: Estimate, target: fl
     if report.kind == "regression" and (share := _patterned_share(training.rows)) > MATERIAL:
         return share * bias.value, f"{share:.0%} of its squared training error follows a curve that it has missed"
     return 0, ""
+
+
+def _is_nearly_perfect(validation: Report, metric: str, target: float | None) -> bool:
+    """Flexible classifiers get every training row right, so any validation error at all would be a gap."""
+    if not validation.classes or direction(validation.kind, metric) < 0:
+        return False
+    # Accuracy alone is high wherever one class is rare.
+    agreement = validation.metrics["mcc" if "mcc" in validation.metrics else "f1"].value
+    wanted = _NEARLY_PERFECT if target is None else target
+    return bool(agreement >= _NEARLY_PERFECT and validation.metrics[metric].value >= wanted)
 
 
 def _skill(report: Report) -> float:
