@@ -11,6 +11,15 @@ def count_rows(data: Any) -> int:
     return int(data.shape[0]) if hasattr(data, "shape") else len(data)
 
 
+def dense(data: Any) -> NDArray[Any]:
+    return np.asarray(data.toarray() if hasattr(data, "toarray") else data)
+
+
+def take_columns(matrix: Any, index: NDArray[np.intp]) -> Any:
+    """By position, and without a table's headings."""
+    return (matrix.tocsr() if hasattr(matrix, "tocsr") else np.asarray(matrix))[:, index]
+
+
 def take_rows(data: Any, index: NDArray[np.intp]) -> Any:
     """By position."""
     if hasattr(data, "iloc"):

@@ -8,11 +8,13 @@ import numpy as np
 from tqdm import tqdm
 
 from evalgauge._estimators.models import build, describe_error
-from evalgauge._estimators.outputs import Outputs, shared_columns, with_classes
-from evalgauge._estimators.rows import count_rows, take_rows
+from evalgauge._estimators.outputs import Outputs, outputs_of, shared_columns, with_classes
+from evalgauge._estimators.rows import count_rows, take_columns, take_rows
+from evalgauge._estimators.traits import is_pairwise
 from evalgauge._tasks import Binary, Multiclass, Task
 from evalgauge.errors import Error, InvalidInput
 from evalgauge.tuning import _sampling
+from evalgauge.tuning._margins import with_margins
 from evalgauge.tuning._sampling import Index, Resampling, codes_of
 
 Data: TypeAlias = tuple[Any, Any]  # X and y
@@ -23,6 +25,30 @@ _Result = TypeVar("_Result")
 class Fold(NamedTuple):
     train: Index
     validation: Index
+
+
+class Fitted(NamedTuple):
+    model: Any
+    kernel_columns: Index | None  # For a precomputed kernel: the rows that the model was trained on.
+
+    def outputs(self, X: Any, task: Task) -> Outputs:
+        X = X if self.kernel_columns is None else take_columns(X, self.kernel_columns)
+        return with_margins(outputs_of(self.model, X, task), self.model, X)
+
+
+class FoldRows(NamedTuple):
+    """Rows of all the folds, one fold after another, as the columns of `compare` and `diagnose`."""
+
+    labels: Any
+    folds: Index
+    repeats: Any  # Whether each row was in an earlier fold too.
+
+    @classmethod
+    def of(cls, y: Any, by_fold: Sequence[Index]) -> "FoldRows":
+        rows = np.concatenate(by_fold)
+        repeats = np.ones(len(rows), bool)
+        repeats[np.unique(rows, return_index=True)[1]] = False
+        return cls(take_rows(y, rows), np.arange(len(by_fold)).repeat([len(each) for each in by_fold]), repeats)
 
 
 class Folds:
@@ -61,13 +87,31 @@ class Folds:
         self.each = [Fold(*pair) if validation else Fold(*(self.all_rows[rows] for rows in pair)) for pair in pairs]
         if not self.each or not all(len(rows) for fold in self.each for rows in fold):
             raise InvalidInput("cv: every fold needs training rows and validation rows")
+        self.validation_rows = FoldRows.of(self.validation[1], [fold.validation for fold in self.each])
+        self._matrices = {name: data[0] for name, data in given.items() if data is not None}
 
-    def fit(self, estimator: Any, params: Mapping[str, Any], rows: Index) -> Any:
+    def fit(self, estimator: Any, params: Mapping[str, Any], rows: Index) -> Fitted:
+        model = build(estimator, params)
         if self._resample is not None:
             rows = rows[_sampling.resample(take_rows(self.training[1], rows), self._resample, seed=self._seed)]
-        model = build(estimator, params)
-        model.fit(*(take_rows(data, rows) for data in self.training))
-        return model
+        X, y = (take_rows(data, rows) for data in self.training)
+        kernel_columns = rows if is_pairwise(model) else None
+        if kernel_columns is not None:
+            self._check_kernels()
+            X = take_columns(X, kernel_columns)
+        model.fit(X, y)
+        return Fitted(model, kernel_columns)
+
+    def _check_kernels(self) -> None:
+        if self._resample is not None:
+            # The final model would expect a kernel whose columns are the resampled rows, which the caller never sees.
+            raise InvalidInput("resample: it cannot be used with a precomputed kernel or distances; weight the classes")
+        for name, matrix in self._matrices.items():
+            if np.shape(matrix)[1:] != self.all_rows.shape:
+                raise InvalidInput(
+                    f"{name}: a precomputed kernel or distance matrix needs a column for each of the "
+                    f"{len(self.all_rows):,} training rows"
+                )
 
     def _k_folds(self, count: int, groups: Any) -> Iterator[Fold]:
         """Without groups, the folds of scikit-learn: runs of rows, taken class by class if there are classes."""
@@ -103,12 +147,14 @@ def try_each(
         raise InvalidInput(f"Every candidate failed, the first with {describe_error(errors[0])}") from errors[0]
 
 
-def pool(labels: Any, rows: Sequence[Index], outputs: Sequence[Outputs]) -> tuple[Any, Outputs]:
-    """The folds' labels and outputs as one set. A row that is in several folds counts once."""
-    distinct, first = np.unique(np.concatenate(rows), return_index=True)
-    names = shared_columns(outputs)
-    columns = {name: np.concatenate([each.columns[name] for each in outputs])[first] for name in names}
-    return take_rows(labels, distinct), Outputs(outputs[0].task, columns)
+def join(by_fold: Sequence[Outputs]) -> Outputs:
+    """One fold after another, like `FoldRows`."""
+    columns = {name: np.concatenate([each.columns[name] for each in by_fold]) for name in shared_columns(by_fold)}
+    if all(each.margins is None for each in by_fold):
+        return Outputs(by_fold[0].task, columns)
+    # Rows are ranked only within a fold, so one fold's probabilities can stand beside another's margins.
+    margins = np.concatenate([each.columns["scores"] if each.margins is None else each.margins for each in by_fold])
+    return Outputs(by_fold[0].task, columns, margins)
 
 
 def _labels(name: str, data: Data) -> Any:

@@ -14,7 +14,8 @@ from evalgauge._text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, t
 class Trial:
     """One combination of settings. `score` is the metric's mean over the folds; if it is None, `error` says why.
 
-    `report` is on all the validation rows together, and has the confusion matrix and every metric.
+    `report` is on all the validation rows together, and has the confusion matrix and every metric. Its roc_auc and
+    average_precision are means over the folds, since the scores of different fits cannot be ranked together.
     """
 
     params: dict[str, Any]
@@ -32,7 +33,7 @@ class Trial:
 class Search(Result):
     """Every trial in the grid's order, the `best`, and the `simplest` that is not significantly worse.
 
-    `model` is trained on all the training rows. Its own `predict` knows nothing of the trial's threshold.
+    `model` is trained on all the training rows. If the trial or the task has a threshold, its `predict` applies it.
     """
 
     verdict: str

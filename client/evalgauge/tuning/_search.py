@@ -1,5 +1,6 @@
 """Trying every combination of settings."""
 
+import dataclasses
 import itertools
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,14 +10,19 @@ import numpy as np
 
 from evalgauge._client import Client
 from evalgauge._estimators.models import describe_error
-from evalgauge._estimators.outputs import Outputs, at_threshold, compare_outputs, engine, outputs_of
+from evalgauge._estimators.outputs import Outputs, at_threshold, compare_outputs, engine
 from evalgauge._estimators.rows import take_rows
+from evalgauge._results.comparisons import Comparison
+from evalgauge._results.metrics import Metric
 from evalgauge._results.report import Report
 from evalgauge._tasks import Binary, Multilabel, Task
 from evalgauge.errors import InvalidInput
-from evalgauge.tuning._folds import Data, Folds, pool, try_each
+from evalgauge.tuning._folds import Data, Folds, join, try_each
+from evalgauge.tuning._margins import for_metric, report_on
 from evalgauge.tuning._results import Search, Trial, verdict_on
 from evalgauge.tuning._sampling import Resampling
+from evalgauge.tuning._threshold import ThresholdedModel
+from evalgauge.v1 import report_pb2
 
 Grid: TypeAlias = Mapping[str, Iterable[Any]]
 
@@ -33,10 +39,18 @@ class _Scored(NamedTuple):
     """One setting at one threshold."""
 
     threshold: float | None
-    by_fold: list[Report]
-    labels: Any
     outputs: Outputs
     report: Report
+    by_fold: list[Mapping[str, Metric]]
+
+
+class _Run(NamedTuple):
+    """One setting at each of its thresholds, and on a sample of its training rows."""
+
+    scored: list[_Scored]
+    training_labels: Any
+    training_outputs: Outputs
+    in_training: Report
 
 
 class _Contender(NamedTuple):
@@ -44,7 +58,8 @@ class _Contender(NamedTuple):
 
     trial: Trial
     outputs: Outputs
-    complexity: Any
+    in_training: Report
+    complexity: Any  # by the caller's key, if there is one
 
 
 def grid_search(
@@ -71,7 +86,8 @@ def grid_search(
     Args:
         estimator: One that follows scikit-learn's conventions, or a function from settings to such a model.
         grid: The values to try for each parameter, or a list of such dicts. "threshold" is the decision threshold,
-            unless the estimator has a parameter of that name; thresholds need no further training.
+            unless the estimator has a parameter of that name; thresholds need no further training, and
+            `model.predict` applies the one that is chosen.
         metric: What to choose by: its mean over the folds. Default: f1 if the grid has thresholds, or as in `compare`.
         validation: (X, y) to score on, in place of cross-validation.
         cv: A number of folds (default 5), a scikit-learn splitter, or pairs of training and validation positions.
@@ -93,24 +109,24 @@ def grid_search(
     trials: list[Trial] = []
     contenders: list[_Contender] = []
     with engine(client) as client:
-        sign, labels = 0, None
+        sign = 0
         for setting, run in try_each(lambda each: _run(estimator, each, folds, client), settings, progress):
             if isinstance(run, Exception):
                 trials += [Trial(setting.params, at, None, None, describe_error(run)) for at in setting.thresholds]
                 continue
-            scored, in_training = run
+            scored = run.scored
             if not sign:
                 # The engine checks the metric's name, or chooses one, and knows which way is up.
-                labels, twice = scored[0].labels, dict.fromkeys("ab", scored[0].outputs)
-                asked = compare_outputs(client, labels, twice, metric=metric)
-                metric, sign = asked.metric, 1 if asked.higher_is_better else -1
+                labels, twice = run.training_labels, dict.fromkeys("ab", run.training_outputs)
+                metric = metric or _compare_in_folds(client, folds, {"trial": scored[0].outputs}, None).metric
+                sign = 1 if compare_outputs(client, labels, twice, metric=metric).higher_is_better else -1
             assert metric is not None
             own = [_trial(setting.params, each, metric) for each in scored]
             trials += own
             if valued := [index for index, trial in enumerate(own) if trial.score is not None]:
                 top = max(valued, key=lambda index: (sign * (own[index].score or 0), _f1(scored[index].report)))
-                rank = complexity(setting.params) if complexity else _closeness(in_training, metric, sign)
-                contenders.append(_Contender(own[top], scored[top].outputs, rank))
+                rank = complexity(setting.params) if complexity else None
+                contenders.append(_Contender(own[top], for_metric(scored[top].outputs, metric), run.in_training, rank))
         if not contenders or metric is None:
             cause = next(trial.error for trial in trials if trial.report)
             raise InvalidInput(f"No candidate could be ranked: {cause}")
@@ -119,14 +135,19 @@ def grid_search(
 
         def is_as_good(rival: _Contender) -> bool:
             pair = {"best": best.outputs, "rival": rival.outputs}
-            return rival is best or compare_outputs(client, labels, pair, metric=metric).winner != "best"
+            return rival is best or _compare_in_folds(client, folds, pair, metric).winner != "best"
 
-        simplest = next(filter(is_as_good, sorted(contenders, key=lambda each: each.complexity))).trial
+        simplest = next(filter(is_as_good, _simplest_first(contenders, metric, sign))).trial
         chosen = best.trial if refit == "best" else simplest
-        model, test_report = folds.fit(estimator, chosen.params, folds.all_rows), None
+        task = folds.task
+        if isinstance(task, Binary | Multilabel) and chosen.threshold is not None:
+            task = dataclasses.replace(task, threshold=chosen.threshold)
+        fitted, test_report = folds.fit(estimator, chosen.params, folds.all_rows), None
         if test is not None:
-            outputs = at_threshold(outputs_of(model, test[0], folds.task), chosen.threshold, model)
-            test_report = outputs.evaluate(client, test[1])
+            test_report = report_on(fitted.outputs(test[0], task), lambda own: own.evaluate(client, test[1]))
+    model = fitted.model
+    if isinstance(task, Binary | Multilabel) and task.threshold is not None:
+        model = ThresholdedModel(model, task)
     verdict = verdict_on(metric, best.trial, simplest, chosen, test_report)
     return Search(verdict, metric, sign > 0, trials, best.trial, simplest, test_report, model)
 
@@ -153,30 +174,40 @@ def _settings(grid: Grid | Sequence[Grid], estimator: Any, task: Task) -> list[_
     return settings
 
 
-def _run(estimator: Any, setting: _Setting, folds: Folds, client: Client) -> tuple[list[_Scored], Report]:
-    """The results at each threshold, and a report on training rows."""
-    X, y = folds.validation
-    by_threshold: list[list[Outputs]] = [[] for _ in setting.thresholds]
+def _run(estimator: Any, setting: _Setting, folds: Folds, client: Client) -> _Run:
+    by_fold = []
     for fold in folds.each:
-        model = folds.fit(estimator, setting.params, fold.train)
-        outputs = outputs_of(model, take_rows(X, fold.validation), folds.task)
-        for found, threshold in zip(by_threshold, setting.thresholds, strict=True):
-            found.append(at_threshold(outputs, threshold, model))
+        fitted = folds.fit(estimator, setting.params, fold.train)
+        outputs = fitted.outputs(take_rows(folds.validation[0], fold.validation), folds.task)
+        by_fold.append([at_threshold(outputs, threshold, fitted.model) for threshold in setting.thresholds])
+    scored = [
+        _score(threshold, join(found), folds, client)
+        for threshold, found in zip(setting.thresholds, zip(*by_fold, strict=True), strict=True)
+    ]
     sample = np.random.default_rng(0).permutation(folds.each[-1].train)[:_TRAINING_SAMPLE]
-    seen, seen_labels = (take_rows(data, sample) for data in folds.training)
-    in_training = outputs_of(model, seen, folds.task).evaluate(client, seen_labels)
+    seen, labels = (take_rows(data, sample) for data in folds.training)
+    outputs = fitted.outputs(seen, folds.task)
+    return _Run(scored, labels, outputs, outputs.evaluate(client, labels))
 
-    rows, scored = [fold.validation for fold in folds.each], []
-    for threshold, found in zip(setting.thresholds, by_threshold, strict=True):
-        by_fold = [each.evaluate(client, take_rows(y, own)) for own, each in zip(rows, found, strict=True)]
-        labels, pooled = pool(y, rows, found)
-        report = by_fold[0] if len(by_fold) == 1 else pooled.evaluate(client, labels)
-        scored.append(_Scored(threshold, by_fold, labels, pooled, report))
-    return scored, in_training
+
+def _score(threshold: float | None, outputs: Outputs, folds: Folds, client: Client) -> _Scored:
+    report = report_on(outputs, lambda own: _compare_in_folds(client, folds, {"trial": own}, None).reports["trial"])
+    by_fold = [each.metrics for each in report.slices["fold"].values()]
+    return _Scored(threshold, outputs, _without_slices(report), by_fold)
+
+
+def _compare_in_folds(client: Client, folds: Folds, outputs: Mapping[str, Outputs], metric: str | None) -> Comparison:
+    return compare_outputs(client, outputs=outputs, metric=metric, **folds.validation_rows._asdict())
+
+
+def _without_slices(report: Report) -> Report:
+    """A search keeps every trial's report, and there may be as many folds as rows."""
+    fields = {field.name: value for field, value in report._message.ListFields() if field.name != "slices"}
+    return Report(report_pb2.Report(**fields))
 
 
 def _trial(params: dict[str, Any], scored: _Scored, metric: str) -> Trial:
-    values = [report[metric] for report in scored.by_fold]
+    values = [metrics[metric] for metrics in scored.by_fold]
     if reason := next((each.reason for each in values if each.value is None), None):
         return Trial(params, scored.threshold, None, scored.report, f"{metric} is undefined on a fold: {reason}")
     return Trial(params, scored.threshold, statistics.fmean(map(float, values)), scored.report, None)
@@ -187,9 +218,13 @@ def _f1(report: Report) -> float:
     return (report["f1"].value or 0) if "f1" in report.metrics else 0
 
 
-def _closeness(in_training: Report, metric: str, sign: int) -> float:
-    """How closely a model fits its training rows, by a measure that ignores the threshold where there is one."""
+def _simplest_first(contenders: Sequence[_Contender], metric: str, sign: int) -> list[_Contender]:
+    """By the caller's key, or by how closely each fits its training rows. Of equals, the better one comes first."""
+    best_first = sorted(contenders, key=lambda each: -sign * (each.trial.score or 0))
+    if contenders[0].complexity is not None:
+        return sorted(best_first, key=lambda each: each.complexity)
+    # One measure for all of them, and if possible one that ignores the threshold.
     for name, up in (("log_loss", -1), ("roc_auc", 1), (metric, sign)):
-        if name in in_training.metrics and in_training[name].value is not None:
-            return up * float(in_training[name])
-    return -np.inf
+        if all(name in each.in_training.metrics and each.in_training[name].value is not None for each in contenders):
+            return sorted(best_first, key=lambda each: up * float(each.in_training[name]))
+    return best_first
