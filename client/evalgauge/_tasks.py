@@ -58,6 +58,7 @@ _NORMALISERS: dict[str, Any] = {
     "k": _cut_offs,
     "threshold": float,
     "score_type": _score_type,
+    "missing_is_wrong": _flag,
     "count_empty_groups": _flag,
 }
 
@@ -78,12 +79,16 @@ class Binary(Task):
 
     A score at or above `threshold` is positive. The default is 0.5, except for raw scores: accuracy and the other
     metrics of decisions are then undefined until you give a threshold or send predictions.
+
+    With `missing_is_wrong`, a row whose prediction is None or NaN counts as a mistake. By default it is invalid.
+    `Multiclass` and `Multilabel` take this too.
     """
 
     positive: ClassName | None = None
     negative: ClassName | None = None
     threshold: float | None = None
     score_type: ScoreType | None = None
+    missing_is_wrong: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,7 @@ class Multiclass(Task):
     classes: Iterable[Any] | None = None
     k: int | Iterable[int] | None = None
     score_type: ScoreType | None = None
+    missing_is_wrong: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,7 @@ class Multilabel(Task):
     classes: Iterable[Any] | None = None
     threshold: float | None = None
     score_type: ScoreType | None = None
+    missing_is_wrong: bool | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The recorder that applications hold, and its life across forks and exits."""
 
 import atexit
+import math
 import os
 import sys
 import threading
@@ -27,6 +28,7 @@ from evalgauge._recording.sender import Sender
 from evalgauge._transport.interface import Transport, in_thread
 
 _WAIT_SECONDS = 10.0
+_NOT_GIVEN: Any = object()
 
 
 class Recorder:
@@ -47,7 +49,7 @@ class Recorder:
         *unnamed: object,
         id: Any = None,
         label: Any = None,
-        prediction: Any = None,
+        prediction: Any = _NOT_GIVEN,
         score: Any = None,
         confidences: Any = None,
         weight: Any = None,
@@ -59,12 +61,18 @@ class Recorder:
         """Adds one row, and returns at once. It never raises: a row that is lost is counted and logged.
 
         The keywords are one row's values for the columns of `Client.record`. `time` is by default now.
+        For a model that gave no answer, pass `prediction=math.nan`. None does too, unless the row has both an id and
+        a label: it is then a late label.
         """
         try:
             if unnamed or unknown:
                 raise _bad_arguments("add", unknown)
             if group is not None and id is None:
                 raise ValueError("an item without an id could be parted from its group; use add_group")
+            if prediction is _NOT_GIVEN:
+                prediction = None
+            elif prediction is None and score is None and group is None and (id is None or label is None):
+                prediction = math.nan
             places = 1
             # Field by field, because a loop would cost more than the rest of the call.
             if type(score) not in SCALARS:

@@ -24,25 +24,25 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x65valgauge/v1/task.proto\x12\x0c\x65valgauge.v1\"\xf0\x01\n\x04Task\x12&\n\x06\x62inary\x18\x01 \x01(\x0b\x32\x14.evalgauge.v1.BinaryH\x00\x12.\n\nmulticlass\x18\x02 \x01(\x0b\x32\x18.evalgauge.v1.MulticlassH\x00\x12.\n\nmultilabel\x18\x03 \x01(\x0b\x32\x18.evalgauge.v1.MultilabelH\x00\x12.\n\nregression\x18\x04 \x01(\x0b\x32\x18.evalgauge.v1.RegressionH\x00\x12(\n\x07ranking\x18\x05 \x01(\x0b\x32\x15.evalgauge.v1.RankingH\x00\x42\x06\n\x04kind\"\xa3\x01\n\x06\x42inary\x12\x15\n\x08positive\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08negative\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12+\n\nscore_type\x18\x04 \x01(\x0e\x32\x17.evalgauge.v1.ScoreTypeB\x0b\n\t_positiveB\x0b\n\t_negativeB\x0c\n\n_threshold\"U\n\nMulticlass\x12\x0f\n\x07\x63lasses\x18\x01 \x03(\t\x12\t\n\x01k\x18\x02 \x03(\r\x12+\n\nscore_type\x18\x03 \x01(\x0e\x32\x17.evalgauge.v1.ScoreType\"p\n\nMultilabel\x12\x0f\n\x07\x63lasses\x18\x01 \x03(\t\x12\x16\n\tthreshold\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12+\n\nscore_type\x18\x03 \x01(\x0e\x32\x17.evalgauge.v1.ScoreTypeB\x0c\n\n_threshold\"\x0c\n\nRegression\"L\n\x07Ranking\x12\t\n\x01k\x18\x01 \x03(\r\x12\x1f\n\x12\x63ount_empty_groups\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\x15\n\x13_count_empty_groups*m\n\tScoreType\x12\x1a\n\x16SCORE_TYPE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SCORE_TYPE_PROBABILITY\x10\x01\x12\x14\n\x10SCORE_TYPE_LOGIT\x10\x02\x12\x12\n\x0eSCORE_TYPE_RAW\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17\x65valgauge/v1/task.proto\x12\x0c\x65valgauge.v1\"\xf0\x01\n\x04Task\x12&\n\x06\x62inary\x18\x01 \x01(\x0b\x32\x14.evalgauge.v1.BinaryH\x00\x12.\n\nmulticlass\x18\x02 \x01(\x0b\x32\x18.evalgauge.v1.MulticlassH\x00\x12.\n\nmultilabel\x18\x03 \x01(\x0b\x32\x18.evalgauge.v1.MultilabelH\x00\x12.\n\nregression\x18\x04 \x01(\x0b\x32\x18.evalgauge.v1.RegressionH\x00\x12(\n\x07ranking\x18\x05 \x01(\x0b\x32\x15.evalgauge.v1.RankingH\x00\x42\x06\n\x04kind\"\xd7\x01\n\x06\x42inary\x12\x15\n\x08positive\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08negative\x18\x02 \x01(\tH\x01\x88\x01\x01\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x02\x88\x01\x01\x12+\n\nscore_type\x18\x04 \x01(\x0e\x32\x17.evalgauge.v1.ScoreType\x12\x1d\n\x10missing_is_wrong\x18\x05 \x01(\x08H\x03\x88\x01\x01\x42\x0b\n\t_positiveB\x0b\n\t_negativeB\x0c\n\n_thresholdB\x13\n\x11_missing_is_wrong\"\x89\x01\n\nMulticlass\x12\x0f\n\x07\x63lasses\x18\x01 \x03(\t\x12\t\n\x01k\x18\x02 \x03(\r\x12+\n\nscore_type\x18\x03 \x01(\x0e\x32\x17.evalgauge.v1.ScoreType\x12\x1d\n\x10missing_is_wrong\x18\x04 \x01(\x08H\x00\x88\x01\x01\x42\x13\n\x11_missing_is_wrong\"\xa4\x01\n\nMultilabel\x12\x0f\n\x07\x63lasses\x18\x01 \x03(\t\x12\x16\n\tthreshold\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12+\n\nscore_type\x18\x03 \x01(\x0e\x32\x17.evalgauge.v1.ScoreType\x12\x1d\n\x10missing_is_wrong\x18\x04 \x01(\x08H\x01\x88\x01\x01\x42\x0c\n\n_thresholdB\x13\n\x11_missing_is_wrong\"\x0c\n\nRegression\"L\n\x07Ranking\x12\t\n\x01k\x18\x01 \x03(\r\x12\x1f\n\x12\x63ount_empty_groups\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\x15\n\x13_count_empty_groups*m\n\tScoreType\x12\x1a\n\x16SCORE_TYPE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SCORE_TYPE_PROBABILITY\x10\x01\x12\x14\n\x10SCORE_TYPE_LOGIT\x10\x02\x12\x12\n\x0eSCORE_TYPE_RAW\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'evalgauge.v1.task_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SCORETYPE']._serialized_start=743
-  _globals['_SCORETYPE']._serialized_end=852
+  _globals['_SCORETYPE']._serialized_start=901
+  _globals['_SCORETYPE']._serialized_end=1010
   _globals['_TASK']._serialized_start=42
   _globals['_TASK']._serialized_end=282
   _globals['_BINARY']._serialized_start=285
-  _globals['_BINARY']._serialized_end=448
-  _globals['_MULTICLASS']._serialized_start=450
-  _globals['_MULTICLASS']._serialized_end=535
-  _globals['_MULTILABEL']._serialized_start=537
-  _globals['_MULTILABEL']._serialized_end=649
-  _globals['_REGRESSION']._serialized_start=651
-  _globals['_REGRESSION']._serialized_end=663
-  _globals['_RANKING']._serialized_start=665
-  _globals['_RANKING']._serialized_end=741
+  _globals['_BINARY']._serialized_end=500
+  _globals['_MULTICLASS']._serialized_start=503
+  _globals['_MULTICLASS']._serialized_end=640
+  _globals['_MULTILABEL']._serialized_start=643
+  _globals['_MULTILABEL']._serialized_end=807
+  _globals['_REGRESSION']._serialized_start=809
+  _globals['_REGRESSION']._serialized_end=821
+  _globals['_RANKING']._serialized_start=823
+  _globals['_RANKING']._serialized_end=899
 # @@protoc_insertion_point(module_scope)

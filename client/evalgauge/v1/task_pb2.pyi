@@ -102,6 +102,7 @@ class Binary(google.protobuf.message.Message):
     NEGATIVE_FIELD_NUMBER: builtins.int
     THRESHOLD_FIELD_NUMBER: builtins.int
     SCORE_TYPE_FIELD_NUMBER: builtins.int
+    MISSING_IS_WRONG_FIELD_NUMBER: builtins.int
     positive: builtins.str
     """Default "1"."""
     negative: builtins.str
@@ -111,6 +112,10 @@ class Binary(google.protobuf.message.Message):
     threshold: builtins.float
     """The lowest score that counts as positive. Default 0.5, or none for SCORE_TYPE_RAW."""
     score_type: global___ScoreType.ValueType
+    missing_is_wrong: builtins.bool
+    """Whether a row with no answer counts as a mistake. By default it is invalid. A row has no answer if all its
+    `predictions` are missing or empty, or in a batch without predictions, all its `scores`.
+    """
     def __init__(
         self,
         *,
@@ -118,9 +123,12 @@ class Binary(google.protobuf.message.Message):
         negative: builtins.str | None = ...,
         threshold: builtins.float | None = ...,
         score_type: global___ScoreType.ValueType = ...,
+        missing_is_wrong: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_negative", b"_negative", "_positive", b"_positive", "_threshold", b"_threshold", "negative", b"negative", "positive", b"positive", "threshold", b"threshold"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_negative", b"_negative", "_positive", b"_positive", "_threshold", b"_threshold", "negative", b"negative", "positive", b"positive", "score_type", b"score_type", "threshold", b"threshold"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_missing_is_wrong", b"_missing_is_wrong", "_negative", b"_negative", "_positive", b"_positive", "_threshold", b"_threshold", "missing_is_wrong", b"missing_is_wrong", "negative", b"negative", "positive", b"positive", "threshold", b"threshold"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_missing_is_wrong", b"_missing_is_wrong", "_negative", b"_negative", "_positive", b"_positive", "_threshold", b"_threshold", "missing_is_wrong", b"missing_is_wrong", "negative", b"negative", "positive", b"positive", "score_type", b"score_type", "threshold", b"threshold"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_missing_is_wrong", b"_missing_is_wrong"]) -> typing.Literal["missing_is_wrong"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_negative", b"_negative"]) -> typing.Literal["negative"] | None: ...
     @typing.overload
@@ -141,7 +149,10 @@ class Multiclass(google.protobuf.message.Message):
     CLASSES_FIELD_NUMBER: builtins.int
     K_FIELD_NUMBER: builtins.int
     SCORE_TYPE_FIELD_NUMBER: builtins.int
+    MISSING_IS_WRONG_FIELD_NUMBER: builtins.int
     score_type: global___ScoreType.ValueType
+    missing_is_wrong: builtins.bool
+    """As in Binary. Such a row is predicted as the extra class "(missing)"."""
     @property
     def classes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """In the order of the score columns. At most 10,000, or 1,000 with scores. Evaluate collects them from
@@ -160,8 +171,11 @@ class Multiclass(google.protobuf.message.Message):
         classes: collections.abc.Iterable[builtins.str] | None = ...,
         k: collections.abc.Iterable[builtins.int] | None = ...,
         score_type: global___ScoreType.ValueType = ...,
+        missing_is_wrong: builtins.bool | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["classes", b"classes", "k", b"k", "score_type", b"score_type"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_missing_is_wrong", b"_missing_is_wrong", "missing_is_wrong", b"missing_is_wrong"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_missing_is_wrong", b"_missing_is_wrong", "classes", b"classes", "k", b"k", "missing_is_wrong", b"missing_is_wrong", "score_type", b"score_type"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_missing_is_wrong", b"_missing_is_wrong"]) -> typing.Literal["missing_is_wrong"] | None: ...
 
 global___Multiclass = Multiclass
 
@@ -176,9 +190,12 @@ class Multilabel(google.protobuf.message.Message):
     CLASSES_FIELD_NUMBER: builtins.int
     THRESHOLD_FIELD_NUMBER: builtins.int
     SCORE_TYPE_FIELD_NUMBER: builtins.int
+    MISSING_IS_WRONG_FIELD_NUMBER: builtins.int
     threshold: builtins.float
     """The lowest score that counts as positive. Default 0.5, or none for SCORE_TYPE_RAW."""
     score_type: global___ScoreType.ValueType
+    missing_is_wrong: builtins.bool
+    """As in Binary. Such a row is wrong for every class."""
     @property
     def classes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """In the order of the columns. At most 1,000. Evaluate numbers them from 0 if they are left out."""
@@ -189,9 +206,13 @@ class Multilabel(google.protobuf.message.Message):
         classes: collections.abc.Iterable[builtins.str] | None = ...,
         threshold: builtins.float | None = ...,
         score_type: global___ScoreType.ValueType = ...,
+        missing_is_wrong: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_threshold", b"_threshold", "threshold", b"threshold"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_threshold", b"_threshold", "classes", b"classes", "score_type", b"score_type", "threshold", b"threshold"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_missing_is_wrong", b"_missing_is_wrong", "_threshold", b"_threshold", "missing_is_wrong", b"missing_is_wrong", "threshold", b"threshold"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_missing_is_wrong", b"_missing_is_wrong", "_threshold", b"_threshold", "classes", b"classes", "missing_is_wrong", b"missing_is_wrong", "score_type", b"score_type", "threshold", b"threshold"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_missing_is_wrong", b"_missing_is_wrong"]) -> typing.Literal["missing_is_wrong"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_threshold", b"_threshold"]) -> typing.Literal["threshold"] | None: ...
 
 global___Multilabel = Multilabel

@@ -26,6 +26,7 @@ def _task(
     threshold: float | None,
     score_type: str | None,
     k: tuple[str, ...],
+    missing_is_wrong: bool,
     count_empty_groups: bool,
 ) -> "Task | None":
     import evalgauge as eg
@@ -39,6 +40,7 @@ def _task(
         "threshold": threshold,
         "score_type": score_type,
         "k": [click.INT(each) for text in k for each in text.split(",")] or None,
+        "missing_is_wrong": missing_is_wrong or None,
         "count_empty_groups": count_empty_groups or None,
     }
     given = {name: value for name, value in settings.items() if value is not None}
@@ -68,5 +70,6 @@ def task_options(*, required: bool = True) -> Decorator:
         click.option(
             "--k", multiple=True, metavar="N,...", help="Multiclass, ranking: the cut-offs of metrics named @k."
         ),
+        click.option("--missing-is-wrong", is_flag=True, help="Classifiers: an empty prediction counts as a mistake."),
         click.option("--count-empty-groups", is_flag=True, help="Ranking: a group with nothing relevant counts as 0."),
     )

@@ -21,6 +21,8 @@ LABEL_DELAY = "label_delay"
 # Counts the rows that have raw scores, but no threshold or prediction. The confusion matrix (multilabel: the outcomes)
 # files them as predicted negative, so it still counts their labels, but nothing may be read from its predictions.
 UNDECIDED = "undecided_rows"
+# What a multiclass task counts a missing prediction as. It is in the confusion matrix, but is no class of the task.
+MISSING_CLASS = "(missing)"
 
 
 def merge(summaries: Sequence[Summary]) -> Summary:

@@ -12,7 +12,7 @@ from ..inputs.check import read_rows, refuse_other_columns
 from ..inputs.reader import Reader
 from ..inputs.rows import Rows
 from ..report import Options, Report, make_report
-from ..tasks import Multiclass, Task
+from ..tasks import Classifier, Multiclass, Task
 
 MOST_CANDIDATES = 20
 OUTPUT_COLUMNS = ("predictions", "scores", "confidences")
@@ -68,9 +68,10 @@ def read_batches(task: Task, batches: Sequence[tuple[str, Batch]]) -> list[tuple
     read = []
     for (title, _), own, reader in zip(batches, tasks, readers, strict=True):
         with _blamed_on(title):
-            read.append((own, read_rows(own, reader).counted()))
-            if not read[-1][1].count:
+            rows = read_rows(own, reader).counted()
+            if not rows.count:
                 raise InvalidInput("weights: every row has the weight 0")
+            read.append((own, own.without_partial_scores(rows) if isinstance(own, Classifier) else rows))
     return read
 
 

@@ -90,8 +90,12 @@ def choose_metric(reports: Sequence[Report], metric: str) -> str:
     kind = reports[0].kind
     if not metric:
         scored = [report for report in reports if report.rows]
-        defined = (n for n in DECIDING_METRICS[kind] if not any(math.isnan(each.metrics[n].value) for each in scored))
-        return next(defined, DECIDING_METRICS[kind][-1])
+        names: Sequence[str] = DECIDING_METRICS[kind]
+        if any("MISSING_PREDICTIONS" in report.warnings for report in reports):
+            # A metric of the scores would not hold the missing predictions against anyone.
+            names = [name for name in names if metric_named(kind, name).needs_decisions]
+        defined = (n for n in names if not any(math.isnan(each.metrics[n].value) for each in scored))
+        return next(defined, names[-1])
     known = [name for name in _shared_metrics(reports) if direction(kind, name)]
     if metric not in known:
         raise InvalidInput(f"metric: {quote(metric)} cannot rank {kind} models; choose from {', '.join(known)}")

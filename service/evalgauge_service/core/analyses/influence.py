@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Array, dot
-from ..metrics.ratios import F1, PRECISION, RECALL, Ratio
+from ..metrics.ratios import F1, PRECISION, RECALL, Ratio, classes_in_use
 from ..readings.counts import FN, FP, TP
 from ..report import Report
 from ..tasks.decisions import scores_by_class
@@ -54,7 +54,7 @@ def _slopes(report: Report) -> Iterator[tuple[str, Array]]:
     """The derivatives of the averaged ratios by each class's true positives, false positives and false negatives."""
     assert report.counts is not None
     outcomes, support = report.counts.weights, report.counts.support
-    used = support + report.counts.predicted > 0
+    used = classes_in_use(report.counts, report.classes)
     for ratio in (PRECISION, RECALL, F1):
         values, slopes = _ratio(ratio, outcomes)
         if ratio is RECALL:

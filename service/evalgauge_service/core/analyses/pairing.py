@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array, in_parallel
 from ..reals import Real
-from ..tasks import Binary, Multiclass, Multilabel
+from ..tasks import Classifier
 from ..tasks.decisions import are_decided, decisions
 from . import influence
 from .candidates import Candidate
@@ -34,7 +34,7 @@ class RowByRow(NamedTuple):
 def row_by_row(candidate: Candidate) -> RowByRow:
     task, rows, _ = candidate
     decided = None
-    if isinstance(task, Binary | Multiclass | Multilabel) and are_decided(task, rows):
+    if isinstance(task, Classifier) and are_decided(task, rows):
         decided = decisions(task, rows)
     return RowByRow(candidate, mean_terms(candidate), influence.of_rows(candidate), decided)
 
@@ -73,7 +73,9 @@ def _of_decisions(a: RowByRow, b: RowByRow, squared: Array | None, effective: fl
     labels, first, second, repeats = rows.labels, a.decided, b.decided, None
     exact = {}
     if labels.ndim == 1:
-        (labels, first, second), repeats, weights, squared = _cells(labels, first, second, rows.weights, report.classes)
+        # Only a candidate with missing predictions may have a class for them.
+        classes = max(report.classes, b.candidate.report.classes, key=len)
+        (labels, first, second), repeats, weights, squared = _cells(labels, first, second, rows.weights, classes)
         among: dict[str, Real] = {"accuracy": 1, "precision_micro": 1, "recall_micro": 1, "f1_micro": 1}
         if report.kind == "binary":
             among = {"accuracy": 1, "recall": labels, "specificity": 1 - labels, "false_positive_rate": 1 - labels}

@@ -28,6 +28,9 @@ class Reader:
         self.batch = batch
         self.faults: list[Fault] = []
         self.bad: Array | None = None
+        # By column: the rows that may be empty, and advice to add where a missing value is refused.
+        self.excused: dict[str, Array] = {}
+        self.missing_hints: dict[str, str] = {}
         self._skip = skip
         lengths = {name: len(column.values) for name, column in batch.columns.items()}
         lengths |= {f"slice {quote(name)}": len(column.values) for name, column in batch.slices.items()}
@@ -43,6 +46,8 @@ class Reader:
 
     def flag(self, name: str, bad: Array, cause: Callable[[tuple[int, ...]], str]) -> None:
         """Marks the rows where `bad` is true anywhere. `cause` describes the first such cell."""
+        if name in self.excused:
+            bad = (bad.T & ~self.excused[name]).T
         rows = bad if bad.ndim == 1 else np.asarray(bad.any(1))
         count = int(np.count_nonzero(rows))
         if not count:
@@ -92,7 +97,7 @@ class Reader:
         if not (float(values.min()) >= low and float(values.max()) <= high):
             wide = values.astype(np.float64, copy=False)
             missing = np.isnan(wide) if column.dictionary is None else column.values < 0
-            self.flag(name, missing, lambda cell: "a value is missing (NaN or null)")
+            self._flag_missing(name, missing)
             rule = rule or f"is not a finite number from {low:g} to {high:g}"
             outside = ((wide < low) | (wide > high)) & (wide != also)
             self.flag(name, outside, lambda cell: f"{number_text(values[cell])} {rule}")
@@ -103,7 +108,7 @@ class Reader:
         texts, codes = column.as_text()
         indices = recode(codes, class_index(classes).find_all(texts), missing=-1)
         if indices.min() < 0:
-            self.flag(name, indices == -1, lambda cell: "a value is missing (NaN or null), and that is never a class")
+            self._flag_missing(name, indices == -1, ", and that is never a class")
             unknown = indices == UNKNOWN
 
             def cause(cell: tuple[int, ...]) -> str:
@@ -122,7 +127,7 @@ class Reader:
                 return whole.astype(np.int64) if whole.dtype.kind == "u" else whole
             return np.unique(whole, return_inverse=True)[1]
         codes = _distinct(*column.as_text()).codes
-        self.flag(name, codes < 0, lambda cell: "a value is missing (NaN or null)")
+        self._flag_missing(name, codes < 0)
         return np.add(codes, 1, dtype=np.int32)
 
     def slices(self) -> dict[str, Named]:
@@ -131,6 +136,11 @@ class Reader:
             limits.check_name("a slice column's name", name): self._slice(f"slice {quote(name)}", column)
             for name, column in sorted(self.batch.slices.items())
         }
+
+    def _flag_missing(self, name: str, missing: Array, why: str = "") -> None:
+        self.flag(
+            name, missing, lambda cell: f"a value is missing (NaN or null){why}{self.missing_hints.get(name, '')}"
+        )
 
     def _slice(self, name: str, column: Column) -> Named:
         if width_of(column) != 1:
@@ -155,6 +165,15 @@ class Reader:
 
 def width_of(column: Column) -> int:
     return 1 if column.values.ndim == 1 else int(column.values.shape[1])
+
+
+def empty_rows(column: Column) -> Array:
+    """The rows in which every value is missing, or is text of no length."""
+    if column.dictionary is None:
+        is_empty = np.isnan(column.values)
+    else:
+        is_empty = np.array([*(not text for text in column.dictionary), True]).take(column.values)
+    return np.asarray(is_empty.reshape(len(is_empty), -1).all(1))
 
 
 def texts_in(column: Column) -> list[str]:

@@ -47,9 +47,13 @@ def hamming_loss(reading: Reading) -> Estimate:
 
 @metric("accuracy@k", MULTICLASS, "Share of rows whose label is among the k best classes.")
 def top_k_accuracy(reading: Reading, k: int) -> Estimate:
-    if str(k) in reading.summary.get("accuracy", ()):
-        return share_of_rows(reading.summary["accuracy"][str(k)], reading.z)
-    raise Undefined(f"it needs scores, or {k} predictions per row")
+    summary = reading.summary
+    if (hits := summary.get("accuracy", {}).get(str(k))) is None:
+        raise Undefined(f"it needs scores, or {k} predictions per row")
+    # A row with no output is wrong at every k, even one that its batch could not know of.
+    if "no_output" in summary:
+        hits = Moments.merge([hits, Moments.of_zeros(*summary["no_output"].flagged_weights())])
+    return share_of_rows(hits, reading.z)
 
 
 class _Chance(NamedTuple):

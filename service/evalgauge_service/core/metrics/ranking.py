@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from ..arrays import Array
 from ..estimates import Estimate, Undefined
-from ..parts.moments import Moments, Spread
+from ..parts.moments import Moments
 from ..ranked_groups import RankedGroups
 from ..readings.reading import Reading
 from ..reals import Real, either
@@ -64,25 +64,15 @@ def _over_groups(reading: Reading, name: str, k: int | None) -> Moments:
             raise Undefined("no group has a relevant item")
         return judged
     if judged is None:
-        return _zeros(*_empty_weights(no_relevant_at_k or summary["no_relevant"]))
+        return Moments.of_zeros(*(no_relevant_at_k or summary["no_relevant"]).flagged_weights())
     # The share is below 1 if only some versions have this cut-off. Format 1 did not store empty groups by cut-off,
     # so there they are taken to be spread evenly.
     share = judged.plain.weight / summary["whole_map"].plain.weight
-    weights = [weight * share for weight in _empty_weights(summary["no_relevant"])]
+    weights = [weight * share for weight in summary["no_relevant"].flagged_weights()]
     if no_relevant_at_k is not None:
-        pairs = zip(_empty_weights(no_relevant_at_k), weights, strict=True)
+        pairs = zip(no_relevant_at_k.flagged_weights(), weights, strict=True)
         weights = [either(share < 1 - 1e-12, own, overall) for own, overall in pairs]
-    return Moments.merge([judged, _zeros(*weights)])
-
-
-def _empty_weights(no_relevant: Moments) -> list[Real]:
-    """The empty groups' sum of weights, and of squared weights."""
-    return [spread.weight * spread.mean for spread in no_relevant]
-
-
-def _zeros(weight: Real, squared_weight: Real) -> Moments:
-    zero = 0 * weight
-    return Moments(Spread(weight, zero, zero), Spread(squared_weight, zero, zero))
+    return Moments.merge([judged, Moments.of_zeros(*weights)])
 
 
 def _declare(name: str, meaning: str, per_group: PerGroup) -> None:

@@ -1,14 +1,16 @@
 """Precision, recall and their kin: per class, for a binary task's positive class, and averaged over classes."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..estimates import Estimate, proportion, wilson, wilson_with_surprises
-from ..readings.counts import FN, FP, TN, TP
+from ..readings.counts import FN, FP, TN, TP, Counts
 from ..readings.reading import Reading, remembered
 from ..reals import at_most, inner
+from ..summary import MISSING_CLASS
 from .agreement import accuracy
 from .registry import BINARY, CLASSIFICATION, MANY_CLASSES, ONE_CLASS_PER_ROW, decision_metric
 
@@ -73,6 +75,15 @@ def _of_positive_class(reading: Reading, ratio: Ratio) -> Estimate:
     return Estimate(value[1], std_error[1], low[1], high[1], reason=f"for the positive class, {reason}")
 
 
+def classes_in_use(counts: Counts, classes: Sequence[str]) -> Array:
+    """Those that a macro average covers: the labels, and the classes that were predicted."""
+    in_use: Array = counts.support + counts.predicted > 0
+    if MISSING_CLASS in classes:
+        place = classes.index(MISSING_CLASS)
+        in_use[place] = counts.support[place] > 0  # a task without missing_is_wrong may have a class of this name
+    return in_use
+
+
 def _average(reading: Reading, ratio: Ratio, importance: Array, by_support: bool = False) -> Estimate:
     """A class whose ratio is 0/0 scores 0: otherwise never predicting a hard class would raise the mean."""
     counts = reading.counts
@@ -118,7 +129,7 @@ def _declare(ratio: Ratio, averaged: bool = True) -> None:
     if not averaged:
         return
     decision_metric(name, MANY_CLASSES, f"{meaning}: the mean over the classes that are labels or predicted.")(
-        lambda reading: _average(reading, ratio, reading.counts.support + reading.counts.predicted > 0)
+        lambda reading: _average(reading, ratio, classes_in_use(reading.counts, reading.classes))
     )
     decision_metric(f"{name}_micro", MANY_CLASSES, f"{meaning}, with all classes' counts pooled.")(
         lambda reading: _micro(reading, ratio)

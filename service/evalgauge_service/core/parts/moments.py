@@ -62,6 +62,15 @@ class Moments(NamedTuple):
         merged = Spread.merge(plain)
         return cls(merged, merged if all(map(is_, plain, squared)) else Spread.merge(squared))
 
+    @classmethod
+    def of_zeros(cls, weight: Real, squared_weight: Real) -> "Moments":
+        zero = 0 * weight
+        return cls(Spread(weight, zero, zero), Spread(squared_weight, zero, zero))
+
+    def flagged_weights(self) -> list[Real]:
+        """For values of 0 or 1: the sum of weights, and of squared weights, over the 1s."""
+        return [spread.weight * spread.mean for spread in self]
+
     @property
     def mean(self) -> Real:
         return self.plain.mean

@@ -5,12 +5,24 @@ from typing import Any
 
 from .base import ScoreType, Task, Use
 from .binary import Binary
+from .classifier import Classifier
 from .multiclass import Multiclass
 from .multilabel import Multilabel
 from .ranking import Ranking
 from .regression import Regression
 
-__all__ = ["KINDS", "Binary", "Multiclass", "Multilabel", "Ranking", "Regression", "ScoreType", "Task", "Use"]
+__all__ = [
+    "KINDS",
+    "Binary",
+    "Classifier",
+    "Multiclass",
+    "Multilabel",
+    "Ranking",
+    "Regression",
+    "ScoreType",
+    "Task",
+    "Use",
+]
 
 KINDS: dict[str, type[Task]] = {task.kind: task for task in (Binary, Multiclass, Multilabel, Regression, Ranking)}
 

@@ -17,29 +17,21 @@ from ..parts.sums import Sums
 from ..reals import sigmoid
 from ..summary import Summary, merge
 from . import scoring
-from .base import ScoreType, Task, Use
+from .classifier import ThresholdClassifier
 
 _HINT = "; name yours with Binary(positive=..., negative=...)"
 
 
 @dataclass(frozen=True)
-class Binary(Task):
+class Binary(ThresholdClassifier):
     positive: str | None = None
     negative: str | None = None
-    threshold: float | None = None
-    score_type: ScoreType = "probability"
 
     kind = "binary"
     columns = ("labels", "predictions", "scores")
     slice_metrics = ("accuracy", "balanced_accuracy")
-    per_version = ("threshold",)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "threshold", scoring.checked_threshold(self.threshold, self.score_type))
-
-    @property
-    def lacks_threshold(self) -> bool:
-        return self.threshold is None
+    per_version = ("threshold", "missing_is_wrong")
+    decision_parts = ("confusion",)
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -55,8 +47,7 @@ class Binary(Task):
     def read_labels(self, reader: Reader) -> Array:
         return self._is_positive(reader, "labels")
 
-    def read_outputs(self, reader: Reader) -> dict[str, Any]:
-        scoring.require_outputs(reader)
+    def _read_outputs(self, reader: Reader) -> dict[str, Any]:
         outputs = {}
         if reader.has("predictions"):
             outputs["predictions"] = self._is_positive(reader, "predictions")
@@ -69,7 +60,7 @@ class Binary(Task):
         hint = _HINT + (", and send probabilities as scores" if name == "predictions" else "")
         return reader.classes(name, reader.column(name), self.class_names, hint).astype(bool)
 
-    def _summarise(self, rows: Rows, use: Use) -> Summary:
+    def _summarise_complete(self, rows: Rows) -> Summary:
         summary: Summary = {}
         count = Sums(rows.runs.count(rows.count))
         if rows.scores is not None:

@@ -5,10 +5,8 @@ import numpy as np
 from ..arrays import Array, blocks
 from ..inputs.rows import Rows
 from .base import Task
-from .binary import Binary
+from .classifier import Classifier
 from .multiclass import Multiclass, log_softmax
-from .multilabel import Multilabel
-from .scoring import cut_at
 
 
 def are_decided(task: Task, rows: Rows) -> bool:
@@ -16,14 +14,10 @@ def are_decided(task: Task, rows: Rows) -> bool:
     return rows.predictions is not None or not task.lacks_threshold
 
 
-def decisions(task: Binary | Multiclass | Multilabel, rows: Rows) -> Array:
+def decisions(task: Classifier, rows: Rows) -> Array:
     """Flags, or for multiclass the index of a class. Undecided rows are all negative."""
-    if rows.predictions is not None:
-        return rows.predictions[:, 0].astype(np.intp) if isinstance(task, Multiclass) else rows.predictions
-    assert rows.scores is not None
-    if isinstance(task, Multiclass):
-        return np.asarray(rows.scores.argmax(1))
-    return np.asarray(rows.scores.astype(np.float64, copy=False) >= cut_at(task.threshold, task.score_type))
+    predictions = task.predictions_of(rows)
+    return predictions[:, 0].astype(np.intp, copy=False) if isinstance(task, Multiclass) else predictions
 
 
 def scores_by_class(task: Task, scores: Array) -> Array:

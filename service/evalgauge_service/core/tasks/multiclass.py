@@ -15,9 +15,10 @@ from ..inputs.rows import Rows
 from ..parts.confusion import Confusion
 from ..parts.moments import Moments
 from ..runs import Runs
-from ..summary import Summary, merge
+from ..summary import MISSING_CLASS, Summary, merge
 from . import scoring
-from .base import ScoreType, Task, Use, check_cutoffs
+from .base import ScoreType, check_cutoffs
+from .classifier import Classifier
 
 _DEFAULT_CUTOFFS = (3, 5)
 _SUM_TOLERANCE = 0.01 + 1e-9
@@ -25,7 +26,7 @@ _WIDEST_PREDICTIONS = 100
 
 
 @dataclass(frozen=True)
-class Multiclass(Task):
+class Multiclass(Classifier):
     classes: tuple[str, ...] = ()
     k: tuple[int, ...] = ()
     score_type: ScoreType = "probability"
@@ -34,7 +35,8 @@ class Multiclass(Task):
     kind = "multiclass"
     columns = ("labels", "predictions", "scores", "confidences")
     slice_metrics = ("accuracy",)
-    per_version = ("classes", "k")
+    per_version = ("classes", "k", "missing_is_wrong")
+    decision_parts = ("confusion",)
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -66,6 +68,8 @@ class Multiclass(Task):
         elif len(classes) < 2:
             raise InvalidInput("a multiclass task needs at least 2 classes")
         check_classes(classes, limits.CLASSES)
+        if self.missing_is_wrong and MISSING_CLASS in classes:
+            raise InvalidInput(f"with missing_is_wrong, the name {MISSING_CLASS!r} is kept for missing predictions")
         check_cutoffs(self.k)
         cutoffs = self.k or [k for k in _DEFAULT_CUTOFFS if k < len(classes)]
         return replace(self, classes=classes, k=tuple(sorted(set(cutoffs))))
@@ -74,8 +78,7 @@ class Multiclass(Task):
         column = reader.column("labels", hint="; send the class itself, not a one-hot row")
         return reader.classes("labels", column, self.label_classes)
 
-    def read_outputs(self, reader: Reader) -> dict[str, Any]:
-        scoring.require_outputs(reader)
+    def _read_outputs(self, reader: Reader) -> dict[str, Any]:
         outputs = {}
         if reader.has("predictions"):
             outputs["predictions"] = self._read_predictions(reader)
@@ -88,6 +91,15 @@ class Multiclass(Task):
             confidences = reader.numbers("confidences", column, (0, 1), "is not a probability from 0 to 1")
             outputs["confidences"] = confidences.reshape(reader.rows, -1)[:, 0].astype(np.float64)
         return outputs
+
+    def _predict(self, scores: Array) -> Array:
+        return np.asarray(scores.argmax(1))[:, None]
+
+    def _mistakes(self, labels: Array) -> Array:
+        return np.full((len(labels), 1), len(self.label_classes), np.int16)
+
+    def _prediction_shape(self) -> tuple[int, ...]:
+        return (1,)
 
     def _read_predictions(self, reader: Reader) -> Array:
         column = reader.column("predictions", None)
@@ -110,7 +122,7 @@ class Multiclass(Task):
                 reader.flag("scores", np.abs(sums - 1) > _SUM_TOLERANCE, lambda cell: cause.format(sums[cell]))
         return scores
 
-    def _summarise(self, rows: Rows, use: Use) -> Summary:
+    def _summarise_complete(self, rows: Rows) -> Summary:
         summary: Summary = {}
         confidences = rows.confidences
         if rows.scores is not None:
@@ -123,7 +135,8 @@ class Multiclass(Task):
         if rows.predictions is not None:
             best = rows.predictions[:, 0]
             summary["accuracy"] = summary.get("accuracy", {}) | self._listed(rows, rows.predictions)
-        return summary | {"confusion": Confusion.of(self.label_classes, rows.labels, best, rows.weights, rows.runs)}
+        classes = (*self.label_classes, MISSING_CLASS) if self.missing_is_wrong else self.label_classes
+        return summary | {"confusion": Confusion.of(classes, rows.labels, best, rows.weights, rows.runs)}
 
     def _listed(self, rows: Rows, predictions: Array) -> Summary:
         """accuracy@k, for each k that the predictions are wide enough for."""

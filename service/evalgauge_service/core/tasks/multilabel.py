@@ -16,26 +16,18 @@ from ..parts.sums import Maximum, Sums
 from ..runs import Runs
 from ..summary import Summary, merge
 from . import scoring
-from .base import ScoreType, Task, Use
+from .classifier import ThresholdClassifier
 
 
 @dataclass(frozen=True)
-class Multilabel(Task):
+class Multilabel(ThresholdClassifier):
     classes: tuple[str, ...] = ()
-    threshold: float | None = None
-    score_type: ScoreType = "probability"
 
     kind = "multilabel"
     columns = ("labels", "predictions", "scores")
     slice_metrics = ("hamming_loss",)
-    per_version = ("classes", "threshold")
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "threshold", scoring.checked_threshold(self.threshold, self.score_type))
-
-    @property
-    def lacks_threshold(self) -> bool:
-        return self.threshold is None
+    per_version = ("classes", "threshold", "missing_is_wrong")
+    decision_parts = ("outcomes", "outcomes_per_row", "most_classes_in_a_row", "row_right", "hamming_loss")
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -55,8 +47,7 @@ class Multilabel(Task):
     def read_labels(self, reader: Reader) -> Array:
         return self._flags(reader, "labels")
 
-    def read_outputs(self, reader: Reader) -> dict[str, Any]:
-        scoring.require_outputs(reader)
+    def _read_outputs(self, reader: Reader) -> dict[str, Any]:
         outputs = {}
         if reader.has("predictions"):
             outputs["predictions"] = self._flags(reader, "predictions")
@@ -65,11 +56,14 @@ class Multilabel(Task):
             outputs["scores"] = scoring.read_scores(reader, column, self.score_type)
         return outputs
 
+    def _prediction_shape(self) -> tuple[int, ...]:
+        return (len(self.classes),)
+
     def _flags(self, reader: Reader, name: str) -> Array:
         hint = "; a multilabel row has a 0 or 1 for each class"
         return reader.classes(name, reader.class_matrix(name, self.classes), ("0", "1"), hint).astype(bool)
 
-    def _summarise(self, rows: Rows, use: Use) -> Summary:
+    def _summarise_complete(self, rows: Rows) -> Summary:
         size = rows.labels.size
         labels = np.ascontiguousarray(rows.labels.T)
         by_class = None if rows.scores is None else np.empty(labels.shape)

@@ -5,6 +5,7 @@ import numpy as np
 from ..errors import count_of, listing
 from ..metrics import measure
 from ..metrics.ranking import counts_empty_groups, effective_groups
+from ..metrics.registry import CLASSIFICATION
 from ..readings.reading import Reading, remembered
 from ..reals import ONE, Real
 from ..summary import counter
@@ -71,6 +72,14 @@ def _heavy_tails(reading: Reading, among: Real) -> Findings:
         figures = dict(zip(("effective_rows", "kurtosis", "relative_std_error"), own, strict=True))
         message = f"A few large errors decide mse, rmse and r2, and larger ones may be unseen. {_ADVICE}"
         yield place, Finding("warning", message, figures)
+
+
+@warning("MISSING_PREDICTIONS", CLASSIFICATION, "With missing_is_wrong, some rows have no prediction (info).")
+def missing_predictions(reading: Reading) -> Findings:
+    missing = counter(reading.summary, "missing_rows")
+    for place, count, rows in reading.where(missing > 0, missing, reading.rows):
+        message = f"The model gave no answer for {count_of(count, 'row')} ({count / rows:.1%}). Each counts as wrong."
+        yield place, Finding("info", message, {"missing_rows": count, "share_of_rows": count / rows})
 
 
 @warning(
