@@ -7,7 +7,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from evalgauge._results.classes import ClassReport, Confusion
-from evalgauge._results.findings import WeakSlice
+from evalgauge._results.findings import ReportWarning, WeakSlice
 from evalgauge._results.metrics import Metric
 from evalgauge._results.thresholds import OperatingPoint, ThresholdChoice
 from evalgauge._text.figures import amount, counted, interval, interval_heading, number, p_value, period
@@ -31,6 +31,11 @@ def headline_metrics(report: "Report") -> list[str]:
     """The few that stand for the rest, where they have a value."""
     names = HEADLINE_METRICS.get(report.task, ())
     return [name for name in names if name in report.metrics and report[name].value is not None]
+
+
+def gravity(warning: ReportWarning) -> int:
+    """Sorts the most severe first."""
+    return ("critical", "warning", "info").index(warning.severity)
 
 
 def scope(report: "Report") -> str:

@@ -18,7 +18,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 def page(result: object, title: str | None, history: Sequence[Report] | None) -> str:
     content = layout(result)
     if history is not None:
-        content.sections += over_time.sections(history)
+        charts = over_time.sections(history)  # first, since it checks the history
+        content.sections += [over_time.warnings(history, "Warnings over time"), *charts]
     return _TEMPLATES.get_template("page.html").render(page=content, title=title)
 
 

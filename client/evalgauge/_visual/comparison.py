@@ -7,11 +7,11 @@ from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Differenc
 from evalgauge._results.findings import ReportWarning
 from evalgauge._results.report import Report
 from evalgauge._text.figures import counted, interval_heading, number, p_value
-from evalgauge._text.wording import difference_columns, headline_metrics, scope
+from evalgauge._text.wording import difference_columns, gravity, headline_metrics, scope
 from evalgauge._visual import curves
 from evalgauge._visual.blocks import Cell, Notice, Page, Scale, Section, Table, Words, layout
 from evalgauge._visual.plot import PENS, Plot
-from evalgauge._visual.report import gravity, notice
+from evalgauge._visual.report import notice
 from evalgauge._visual.tables import direction, measured, scale_of, shortfall, value_of
 
 

@@ -1,17 +1,17 @@
 """Reports over time."""
 
 import itertools
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report import History, Report
 from evalgauge._text.figures import counted, interval_heading, period
+from evalgauge._text.history import gravest_warnings
 from evalgauge._text.wording import HEADLINE_METRICS
-from evalgauge._visual.blocks import Block, Chart, Note, Page, Section, layout
+from evalgauge._visual.blocks import Chart, Note, Page, Section, layout
 from evalgauge._visual.plot import PENS, Pen, Plot
-from evalgauge._visual.report import DRIFT, ESTIMATES, gravity, notice
+from evalgauge._visual.report import DRIFT, ESTIMATES, notice
 from evalgauge.errors import InvalidInput
 
 
@@ -21,7 +21,7 @@ def _page(history: History) -> Page:
     if history:
         edges = _edges(history)
         scope += f", {period(edges[0], edges[-1])}"
-    return Page("History", scope, [Section("Warnings", _warnings(history)), *sections(history)])
+    return Page("History", scope, [warnings(history, "Warnings"), *sections(history)])
 
 
 def sections(history: Sequence[Report]) -> list[Section]:
@@ -39,15 +39,8 @@ def sections(history: Sequence[Report]) -> list[Section]:
     ]
 
 
-def _warnings(history: History) -> list[Block]:
-    """The latest of each code."""
-    seen = [(warning, report) for report in history for warning in report.warnings]
-    steps = Counter(warning.code for warning, _ in seen)
-    latest = {warning.code: (warning, report.start) for warning, report in seen}
-    return [
-        notice(warning, f" in {counted(steps[warning.code], 'step')}, last at {start:%Y-%m-%d %H:%M}")
-        for warning, start in sorted(latest.values(), key=lambda last: gravity(last[0]))
-    ]
+def warnings(history: Sequence[Report], title: str) -> Section:
+    return Section(title, [notice(warning, when) for warning, when in gravest_warnings(history)])
 
 
 def _charts(

@@ -39,11 +39,6 @@ def notice(warning: ReportWarning, detail: str = "") -> Notice:
     return Notice(warning.severity, f"{warning.severity.capitalize()}: {warning.code}{detail}", warning.message)
 
 
-def gravity(warning: ReportWarning) -> int:
-    """Sorts the most severe first."""
-    return ("critical", "warning", "info").index(warning.severity)
-
-
 def tile(name: str, metric: Metric) -> Tile:
     return Tile(name, number(metric.value), interval(metric.low, metric.high))
 
