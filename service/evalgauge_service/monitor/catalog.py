@@ -125,16 +125,19 @@ class Catalog:
         self._database.write(create)
 
     def _revise(self, model: Model, registration: Registration) -> None:
-        task, version = registration.task, registration.version
+        version = registration.version
         registered = model.versions.get(version) if version else model.settings.task
-        if registered not in (None, task) or not model.settings.task.agrees_with(task):
+        # A setting that is left unset keeps its value, and one that has no value yet can be given one.
+        task = registration.task.filled_from(registered or model.settings.task)
+        if (registered and registered.filled_from(task) != task) or not model.settings.task.agrees_with(task):
             raise Conflict(_conflict(model, version, registered, task))
-        adds_task = registered is None
+        adds_task = bool(version) and registered != task
         if adds_task and version not in model.versions:
             self.check_room_for_version(model)
         classes = tuple(dict.fromkeys(model.settings.classes + task.class_names))
         with_classes(task, classes).completed(None)
-        settings = _settled(replace(model.settings, classes=classes), registration, [model.shared_task, task])
+        settings = replace(model.settings, task=model.settings.task if version else task, classes=classes)
+        settings = _settled(settings, registration, [model.shared_task, task])
         if _label_of(settings) != _label_of(model.settings) and self._has_rows(model):
             raise Conflict(f"model {quote(model.name)} has rows, so its default label cannot be set or changed")
 
