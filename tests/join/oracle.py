@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 
 @dataclass
@@ -65,6 +65,11 @@ class Oracle:
             members = defaultdict(list)
             for (version, item), entry in held.outputs.items():
                 members[version, entry.content.get("weights") == 0].append((entry, held.labels.get(item)))
+            for (version, is_absent), pairs in members.items():
+                unreturned = [label for item, label in held.labels.items() if (version, item) not in held.outputs]
+                entry = pairs[0][0]
+                lowest = replace(entry, content=entry.content | {"scores": -math.inf})
+                pairs += [] if is_absent else [(lowest, label) for label in unreturned]
             yield from ((held, version, pairs) for (version, _), pairs in members.items())
 
     def backlog(self, now):
@@ -73,5 +78,5 @@ class Oracle:
         for held, _, pairs in self.units():
             counts[2 * (held.deadline <= now)] += len(pairs) * (not any(label for _, label in pairs))
         for held in self.all:
-            counts[1 + 2 * (held.deadline <= now)] += len(held.labels.keys() - {item for _, item in held.outputs})
+            counts[1 + 2 * (held.deadline <= now)] += 0 if held.outputs else len(held.labels)
         return tuple(counts[place] for place in range(4))

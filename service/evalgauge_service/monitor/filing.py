@@ -27,10 +27,15 @@ def points_for(slice_column: str) -> int:
     return SLICE_POINTS if slice_column else FULL_POINTS
 
 
+def predictions_in(summary: Summary) -> int:
+    """Its rows, less the ranking items that the join added for labels that had no prediction."""
+    return int(counter(summary, "rows") - counter(summary, "unreturned_rows"))
+
+
 def new_part(series: Series, time: float, summary: Summary, now: float, segment: int = 0) -> NewPart:
     start, width = bucket_of(time, now, finest_width(series.slice_column))
     data = codec.encode(fold(summary, points_for(series.slice_column)))
-    return NewPart(series, start, width, int(counter(summary, "rows")), int(now), data, segment)
+    return NewPart(series, start, width, predictions_in(summary), int(now), data, segment)
 
 
 def summary_of(task: Task, rows: Rows, kind: str) -> Summary:

@@ -65,7 +65,7 @@ class Model:
     def task_of(self, version: str) -> Task:
         own = self.versions.get(version) or self.settings.task
         if own not in self._tasks:
-            self._tasks[own] = own.among(self.settings.classes)
+            self._tasks[own] = own.filled_from(self.settings.task).among(self.settings.classes)
         return self._tasks[own]
 
     def reported_task(self, version: str) -> Task:

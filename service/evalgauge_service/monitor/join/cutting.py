@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ...core.summary import Summary, counter
+from ...core.summary import Summary
 from ...store import Cursor, held
 from ...store.held import Segment
 from ...store.parts import Part
 from .. import kinds
 from ..buckets import EVER
+from ..filing import predictions_in
 from ..model import Model
 from .segments import read_segments, summarise_segment
 from .tables import take
@@ -45,7 +46,7 @@ class Cutter:
         for part in listed:
             if part.kind == kinds.BY_PREDICTION and part.start + part.width > cutoff:
                 whole, cut = self.between([part], -EVER, cutoff)
-                counts[part.version] += 0 if whole else part.row_count - int(sum(counter(it, "rows") for it in cut))
+                counts[part.version] += 0 if whole else part.row_count - sum(map(predictions_in, cut))
         return counts
 
     def _segment_of(self, part: Part) -> Segment:

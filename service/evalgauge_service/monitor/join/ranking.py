@@ -2,12 +2,18 @@
 
 import numpy as np
 
-from ...core.arrays import Array
+from ...core.arrays import Array, order_by_code, run_starts
 from .layouts import SCORE_BYTES
 from .resolution import partners
 from .tables import Table, concat, length, number_rows, take
 
 _ROUTED_COLUMNS = ("key", "check", "time", "latest", "content", "record")
+# Added to the round that a ranking entry is stamped with. Format 1 filed a group without its unreturned items, and
+# such a group must be taken out as it was put in. It is known by having no stamp this high.
+ROUND_OFFSET = 2**30
+# In place of the label's delay, it marks an unreturned item among filed rows.
+UNRETURNED = -1.0
+_LOWEST_SCORE = np.array([-np.inf], "<f8").view(np.uint8)
 
 
 def routed_labels(held_aliases: Table, held_labels: Table, sent_aliases: Table, sent_labels: Table) -> Table:
@@ -27,6 +33,52 @@ def routed_labels(held_aliases: Table, held_labels: Table, sent_aliases: Table, 
     return {"key": groups[:, 0], "check": groups[:, 1], "item": routed["key"]} | kept
 
 
+def unreturned_items(predictions: Table, labels: Table, groups: Array, is_absent: Array) -> tuple[Table, Array]:
+    """A prediction of -inf for each labelled item that a version left out of a group it answered, and its group.
+
+    `groups` numbers each version's answer to each group. The new predictions are made afresh in every round and never
+    held, so a real one that comes later takes their place.
+    """
+    if not labels:
+        return {}, groups[:0]
+    entities = predictions["entity"]
+    size = int(max(entities.max(), labels["entity"].max())) + 1
+    label_counts = np.bincount(labels["entity"], minlength=size)
+    matched = np.bincount(groups, partners(predictions, labels) >= 0).take(groups)
+    lacks_items = matched < label_counts.take(entities)
+    if not lacks_items.any():
+        return {}, groups[:0]
+    is_current = _has_new_stamp(labels, size).take(entities)
+    is_current |= _over(groups, np.maximum, predictions["round"]) >= ROUND_OFFSET
+    members = (lacks_items & is_current & ~is_absent).nonzero()[0]
+    if not len(members):
+        return {}, groups[:0]
+    # Each takes its weight and slices from the item that leads its group in `as_whole_groups`.
+    keys = (predictions["key"] + predictions["check"] + predictions["item"]).take(members)
+    members = members.take(np.lexsort((keys, groups.take(members))))
+    leaders = members.take(run_starts(groups.take(members)))
+
+    # Every leader with every label of its group, less the pairs that have a prediction.
+    counts, firsts = (it.take(entities.take(leaders)) for it in (label_counts, label_counts.cumsum() - label_counts))
+    places = np.repeat(firsts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    leaders, labelled = leaders.repeat(counts), order_by_code(labels["entity"]).take(places)
+    slots = int(max(predictions["slot"].max(), labels["slot"].max())) + 1
+    pairs = groups.take(leaders) * slots + labels["slot"].take(labelled)
+    is_unreturned = ~np.isin(pairs, groups * slots + predictions["slot"])
+    leaders, labelled = leaders[is_unreturned], labelled[is_unreturned]
+    items = take(predictions, leaders) | {name: labels[name].take(labelled) for name in ("item", "slot")}
+    items["content"][:, :SCORE_BYTES] = _LOWEST_SCORE
+    return items, groups.take(leaders)
+
+
+def in_answered_groups(labels: Table, predictions: Table) -> Array:
+    """Which labels count in some version's answer to their group, whether or not it returned their item."""
+    size = int(max(predictions["entity"].max(), labels["entity"].max())) + 1
+    is_answered = np.bincount(predictions["entity"], minlength=size) > 0
+    counts: Array = is_answered & (_has_new_stamp(labels, size) | _has_new_stamp(predictions, size))
+    return counts.take(labels["entity"])
+
+
 def as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
     """A ranking group is filed as one: at one time, in one round, and with the weight and slices of one item.
 
@@ -41,6 +93,12 @@ def as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
     shared = {name: _over(sets, reduce, rows[name]) for name, reduce in reducers.items()}
     shared["round"] = _over(groups, np.maximum, rows["round"])
     return rows | shared | {"content": content, "layout": rows["layout"].take(leaders)}
+
+
+def _has_new_stamp(entries: Table, size: int) -> Array:
+    """By entity, whether one of its entries has changed since format 1."""
+    has_new: Array = np.bincount(entries["entity"][entries["round"] >= ROUND_OFFSET], minlength=size) > 0
+    return has_new
 
 
 def _in_arrival_order(held: Table, sent: Table) -> Table:

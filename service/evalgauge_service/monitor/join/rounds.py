@@ -15,10 +15,10 @@ from ..model import NO_VERSION
 from . import index
 from .inbox import ALIASES, LABELS, LOOSE_LABELS, LOT_BYTES, PREDICTIONS, Lot
 from .layouts import has_no_weight, shared_labels, versions_of
-from .ranking import as_whole_groups, routed_labels
+from .ranking import ROUND_OFFSET, UNRETURNED, as_whole_groups, in_answered_groups, routed_labels, unreturned_items
 from .refiling import Refiling
 from .resolution import NUMBERING, Side, partners, resolve
-from .tables import Table, concat, number_rows, stacked, take, without
+from .tables import Table, concat, length, number_rows, stacked, take, without
 
 _FOUND_BYTES = 3 * LOT_BYTES
 _SHARES = 4
@@ -27,7 +27,7 @@ _SHARES = 4
 class Round:
     def __init__(self, database: Database, refiling: Refiling, number: int, lot: Lot) -> None:
         self._database, self._refiling, self._model = database, refiling, refiling.model
-        self._number, self._lot = number, lot
+        self._number, self._lot = number + ROUND_OFFSET * (self._model.settings.task.kind == "ranking"), lot
         self._unfiled: list[tuple[str, Table]] = []  # by kind. They wait until what they were made from is freed
         self.entries: dict[str, list[Table]] = defaultdict(list)  # for the index, by list
         self.waiting: Counter[tuple[str, int]] = Counter()  # changes, by version and deadline
@@ -81,6 +81,8 @@ class Round:
         for sign, state in ((-1, 0), (1, 1)):
             if labels[state]:
                 unmatched = partners(labels[state], predictions[state]) < 0
+                if "item" in predictions[state]:
+                    unmatched &= ~in_answered_groups(labels[state], predictions[state])
                 self._count_waiting(NO_VERSION, labels[state]["deadline"][unmatched], sign)
         return predictions, labels
 
@@ -107,9 +109,16 @@ class Round:
         self._refile(before, after, _on_both_clocks)
 
     def _paired(self, predictions: Table, labels: Table) -> Table:
-        """A row for each prediction. `defaulted` marks those for which no label has come."""
+        """A row for each prediction and unreturned ranking item. `defaulted` marks those with no label yet."""
         if not predictions:
             return {}
+        returned = length(predictions)
+        if "item" in predictions:
+            groups = number_rows(predictions["entity"], self._version_codes(predictions))
+            is_absent = has_no_weight(self._model, predictions["layout"], predictions["content"])
+            unreturned, their_groups = unreturned_items(predictions, labels, groups, is_absent)
+            predictions, groups = concat([predictions, unreturned]), np.append(groups, their_groups)
+            is_absent = np.pad(is_absent, (0, len(their_groups)))
         found = partners(predictions, labels)
         has_label = found >= 0
         rows = _outputs(predictions) | {"label": self._labels_or_default(labels, found), "defaulted": ~has_label}
@@ -118,10 +127,11 @@ class Round:
             rows["completed"] = np.maximum(rows["time"], np.where(has_label, labels["time"].take(found), -np.inf))
             rows["round"] = np.maximum(rows["round"], labels["round"].take(found) * has_label)
         if "item" in predictions:
-            groups = number_rows(predictions["entity"], self._version_codes(predictions))
-            rows = as_whole_groups(rows, groups, has_no_weight(self._model, rows["layout"], rows["content"]))
+            rows = as_whole_groups(rows, groups, is_absent)
         is_apart = ~rows["defaulted"] & (~predictions["complete"] | (rows["completed"] > rows["time"]))
-        return rows | {"delay": np.where(is_apart, rows["completed"] - rows["time"], np.nan).astype(np.float32)}
+        delays = np.where(is_apart, rows["completed"] - rows["time"], np.nan).astype(np.float32)
+        delays[returned:] = UNRETURNED
+        return rows | {"delay": delays}
 
     def _labels_or_default(self, labels: Table, found: Array) -> Array:
         task, default = self._model.shared_task, self._model.settings.default_label

@@ -14,6 +14,7 @@ from ...store.held import Segment
 from ..filing import summaries_of
 from ..model import Model
 from .layouts import layout_at, own_labels
+from .ranking import UNRETURNED
 from .tables import Table, concat, length, number_rows, split, take
 
 
@@ -47,5 +48,7 @@ def summarise_segment(model: Model, kind: str, table: Table, columns: Sequence[s
 
 def _label_timing(rows: Table) -> Summary:
     timing: Summary = {"defaulted_rows": Sums(int(rows["defaulted"].sum()))} if "defaulted" in rows else {}
+    if unreturned := int(np.count_nonzero(rows["delay"] == UNRETURNED)):
+        timing["unreturned_rows"] = Sums(unreturned)
     delays = rows["delay"].compress(rows["delay"] >= 0)
     return timing | {ASIDE: {LABEL_DELAY: Sketch.of(delays.astype(np.float64), None)}} if len(delays) else timing
