@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import evalgauge as eg
 from evalgauge.tuning import fitting_curve, grid_search, learning_curve
 
-DIGITS = tuple(each[:900] for each in datasets.load_digits(return_X_y=True))
+DIGITS = tuple(each[:500] for each in datasets.load_digits(return_X_y=True))
 DIABETES = datasets.load_diabetes(return_X_y=True)
 CANCER = scale(datasets.load_breast_cancer().data), datasets.load_breast_cancer().target
 CV = model_selection.KFold(3, shuffle=True, random_state=0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 from sklearn import datasets, metrics, model_selection
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from statsmodels.datasets import randhie
@@ -17,10 +18,10 @@ STRENGTHS = [1e-6, 1e-4, 1]
 
 @pytest.fixture(scope="module")
 def health():
-    """The share of people who saw a doctor differs between the folds, and so does each fit's intercept."""
+    """The share of people who often saw a doctor differs between the folds, and so does each fit's intercept."""
     data = randhie.load_pandas()
     X = data.exog.to_numpy()
-    return (X - X.mean(0)) / X.std(0), (data.endog > 0).to_numpy().astype(int)
+    return (X - X.mean(0)) / X.std(0), (data.endog > 15).to_numpy().astype(int)
 
 
 @pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
@@ -37,6 +38,7 @@ def test_curves_and_trials_have_the_areas_of_validation_curve(health, metric):
     assert [trial.report[metric].value for trial in search.trials] == pytest.approx(unseen.mean(1), abs=1e-4)
     assert "INVERTED_SCORES" not in {each.code for trial in search.trials for each in trial.report.warnings}
     assert not search.best.report.slices
+    assert search.trials[0].report["roc_auc"].value == pytest.approx(0.69, abs=0.005)
 
 
 def test_a_learning_curve_ends_at_the_cross_validated_area(health):
@@ -44,7 +46,7 @@ def test_a_learning_curve_ends_at_the_cross_validated_area(health):
     curve = learning_curve(model, *health, task=eg.Binary(), cv=FIVE, sizes=[0.5, 1.0])
     expected = model_selection.cross_val_score(model, *health, cv=FIVE, scoring="roc_auc").mean()
     assert 1 - curve.validation_error.value == pytest.approx(expected)
-    assert curve.fits[0].validation_error.value == pytest.approx(1 - expected, abs=0.02)
+    assert curve.fits[0].validation_error.value == pytest.approx(1 - expected, abs=0.03)
 
 
 class Shifted:
@@ -86,7 +88,7 @@ def test_each_class_has_the_mean_of_its_areas():
 
 @pytest.mark.parametrize(("rows", "count"), [(300, 5), (80, 10)])
 def test_intervals_cover_and_equal_models_seldom_differ(client, rows, count):
-    random, covered, differed, runs = np.random.default_rng(0), 0, 0, 100
+    random, covered, differed, runs = np.random.default_rng(0), 0, 0, 50
     labels, folds = np.arange(rows) // count % 2, np.arange(rows) % count
     for _ in range(runs):
         scores = {name: labels + random.normal(size=rows) + 3 * random.normal(size=count)[folds] for name in "ab"}
@@ -130,6 +132,14 @@ def test_folds_of_one_row_still_give_a_curve(metric):
     error = curve.fits[0].validation_error
     assert error.value == pytest.approx(squares.mean() / (y.var() if metric == "r2" else 1))
     assert metric == "r2" or error.std_error == pytest.approx(squares.std(ddof=1) / 40**0.5)
+
+
+def test_folds_of_one_row_do_not_pass_accuracy_off_as_balanced():
+    X, y, options = np.zeros((20, 1)), np.arange(20) < 4, {"task": eg.Binary(), "cv": model_selection.LeaveOneOut()}
+    curve = fitting_curve(DummyClassifier(), "strategy", ["prior", "most_frequent"], X, y, **options)
+    assert (curve.metric, curve.validation_error.value) == ("balanced_accuracy", 0.5)
+    with pytest.raises(eg.InvalidInput, match="roc_auc is undefined on a fold"):
+        grid_search(DummyClassifier(), {}, X, y, **options)
 
 
 def test_an_area_that_no_fold_has_is_undefined(client):

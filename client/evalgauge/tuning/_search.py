@@ -44,15 +44,6 @@ class _Scored(NamedTuple):
     by_fold: list[Mapping[str, Metric]]
 
 
-class _Run(NamedTuple):
-    """One setting at each of its thresholds, and on a sample of its training rows."""
-
-    scored: list[_Scored]
-    training_labels: Any
-    training_outputs: Outputs
-    in_training: Report
-
-
 class _Contender(NamedTuple):
     """One setting at its best threshold."""
 
@@ -114,19 +105,16 @@ def grid_search(
             if isinstance(run, Exception):
                 trials += [Trial(setting.params, at, None, None, describe_error(run)) for at in setting.thresholds]
                 continue
-            scored = run.scored
+            scored, in_training = run
             if not sign:
-                # The engine checks the metric's name, or chooses one, and knows which way is up.
-                labels, twice = run.training_labels, dict.fromkeys("ab", run.training_outputs)
-                metric = metric or _compare_in_folds(client, folds, {"trial": scored[0].outputs}, None).metric
-                sign = 1 if compare_outputs(client, labels, twice, metric=metric).higher_is_better else -1
+                metric, sign = _metric_and_sign(client, metric, folds, scored[0].outputs)
             assert metric is not None
             own = [_trial(setting.params, each, metric) for each in scored]
             trials += own
             if valued := [index for index, trial in enumerate(own) if trial.score is not None]:
                 top = max(valued, key=lambda index: (sign * (own[index].score or 0), _f1(scored[index].report)))
                 rank = complexity(setting.params) if complexity else None
-                contenders.append(_Contender(own[top], for_metric(scored[top].outputs, metric), run.in_training, rank))
+                contenders.append(_Contender(own[top], for_metric(scored[top].outputs, metric), in_training, rank))
         if not contenders or metric is None:
             cause = next(trial.error for trial in trials if trial.report)
             raise InvalidInput(f"No candidate could be ranked: {cause}")
@@ -174,7 +162,8 @@ def _settings(grid: Grid | Sequence[Grid], estimator: Any, task: Task) -> list[_
     return settings
 
 
-def _run(estimator: Any, setting: _Setting, folds: Folds, client: Client) -> _Run:
+def _run(estimator: Any, setting: _Setting, folds: Folds, client: Client) -> tuple[list[_Scored], Report]:
+    """The results at each threshold, and a report on training rows."""
     by_fold = []
     for fold in folds.each:
         fitted = folds.fit(estimator, setting.params, fold.train)
@@ -186,8 +175,18 @@ def _run(estimator: Any, setting: _Setting, folds: Folds, client: Client) -> _Ru
     ]
     sample = np.random.default_rng(0).permutation(folds.each[-1].train)[:_TRAINING_SAMPLE]
     seen, labels = (take_rows(data, sample) for data in folds.training)
-    outputs = fitted.outputs(seen, folds.task)
-    return _Run(scored, labels, outputs, outputs.evaluate(client, labels))
+    return scored, fitted.outputs(seen, folds.task).evaluate(client, labels)
+
+
+def _metric_and_sign(client: Client, metric: str | None, folds: Folds, outputs: Outputs) -> tuple[str, int]:
+    """The engine checks the metric's name, or chooses one, and knows which way is up."""
+    labels = folds.validation_rows.labels
+    if metric is not None:
+        # Only the choice of a metric depends on the rows.
+        labels = take_rows(labels, np.arange(1))
+        outputs = Outputs(outputs.task, {name: column[:1] for name, column in outputs.columns.items()})
+    asked = compare_outputs(client, labels, dict.fromkeys("ab", outputs), metric=metric)
+    return asked.metric, 1 if asked.higher_is_better else -1
 
 
 def _score(threshold: float | None, outputs: Outputs, folds: Folds, client: Client) -> _Scored:

@@ -48,7 +48,7 @@ class CrossValidated(NamedTuple):
         means = {
             name: _mean_over_folds(name, by_fold, self.overlap)
             for name in report.metrics
-            if not any(each.metrics[name].reason for each in by_fold)
+            if not any(_is_too_small(each, name) for each in by_fold)
         }
         return self.pooled._replace(report=replace(report, metrics=report.metrics | means))
 
@@ -73,7 +73,8 @@ def compare_in_folds(task: Task, shared: Batch, outputs: Outputs, metric: str, o
     if not outputs:
         raise InvalidInput("this needs at least 1 candidate, and got 0")
     limits.check_count("candidates", len(outputs), MOST_CANDIDATES)
-    titles = [f"candidate {quote(limits.check_name('a name', name))}" for name in outputs]
+    names = [limits.check_name("a candidate's name", name) for name in outputs]
+    titles = [f"candidate {quote(name)}" if len(names) > 1 else "the folds" for name in names]
     batches = [Batch({**shared.columns, **own}, shared.slices) for own in outputs.values()]
     candidates = dict(zip(outputs, read_folds(task, list(zip(titles, batches, strict=True)), options), strict=True))
     reports = {name: _with_fold_slices(each) for name, each in candidates.items()}
@@ -139,6 +140,12 @@ def _without_repeats(rows: Rows) -> Rows:
     if not (is_first | is_repeat).all() or not is_first.any():
         raise InvalidInput("repeats: expected true or false for each row, and false where a row first occurs")
     return rows.take(is_first.nonzero()[0], with_slices=False) if is_repeat.any() else rows
+
+
+def _is_too_small(fold: Report, metric: str) -> bool:
+    # On the rows of one class, balanced accuracy has a value, but it is plain accuracy.
+    has_one_class = fold.counts is not None and np.count_nonzero(fold.counts.support) < 2
+    return bool(fold.metrics[metric].reason or (metric == "balanced_accuracy" and has_one_class))
 
 
 def _with_fold_slices(candidate: CrossValidated) -> Report:
