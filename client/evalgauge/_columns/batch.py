@@ -28,6 +28,8 @@ class Column(NamedTuple):
     dictionary: Sequence[str] | None = None
     """If set, the column is text: `values` index this list, and -1 is missing."""
     headings: Sequence[str] = ()
+    order: Sequence[str] = ()
+    """For a slice column of ordered categories, their names in order."""
 
 
 class Batch(NamedTuple):

@@ -9,12 +9,15 @@ from evalgauge._arguments import argument
 from evalgauge._columns.arrays import BOOLEAN_NAMES
 from evalgauge._columns.batch import Batch, Column
 from evalgauge._columns.ids import plain_text_ids
-from evalgauge._columns.libraries import from_anything, is_instance, table_columns
+from evalgauge._columns.libraries import from_anything, is_instance, ordered_categories, table_columns
 from evalgauge._columns.naming import name_of
 from evalgauge._columns.text import coded_text
 from evalgauge._columns.times import times_column
 from evalgauge._columns.titles import slice_title
 from evalgauge.errors import InvalidInput
+
+# As many as a report lists.
+_MOST_ORDERED_VALUES = 1_000
 
 
 def make_batch(*, slices: Any = None, times: Any = None, **given: Any) -> Batch:
@@ -26,7 +29,7 @@ def make_batch(*, slices: Any = None, times: Any = None, **given: Any) -> Batch:
         with argument("times", is_column=True):
             rows = next((len(column.values) for column in columns.values()), 0)
             columns["times"] = _flattened(times_column(times, rows))
-    return Batch(columns, {name: _column(slice_title(name), data) for name, data in slice_data.items()})
+    return Batch(columns, {name: _slice_column(slice_title(name), data) for name, data in slice_data.items()})
 
 
 def _slice_data(slices: Any) -> dict[str, Any]:
@@ -40,6 +43,15 @@ def _slice_data(slices: Any) -> dict[str, Any]:
         if len(by_name) < len(pairs):
             raise ValueError("two columns have the same name")
         return by_name
+
+
+def _slice_column(title: str, data: Any) -> Column:
+    column, categories = _column(title, data), ordered_categories(data)
+    if categories is None or not 0 < len(categories) <= _MOST_ORDERED_VALUES:
+        return column
+    # They are read as a column too, so that they get the same names as the rows' values.
+    values, names = _column(title, categories)[:2]
+    return column._replace(order=[name_of(value) if names is None else names[value] for value in values])
 
 
 def _column(name: str, data: Any) -> Column:

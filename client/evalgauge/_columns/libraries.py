@@ -52,6 +52,18 @@ def table_columns(data: Any) -> list[tuple[Any, Any]] | None:
     return None
 
 
+def ordered_categories(data: Any) -> Any:
+    """The categories of a column whose type puts them in order, or else None."""
+    dtype = getattr(data, "dtype", None)
+    if is_instance(dtype, "pandas", "CategoricalDtype"):
+        return data.dtype.categories if data.dtype.ordered else None
+    if is_instance(dtype, "polars", "Enum"):
+        return data.dtype.categories
+    if is_instance(data, "pyarrow", "Array", "ChunkedArray") and getattr(data.type, "ordered", False):
+        return (data.combine_chunks() if is_instance(data, "pyarrow", "ChunkedArray") else data).dictionary
+    return None
+
+
 def _from_table(table: Any, columns: list[tuple[Any, Any]]) -> Column:
     dtypes = set(table.dtypes) if is_instance(table, "pandas", "DataFrame") else set()
     if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):

@@ -91,6 +91,7 @@ def _encode(message: batch_pb2.Column, column: Column, rows: slice) -> None:
         message.width = values.shape[1]
     message.dictionary.extend(dictionary or ())
     message.headings.extend(column.headings)
+    message.order.extend(column.order)
 
 
 def _narrowed(column: Column) -> Column:

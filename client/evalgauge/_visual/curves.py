@@ -134,11 +134,13 @@ def _calibration(report: Report) -> Chart:
     plot = Plot("Calibration", *titles)
     plot.line(curve.x, curve.y, PENS[0], f"calibration_error {number(report['calibration_error'].value)}", dots=True)
     plot.guide("perfect")
-    if curve.weights is not None:
-        # Its bins are closed on the right, and NumPy's on the left.
-        weights, edges = np.histogram(np.maximum(curve.x - 1e-9, 0), 10, (0, 1), weights=curve.weights)
-        plot.columns(edges, weights / report.weight, CROWD, "share of all rows")
-    plot.unit_square()
+    # A rare event's points would all crowd into one corner of the unit square.
+    low, high = min(curve.x.min(), curve.y.min()), max(curve.x.max(), curve.y.max())
+    if 0 < high - low < 0.5:
+        limits = low - (high - low) / 10, high + (high - low) / 10
+        plot.set(xlim=limits, ylim=limits)
+    else:
+        plot.unit_square()
     return plot.chart()
 
 

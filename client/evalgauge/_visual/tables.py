@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report import Report
@@ -84,7 +85,7 @@ def slices(report: Report) -> list[Block]:
         (Words(f"{weak.column} = {weak.value}"), Words(weak.metric), *weak_figures(weak))
         for weak in report.weak_slices[:MOST_ROWS]
     ]
-    note = "Significantly worse than the other rows of their column, strongest evidence first."
+    note = "Significantly worse than the other rows of their column, largest gap first."
     return [Table(WEAK_COLUMNS, rows, "Weak slices", note, shown=10, total=len(report.weak_slices)), *tables]
 
 
@@ -93,8 +94,12 @@ def _slice_column(report: Report, column: str) -> Table:
     weak_values = {each.value for each in weak}
     # The bars show the metric that the weakest slice is weak in.
     names = list(dict.fromkeys([*(each.metric for each in weak[:1]), *headline_metrics(report)]))
-    reports = sorted(report.slices[column].items(), key=lambda item: item[0] not in weak_values)[:MOST_ROWS]
-    header, note = [column, "rows", *names], "Weak slices first, then by size." if weak else "Largest first."
+    reports, header, note = list(report.slices[column].items()), [column, "rows", *names], "Largest first."
+    if any(first.rows < second.rows for (_, first), (_, second) in pairwise(reports)):
+        note = "In the order of the categories."
+    elif weak:
+        reports, note = sorted(reports, key=lambda item: item[0] not in weak_values), "Weak slices first, then by size."
+    reports = reports[:MOST_ROWS]
     rows: list[list[Cell]] = [
         [
             Words(value, "weak" if value in weak_values else ""),

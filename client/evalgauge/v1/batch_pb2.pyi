@@ -202,6 +202,7 @@ class Column(google.protobuf.message.Message):
     WIDTH_FIELD_NUMBER: builtins.int
     DICTIONARY_FIELD_NUMBER: builtins.int
     HEADINGS_FIELD_NUMBER: builtins.int
+    ORDER_FIELD_NUMBER: builtins.int
     raw: builtins.bytes
     """Little-endian values of `raw_type`, with no padding."""
     raw_type: global___RawType.ValueType
@@ -225,6 +226,12 @@ class Column(google.protobuf.message.Message):
         the batch is refused.
         """
 
+    @property
+    def order(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """For a slice column of ordered categories: up to 1,000 values, as text, in the order that reports list them.
+        A model remembers it. In a stream, the first piece that has rows gives it.
+        """
+
     def __init__(
         self,
         *,
@@ -237,8 +244,9 @@ class Column(google.protobuf.message.Message):
         width: builtins.int = ...,
         dictionary: collections.abc.Iterable[builtins.str] | None = ...,
         headings: collections.abc.Iterable[builtins.str] | None = ...,
+        order: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["booleans", b"booleans", "dictionary", b"dictionary", "doubles", b"doubles", "headings", b"headings", "integers", b"integers", "raw", b"raw", "raw_type", b"raw_type", "strings", b"strings", "width", b"width"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["booleans", b"booleans", "dictionary", b"dictionary", "doubles", b"doubles", "headings", b"headings", "integers", b"integers", "order", b"order", "raw", b"raw", "raw_type", b"raw_type", "strings", b"strings", "width", b"width"]) -> None: ...
 
 global___Column = Column
 

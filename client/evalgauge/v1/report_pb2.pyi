@@ -60,8 +60,9 @@ class ReportOptions(google.protobuf.message.Message):
 
     @property
     def slice_metrics(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The metrics by which a slice is judged against the rest. Default: accuracy and balanced_accuracy (binary),
-        accuracy (multiclass), hamming_loss (multilabel), mae (regression) or ndcg (ranking).
+        """The metrics by which a slice is judged against the rest. The defaults allow for a slice's base rate: roc_auc with
+        balanced_accuracy and accuracy (binary), with accuracy (multiclass) or with hamming_loss (multilabel); mae
+        (regression); ndcg and no_relevant_rate (ranking).
         """
 
     def __init__(
@@ -273,11 +274,13 @@ class Report(google.protobuf.message.Message):
 
     @property
     def slices(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SliceReport]:
-        """By column, then largest first."""
+        """By column, then in the order of its `Column.order`, or else largest first."""
 
     @property
     def weak_slices(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___WeakSlice]:
-        """Slices that trail the rest of their column by more than chance explains, strongest evidence first."""
+        """Slices that trail the rest of their column by more than chance explains, largest gap first. At most 10 for a
+        column.
+        """
 
     @property
     def start(self) -> google.protobuf.timestamp_pb2.Timestamp:
@@ -596,7 +599,7 @@ class Curve(google.protobuf.message.Message):
 
     @property
     def weights(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
-        """"calibration": the row weight behind each point."""
+        """"calibration": the row weight behind each point. The bins hold like weights, as far as ties allow."""
 
     def __init__(
         self,

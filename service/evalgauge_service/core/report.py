@@ -1,8 +1,8 @@
 """Makes a report from a summary."""
 
 import math
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from .estimates import Estimate
 from .inputs.batch import Batch
 from .inputs.check import check
 from .metrics import measure, measure_classes, names_of
-from .metrics.ranking import trails
 from .parts.sums import Sums
 from .readings.counts import Counts
 from .readings.reading import DEFAULT_CONFIDENCE, Reading, Readings
@@ -22,7 +21,7 @@ from .reals import Real
 from .running.context import Labelling, Running
 from .running.drift import measure_drift
 from .running.unlabelled import estimate_quality
-from .slices import Sliced, summarise_slices, within_limit
+from .slices import Sliced, in_report_order, summarise_slices, within_limit
 from .summary import Summary, counter, has_decisions, without_errors
 from .tasks import Task, Use
 from .thresholds import Goal, ThresholdChoice, choose_threshold, threshold_in_use
@@ -39,6 +38,7 @@ class Options:
     curve_points: int = 0
     threshold_goal: Goal | None = None
     slice_metrics: tuple[str, ...] = ()
+    slice_orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of the columns that have one
     muted: Collection[str] = ()
     error_bounds: bool = True
     for_comparison: bool = False  # with a report on other rows: see `Task.for_comparison`
@@ -87,7 +87,7 @@ class Report:
 class Slices:
     """The reports on one column's values."""
 
-    values: list[str]  # largest first
+    values: list[str]  # as `in_report_order` gives them
     stacks: list[tuple[list[int], Report]]  # each with the places of its values
     covers: tuple[int, int] | None = None
 
@@ -105,6 +105,7 @@ def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> 
         for name, column in rows.slices.items()
         if rows.count
     }
+    options = replace(options, slice_orders=checked.slice_orders) if checked.slice_orders else options
     return make_report(checked.task, summary, options, sliced)
 
 
@@ -117,18 +118,19 @@ def make_report(
     summary = summary if options.error_bounds else without_errors(summary)
     task = task.for_comparison() if options.for_comparison else task
     overall = Reading(task, summary, options.confidence, running)
+    # A ranking group is one observation, however many rows it has.
+    overall.slice_sizes = {
+        column: {value: counter(own, "groups") or counter(own, "rows") for value, own in by_value.items()}
+        for column, by_value in (sliced or {}).items()
+    }
     report = _read(overall, options)
     columns = {}
     for column, by_value in (sliced or {}).items():
-        values = sorted(by_value, key=lambda value: (-counter(by_value[value], "rows"), value))
+        values = in_report_order(by_value, options.slice_orders.get(column, ()))
         readings = Readings(task, [by_value[value] for value in values], options.confidence)
         stacks = [(places, _plain_report(reading, options.muted)) for places, reading in readings.stacks]
         report.slices[column], columns[column] = Slices(values, stacks), (values, readings)
-    report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics or task.slice_metrics)
-    if sliced and task.kind == "ranking":
-        report.weak_slices = [
-            weak for weak in report.weak_slices if trails(task, weak.metric, sliced[weak.column][weak.value], summary)
-        ]
+    report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics)
     return report
 
 

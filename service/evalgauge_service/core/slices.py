@@ -1,6 +1,6 @@
 """Summaries per slice."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 from typing import TypeAlias
@@ -14,7 +14,7 @@ from .inputs.reader import Named
 from .inputs.rows import Rows
 from .runs import ManyRuns
 from .stacks import unstack
-from .summary import Summary
+from .summary import Summary, counter
 from .tasks import Task, Use
 
 OTHER = "(other)"
@@ -39,6 +39,12 @@ def within_limit(column: Named, known: Collection[str] = (), limit: int = limits
         if name != OTHER and (name in known or (room := room - 1) >= 0):
             table[code] = positions.setdefault(name, len(positions))
     return Named(list(positions), recode(column.codes, table, missing=-1))
+
+
+def in_report_order(by_value: Mapping[str, Summary], order: Sequence[str]) -> list[str]:
+    """The values that `order` has, and then the others, largest first."""
+    places = {value: place for place, value in enumerate(order)}
+    return sorted(by_value, key=lambda value: (places.get(value, len(order)), -counter(by_value[value], "rows"), value))
 
 
 def summarise_slices(task: Task, rows: Rows, column: Named, use: Use = "anything") -> dict[str, Summary]:

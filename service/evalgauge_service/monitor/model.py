@@ -101,5 +101,10 @@ def slice_list(column: str) -> str:
     return _SLICE_LIST + column
 
 
+def order_list(column: str) -> str:
+    """The list of an ordered slice column's values, in their order."""
+    return "order:" + column
+
+
 def with_classes(task: Task, classes: tuple[str, ...]) -> Task:
     return replace(task, classes=classes) if "classes" in task.per_version else task  # type: ignore[call-arg]

@@ -1,4 +1,4 @@
-"""The names that a batch adds to its model: its version, slice values and, if it is held, its layout."""
+"""The names that a batch adds to its model: its version, slice values, their order, and a held batch's layout."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from ..core.slices import within_limit
 from ..store import Cursor, models
 from .intake import Intake
 from .join.layouts import Layout
-from .model import LAYOUTS, Model, slice_list
+from .model import LAYOUTS, Model, order_list, slice_list
 
 _LAYOUTS_PER_MODEL = 100_000
 
@@ -41,6 +41,9 @@ def with_names(model: Model, intake: Intake, most_slice_values: int) -> tuple[In
             column = Named(column.names, np.where(checked.bad, column.codes[checked.bad.argmin()], column.codes))
         names, codes = slices[name] = within_limit(column, model.codes(slice_list(name)), most_slice_values)
         wanted[slice_list(name)] = [names[code] for code in np.bincount(codes).nonzero()[0].tolist()]
+    for name, order in checked.slice_orders.items():
+        known = model.codes(order_list(name))
+        wanted[order_list(name)] = [value for value in order if value not in known][: limits.SLICE_VALUES - len(known)]
     if slices:
         limits.check_count("slice columns in one model", len({*model.slice_columns, *slices}), limits.SLICE_COLUMNS)
         intake = intake._replace(checked=checked._replace(rows=replace(checked.rows, slices=slices)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..core import limits
 from ..core.errors import InvalidInput
@@ -9,6 +10,7 @@ from ..core.report import Options, Report
 from .buckets import DAY, EVER, HOUR, MINUTE, ceiling, floor
 from .choosing import Chosen, select, select_slices, slice_summaries
 from .filing import finest_width
+from .model import order_list
 from .reporting import report_on
 from .selection import Selection, Span, by_version, grouped
 from .view import View
@@ -24,6 +26,7 @@ def query(view: View, selection: Selection, options: Options, by: Sequence[str] 
     by_column = {column: select_slices(view, selection, column) for column in dict.fromkeys(by)}
     sliced = {column: slice_summaries(view, own) for column, own in by_column.items()}
     chosen = select(view, selection)
+    options = replace(options, slice_orders={column: view.model.lists.get(order_list(column), []) for column in by})
     report = report_on(view, selection, chosen, options, sliced)
     report.covers = _covered(view, chosen, selection.column)
     for column, slices in report.slices.items():

@@ -64,7 +64,7 @@ def _decode(name: str, message: batch_pb2.Column) -> Column:
         raise InvalidInput(f"{name}: {len(values):,} values do not make rows of width {width:,}")
     if message.headings and len(message.headings) != width:
         raise InvalidInput(f"{name}: {len(message.headings):,} headings do not fit width {width:,}")
-    return Column(values.reshape(-1, width) if width > 1 else values, dictionary, message.headings[:])
+    return Column(values.reshape(-1, width) if width > 1 else values, dictionary, message.headings[:], message.order[:])
 
 
 def _coded(texts: Sequence[str], are_distinct: bool) -> tuple[Array, Sequence[str]]:

@@ -64,6 +64,7 @@ class Pieces:
 class _GrowingColumn:
     def __init__(self, title: str, first: Column) -> None:
         self._title, self._form, self._headings = title, _form_of(first), first.headings
+        self._order = first.order
         self._values, self._rows = first.values[:0], 0
         self._dictionary: list[str] | None = None if first.dictionary is None else []
         self._last_dictionary: Sequence[str] = ()
@@ -91,7 +92,7 @@ class _GrowingColumn:
         self._rows = end
 
     def whole(self) -> Column:
-        return Column(self._values[: self._rows], self._dictionary, self._headings)
+        return Column(self._values[: self._rows], self._dictionary, self._headings, self._order)
 
 
 def _room_for(rows: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

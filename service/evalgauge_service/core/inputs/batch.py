@@ -15,6 +15,7 @@ class Column(NamedTuple):
     values: Array  # n or n x k. NaN is missing
     dictionary: Sequence[str] | None = None  # if set, the values index it and -1 is missing
     headings: Sequence[str] = ()
+    order: Sequence[str] = ()  # of a slice column whose values have one
 
     def as_text(self) -> tuple[Sequence[str], Array]:
         """A dictionary, and codes into it. It may hold unused or repeated entries; -1 is missing."""

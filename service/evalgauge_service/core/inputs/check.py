@@ -1,6 +1,7 @@
 """Checks a batch against its task."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ class Checked(NamedTuple):
     rows: Rows  # every row that was sent; a bad one holds nonsense
     bad: Array | None
     faults: list[Fault]
+    slice_orders: Mapping[str, Sequence[str]] = MappingProxyType({})
 
     @property
     def skipped(self) -> int:
@@ -61,7 +63,17 @@ def read_rows(task: Task, reader: Reader, labels: bool = True, outputs: bool = T
     )
     if rows.groups is not None:
         _check_groups(reader, rows, rows.groups)
-    return Checked(task, rows, reader.bad, reader.faults)
+    return Checked(task, rows, reader.bad, reader.faults, _slice_orders(reader.batch))
+
+
+def _slice_orders(batch: Batch) -> dict[str, list[str]]:
+    orders = {name: column.order for name, column in batch.slices.items() if column.order}
+    for name, order in orders.items():
+        limits.check_count(f"values in the order of slice {quote(name)}", len(order), limits.SLICE_VALUES)
+    return {
+        name: [limits.check_name("an ordered slice value", value) for value in dict.fromkeys(order) if value]
+        for name, order in orders.items()
+    }
 
 
 def _weights(reader: Reader) -> Array | None:

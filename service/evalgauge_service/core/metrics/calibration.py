@@ -22,6 +22,9 @@ LARGE_SHARE_OF_MINORITY = 0.2
 _CROWDED = 0.5
 # With fewer rows of the rarer outcome, chance hides whatever narrower bins could show.
 _FEWEST_RARER_ROWS = 100
+_MEAN_ABSOLUTE_NORMAL = 0.7979
+# A sketch moves the noise a little, as well as the error.
+_NEAR = 1.2
 _GRID = np.arange(32.0)
 
 
@@ -30,6 +33,7 @@ class Binned(NamedTuple):
 
     error: Estimate
     noise: Real  # the bins' standard errors added up, which is more than chance alone is likely to add to the error
+    most_by_chance: Real  # true probabilities give more than this about once in 300 samples
 
 
 @metric(
@@ -48,7 +52,7 @@ def calibration_error(reading: Reading) -> Estimate:
     lead = hidden - at_least(by_count.noise, large_error(reading) / 2)
     chosen = whichever(lead > 0, lambda: by_count.error, lambda: usual.error)
     # Near the turning point, the rows themselves may have given the other choice.
-    return Estimate(*chosen[:4], either(abs(lead) < 2 * bound, abs(hidden) + bound, chosen.error_bound))
+    return Estimate(*chosen[:4], either(abs(lead) < _NEAR * bound, abs(hidden) + bound, chosen.error_bound))
 
 
 @remembered
@@ -80,8 +84,8 @@ def over_equal_counts(reading: Reading) -> Binned:
     for place, probabilities in probabilities_where(reading, is_worthwhile):
         at = (..., place) if reading.shape else (...,)
         bins[at], bounds[at] = probabilities.bins(), probabilities.error_bound()
-    error, noise = _over(bins, reading)
-    return Binned(error._replace(error_bound=bounds[()]), noise)
+    found = _over(bins, reading)
+    return found._replace(error=found.error._replace(error_bound=bounds[()]))
 
 
 def _stored_bins(reading: Reading) -> Array:
@@ -112,7 +116,7 @@ def _over(bins: Array, reading: Reading) -> Binned:
 
     all_noise = np.add.reduce(noise)
     estimate = whichever(all_noise > 1e-9, noisy, lambda: wilson(error, 0.0, reading.effective_rows, reading.z))
-    return Binned(estimate, all_noise)
+    return Binned(estimate, all_noise, _MEAN_ABSOLUTE_NORMAL * all_noise + 2 * np.sqrt(inner(noise, noise)))
 
 
 def _plausible_errors(gaps: Array, noise: Array, reading: Reading) -> tuple[Real, Real]:
@@ -129,7 +133,7 @@ def _plausible_errors(gaps: Array, noise: Array, reading: Reading) -> tuple[Real
     # By bin, then by true sum.
     ratios = np.fmax((gaps + noise) / (noise * (error + all_noise)), 0)[:, None] * truths
     # What the absolute value adds to the mean of a normal variable, to within 0.002 of its standard deviation.
-    added = 0.7979 * np.exp(ratios * (-1.25 - 0.32 * ratios))
+    added = _MEAN_ABSOLUTE_NORMAL * np.exp(ratios * (-1.25 - 0.32 * ratios))
     bias, spread = inner(added, noise[:, None]), np.sqrt(inner(1 - added * (2 * ratios + added), variances[:, None]))
     # An interval always reaches up to the value. Where that keeps its upper end from missing, the lower end may.
     lower_z = np.interp(bias / spread, [z - 0.5, z], [z, two_sided_z(2 * reading.confidence - 1)])

@@ -48,10 +48,10 @@ class Probabilities(NamedTuple):
         errors = weights * [0 if side.errors is None else side.errors.max() for side in self.sides]
         spacing = sum(side.weight / _candidate_count(side) for side in self.sides if side.weight)
         reach = (2 * errors.sum() + spacing) / weights.sum()
-        lowest, highest = self._edges(_EDGE_SHARES - reach), self._edges(_EDGE_SHARES + reach)
-        # These rows may be on either side of an edge. Each moves its miss from one bin to the next.
+        lowest, _, highest = edges = self._edges(_EDGE_SHARES + np.array([[-reach], [0], [reach]]))
+        # These rows may be on the other side of the true edge. Each moves its miss from one bin to the next.
         without, with_outcome = (
-            side.weight_above(lowest) - side.weight_above(highest) + 2 * error
+            np.abs(np.diff(side.weight_above(edges), axis=0)).max(0) + error
             for side, error in zip(self.sides, errors, strict=True)
         )
         miss_without, miss_with = self._as_probabilities(highest), 1 - self._as_probabilities(lowest)

@@ -1,7 +1,7 @@
 """A summary, or a stack of them, being read: what has been worked out from it is kept for the next metric."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, wraps
 from itertools import compress, repeat
 from statistics import NormalDist
@@ -42,6 +42,8 @@ class Reading:
         )
         # Of each metric: () for one summary.
         self.shape: tuple[int, ...] = getattr(self.rows, "shape", ())
+        # The observations in each slice, by column and value, if the report is broken down.
+        self.slice_sizes: Mapping[str, Mapping[str, float]] = {}
         self.remembered: dict[Any, Any] = {}
 
     def part(self, name: str, otherwise: str = "") -> Any:

@@ -29,7 +29,7 @@ class Binary(ThresholdClassifier):
 
     kind = "binary"
     columns = ("labels", "predictions", "scores")
-    slice_metrics = ("accuracy", "balanced_accuracy")
+    slice_metrics = ("roc_auc", "balanced_accuracy", "accuracy")
     per_version = ("threshold", "missing_is_wrong")
     decision_parts = ("confusion",)
 

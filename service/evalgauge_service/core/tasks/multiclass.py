@@ -34,7 +34,7 @@ class Multiclass(Classifier):
 
     kind = "multiclass"
     columns = ("labels", "predictions", "scores", "confidences")
-    slice_metrics = ("accuracy",)
+    slice_metrics = ("roc_auc", "accuracy")
     per_version = ("classes", "k", "missing_is_wrong")
     decision_parts = ("confusion",)
 

@@ -25,7 +25,7 @@ class Multilabel(ThresholdClassifier):
 
     kind = "multilabel"
     columns = ("labels", "predictions", "scores")
-    slice_metrics = ("hamming_loss",)
+    slice_metrics = ("roc_auc", "hamming_loss")
     per_version = ("classes", "threshold", "missing_is_wrong")
     decision_parts = ("outcomes", "outcomes_per_row", "most_classes_in_a_row", "row_right", "hamming_loss")
 

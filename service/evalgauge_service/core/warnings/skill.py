@@ -99,7 +99,7 @@ def inverted_scores(reading: Reading) -> Findings:
     "MISCALIBRATED",
     ONE_CLASS_PER_ROW,
     f"The calibration error is at least {LARGE_ERROR}, or if less, a fifth of the share of labels outside the "
-    "commonest class; and its interval is above half of that.",
+    "commonest class; its interval is above half of that; and chance cannot explain it.",
 )
 def miscalibrated(reading: Reading) -> Findings:
     errors = large_calibration_error(reading)
@@ -117,8 +117,8 @@ def large_calibration_error(reading: Reading) -> Real:
     if "calibration" not in reading.summary:
         return 0.0
     found, large = 0.0, large_error(reading)
-    for error, _ in (over_equal_counts(reading), over_equal_widths(reading)):
-        found = either((error.value >= large) & (error.low > large / 2), error.value, found)
+    for error, _, by_chance in (over_equal_counts(reading), over_equal_widths(reading)):
+        found = either((error.value >= at_least(by_chance, large)) & (error.low > large / 2), error.value, found)
     return found
 
 
