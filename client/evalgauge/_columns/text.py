@@ -4,13 +4,15 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime, time
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalgauge._columns.batch import Column
-from evalgauge._columns.naming import text_of
+from evalgauge._columns.naming import NUMBER_TYPES, text_of
 
 _FEW_ROWS = 512
 _CHUNK_ROWS = 30_000
@@ -30,7 +32,18 @@ def coded_text(codes: NDArray[Any], entries: Sequence[Any]) -> Column:
 
 
 def text_from_objects(items: Sequence[Any]) -> Column:
-    return coded_text(*_factorise(items))
+    codes, entries = _factorise(items)
+    if _may_hide_other_texts(entries):
+        codes, entries = _factorise(list(map(text_of, items)))
+    return coded_text(codes, entries)
+
+
+def _may_hide_other_texts(entries: list[Any]) -> bool:
+    """Some values are equal but have different texts: True and 1, or 02:30 before and after the clocks go back."""
+    types = set(map(type, entries))
+    if any(issubclass(each, datetime | time | Decimal) for each in types):
+        return True
+    return any(issubclass(each, NUMBER_TYPES) for each in types) and not {0, 1}.isdisjoint(entries)
 
 
 def text_from_fixed_width(array: NDArray[Any]) -> Column:
