@@ -117,9 +117,9 @@ def _labels_of(recorded: Summary) -> Summary:
 
 
 def _prediction_views(task: Task, window: Summary, reference: Summary) -> Iterator[tuple[str, View]]:
-    if not (counter(window, "rows") and counter(reference, "rows")):
-        return
     sides = window, reference
+    if any(counter(side, "rows") == counter(side, "missing_rows") for side in sides):
+        return
     if task.kind == "multiclass":
         yield "predicted classes", _of_classes(window["predicted"], reference["predicted"])
         if all(ASIDE in side for side in sides):

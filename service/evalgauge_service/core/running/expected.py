@@ -71,6 +71,8 @@ class _Split(NamedTuple):
 
 def expected_summary(task: Task, outputs: Sequence[Summary], calibrations: Calibrations) -> Summary:
     """For the outputs of versions that share a reference."""
+    if any(counter(version, "missing_rows") for version in outputs):
+        raise Undefined("some predictions are missing")
     if not all("scores" in version for version in outputs):
         raise Undefined("it needs scores" if task.kind == "binary" else "it needs a score for every class")
     for version in outputs:

@@ -9,6 +9,7 @@ Besides "rows" and "weight", such a summary holds what the task and its columns 
     aside/values        regression: a sketch of the predictions; ranking: of the finite scores
     groups              ranking: how many there are
     undecided_rows      how many have no decision, which makes "predicted" and "flagged" meaningless
+    missing_rows        with missing_is_wrong: how many have no answer. They are only in "rows" and "weight"
 """
 
 from collections.abc import Iterator
@@ -22,7 +23,8 @@ from ..parts.sketch import Sketch
 from ..parts.sums import Sums
 from ..readings.counts import FN, FP, TN, TP
 from ..summary import ASIDE, UNDECIDED, Summary
-from ..tasks import Binary, Multiclass, Multilabel, Ranking, Task
+from ..tasks import Binary, Classifier, Multiclass, Multilabel, Ranking, Task
+from ..tasks.classifier import answered_rows
 from ..tasks.decisions import are_decided, decisions, scores_by_class
 from ..tasks.scoring import SMALLEST_PROBABILITY
 
@@ -31,6 +33,10 @@ from ..tasks.scoring import SMALLEST_PROBABILITY
 def summarise_recorded(task: Task, rows: Rows) -> Summary:
     """The task's summary, with whatever more `outputs_of` and label drift need."""
     summary = task.summarise(rows)
+    if rows.count and _may_lack_answers(task):
+        # The summary has mistakes in place of missing predictions, so the outputs cannot be read from it.
+        summary[ASIDE] = {"outputs": summarise_outputs(task, rows)}
+        rows = answered_rows(rows)
     if not rows.count or isinstance(task, Binary | Multilabel):
         return summary
     if not isinstance(task, Multiclass):
@@ -42,7 +48,7 @@ def summarise_recorded(task: Task, rows: Rows) -> Summary:
     chosen: Summary = {}
     for code, sketch in _sketches_by(2 * best + (best == rows.labels), confidences, rows.weights):
         chosen.setdefault(task.classes[code // 2], {})["right" if code % 2 else "wrong"] = sketch
-    return summary | {ASIDE: {"chosen": chosen}}
+    return summary | {ASIDE: summary.get(ASIDE, {}) | {"chosen": chosen}}
 
 
 @np.errstate(all="ignore")
@@ -54,6 +60,11 @@ def summarise_outputs(task: Task, rows: Rows) -> Summary:
         "rows": Sums(rows.count),
         "weight": Sums(rows.count if rows.weights is None else rows.weights.sum()),
     }
+    if _may_lack_answers(task):
+        sent, rows = rows.count, answered_rows(rows)
+        summary["missing_rows"] = Sums(sent - rows.count)
+        if not rows.count:
+            return summary
     if not are_decided(task, rows):
         summary[UNDECIDED] = summary["rows"]
     if isinstance(task, Binary):
@@ -71,6 +82,8 @@ def outputs_of(task: Task, recorded: Summary) -> Summary:
     """What `summarise_outputs` gives for the rows of a summary from `summarise_recorded`."""
     if "rows" not in recorded:
         return {}
+    if stored := recorded.get(ASIDE, {}).get("outputs"):
+        return dict(stored)
     outputs: Summary = {name: recorded[name] for name in ("rows", "weight", "groups", UNDECIDED) if name in recorded}
     if "confusion" in recorded:
         confusion = recorded["confusion"]
@@ -94,6 +107,10 @@ def margin(confusion: Confusion, side: Array) -> Confusion:
     sums = np.array([np.bincount(side, row) for row in confusion.sums])
     cells = sums[0].nonzero()[0].astype(np.int32)
     return Confusion(confusion.classes, cells, cells, sums[:, cells])
+
+
+def _may_lack_answers(task: Task) -> bool:
+    return isinstance(task, Classifier) and bool(task.missing_is_wrong)
 
 
 def _sides_together(by_class: Summary) -> dict[str, Sketch]:

@@ -6,7 +6,7 @@ from ..errors import count_of, listing
 from ..metrics.registry import CLASSIFICATION, REGRESSION
 from ..metrics.regression import LABEL, SQUARED_LABEL, has_constant_label
 from ..readings.reading import Reading
-from ..summary import has_decisions
+from ..summary import MISSING_CLASS, has_decisions
 from .registry import Finding, Findings, warning
 
 _SKEWED_KURTOSIS = 20
@@ -14,7 +14,10 @@ _SKEWED_KURTOSIS = 20
 
 @warning("MISSING_CLASS", CLASSIFICATION, "A class has no labels.")
 def missing_class(reading: Reading) -> Findings:
-    for place, names in reading.classes_where(reading.counts.support == 0):
+    has_no_labels = reading.counts.support == 0
+    if MISSING_CLASS in reading.classes and MISSING_CLASS not in reading.task.class_names:
+        has_no_labels[reading.classes.index(MISSING_CLASS)] = False
+    for place, names in reading.classes_where(has_no_labels):
         message = (
             f"No row has the label {listing(names)}, so the metrics say nothing of how well that is found. "
             "Use more rows, or check that these labels still arrive."

@@ -11,7 +11,7 @@ from ..metrics.registry import CLASSIFICATION
 from ..readings.ranks import Ranks
 from ..readings.reading import Reading, remembered
 from ..reals import Real
-from ..summary import has_decisions
+from ..summary import counter, has_decisions
 from ..tasks import ScoreType
 from ..tasks.scoring import cut_at, threshold_at
 from .registry import Finding, Findings, warning
@@ -19,6 +19,7 @@ from .skill import RANKS_WELL, ranks_well, skill_of
 
 _LITTLE_SKILL, _LITTLE_OF_THE_SCORES = 0.1, 0.25
 _NEGLIGIBLE = 0.002
+_MANY_MISSING = 0.05
 
 
 class _Better(NamedTuple):
@@ -52,7 +53,9 @@ def has_poor_threshold(reading: Reading) -> Real:
     _, decided, baseline = skill_of(reading)
     # With two classes, both run from 0 for a constant guess to 1 for a perfect model.
     of_decisions, of_scores = decided.value / baseline - 1, 2 * measure(reading, "roc_auc").value - 1
-    return ranks_well(reading) & (of_decisions < _LITTLE_SKILL) & (of_decisions < _LITTLE_OF_THE_SCORES * of_scores)
+    is_poor = (of_decisions < _LITTLE_SKILL) & (of_decisions < _LITTLE_OF_THE_SCORES * of_scores)
+    # Missing predictions count as mistakes, and no threshold would mend those.
+    return ranks_well(reading) & is_poor & (counter(reading.summary, "missing_rows") < _MANY_MISSING * reading.rows)
 
 
 def _binary(reading: Reading, place: int, found: Finding) -> Finding:
