@@ -156,7 +156,7 @@ def test_a_class_of_one_row_gets_advice_that_can_be_followed(report_of):
     warning = only(report_of(eg.Multiclass(range(135)), **both(labels)), "CLASS_IMBALANCE")
     assert "down to" not in warning.message
     assert "collect more of them, or merge them" in warning.message
-    assert [warning.class_figures["undersample_to"][name] for name in ("0", "10", "134")] == [1, 31, 31]
+    assert [warning.class_figures["undersample_to"][name] for name in ("0", "10", "134")] == [1, 10, 10]
 
 
 def test_weights_are_not_taken_for_rows_to_resample(report_of):

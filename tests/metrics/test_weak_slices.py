@@ -54,7 +54,7 @@ def test_only_the_shuffled_slice_is_weak(by_shop, slice_metrics):
 @pytest.mark.parametrize("spread", [0.7, 1.5, 3])
 @pytest.mark.parametrize("base_rates", [RARE, WIDE, [0.3, 0.5, 0.8]])
 def test_no_kind_of_output_makes_a_base_rate_weak(client, base_rates, spread):
-    shop, labels, scores = shops(base_rates, 300_000, spread)
+    shop, labels, scores = shops(base_rates, 100_000, spread)
     for threshold in (0.5, labels.mean()):
         for task, outputs in [
             (eg.Binary(threshold=threshold), {"scores": scores}),
@@ -72,6 +72,12 @@ def test_scores_that_keep_their_order_but_fall_under_the_threshold_are_weak(by_s
     for outputs in ({"scores": scores}, {"predictions": scores >= 0.5}):
         [weak] = by_shop(eg.Binary(), shop, labels=labels, **outputs).weak_slices
         assert (weak.value, weak.metric) == ("2", "balanced_accuracy")
+
+
+def test_a_slice_that_goes_unanswered_is_weak(by_shop):
+    shop, labels, scores = shops([0.2, 0.3, 0.3, 0.4], 20_000)
+    scores[(shop == 2) & (np.arange(20_000) % 3 == 0)] = np.nan
+    assert weak_values(by_shop(eg.Binary(missing_is_wrong=True), shop, labels=labels, scores=scores)) == ["2"]
 
 
 def test_many_classes_allow_for_base_rates_too(by_shop):

@@ -118,7 +118,7 @@ def _joined(name: str, pieces: Sequence[Column]) -> Column:
         return Column(np.concatenate([piece.values for piece in pieces]), None, next(iter(headings), ()))
     entries: list[Any] = [None]
     codes = []
-    for values, dictionary, _ in pieces:
+    for values, dictionary, *_ in pieces:
         own, places = np.unique(values, return_inverse=True) if dictionary is None else (dictionary, values)
         places = places.reshape(values.shape).astype(np.intp)
         codes.append(np.where(places < 0, 0, places + len(entries)))

@@ -104,7 +104,7 @@ def evenly_mixed(codes: Index, random: np.random.Generator) -> Index:
 
 def codes_of(name: str, data: Any, rows: int | None = None) -> Index:
     """Numbers from 0 that are equal where the values are. Numbers and times keep their order."""
-    values, dictionary, _ = make_batch(**{name: data}).columns[name]
+    values, dictionary = make_batch(**{name: data}).columns[name][:2]
     if values.ndim != 1 or not len(values) or rows not in (None, len(values)):
         wanted = "each row" if rows is None else f"each of {rows:,} rows"
         raise InvalidInput(f"{name}: expected one value for {wanted}, got the shape {values.shape}", name)

@@ -128,7 +128,7 @@ def make_report(
     for column, by_value in (sliced or {}).items():
         values = in_report_order(by_value, options.slice_orders.get(column, ()))
         readings = Readings(task, [by_value[value] for value in values], options.confidence)
-        stacks = [(places, _plain_report(reading, options.muted)) for places, reading in readings.stacks]
+        stacks = [(places, plain_report(reading, options.muted)) for places, reading in readings.stacks]
         report.slices[column], columns[column] = Slices(values, stacks), (values, readings)
     report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics)
     return report
@@ -139,7 +139,7 @@ def _check_slice_count(task: Task, slices: int) -> None:
     limits.check_count(f"slices in one report on {len(task.class_names):,} classes", slices, most)
 
 
-def _plain_report(reading: Reading, muted: Collection[str]) -> Report:
+def plain_report(reading: Reading, muted: Collection[str]) -> Report:
     """With metrics and warnings only."""
     metrics, warnings = {name: measure(reading, name) for name in names_of(reading)}, find_warnings(reading, muted)
     report = Report(
@@ -160,7 +160,7 @@ def _plain_report(reading: Reading, muted: Collection[str]) -> Report:
 
 
 def _read(reading: Reading, options: Options) -> Report:
-    report = _plain_report(reading, options.muted)
+    report = plain_report(reading, options.muted)
     report.labelling = reading.running and reading.running.labelling
     if reading.running and reading.running.compared:
         report.drift, report.estimated = measure_drift(reading), estimate_quality(reading)

@@ -74,12 +74,12 @@ def compare(candidates: Mapping[str, Candidate], metric: str, pairs: Pairs | Non
     metric = choose_metric(list(reports.values()), metric)
     rows = sum(report.rows for report in reports.values())
     sides = dict(zip(candidates, in_parallel(row_by_row, list(candidates.values()), rows), strict=True))
-    return _compare(reports, metric, pairs, lambda a, b: paired_noise(sides[a], sides[b]))
+    return compare_reports(reports, metric, pairs, lambda a, b: paired_noise(sides[a], sides[b]))
 
 
 def compare_apart(reports: Mapping[str, Report], metric: str) -> Comparison:
     """On rows that cannot be paired. The reports must be made with `Options.for_comparison`."""
-    comparison = _compare(reports, choose_metric(list(reports.values()), metric), None, lambda a, b: {})
+    comparison = compare_reports(reports, choose_metric(list(reports.values()), metric), None, lambda a, b: {})
     if any(report.kind == "ranking" and report.metrics["no_relevant_rate"].value > 0 for report in reports.values()):
         comparison.verdict += " Groups with no relevant item count as 0."
     comparison.verdict += " The rows are not paired, so this assumes that the versions saw like traffic."
@@ -117,7 +117,7 @@ def _shared_metrics(reports: Sequence[Report]) -> list[str]:
     return [name for name in reports[0].metrics if all(name in report.metrics for report in reports)]
 
 
-def _compare(
+def compare_reports(
     reports: Mapping[str, Report], metric: str, pairs: Pairs | None, noise_of: Callable[[str, str], dict[str, Noise]]
 ) -> Comparison:
     pairs = pairs or list(combinations(reports, 2))

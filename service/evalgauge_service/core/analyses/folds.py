@@ -20,11 +20,11 @@ from ..inputs.rows import Rows
 from ..metrics.registry import metric_named
 from ..readings.areas import Area, Areas, Sides
 from ..readings.reading import Reading, two_sided_z
-from ..report import Options, Report, Slices, _plain_report
+from ..report import Options, Report, Slices, plain_report
 from ..tasks import Task
 from . import influence
 from .candidates import MOST_CANDIDATES, Candidate, Outputs, candidate_of, read_batches
-from .comparison import Comparison, _compare, choose_metric
+from .comparison import Comparison, choose_metric, compare_reports
 from .pairing import paired_noise, row_by_row
 from .significance import Noise, noise_of_influence
 
@@ -96,7 +96,7 @@ def compare_cross_validated(candidates: Mapping[str, CrossValidated], metric: st
             noise |= _noise_of_areas(candidates[a], candidates[b], noise)
         return noise
 
-    return _compare({name: each.pooled.report for name, each in candidates.items()}, metric, None, noise_of)
+    return compare_reports({name: each.pooled.report for name, each in candidates.items()}, metric, None, noise_of)
 
 
 @np.errstate(all="ignore")
@@ -109,7 +109,7 @@ def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated
     def read_fold(index: Array) -> tuple[Candidate, Areas | None]:
         own = rows.take(index, with_slices=False)
         reading = Reading(task, task.summarise(own, options.use), options.confidence)
-        fold = Candidate(task, own, _plain_report(reading, options.muted))
+        fold = Candidate(task, own, plain_report(reading, options.muted))
         return fold, reading.areas if "scores" in reading.summary else None
 
     by_fold = {names[code]: read_fold(index) for code, index in rows_by_code(codes)}
@@ -120,7 +120,7 @@ def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated
     if areas := [each for _, each in by_fold.values() if each is not None]:
         # Per-class metrics and warnings read the areas from here.
         vars(reading)["areas"] = _mean_areas(areas, overlap)
-    report = _plain_report(reading, options.muted)
+    report = plain_report(reading, options.muted)
     for name in report.metrics.keys() & _AREA_METRICS:
         defined = [fold.report for fold in folds.values() if not fold.report.metrics[name].reason]
         if defined:

@@ -62,7 +62,8 @@ class Probabilities(NamedTuple):
         """The values at or below which these shares of the weight lie, as nearly as ties allow."""
         sides = [side for side in self.sides if side.weight]
         candidates = np.sort(np.concatenate([_spaced(side) for side in sides]))
-        up_to = 1 - sum(side.weight_above(candidates) for side in sides) / sum(side.weight for side in sides)
+        above = np.sum([side.weight_above(candidates) for side in sides], 0)
+        up_to = 1 - above / sum(side.weight for side in sides)
         edges: Array = candidates.take(np.searchsorted((up_to[:-1] + up_to[1:]) / 2, shares - 1e-9))
         return edges
 
@@ -80,7 +81,7 @@ def probabilities_where(reading: Reading, condition: Real) -> Iterator[tuple[int
     for place, weight in reading.where(condition, np.add.reduce(reading.summary["calibration"]["bins"].values[0])):
         sides = reading.each(sketches["negative"])[place], reading.each(sketches["positive"])[place]
         # A store of format 1 has no sketches of a multiclass model's confidences.
-        if sides[0].weight + sides[1].weight >= weight * (1 - 1e-9):
+        if sides[0].weight + sides[1].weight >= weight * (1 - 1e-9) > 0:
             yield place, Probabilities(sides, are_logits)
 
 

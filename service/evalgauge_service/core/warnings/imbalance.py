@@ -15,6 +15,7 @@ from .registry import Finding, Findings, Severity, warning
 
 _INFO, _WARNING, _CRITICAL = 0.4, 0.2, 0.01
 _MANY_CLASSES = 5
+_HANDFUL = 10
 _SLACK = 1e-12
 
 
@@ -43,8 +44,8 @@ def _between_classes(reading: Reading) -> Findings:
         is_uneven &= ~_could_be_equal(reading)
     columns = support, reading.counts.effective_support, reading.weight == reading.rows
     for place, weights, rows, weights_are_rows in reading.where(is_uneven, *columns):
-        names, own_support, own_rows = (tuple(compress(each, weights)) for each in (reading.classes, weights, rows))
-        yield place, _uneven_classes(names, own_support, own_rows, weights_are_rows)
+        names, own_rows = tuple(compress(reading.classes, weights)), tuple(compress(rows, weights))
+        yield place, _uneven_classes(names, tuple(filter(None, weights)), own_rows, weights_are_rows)
 
 
 def _uneven_classes(
@@ -55,7 +56,7 @@ def _uneven_classes(
     share, even = rarest / (rarest + commonest), total / size
     have_enough = [count > FEW_OF_A_CLASS - 0.5 for count in rows]
     # Cutting every class down to a handful of rows would leave nothing to train on.
-    smallest = min(compress(support, have_enough), default=commonest)
+    smallest = min(compress(support, [count >= _HANDFUL for count in rows]), default=commonest)
     if all(have_enough):
         advice = (
             f"To balance a training set like this, give {rare} the class weight {even / rarest:.3g} and {common} "

@@ -18,7 +18,7 @@ from .registry import Finding, Findings, warning
 from .skill import RANKS_WELL, ranks_well, skill_of
 
 _LITTLE_SKILL, _LITTLE_OF_THE_SCORES = 0.1, 0.25
-_NEGLIGIBLE = 0.002
+_NEGLIGIBLE, _SMALLEST_GAIN = 0.002, 0.015
 _MANY_MISSING = 0.05
 
 
@@ -60,6 +60,11 @@ def has_poor_threshold(reading: Reading) -> Real:
 
 def _binary(reading: Reading, place: int, found: Finding) -> Finding:
     [better] = _better_thresholds(reading, place, reading.classes[1:]).values()
+    if better.balanced_accuracy < found.figures["balanced_accuracy"] + _SMALLEST_GAIN:
+        # In cross-validation, each fit can rank well on a scale of its own.
+        return found._replace(
+            message=f"{found.message} No one threshold suits all these rows: choose one for each fit."
+        )
     advice = (
         f"The threshold is off: {better.threshold} would give {better.balanced_accuracy:.3f}, with recall "
         f"{better.recall:.3g} and precision {better.precision:.3g}. Use choose_threshold to weigh the two kinds of "
@@ -110,8 +115,8 @@ def _best_balanced(ranks: Ranks, score_type: ScoreType) -> _Better:
     for digits in range(2, 18):
         threshold = float(Context(digits, ROUND_FLOOR).create_decimal(repr(exact)))
         cut = cut_at(threshold, score_type)
-        hits, false_alarms = positive.weight_at_or_above(cut), negative.weight_at_or_above(cut)
+        hits, false_alarms = float(positive.weight_at_or_above(cut)), float(negative.weight_at_or_above(cut))
         merit = hits / positive.weight - false_alarms / negative.weight
         if merit >= merits[best] - _NEGLIGIBLE:
             break
-    return _Better(threshold, float(1 + merit) / 2, hits / positive.weight, hits / (hits + false_alarms))
+    return _Better(threshold, (1 + merit) / 2, hits / positive.weight, hits / (hits + false_alarms))

@@ -10,9 +10,10 @@ import numpy as np
 from ..arrays import Array, sum_of_others
 from ..readings.reading import Reading, Readings
 from ..reals import Real
+from ..summary import counter
 from ..thresholds import threshold_in_use
 from ..warnings.skill import large_calibration_error
-from .standings import Peers, by_slice, label_weights, outcomes_of, standing_of
+from .standings import Peers, by_slice, label_weights, outcomes_of
 
 # With true probabilities, the classes are less far apart where they are nearer balance. These shares of the distance
 # cover that for logits with a standard deviation of up to 3: the first for any slice, the second per unit of log odds.
@@ -58,10 +59,8 @@ def most_errors(readings: Readings, rest_errors: Array) -> Array:
     return most
 
 
-def explains_decisions(readings: Readings, usable: Array) -> Array:
+def explains_decisions(readings: Readings, peers: Peers) -> Array:
     """Binary: whether a slice's decisions differ from the rest's only as they should."""
-    name = "balanced_accuracy"
-    peers = Peers.on(readings, name, standing_of(readings, name), usable)
     is_explained: Array = _has_true_probabilities(readings) | _follows_base_rate(readings, peers)
     return is_explained
 
@@ -78,13 +77,16 @@ def _follows_base_rate(readings: Readings, peers: Peers) -> Array:
 
     tp, fp, fn, tn = outcomes = by_slice(readings, effective_outcomes, 4)
     positives, negatives = label_weights(readings)
+    peers = Peers(np.where(positives[1] * negatives[1] > 0, peers.weights, 0))
     found, flagged, base_rate = np.log([tp / fn, fp / tn, positives[1] / negatives[1]])
     moved, base_rate_moved = (own - peers.mean(own) for own in ((found + flagged) / 2, base_rate))
     has_followed = (moved * base_rate_moved > 0) & (np.abs(moved) < _MOST_PULL * np.abs(base_rate_moved))
 
     log_odds_ratio, variance = found - flagged, (1 / outcomes).sum(0)
-    variance += peers.total(peers.weights**2 * variance) / peers.total(peers.weights) ** 2
-    least = peers.mean(log_odds_ratio) * (1 - _slack(readings, peers)) - 2 * np.sqrt(variance)
+    # A slice that flags next to nothing has a wild odds ratio, so each counts by its precision.
+    precise = Peers(np.where(peers.weights > 0, 1 / variance, 0))
+    std_error = np.sqrt(variance + 1 / precise.total(precise.weights))
+    least = precise.mean(log_odds_ratio) * (1 - _slack(readings, precise)) - 2 * std_error
     follows: Array = has_followed & (log_odds_ratio > least)
     return follows
 
@@ -95,7 +97,8 @@ def _has_true_probabilities(readings: Readings) -> Array:
     def is_sound(reading: Reading) -> list[Real]:
         if "calibration" not in reading.summary:
             return [False]
-        return [np.isfinite(threshold_in_use(reading)) & (large_calibration_error(reading) == 0)]
+        has_every_score = counter(reading.summary, "scored_rows") == reading.rows
+        return [has_every_score & np.isfinite(threshold_in_use(reading)) & (large_calibration_error(reading) == 0)]
 
     sound: Array = by_slice(readings, is_sound, 1)[0] == 1
     return sound

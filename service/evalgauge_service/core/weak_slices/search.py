@@ -98,7 +98,7 @@ def _test(overall: Reading, readings: Readings, name: str, is_named: Array, is_d
         peers = Peers.on(readings, name, own, is_named)
         own, rest = own._replace(size=peers.weights), peers.standing(own, readings.confidence)
     else:
-        rest = _pooled_rest(overall, readings, name, own)
+        peers, rest = Peers(np.nan_to_num(own.effective_rows)), _pooled_rest(overall, readings, name, own)
 
     # Without these allowances, a slice would be called weak for its base rate alone.
     bar = rest.value
@@ -113,7 +113,7 @@ def _test(overall: Reading, readings: Readings, name: str, is_named: Array, is_d
     p_values[~_is_large_gap(own.value, rest.value, metric) & (p_values < 1)] = 1
     is_suspect = p_values < 1 - readings.confidence
     if is_default and readings.task.kind == "binary" and metric.needs_decisions and is_suspect.any():
-        p_values[is_suspect & base_rates.explains_decisions(readings, is_named)] = 1
+        p_values[is_suspect & base_rates.explains_decisions(readings, peers)] = 1
     return _Tests(own.value, rest.value, np.where(is_named, p_values, np.nan))
 
 
