@@ -18,8 +18,8 @@ from .standings import Peers, by_slice, label_weights, outcomes_of
 # With true probabilities, the classes are less far apart where they are nearer balance. These shares of the distance
 # cover that for logits with a standard deviation of up to 3: the first for any slice, the second per unit of log odds.
 _SLACK, _SLACK_PER_LOG_ODDS = 0.05, 0.04
-# How many times further than the base rate a fixed threshold's operating point can move, both in log odds.
-_MOST_PULL = 6
+# A unit of log odds in the base rate moves a fixed threshold's criterion by 1 / d', and a usable d' is over a third.
+_MOST_PULL = 3
 _NORMAL = NormalDist()
 
 
@@ -68,27 +68,35 @@ def explains_decisions(readings: Readings, peers: Peers) -> Array:
 def _follows_base_rate(readings: Readings, peers: Peers) -> Array:
     """Whether a slice's decisions lie elsewhere on the same ROC curve, where its base rate would put them.
 
-    A fixed threshold flags fewer rows of both classes where positives are rarer. The odds ratio then does not fall.
+    A fixed threshold flags fewer rows of both classes where positives are rarer. In the terms of signal detection,
+    the criterion moves and the sensitivity index d' stays.
     """
 
     def effective_outcomes(reading: Reading) -> list[Real]:
         counts = reading.counts
         return list(counts.weights[:, 1] / counts.row_weights[:, 1] + 0.5)
 
-    tp, fp, fn, tn = outcomes = by_slice(readings, effective_outcomes, 4)
-    positives, negatives = label_weights(readings)
-    peers = Peers(np.where(positives[1] * negatives[1] > 0, peers.weights, 0))
-    found, flagged, base_rate = np.log([tp / fn, fp / tn, positives[1] / negatives[1]])
-    moved, base_rate_moved = (own - peers.mean(own) for own in ((found + flagged) / 2, base_rate))
+    tp, fp, fn, tn = by_slice(readings, effective_outcomes, 4)
+    rows = np.array([tp + fn, fp + tn])
+    rates = np.array([tp, fp]) / rows
+    found, flagged = quantiles = _normal_quantiles(rates)
+    positives, negatives = (side[1] for side in label_weights(readings))
+    peers = Peers(np.where(positives * negatives > 0, peers.weights, 0))
+
+    moved, base_rate_moved = (own - peers.mean(own) for own in ((found + flagged) / 2, np.log(positives / negatives)))
     has_followed = (moved * base_rate_moved > 0) & (np.abs(moved) < _MOST_PULL * np.abs(base_rate_moved))
 
-    log_odds_ratio, variance = found - flagged, (1 / outcomes).sum(0)
-    # A slice that flags next to nothing has a wild odds ratio, so each counts by its precision.
+    distance, variance = found - flagged, np.sum(rates * (1 - rates) / rows * 2 * np.pi * np.exp(quantiles**2), 0)
+    # A slice that flags next to nothing has a wild d', so each counts by its precision.
     precise = Peers(np.where(peers.weights > 0, 1 / variance, 0))
     std_error = np.sqrt(variance + 1 / precise.total(precise.weights))
-    least = precise.mean(log_odds_ratio) * (1 - _slack(readings, precise)) - 2 * std_error
-    follows: Array = has_followed & (log_odds_ratio > least)
+    least = precise.mean(distance) * (1 - _slack(readings, precise)) - 2 * std_error
+    follows: Array = has_followed & (distance > least)
     return follows
+
+
+def _normal_quantiles(shares: Array) -> Array:
+    return np.reshape(list(map(_NORMAL.inv_cdf, shares.clip(1e-12, 1 - 1e-12).ravel().tolist())), shares.shape)
 
 
 def _has_true_probabilities(readings: Readings) -> Array:
