@@ -84,6 +84,9 @@ def over_equal_counts(reading: Reading) -> Binned:
     for place, probabilities in probabilities_where(reading, is_worthwhile):
         at = (..., place) if reading.shape else (...,)
         bins[at], bounds[at] = probabilities.bins(), probabilities.error_bound()
+    errors = np.add.reduce(np.abs(bins[2] - bins[1])) / weight
+    if not np.count_nonzero(errors + _NEAR * bounds > large_error(reading) / 2):
+        return over_equal_widths(reading)
     found = _over(bins, reading)
     return found._replace(error=found.error._replace(error_bound=bounds[()]))
 

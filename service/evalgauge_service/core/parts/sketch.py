@@ -98,6 +98,13 @@ class Sketch(NamedTuple):
         index = ends.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(ends)
         return self.values.take(index, mode="clip").mean(0)
 
+    def spaced(self, most: int) -> Array:
+        """Values at even steps of the weight: every row's, if there are at most so many and they weigh the same."""
+        count = min(round(self.effective_rows), most)
+        steps = (np.arange(count) + 0.499) * (self.weight / count)
+        index = steps.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(steps, "right")
+        return self.values.take(index, mode="clip")
+
     def extremes(self) -> tuple["Sketch", "Sketch"]:
         """The lowest-lying and highest-lying distributions that the true one can be."""
         if self.errors is None:

@@ -46,7 +46,7 @@ class Probabilities(NamedTuple):
             return 0.0
         weights = np.array([side.weight for side in self.sides])
         errors = weights * [0 if side.errors is None else side.errors.max() for side in self.sides]
-        spacing = sum(side.weight / _candidate_count(side) for side in self.sides if side.weight)
+        spacing = sum(side.weight / min(side.effective_rows, _CANDIDATES) for side in self.sides if side.weight)
         reach = (2 * errors.sum() + spacing) / weights.sum()
         lowest, _, highest = edges = self._edges(_EDGE_SHARES + np.array([[-reach], [0], [reach]]))
         # These rows may be on the other side of the true edge. Each moves its miss from one bin to the next.
@@ -60,10 +60,10 @@ class Probabilities(NamedTuple):
 
     def _edges(self, shares: Array) -> Array:
         """The values at or below which these shares of the weight lie, as nearly as ties allow."""
-        sides = [side for side in self.sides if side.weight]
-        candidates = np.sort(np.concatenate([_spaced(side) for side in sides]))
-        above = np.sum([side.weight_above(candidates) for side in sides], 0)
-        up_to = 1 - above / sum(side.weight for side in sides)
+        spaced = [(side.spaced(_CANDIDATES), side.weight) for side in self.sides if side.weight]
+        candidates = np.sort(np.concatenate([values for values, _ in spaced]), kind="stable")
+        below = [values.searchsorted(candidates, "right") * (weight / len(values)) for values, weight in spaced]
+        up_to = np.add.reduce(below) / sum(weight for _, weight in spaced)
         edges: Array = candidates.take(np.searchsorted((up_to[:-1] + up_to[1:]) / 2, shares - 1e-9))
         return edges
 
@@ -83,15 +83,3 @@ def probabilities_where(reading: Reading, condition: Real) -> Iterator[tuple[int
         # A store of format 1 has no sketches of a multiclass model's confidences.
         if sides[0].weight + sides[1].weight >= weight * (1 - 1e-9) > 0:
             yield place, Probabilities(sides, are_logits)
-
-
-def _candidate_count(side: Sketch) -> int:
-    return min(round(side.effective_rows), _CANDIDATES)
-
-
-def _spaced(side: Sketch) -> Array:
-    """Values at even steps of its weight: every row's, if the rows are few and weigh the same."""
-    count = _candidate_count(side)
-    steps = (np.arange(count) + 0.499) * (side.weight / count)
-    index = steps.astype(np.intp) if side.weights is None else side.weights.cumsum().searchsorted(steps, "right")
-    return side.values.take(index, mode="clip")

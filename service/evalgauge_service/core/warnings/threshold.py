@@ -8,7 +8,7 @@ import numpy as np
 
 from ..metrics import measure
 from ..metrics.registry import CLASSIFICATION
-from ..readings.ranks import Ranks
+from ..parts.sketch import Sketch
 from ..readings.reading import Reading, remembered
 from ..reals import Real
 from ..summary import counter, has_decisions
@@ -18,7 +18,9 @@ from .registry import Finding, Findings, warning
 from .skill import RANKS_WELL, ranks_well, skill_of
 
 _LITTLE_SKILL, _LITTLE_OF_THE_SCORES = 0.1, 0.25
-_NEGLIGIBLE, _SMALLEST_GAIN = 0.002, 0.015
+_NEGLIGIBLE, _SMALLEST_GAIN = 0.001, 0.015
+# Trying more thresholds than this would gain a negligible amount.
+_CANDIDATES = 500
 _MANY_MISSING = 0.05
 
 
@@ -101,22 +103,24 @@ def _better_thresholds(reading: Reading, place: int, classes: list[str]) -> dict
         sides = reading.summary["scores"][name]
         positive, negative = (reading.each(sides[side])[place] for side in ("positive", "negative"))
         if positive.weight and negative.weight:
-            found[name] = _best_balanced(Ranks(positive, negative), score_type)
+            found[name] = _best_balanced(positive, negative, score_type)
     return found
 
 
-def _best_balanced(ranks: Ranks, score_type: ScoreType) -> _Better:
-    positive, negative = ranks.positive, ranks.negative
-    _, found, flagged, _ = ranks.steps()
-    merits = (found / positive.weight - flagged / negative.weight)[:-1]
+def _best_balanced(positive: Sketch, negative: Sketch, score_type: ScoreType) -> _Better:
+    def at(cuts: Real) -> tuple[Real, Real, Real]:
+        """Balanced accuracy, and the true and false positives."""
+        hits, false_alarms = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
+        return (1 + hits / positive.weight - false_alarms / negative.weight) / 2, hits, false_alarms
+
+    cuts = positive.spaced(_CANDIDATES)
+    merits = at(cuts)[0]
     best = int(merits.argmax())
-    exact = float(threshold_at(ranks.cuts[best : best + 1], score_type)[0])
+    exact = repr(float(threshold_at(cuts[best : best + 1], score_type)[0]))
     # It is rounded down to as few digits as do about as well, since a person will type it in.
     for digits in range(2, 18):
-        threshold = float(Context(digits, ROUND_FLOOR).create_decimal(repr(exact)))
-        cut = cut_at(threshold, score_type)
-        hits, false_alarms = float(positive.weight_at_or_above(cut)), float(negative.weight_at_or_above(cut))
-        merit = hits / positive.weight - false_alarms / negative.weight
+        threshold = float(Context(digits, ROUND_FLOOR).create_decimal(exact))
+        merit, hits, false_alarms = map(float, at(cut_at(threshold, score_type)))
         if merit >= merits[best] - _NEGLIGIBLE:
             break
-    return _Better(threshold, (1 + merit) / 2, hits / positive.weight, hits / (hits + false_alarms))
+    return _Better(threshold, merit, hits / positive.weight, hits / (hits + false_alarms))
