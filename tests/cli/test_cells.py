@@ -33,11 +33,11 @@ def test_a_whole_number_is_one_slice_value_however_it_is_written(run):
 
 @pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Binary])
 def test_invisible_characters_around_a_slice_value(run, dtype):
-    frame = pl.DataFrame({"y": 1, "s": 0.5, "g": ["DE", "DE\N{NO-BREAK SPACE}", "\N{ZERO WIDTH SPACE}DE"]})
+    frame = pl.DataFrame({"y": 1, "s": 0.5, "g": ["D E", "D E\xa0", "\u200bD\xa0E"]})
     frame.write_csv("rows.csv")
     frame.cast({"g": dtype}).write_parquet("rows.parquet")
     for file in ("rows.csv", "rows.parquet"):
-        assert slice_rows(run.json(f"evaluate {file} {BINARY} --slice g")) == {"DE": 3}
+        assert slice_rows(run.json(f"evaluate {file} {BINARY} --slice g")) == {"D E": 3}
 
 
 def test_a_group_is_one_however_it_is_written(run):

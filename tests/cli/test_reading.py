@@ -107,6 +107,7 @@ REFUSED = {
     "cut Parquet": (SAME["Parquet"][:-9], "damaged or cut short"),
     "spreadsheet": (b"PK\3\4....", "a spreadsheet or a ZIP archive"),
     "cut JSON array": (JSON_ARRAY[:-9], "it is not one JSON array"),
+    "fenced JSON array": (f"```json\n{JSON_ARRAY}\n```", "not one JSON array: Expecting value, at line 1,"),
     "empty JSON array": ("[ ]", "it has no rows"),
     "bad record": (JSON_ARRAY.replace("0.2", '"x"', 1), "record 3, column 'score': 'x' is not a number"),
     "no record": (JSON_ARRAY[:-1] + ", 7]", "record 6 is not a JSON object"),

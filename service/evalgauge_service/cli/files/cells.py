@@ -7,7 +7,8 @@ import polars as pl
 from ..failures import Failure
 
 _MARKS = {"point": ".", "comma": ","}
-_TYPOGRAPHY = {"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "}
+_NO_BREAK_SPACES = {"\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "}
+_TYPOGRAPHY = {"\N{MINUS SIGN}": "-", **_NO_BREAK_SPACES}
 _BOOLEANS = {"true": "1", "false": "0"}
 _IN_DOUBT = r"^[-+]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
 _WHOLE_FLOAT = r"^(?:-?(0)|(-?[1-9]\d*))\.0+$"
@@ -27,7 +28,10 @@ def names_in(cells: pl.Series, *, booleans: bool) -> pl.Series:
 
 
 def slice_values_in(cells: pl.Series) -> pl.Series:
-    return _by_distinct_value(cells, lambda distinct: _without_zero_fraction(_tidy(distinct)))
+    def respell(values: pl.Series) -> pl.Series:
+        return _without_zero_fraction(_tidy(values).str.replace_many(_NO_BREAK_SPACES))
+
+    return _by_distinct_value(cells, respell)
 
 
 def keys_in(cells: pl.Series) -> pl.Series:

@@ -18,8 +18,10 @@ from .table import Table
 from .trec import Trec, trec_columns
 
 _HEAD_CHARACTERS = 1 << 20
-_ARRAY_AT_TOP = re.compile(r"\s*\[\s*[{\]]")
-_OBJECT_AT_TOP = re.compile(r"""\s*(?:(?:```|//|#).*\n\s*)?\{\s*["'}]""")
+# JSON below a comment or a Markdown fence is still taken for JSON, so that the error names the real cause.
+_TOP = r"\s*(?:(?:```|//|#).*\n\s*)?"
+_ARRAY_AT_TOP = re.compile(_TOP + r"\[\s*[{\]]")
+_OBJECT_AT_TOP = re.compile(_TOP + r"""\{\s*["'}]""")
 
 
 def open_table(file: IO[bytes], wanted: Wanted, encoding: str, may_grow: bool, opened: ExitStack) -> Table | None:
