@@ -29,6 +29,7 @@ _AS_OPTIONS = {
     "times are seconds since 1970 UTC, not milliseconds or a date's digits": (
         "for a date's digits give --time-format, and for a count that is not in seconds --time-unit"
     ),
+    "give the task missing_is_wrong=True": "give the task --missing-is-wrong",
     "allow_cleartext_token=True": "--allow-cleartext-token",
     "tls=True": "--tls",
     "token=": "--token",

@@ -115,8 +115,11 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment:
 
 def _print_history(history: "Sequence[Report]") -> None:
     from evalgauge._text.figures import number
+    from evalgauge._text.history import warning_lines
     from evalgauge._text.wording import headline_metrics
 
+    if lines := warning_lines(history):
+        print_text("\n".join(["Warnings over time:", *lines, ""]))
     names = list(dict.fromkeys(name for step in history for name in headline_metrics(step)))
     rows = [
         [
