@@ -114,6 +114,11 @@ def test_lists_of_classes(run):
     assert value(report, "f1_micro") == pytest.approx(0.8)
 
 
+def test_a_list_of_one_class(run):
+    rows = "y,p\na,['a']\nb,['a']\n"
+    assert value(run.json("evaluate - --task multiclass --label y --prediction p", input=rows), "accuracy") == 0.5
+
+
 def test_a_class_that_is_named_like_a_list(run):
     rows = 'y,p\n"[0, 9]","[0, 9]"\n"[10, 19]","[0, 9]"\n'
     assert value(run.json("evaluate - --task multiclass --label y --prediction p", input=rows), "accuracy") == 0.5

@@ -56,6 +56,7 @@ def test_a_column_of_one_name_in_both_files(run):
         ("id,y\n4.00012E+15,1\n", JOINED, "spreadsheet"),
         ("id,y\n1,1\n", JOINED.removesuffix(" --id id"), "--label-file needs --label, and --id"),
         ("id,y\n1,1\n", f"evaluate predictions labels {BINARY}", "give --label-file"),
+        ("1 0 a 1\n", "evaluate predictions labels --task ranking", "give its judgements as --label-file"),
         ("id,y\n1,1\n", f"{JOINED} --version v1", "needs --version-column"),
     ],
 )
@@ -64,8 +65,24 @@ def test_names_the_cause(run, labels, command, cause):
     assert cause in run.error(command)
 
 
-def test_labels_that_are_still_empty(run):
-    rows = "id,y,s\n" + "".join(f"{n},{'' if n == 4 else n % 2},0.9\n" for n in range(10))
+@pytest.mark.parametrize(
+    ("predictions", "options"),
+    [
+        ("id,p\n1,0.9\n2,0.1\n", "--task binary --score p"),
+        ("id,p\n1,1\n2,0\n", "--task multiclass --prediction p"),
+        ("id,p\n1,[0.1 0.9]\n2,[0.9 0.1]\n", "--task multiclass --classes 0,1 --score p"),
+    ],
+)
+def test_a_label_with_no_prediction_can_count_as_wrong(run, predictions, options):
+    write(predictions=predictions, labels="id,y\n1,1\n2,0\n3,0\n4,1\n")
+    command = f"evaluate predictions --label-file labels --id id --label y {options}"
+    assert value(run.json(command), "accuracy") == 1
+    assert value(run.json(f"{command} --missing-is-wrong"), "accuracy") == 0.5
+
+
+@pytest.mark.parametrize("empty", ["", '""', " ", r"\N"])
+def test_labels_that_are_still_empty(run, empty):
+    rows = "id,y,s\n" + "".join(f"{n},{empty if n == 4 else n % 2},0.9\n" for n in range(10))
     report = run.json(f"evaluate - {BINARY}", input=rows)
     assert (report["rows"], report["unmatched"]["predictions_without_label"]) == (9, 1)
     assert value(report, "accuracy") == pytest.approx(5 / 9)

@@ -108,6 +108,8 @@ REFUSED = {
     "spreadsheet": (b"PK\3\4....", "a spreadsheet or a ZIP archive"),
     "cut JSON array": (JSON_ARRAY[:-9], "it is not one JSON array"),
     "fenced JSON array": (f"```json\n{JSON_ARRAY}\n```", "not one JSON array: Expecting value, at line 1,"),
+    "JSON columns": ('{"label":{"0":1,"1":0},"score":{"0":0.5,"1":0.1}}', "orient='records'"),
+    "JSON around the records": ('{\n "data": ' + JSON_ARRAY + "}", "neither an array of records"),
     "empty JSON array": ("[ ]", "it has no rows"),
     "bad record": (JSON_ARRAY.replace("0.2", '"x"', 1), "record 3, column 'score': 'x' is not a number"),
     "no record": (JSON_ARRAY[:-1] + ", 7]", "record 6 is not a JSON object"),

@@ -11,6 +11,7 @@ _NO_BREAK_SPACES = {"\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "}
 _TYPOGRAPHY = {"\N{MINUS SIGN}": "-", **_NO_BREAK_SPACES}
 _BOOLEANS = {"true": "1", "false": "0"}
 _IN_DOUBT = r"^[-+]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
+_MAY_NEED_RESPELLING = r"^$|[\s.]"
 _WHOLE_FLOAT = r"^(?:-?(0)|(-?[1-9]\d*))\.0+$"
 # With a point or a plus sign, since 12e345 may be a hexadecimal id.
 _SCIENTIFIC = r"^-?\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+$"
@@ -36,7 +37,8 @@ def slice_values_in(cells: pl.Series) -> pl.Series:
 
 def keys_in(cells: pl.Series) -> pl.Series:
     """Ids or groups, as text."""
-    return _without_zero_fraction(trimmed((cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)))
+    text = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+    return _without_zero_fraction(trimmed(text)) if text.str.contains(_MAY_NEED_RESPELLING).any() else text
 
 
 def is_empty(cells: pl.Series) -> pl.Series:

@@ -145,7 +145,9 @@ class Dataset:
         if isinstance(self._task, eg.Ranking) and self.columns.groups:
             pairs = pair_ranked_items(predicted, labelled, keys)
         else:
-            pairs = pair_rows(predicted, labelled, keys, bool(getattr(self._task, "missing_is_wrong", False)))
+            pairs = pair_rows(
+                predicted, labelled, keys, missing_is_wrong=bool(getattr(self._task, "missing_is_wrong", False))
+            )
         if self._predicted.columns.weights and pairs.rows["prediction"].has_nulls():
             raise Failure("labels with no prediction count too, and need a weight; give it in --label-file only")
         self._pairs = pairs
@@ -174,8 +176,11 @@ class Dataset:
 
 
 def _completed(columns: Columns, files: Files, task: eg.Task) -> Columns:
-    if files.label_paths and isinstance(task, eg.Ranking) and not (columns.ids or columns.groups):
-        columns = replace(columns, **(trec.DEFAULT_COLUMNS | columns.by_argument))
+    if isinstance(task, eg.Ranking) and not (columns.ids or columns.groups or columns.labels):
+        if files.label_paths:
+            columns = replace(columns, **(trec.DEFAULT_COLUMNS | columns.by_argument))
+        elif len(files.paths) > 1:
+            raise Failure("name the files' columns; or, for a TREC run, give its judgements as --label-file")
     if files.label_paths and not (columns.ids and columns.labels):
         raise Failure("--label-file needs --label, and --id for the column that both files have")
     require_columns(columns)

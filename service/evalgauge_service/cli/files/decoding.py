@@ -13,7 +13,7 @@ from .lists import as_lists, without_gaps
 from .times import times_in, why_no_time
 
 _SUM_TOLERANCE = 0.01
-_SEVERAL_IN_BRACKETS = r"^\s*[\[{].*[, ]"
+_IN_BRACKETS = r"^\s*[\[{]"
 
 
 class BadCell(Exception):
@@ -80,7 +80,8 @@ class Decoder:
         if self._may_hold_lists(argument, rows):
             cells = as_lists(cells)
         if cells.dtype == pl.List:
-            return _even_lists(cells)
+            hint = "; give a 0 or 1 for each class, not the classes that apply" if argument != "scores" else ""
+            return _even_lists(cells, hint if isinstance(self._task, eg.Multilabel) else "")
         booleans = argument in ("labels", "predictions") and _takes_booleans(self._task)
         is_text = cells.dtype == pl.String and (booleans or argument not in self._numeric)
         return names_in(cells, booleans=booleans) if is_text else cells
@@ -96,7 +97,7 @@ class Decoder:
         # The best k classes are a list, but one class may also be named like one, as the interval [0, 10] is.
         classes = pl.Series(self._task.classes or [], dtype=pl.String)
         labels = [rows[name] for name in self._columns.get("labels", ()) if rows[name].dtype == pl.String]
-        return bool(cells.str.contains(_SEVERAL_IN_BRACKETS).all()) and not any(
+        return bool(cells.str.contains(_IN_BRACKETS).all()) and not any(
             cells.is_in(known.implode()).any() for known in (classes, *labels)
         )
 
@@ -124,12 +125,12 @@ def _exact_keys(cells: pl.Series) -> pl.Series:
     return keys
 
 
-def _even_lists(cells: pl.Series) -> pl.Series:
+def _even_lists(cells: pl.Series, hint: str) -> pl.Series:
     lengths = cells.list.len()
     if lengths.drop_nulls().n_unique() > 1:
         first = lengths.drop_nulls()[0]
         row = (lengths != first).arg_true()[0]
-        raise BadCell(row, cells.name, f"a list of {lengths[row]} after lists of {first}")
+        raise BadCell(row, cells.name, f"a list of {lengths[row]} after lists of {first}{hint}")
     return without_gaps(cells)
 
 

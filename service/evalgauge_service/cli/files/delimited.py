@@ -16,6 +16,8 @@ _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 100
 _TOTALS = {"total", "totals", "grand total", "sum"}
 _SPARE = "spare"
+# As PostgreSQL, MySQL and Hive export a null.
+_SQL_NULL = r"\N"
 
 
 class _Header(NamedTuple):
@@ -51,6 +53,7 @@ class Delimited(TextTable):
                 missing_columns="insert",
                 extra_columns="ignore",
                 truncate_ragged_lines=True,
+                null_values=_SQL_NULL if "\\" in text else None,
             )
         except pl.exceptions.ComputeError:
             odd = (number for number, line in enumerate(text.split("\n"), first_line) if line.count('"') % 2)
@@ -79,7 +82,7 @@ class Delimited(TextTable):
 
     def _refuse_strays(self, rows: pl.DataFrame) -> None:
         too_long = rows.select(PLACE, _SPARE).drop_nulls().filter(pl.col(_SPARE).str.strip_chars() != "")
-        if too_long.height > 1 and too_long.height == rows.height:
+        if too_long.height == rows.height:
             raise Failure(
                 f"from line {rows[PLACE][0]:,} on, every row has more cells than the header's {len(self._cells)}. "
                 "If the first holds row names, as R's write.table writes them, save with row.names=FALSE; "

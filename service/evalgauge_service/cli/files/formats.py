@@ -22,6 +22,8 @@ _HEAD_CHARACTERS = 1 << 20
 _TOP = r"\s*(?:(?:```|//|#).*\n\s*)?"
 _ARRAY_AT_TOP = re.compile(_TOP + r"\[\s*[{\]]")
 _OBJECT_AT_TOP = re.compile(_TOP + r"""\{\s*["'}]""")
+# An object over several lines, an array of arrays, or pandas' default: columns that are objects keyed by row number.
+_NOT_RECORDS = re.compile(r'\s*(?:\{ *\n|\[\s*\[|\{"[^"]*":\{"0":[^\n]*\}\}\s*$)')
 
 
 def open_table(file: IO[bytes], wanted: Wanted, encoding: str, may_grow: bool, opened: ExitStack) -> Table | None:
@@ -39,6 +41,11 @@ def open_table(file: IO[bytes], wanted: Wanted, encoding: str, may_grow: bool, o
         return None
     if _ARRAY_AT_TOP.match(head):
         return json_array(head + text.read(), wanted)
+    if _NOT_RECORDS.match(head):
+        raise Failure(
+            "it is JSON, but neither an array of records nor one record on each line; "
+            "save it as one of those, as pandas does with to_json(orient='records')"
+        )
     if columns := trec_columns(head, wanted):
         return Trec(head, text, wanted, may_grow, columns)
     return (JsonLines if _OBJECT_AT_TOP.match(head) else Delimited)(head, text, wanted, may_grow)

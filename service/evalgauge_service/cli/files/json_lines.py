@@ -39,7 +39,7 @@ class JsonLines(TextTable):
         lines = [number for number, line in enumerate(text.split("\n"), first_line) if line.strip()]
         if not lines:
             return pl.DataFrame()
-        if any(sign in text for sign in ("NaN", "Infinity", "e+", "E+")):
+        if "NaN" in text or "Infinity" in text or ("+" in text and ("e+" in text or "E+" in text)):
             text = _STRING_OR_SPECIAL.sub(lambda found: found[1] or ("null" if found[2] else f'"{found[3]}"'), text)
         try:
             rows = pl.read_ndjson(text.encode(), schema=self._schema)

@@ -24,7 +24,7 @@ class Pairs:
     notes: list[str]
 
 
-def pair_rows(predicted: pl.DataFrame, labelled: pl.DataFrame, keys: list[str], missing_is_wrong: bool) -> Pairs:
+def pair_rows(predicted: pl.DataFrame, labelled: pl.DataFrame, keys: list[str], *, missing_is_wrong: bool) -> Pairs:
     """Rows with no partner are left out, except that `missing_is_wrong` keeps labels, with a null `prediction`."""
     rows = _matches(predicted, labelled, keys).select("prediction", "label").drop_nulls()
     if rows.is_empty():

@@ -39,13 +39,15 @@ class Rows:
         """What the service said of `rows[row]`, with the file's own column and line."""
         cause = _ROW_IN_BATCH.sub("", message.removeprefix(f"{column}: "))
         names = self._columns.get(column) or [n for n in self._columns.get("slices", ()) if column == f"slice {n!r}"]
+        advice = ""
         is_missing = cause.startswith("a value is missing") and column in self._columns
         if is_missing and (found := self._decoder.why_missing(column, rows.slice(row, 1))):
-            _, separator, advice = cause.partition("; ")
-            names, cause = [found[0]], found[1] + separator + advice
+            advice = "".join(cause.partition("; ")[1:])
+            names, cause = [found[0]], found[1]
         listed = ", ".join(map(repr, names)) if len(names) < 4 else f"{names[0]!r} to {names[-1]!r}"
         others = f" (and {count - 1:,} more such {'row' if count == 2 else 'rows'})" if count > 1 else ""
-        return f"{self._place(rows, row)}, column{'s' * (len(names) > 1)} {listed}: {reworded(cause)}{others}"
+        place = f"{self._place(rows, row)}, column{'s' * (len(names) > 1)} {listed}"
+        return f"{place}: {reworded(cause)}{others}{reworded(advice)}"
 
     def failure(self, rows: pl.DataFrame, error: eg.InvalidInput, prefix: str = "") -> Failure:
         if error.column is None or error.first_row is None:
