@@ -140,6 +140,13 @@ def test_useless_scores_are_still_no_better_than_the_baseline(report_of):
         assert "NO_BETTER_THAN_BASELINE" in codes(report_of(task, **columns))
 
 
+def test_two_positives_with_the_commonest_score_prove_nothing(report_of):
+    scores = np.where(np.arange(1_000) < 800, 0.001, 0.006)
+    report = report_of(eg.Binary(), labels=np.arange(1_000) < 2, scores=scores)
+    assert report["roc_auc"].value < 0.45
+    assert not codes(report) & {"INVERTED_SCORES", "NO_BETTER_THAN_BASELINE", "MISCALIBRATED"}
+
+
 def test_each_multilabel_class_counts_against_its_own_negatives(report_of):
     labels = (np.arange(1_000)[:, None] + 30 * np.arange(6)) % 1_000 < 30
     warning = only(report_of(eg.Multilabel(list("abcdef")), **both(labels)), "CLASS_IMBALANCE")

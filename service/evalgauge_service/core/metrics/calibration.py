@@ -22,6 +22,7 @@ LARGE_SHARE_OF_MINORITY = 0.2
 _CROWDED = 0.5
 # With fewer rows of the rarer outcome, chance hides whatever narrower bins could show.
 _FEWEST_RARER_ROWS = 100
+_HANDFUL = 5
 _MEAN_ABSOLUTE_NORMAL = 0.7979
 # A sketch moves the noise a little, as well as the error.
 _NEAR = 1.2
@@ -106,7 +107,9 @@ def _over(bins: Array, reading: Reading) -> Binned:
     # A bin with no surprise so far shows too little variance, so it is drawn up towards a calibrated one's.
     means = np.minimum(expected / weights, 1)
     if reading.task.kind == "binary":
-        per_miss, per_hit = reading.counts.row_weights[TP]
+        # A handful of rows does not show what the next of their class would weigh.
+        row_weights, is_known = reading.counts.row_weights[TP], reading.counts.effective_support >= _HANDFUL
+        per_miss, per_hit = np.where(is_known, row_weights, np.maximum.reduce(row_weights))
     else:
         per_hit = per_miss = np.add.reduce(squared_weights) / weight
     if_calibrated = expected * (1 - means) * (per_hit + means * (per_miss - per_hit))

@@ -10,7 +10,7 @@ from ..metrics.calibration import LARGE_ERROR, large_error, over_equal_counts, o
 from ..metrics.ratios import RECALL, SPECIFICITY, per_class
 from ..metrics.registry import CLASSIFICATION, ONE_CLASS_PER_ROW, REGRESSION
 from ..readings.reading import Reading, remembered
-from ..reals import Real, at_least, either
+from ..reals import Real, at_least, at_most, either
 from ..summary import has_decisions
 from .evidence import too_few
 from .registry import Finding, Findings, warning
@@ -18,7 +18,7 @@ from .registry import Finding, Findings, warning
 _LARGE_BIAS = 0.25
 _CLEARLY_INVERTED = 0.45
 # Scores rank well from the first roc_auc on. They are useless only if the rows rule out the second.
-RANKS_WELL, _USEFUL = 0.55, 0.65
+RANKS_WELL, _USEFUL = 0.55, 0.6
 _BELOW_CHANCE = 0.05
 
 
@@ -44,8 +44,19 @@ def skill_of(reading: Reading) -> Skill:
 
 
 def ranks_well(reading: Reading) -> Real:
-    auc = measure(reading, "roc_auc")
+    auc = _cautious_auc(reading)
     return np.logical_and(auc.value >= RANKS_WELL, auc.low > 0.5)
+
+
+@remembered
+def _cautious_auc(reading: Reading) -> Estimate:
+    """With an interval as wide as random scores would need. A few positives with one score show no variance."""
+    auc = measure(reading, "roc_auc")
+    if "scores" not in reading.summary:
+        return auc
+    rows = np.reshape(reading.areas.sides.fewer_rows, (-1, *reading.shape))
+    reach = reading.z * np.sqrt(np.add.reduce(1 / (12 * rows), where=rows > 0)) / np.add.reduce(rows > 0)
+    return auc._replace(low=at_most(auc.low, auc.value - reach), high=at_least(auc.high, auc.value + reach))
 
 
 @warning(
@@ -73,7 +84,7 @@ def no_better_than_baseline(reading: Reading) -> Findings:
 
 def _may_rank_well(reading: Reading) -> Real:
     """With a few positives there is no telling, unless all the scores are the same."""
-    auc = measure(reading, "roc_auc")
+    auc = _cautious_auc(reading)
     return ranks_well(reading) | ((auc.high >= _USEFUL) & (auc.value != 0.5))
 
 
@@ -88,7 +99,7 @@ def _multilabel_balanced_accuracy(reading: Reading) -> Estimate:
 
 @warning("INVERTED_SCORES", CLASSIFICATION, f"roc_auc is under {_CLEARLY_INVERTED} and its interval is under 0.5.")
 def inverted_scores(reading: Reading) -> Findings:
-    auc, binary = measure(reading, "roc_auc"), reading.task.kind == "binary"
+    auc, binary = _cautious_auc(reading), reading.task.kind == "binary"
     cause = "are those of the positive class" if binary else "are in the order of the classes, and higher is likelier"
     for place, value in reading.where((auc.value < _CLEARLY_INVERTED) & (auc.high + auc.error_bound < 0.5), auc.value):
         message = f"roc_auc is {value:.3f}, clearly worse than chance. Check that the scores {cause}."
