@@ -142,3 +142,14 @@ def test_a_candidate_that_gives_no_answer_loses(client, kind, sent, emptied):
 def test_other_faults_are_still_refused(client, task, columns, message):
     with pytest.raises(eg.InvalidInput, match=message):
         client.evaluate(task, **columns)
+
+
+def test_muting_the_warning_does_not_change_which_version_wins(client):
+    labels = np.arange(400) % 2
+    scores = np.where(np.arange(400) < 40, 0.5, labels)
+    client.register("muted answers", eg.Binary(missing_is_wrong=True), mute="MISSING_PREDICTIONS")
+    client.record("muted answers", version="answers all", labels=labels, scores=scores)
+    client.record(
+        "muted answers", version="picks", labels=labels, scores=np.where(np.arange(400) < 200, np.nan, labels)
+    )
+    assert client.compare_versions("muted answers", ["answers all", "picks"]).winner == "answers all"

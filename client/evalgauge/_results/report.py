@@ -101,7 +101,7 @@ class Report(Drawable):
 
     @cached_property
     def slices(self) -> Mapping[str, Mapping[Any, "Report"]]:
-        """A report by column and then by value, largest first."""
+        """A report by column and then by value: ordered categories in their order, and others largest first."""
         columns: dict[str, dict[str, report_pb2.Report]] = {}
         for each in self._message.slices:
             columns.setdefault(each.column, {})[each.value] = each.report

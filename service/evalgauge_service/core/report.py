@@ -71,6 +71,7 @@ class Report:
     confusion: Any = None  # indexed by `classes`
     has_decisions: bool = True  # if not, `counts` is right only about the labels
     threshold_in_use: Real = math.nan
+    missing_rows: Real = 0  # counted as wrong for want of a prediction
     # The rest is only for one summary.
     curves: dict[str, Curve] = field(default_factory=dict)
     class_curves: dict[str, dict[str, Curve]] = field(default_factory=dict)
@@ -155,6 +156,7 @@ def plain_report(reading: Reading, muted: Collection[str]) -> Report:
     if reading.has_rows and reading.classes:
         report.counts, report.threshold_in_use = reading.counts, threshold_in_use(reading)
         report.has_decisions = has_decisions(reading.summary)
+        report.missing_rows = counter(reading.summary, "missing_rows")
         report.confusion = reading.confusion if report.has_decisions else None
     return report
 

@@ -91,7 +91,7 @@ def choose_metric(reports: Sequence[Report], metric: str) -> str:
     if not metric:
         scored = [report for report in reports if report.rows]
         names: Sequence[str] = DECIDING_METRICS[kind]
-        if any("MISSING_PREDICTIONS" in report.warnings for report in reports):
+        if any(report.missing_rows for report in reports):
             # A metric of the scores would not hold the missing predictions against anyone.
             names = [name for name in names if metric_named(kind, name).needs_decisions]
         defined = (n for n in names if not any(math.isnan(each.metrics[n].value) for each in scored))
