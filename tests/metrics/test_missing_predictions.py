@@ -152,4 +152,4 @@ def test_muting_the_warning_does_not_change_which_version_wins(client):
     client.record(
         "muted answers", version="picks", labels=labels, scores=np.where(np.arange(400) < 200, np.nan, labels)
     )
-    assert client.compare_versions("muted answers", ["answers all", "picks"]).winner == "answers all"
+    assert client.compare_versions("muted answers", versions=["answers all", "picks"]).winner == "answers all"
