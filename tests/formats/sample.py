@@ -15,6 +15,7 @@ from evalgauge_service.store import schema
 from evalgauge_service.store.files import FILE_NAME
 from evalgauge_service.store.sqlite import SqliteDatabase
 
+from ..imports.support import record_file
 from ..simulation import DAY, MIDNIGHT, Simulation
 
 FOLDER = Path(__file__).parent
@@ -46,6 +47,10 @@ def models(rng):
     }
 
 
+def imported_file(rows):
+    return "y,s\n" + "".join(f"{row % 2},{(row * 0.6180339887) % 1}\n" for row in range(rows))
+
+
 def fill(simulation):
     rng, client, ids = np.random.default_rng(0), simulation.client, np.arange(ROWS)
     for name, (task, outputs, labels) in models(rng).items():
@@ -63,6 +68,7 @@ def fill(simulation):
         client.record("folded", labels=np.zeros(len(scores)), scores=scores, weights=1 + (scores > 0.5), times=times)
     client.register("defaulted", eg.Binary(), default_label=0, default_after="1m")
     client.record("defaulted", ids=ids, scores=ids / ROWS)
+    record_file(simulation, "binary", imported_file(ROWS))
     simulation.upkeep()
     client.record("defaulted", ids=[30], labels=[1], batch_id="in the inbox")
     for name, (_, outputs, labels) in models(rng).items():
@@ -91,7 +97,11 @@ def answers(simulation):
     for model in client.list_models():
         labels = {"multiclass": ["dog"] * 2, "multilabel": [[1, 0, 1]] * 2}.get(model.name, [1, 1])
         client.record(model.name, ids=[3, 33], labels=labels)
-    return {"stored": stored, "joined": values()}
+    joined = values()
+    # The file has lost 3 rows and gained 5. A sample of format 1 has never seen it.
+    lines = imported_file(ROWS + 5).splitlines(keepends=True)
+    imported = record_file(simulation, "binary", "".join(lines[:1] + lines[4:]))
+    return {"stored": stored, "joined": joined, "imported": {"new_rows": imported["new_rows"]}}
 
 
 def main():

@@ -23,9 +23,10 @@ STATELESS = {
     name + form for name in ("Evaluate", "Compare", "FindCeiling", "Blend", "Diagnose") for form in ("", "Stream")
 }
 ANYONE = STATELESS | {"GetModel"}
+IMPORTS = {"FindImports", "ListImportBatches"}
 ALLOWED = {
     READ: ANYONE | {"Query", "History", "CompareVersions", "ListModels"},
-    WRITE: ANYONE | {"Register", "Record", "RecordStream", "SetReference", "SetReferenceStream"},
+    WRITE: ANYONE | {"Register", "Record", "RecordStream", "SetReference", "SetReferenceStream"} | IMPORTS,
     ADMIN: set(SERVICE.methods_by_name),
 }
 

@@ -8,6 +8,7 @@ from evalgauge_service.store import schema
 from evalgauge_service.store.postgres import PostgresDatabase
 from evalgauge_service.store.sqlite import SqliteDatabase
 
+from ..imports.support import record_file, table
 from ..servers import COMMAND, Server
 from ..simulation import DAY, Simulation
 
@@ -41,6 +42,8 @@ def test_reports_are_the_same_after_migrate_and_waiting_rows_still_join(postgres
         expected = reports(client)
         client.register("in the inbox", eg.Regression())
         client.record("in the inbox", ids=["a"], predictions=[2.0])
+        client.register("imported", eg.Binary())
+        record_file(before, "imported", table(100))
         expected[0] = client.list_models()
         counts = {table: before.count(table) for table in schema.TABLES}
     assert all(counts.values()), counts
@@ -58,6 +61,7 @@ def test_reports_are_the_same_after_migrate_and_waiting_rows_still_join(postgres
             np.mean(labels == (scores >= 0.5))
         )
         assert client.query("in the inbox")["mae"].value == 3
+        assert record_file(after, "imported", table(110))["new_rows"] == 10
 
     again = migrate(tmp_path, url)
     assert (again.returncode, "already has a model 'fraud'" in again.stderr) == (1, True)

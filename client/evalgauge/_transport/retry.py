@@ -87,4 +87,6 @@ def _error_from(failure: grpc.RpcError) -> errors.Error:
             fault = batch_pb2.InvalidRows.FromString(metadata[errors.INVALID_ROWS_KEY])
             first_row, rows = (fault.first_row, fault.rows) if fault.rows else (None, None)
             return errors.InvalidInput(details, fault.column or None, first_row, rows)
+    if code == grpc.StatusCode.UNIMPLEMENTED:
+        details += " The server may be an older evalgauge than this client, or another service."
     return _ERRORS[code](details) if code in _ERRORS else errors.Error(f"{code.name}: {details}")

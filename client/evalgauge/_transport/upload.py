@@ -30,7 +30,7 @@ class Upload:
     """Encodes a batch, afresh for each attempt, so that a large one is never held twice."""
 
     def __init__(self, batch: Batch) -> None:
-        self._batch = Batch(*({name: _narrowed(column) for name, column in part.items()} for part in batch))
+        self._batch = narrowed(batch)
         titled = self._batch.columns | {slice_title(name): column for name, column in self._batch.slices.items()}
         lengths = {title: len(column.values) for title, column in titled.items()}
         self._has_plain_ids = "ids" in batch.columns and is_plain_text(batch.columns["ids"])
@@ -92,6 +92,11 @@ def _encode(message: batch_pb2.Column, column: Column, rows: slice) -> None:
     message.dictionary.extend(dictionary or ())
     message.headings.extend(column.headings)
     message.order.extend(column.order)
+
+
+def narrowed(batch: Batch) -> Batch:
+    """With each column of whole numbers in the smallest type that holds it."""
+    return Batch(*({name: _narrowed(column) for name, column in part.items()} for part in batch))
 
 
 def _narrowed(column: Column) -> Column:

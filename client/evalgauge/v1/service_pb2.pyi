@@ -7,6 +7,7 @@ import builtins
 import collections.abc
 import evalgauge.v1.analysis_pb2
 import evalgauge.v1.batch_pb2
+import evalgauge.v1.imports_pb2
 import evalgauge.v1.report_pb2
 import evalgauge.v1.task_pb2
 import google.protobuf.descriptor
@@ -362,6 +363,7 @@ class RecordRequest(google.protobuf.message.Message):
     BATCH_FIELD_NUMBER: builtins.int
     BATCH_ID_FIELD_NUMBER: builtins.int
     ON_INVALID_FIELD_NUMBER: builtins.int
+    IMPORT_STEP_FIELD_NUMBER: builtins.int
     model: builtins.str
     version: builtins.str
     """Default "default"."""
@@ -373,6 +375,10 @@ class RecordRequest(google.protobuf.message.Message):
     on_invalid: global___OnInvalid.ValueType
     @property
     def batch(self) -> evalgauge.v1.batch_pb2.Batch: ...
+    @property
+    def import_step(self) -> evalgauge.v1.imports_pb2.ImportStep:
+        """If set, the rows are part of an import, which is updated in the same transaction."""
+
     def __init__(
         self,
         *,
@@ -381,9 +387,10 @@ class RecordRequest(google.protobuf.message.Message):
         batch: evalgauge.v1.batch_pb2.Batch | None = ...,
         batch_id: builtins.str = ...,
         on_invalid: global___OnInvalid.ValueType = ...,
+        import_step: evalgauge.v1.imports_pb2.ImportStep | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["batch", b"batch"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["batch", b"batch", "batch_id", b"batch_id", "model", b"model", "on_invalid", b"on_invalid", "version", b"version"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["batch", b"batch", "import_step", b"import_step"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["batch", b"batch", "batch_id", b"batch_id", "import_step", b"import_step", "model", b"model", "on_invalid", b"on_invalid", "version", b"version"]) -> None: ...
 
 global___RecordRequest = RecordRequest
 

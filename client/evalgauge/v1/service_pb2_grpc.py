@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from evalgauge.v1 import analysis_pb2 as evalgauge_dot_v1_dot_analysis__pb2
+from evalgauge.v1 import imports_pb2 as evalgauge_dot_v1_dot_imports__pb2
 from evalgauge.v1 import service_pb2 as evalgauge_dot_v1_dot_service__pb2
 
 GRPC_GENERATED_VERSION = '1.71.2'
@@ -35,7 +36,7 @@ class EvalGaugeServiceStub(object):
     UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
     PERMISSION_DENIED   the token does not allow this call, or not on this model
     NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
-    ALREADY_EXISTS      a model, version or batch id is in use with other content
+    ALREADY_EXISTS      a model, version or batch id is in use with other content, or an import has moved on
     RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
     UNAVAILABLE         the server or its store is away or busy; retry with back-off
     DEADLINE_EXCEEDED   the call may still have taken effect; retry it
@@ -81,6 +82,16 @@ class EvalGaugeServiceStub(object):
                 '/evalgauge.v1.EvalGaugeService/RecordStream',
                 request_serializer=evalgauge_dot_v1_dot_service__pb2.RecordStreamRequest.SerializeToString,
                 response_deserializer=evalgauge_dot_v1_dot_service__pb2.RecordStreamResponse.FromString,
+                _registered_method=True)
+        self.FindImports = channel.unary_unary(
+                '/evalgauge.v1.EvalGaugeService/FindImports',
+                request_serializer=evalgauge_dot_v1_dot_imports__pb2.FindImportsRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_imports__pb2.FindImportsResponse.FromString,
+                _registered_method=True)
+        self.ListImportBatches = channel.unary_unary(
+                '/evalgauge.v1.EvalGaugeService/ListImportBatches',
+                request_serializer=evalgauge_dot_v1_dot_imports__pb2.ListImportBatchesRequest.SerializeToString,
+                response_deserializer=evalgauge_dot_v1_dot_imports__pb2.ListImportBatchesResponse.FromString,
                 _registered_method=True)
         self.Query = channel.unary_unary(
                 '/evalgauge.v1.EvalGaugeService/Query',
@@ -173,7 +184,7 @@ class EvalGaugeServiceServicer(object):
     UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
     PERMISSION_DENIED   the token does not allow this call, or not on this model
     NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
-    ALREADY_EXISTS      a model, version or batch id is in use with other content
+    ALREADY_EXISTS      a model, version or batch id is in use with other content, or an import has moved on
     RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
     UNAVAILABLE         the server or its store is away or busy; retry with back-off
     DEADLINE_EXCEEDED   the call may still have taken effect; retry it
@@ -224,6 +235,20 @@ class EvalGaugeServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindImports(self, request, context):
+        """Finds the imports that have any of some fingerprints, so that a sender can tell which rows of a file are new.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListImportBatches(self, request, context):
+        """Lists the batches of an import, with the hashes to compare a file's rows with.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Query(self, request, context):
         """Reports on recorded rows. With no rows in the range, `rows` is 0 and every metric is undefined.
         """
@@ -268,7 +293,7 @@ class EvalGaugeServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DeleteModel(self, request, context):
-        """Deletes a model with its rows, batch ids and gauges. The name can then be registered afresh.
+        """Deletes a model with its rows, batch ids, imports and gauges. The name can then be registered afresh.
         A retry of a call that did take effect gets NOT_FOUND.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -365,6 +390,16 @@ def add_EvalGaugeServiceServicer_to_server(servicer, server):
                     servicer.RecordStream,
                     request_deserializer=evalgauge_dot_v1_dot_service__pb2.RecordStreamRequest.FromString,
                     response_serializer=evalgauge_dot_v1_dot_service__pb2.RecordStreamResponse.SerializeToString,
+            ),
+            'FindImports': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindImports,
+                    request_deserializer=evalgauge_dot_v1_dot_imports__pb2.FindImportsRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_imports__pb2.FindImportsResponse.SerializeToString,
+            ),
+            'ListImportBatches': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListImportBatches,
+                    request_deserializer=evalgauge_dot_v1_dot_imports__pb2.ListImportBatchesRequest.FromString,
+                    response_serializer=evalgauge_dot_v1_dot_imports__pb2.ListImportBatchesResponse.SerializeToString,
             ),
             'Query': grpc.unary_unary_rpc_method_handler(
                     servicer.Query,
@@ -463,7 +498,7 @@ class EvalGaugeService(object):
     UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
     PERMISSION_DENIED   the token does not allow this call, or not on this model
     NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
-    ALREADY_EXISTS      a model, version or batch id is in use with other content
+    ALREADY_EXISTS      a model, version or batch id is in use with other content, or an import has moved on
     RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
     UNAVAILABLE         the server or its store is away or busy; retry with back-off
     DEADLINE_EXCEEDED   the call may still have taken effect; retry it
@@ -604,6 +639,60 @@ class EvalGaugeService(object):
             '/evalgauge.v1.EvalGaugeService/RecordStream',
             evalgauge_dot_v1_dot_service__pb2.RecordStreamRequest.SerializeToString,
             evalgauge_dot_v1_dot_service__pb2.RecordStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindImports(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalgauge.v1.EvalGaugeService/FindImports',
+            evalgauge_dot_v1_dot_imports__pb2.FindImportsRequest.SerializeToString,
+            evalgauge_dot_v1_dot_imports__pb2.FindImportsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListImportBatches(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/evalgauge.v1.EvalGaugeService/ListImportBatches',
+            evalgauge_dot_v1_dot_imports__pb2.ListImportBatchesRequest.SerializeToString,
+            evalgauge_dot_v1_dot_imports__pb2.ListImportBatchesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,6 +6,7 @@ isort:skip_file
 import abc
 import collections.abc
 import evalgauge.v1.analysis_pb2
+import evalgauge.v1.imports_pb2
 import evalgauge.v1.service_pb2
 import grpc
 import grpc.aio
@@ -27,7 +28,7 @@ class EvalGaugeServiceStub:
       UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
       PERMISSION_DENIED   the token does not allow this call, or not on this model
       NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
-      ALREADY_EXISTS      a model, version or batch id is in use with other content
+      ALREADY_EXISTS      a model, version or batch id is in use with other content, or an import has moved on
       RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
       DEADLINE_EXCEEDED   the call may still have taken effect; retry it
@@ -74,6 +75,18 @@ class EvalGaugeServiceStub:
     ]
     """Record, for a batch that is sent in pieces. It is checked and stored once, when the stream ends."""
 
+    FindImports: grpc.UnaryUnaryMultiCallable[
+        evalgauge.v1.imports_pb2.FindImportsRequest,
+        evalgauge.v1.imports_pb2.FindImportsResponse,
+    ]
+    """Finds the imports that have any of some fingerprints, so that a sender can tell which rows of a file are new."""
+
+    ListImportBatches: grpc.UnaryUnaryMultiCallable[
+        evalgauge.v1.imports_pb2.ListImportBatchesRequest,
+        evalgauge.v1.imports_pb2.ListImportBatchesResponse,
+    ]
+    """Lists the batches of an import, with the hashes to compare a file's rows with."""
+
     Query: grpc.UnaryUnaryMultiCallable[
         evalgauge.v1.service_pb2.QueryRequest,
         evalgauge.v1.service_pb2.QueryResponse,
@@ -116,7 +129,7 @@ class EvalGaugeServiceStub:
         evalgauge.v1.service_pb2.DeleteModelRequest,
         evalgauge.v1.service_pb2.DeleteModelResponse,
     ]
-    """Deletes a model with its rows, batch ids and gauges. The name can then be registered afresh.
+    """Deletes a model with its rows, batch ids, imports and gauges. The name can then be registered afresh.
     A retry of a call that did take effect gets NOT_FOUND.
     """
 
@@ -183,7 +196,7 @@ class EvalGaugeServiceAsyncStub:
       UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
       PERMISSION_DENIED   the token does not allow this call, or not on this model
       NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
-      ALREADY_EXISTS      a model, version or batch id is in use with other content
+      ALREADY_EXISTS      a model, version or batch id is in use with other content, or an import has moved on
       RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
       DEADLINE_EXCEEDED   the call may still have taken effect; retry it
@@ -229,6 +242,18 @@ class EvalGaugeServiceAsyncStub:
     ]
     """Record, for a batch that is sent in pieces. It is checked and stored once, when the stream ends."""
 
+    FindImports: grpc.aio.UnaryUnaryMultiCallable[
+        evalgauge.v1.imports_pb2.FindImportsRequest,
+        evalgauge.v1.imports_pb2.FindImportsResponse,
+    ]
+    """Finds the imports that have any of some fingerprints, so that a sender can tell which rows of a file are new."""
+
+    ListImportBatches: grpc.aio.UnaryUnaryMultiCallable[
+        evalgauge.v1.imports_pb2.ListImportBatchesRequest,
+        evalgauge.v1.imports_pb2.ListImportBatchesResponse,
+    ]
+    """Lists the batches of an import, with the hashes to compare a file's rows with."""
+
     Query: grpc.aio.UnaryUnaryMultiCallable[
         evalgauge.v1.service_pb2.QueryRequest,
         evalgauge.v1.service_pb2.QueryResponse,
@@ -271,7 +296,7 @@ class EvalGaugeServiceAsyncStub:
         evalgauge.v1.service_pb2.DeleteModelRequest,
         evalgauge.v1.service_pb2.DeleteModelResponse,
     ]
-    """Deletes a model with its rows, batch ids and gauges. The name can then be registered afresh.
+    """Deletes a model with its rows, batch ids, imports and gauges. The name can then be registered afresh.
     A retry of a call that did take effect gets NOT_FOUND.
     """
 
@@ -338,7 +363,7 @@ class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
       UNAUTHENTICATED     the server wants a token, and got none or one that it does not know
       PERMISSION_DENIED   the token does not allow this call, or not on this model
       NOT_FOUND           no such model or slice column, or no such version to compare or take a reference from
-      ALREADY_EXISTS      a model, version or batch id is in use with other content
+      ALREADY_EXISTS      a model, version or batch id is in use with other content, or an import has moved on
       RESOURCE_EXHAUSTED  past a stated limit; the same call will fail again
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
       DEADLINE_EXCEEDED   the call may still have taken effect; retry it
@@ -393,6 +418,22 @@ class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[evalgauge.v1.service_pb2.RecordStreamResponse, collections.abc.Awaitable[evalgauge.v1.service_pb2.RecordStreamResponse]]:
         """Record, for a batch that is sent in pieces. It is checked and stored once, when the stream ends."""
+
+    @abc.abstractmethod
+    def FindImports(
+        self,
+        request: evalgauge.v1.imports_pb2.FindImportsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.imports_pb2.FindImportsResponse, collections.abc.Awaitable[evalgauge.v1.imports_pb2.FindImportsResponse]]:
+        """Finds the imports that have any of some fingerprints, so that a sender can tell which rows of a file are new."""
+
+    @abc.abstractmethod
+    def ListImportBatches(
+        self,
+        request: evalgauge.v1.imports_pb2.ListImportBatchesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[evalgauge.v1.imports_pb2.ListImportBatchesResponse, collections.abc.Awaitable[evalgauge.v1.imports_pb2.ListImportBatchesResponse]]:
+        """Lists the batches of an import, with the hashes to compare a file's rows with."""
 
     @abc.abstractmethod
     def Query(
@@ -450,7 +491,7 @@ class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
         request: evalgauge.v1.service_pb2.DeleteModelRequest,
         context: _ServicerContext,
     ) -> typing.Union[evalgauge.v1.service_pb2.DeleteModelResponse, collections.abc.Awaitable[evalgauge.v1.service_pb2.DeleteModelResponse]]:
-        """Deletes a model with its rows, batch ids and gauges. The name can then be registered afresh.
+        """Deletes a model with its rows, batch ids, imports and gauges. The name can then be registered afresh.
         A retry of a call that did take effect gets NOT_FOUND.
         """
 

@@ -34,6 +34,10 @@ class Columns:
         return {argument: names for argument, names in vars(self).items() if names and argument != "versions"}
 
     @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.predictions + self.scores + self.confidences
+
+    @property
     def names(self) -> list[str]:
         return list(dict.fromkeys(name for names in vars(self).values() for name in names))
 
@@ -87,7 +91,6 @@ def _encoding(context: click.Context, option: click.Parameter, name: str) -> str
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
-FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 files_argument = click.argument(
     "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True)
 )
@@ -119,6 +122,7 @@ recorded_column_options = bundle(
     *_COLUMNS,
     column_option("--id", "ids", "Joins predictions and labels that are recorded apart.", most=1),
     column_option("--time", "times", "A date (UTC if it has no zone) or a count since 1970.  [default: now]", most=1),
+    version_column_option,
 )
 _NOTATION = (
     click.option("--encoding", default="utf-8", callback=_encoding, help="Of a text file."),

@@ -6,14 +6,16 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ..core import limits
+from ..core.arrays import Array
 from ..core.errors import InvalidInput, NotFound
 from ..core.inputs.batch import Batch
 from ..core.report import Options, Report
 from ..core.summary import Summary, counter
-from ..store import Database, models
+from ..store import Database, imports, models
 from . import queries
 from .catalog import Catalog, Limits, Registration
 from .choosing import all_summaries, select
+from .imports import ImportStep, Match, batches_within, find_imports
 from .join import Joiner
 from .listing import Lister
 from .model import Model
@@ -61,8 +63,24 @@ class Monitor:
     def delete(self, name: str) -> None:
         self._catalog.delete(name)
 
-    def record(self, name: str, version: str, batch: Batch, batch_id: str = "", skip: bool = False) -> Receipt:
-        return self._recorder.record(name, version, batch, batch_id, skip)
+    def record(
+        self,
+        name: str,
+        version: str,
+        batch: Batch,
+        batch_id: str = "",
+        skip: bool = False,
+        step: ImportStep | None = None,
+    ) -> Receipt:
+        return self._recorder.record(name, version, batch, batch_id, skip, step)
+
+    def find_imports(self, name: str, fingerprints: Array) -> list[Match]:
+        with self.database.read() as cursor:
+            return find_imports(cursor, self._catalog.load(cursor, name), fingerprints)
+
+    def import_batches(self, name: str, import_id: str, start: int, end: int) -> list[imports.Batch]:
+        with self.database.read() as cursor:
+            return batches_within(cursor, self._catalog.load(cursor, name), import_id, start, end)
 
     def query(self, name: str, selection: Selection, options: Options, by: Sequence[str] = ()) -> Report:
         with self.view(name, selection) as view:

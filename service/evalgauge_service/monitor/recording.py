@@ -15,6 +15,7 @@ from . import kinds
 from .buckets import DAY, HOUR
 from .catalog import Catalog
 from .filing import parts_of, skipped_parts
+from .imports import ImportStep, check_step, write_step
 from .intake import Intake, digest_of, take_in
 from .join import Joiner
 from .join.inbox import inbox_entries
@@ -38,6 +39,7 @@ class _Request(NamedTuple):
     digest: bytes
     skip: bool
     now: float
+    step: ImportStep | None
 
 
 class _Write(NamedTuple):
@@ -49,6 +51,7 @@ class _Write(NamedTuple):
     parts: list[NewPart]
     inbox: list[bytes]
     touch: tuple[str, float, float] | None  # the version, and the times of its last batch and last row
+    imported: tuple[ImportStep, float, float] | None  # the step, and the times of the batch and its last row
 
 
 class Recorder:
@@ -58,13 +61,17 @@ class Recorder:
         self.written: Counter[str] = Counter()
         self._touched: dict[tuple[int, str], tuple[float, float]] = {}
 
-    def record(self, name: str, version: str, batch: Batch, batch_id: str, skip: bool) -> Receipt:
+    def record(
+        self, name: str, version: str, batch: Batch, batch_id: str, skip: bool, step: ImportStep | None
+    ) -> Receipt:
         model = self._catalog.last_seen(name)
         digest = digest_of(batch, version, skip) if batch_id else b""
         if batch_id:
             limits.check_name("the batch id", batch_id)
+        if step:
+            check_step(step, has_ids="ids" in batch.columns)
         try:
-            return self._check_and_store(model, _Request(version, batch, batch_id, digest, skip, self._clock()))
+            return self._check_and_store(model, _Request(version, batch, batch_id, digest, skip, self._clock(), step))
         except (Refusal, Superseded) as failure:
             # A retry gets the first answer, even if the batch would be refused today.
             with self._database.read() as cursor:
@@ -101,7 +108,8 @@ class Recorder:
         checked, version, now = intake.checked, intake.version, request.now
         new_parts, inbox = skipped_parts(checked, version, now), []
         if intake.is_held:
-            inbox = inbox_entries(names.added_to(model) if names else model, intake, now)
+            only_held_ids = bool(request.step and request.step.only_held_ids)
+            inbox = inbox_entries(names.added_to(model) if names else model, intake, now, only_held_ids)
         else:
             kind = kinds.COMPLETE if intake.has_labels else kinds.OUTPUTS
             new_parts += parts_of(checked.task, checked.counted(), version, kind, now)
@@ -111,7 +119,8 @@ class Recorder:
         claim = batches.Claim(model.id, request.batch_id, request.digest, json.dumps(receipt), expires, int(last_row))
         is_due = intake.has_outputs and self._needs_touch(model, version, now, last_row)
         touch = (version, now, last_row) if is_due else None
-        self._database.write_together(_write_all, _Write(model, claim, names, new_parts, inbox, touch))
+        imported = (request.step, now, last_row) if request.step else None
+        self._database.write_together(_write_all, _Write(model, claim, names, new_parts, inbox, touch, imported))
         if touch:
             self._touched[model.id, version] = now, last_row
         self._joiner.posted(model, sum(map(len, inbox)))
@@ -139,6 +148,8 @@ def _write_all(cursor: Cursor, writes: Sequence[_Write]) -> None:
         held.post(cursor, write.model.id, write.inbox)
         if write.touch:
             models.touch_version(cursor, write.model.id, *write.touch)
+        if write.imported:
+            write_step(cursor, write.model, *write.imported)
 
 
 def _good_times(intake: Intake, now: float) -> tuple[float, float]:

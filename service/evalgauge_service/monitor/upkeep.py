@@ -7,8 +7,9 @@ from functools import partial
 from typing import Any
 
 from ..core.errors import NotFound
-from ..store import Database, ModelGone, StoreUnavailable, Superseded, batches, parts
+from ..store import Database, ModelGone, StoreUnavailable, Superseded, batches, imports, parts
 from .background import Background
+from .buckets import DAY
 from .catalog import Catalog
 from .compaction import compact_all, compact_recent
 from .join import Joiner
@@ -122,6 +123,8 @@ class Upkeep(Background):
             before = int(now - self._retention)
             self._joiner.forget(model, before)
             self._database.write(lambda cursor: parts.delete_before(cursor, model.id, before))
+            # Rows go with their bucket, which is at most a day wide.
+            self._database.write(lambda cursor: imports.delete_before(cursor, model.id, before - DAY, now))
             expires = now + BATCH_ID_MEMORY
             self._database.write(lambda cursor: batches.expire_backfills(cursor, model.id, before, expires))
         while self._database.write(lambda cursor: batches.purge(cursor, model.id, now)):

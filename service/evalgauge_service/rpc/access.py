@@ -33,6 +33,8 @@ RULES = {
     "Register": Rule(_WRITERS, "model"),
     "Record": Rule(_WRITERS, "model"),
     "RecordStream": Rule(_WRITERS, "piece.model"),
+    "FindImports": Rule(_WRITERS, "model"),
+    "ListImportBatches": Rule(_WRITERS, "model"),
     "SetReference": Rule(_WRITERS, "model"),
     "SetReferenceStream": Rule(_WRITERS, "piece.model"),
     "Query": Rule(_READERS, "selection.model"),

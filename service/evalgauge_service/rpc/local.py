@@ -33,10 +33,7 @@ class LocalService:
         self._opened: tuple[int, Monitor, Callable[[], Any]] | None = None
 
     def call(self, method: str, request: Message, batch: ClientBatch | None = None) -> Any:
-        columns = (
-            None if batch is None else Batch(*({name: Column(*it) for name, it in side.items()} for side in batch))
-        )
-        return Handlers(self.monitor).call(method, request, columns)
+        return Handlers(self.monitor).call(method, request, None if batch is None else service_batch(batch))
 
     def monitor(self) -> Monitor:
         if self._opened is None:
@@ -58,6 +55,11 @@ class LocalService:
         monitor = Monitor(SqliteDatabase(scratch or Path(self._data_dir or ".").expanduser()), self._clock)
         monitor.upkeep.start()
         return os.getpid(), monitor, weakref.finalize(self, _close, os.getpid(), monitor, scratch)
+
+
+def service_batch(batch: ClientBatch) -> Batch:
+    """The same arrays, uncopied."""
+    return Batch(*({name: Column(*column) for name, column in side.items()} for side in batch))
 
 
 def _close(owner: int, monitor: Monitor, scratch: Path | None) -> None:

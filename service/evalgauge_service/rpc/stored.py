@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from evalgauge.v1 import batch_pb2, service_pb2
+import numpy as np
+
+from evalgauge.v1 import batch_pb2, imports_pb2, service_pb2
 
 from ..core import limits
 from ..core.errors import InvalidInput, NotFound
@@ -12,6 +14,7 @@ from ..monitor import Monitor
 from ..monitor.comparing import compare_versions
 from . import requests
 from .analyses import fill_comparison
+from .imports import batch_message, match_message, step_from
 from .models import model_message, registration_from, seconds_in, selection_from
 from .reports import fill_report
 
@@ -28,9 +31,20 @@ class StoreHandlers:
 
     def Record(self, request: service_pb2.RecordRequest, batch: Batch) -> service_pb2.RecordResponse:
         skip = requests.skips(request.on_invalid)
-        receipt = self._monitor().record(request.model, request.version, batch, request.batch_id, skip)
+        step = step_from(request.import_step) if request.HasField("import_step") else None
+        receipt = self._monitor().record(request.model, request.version, batch, request.batch_id, skip, step)
         faults = [batch_pb2.InvalidRows(**fault._asdict()) for fault in receipt.faults]
         return service_pb2.RecordResponse(rows=receipt.rows, skipped_rows=receipt.skipped_rows, faults=faults)
+
+    def FindImports(self, request: imports_pb2.FindImportsRequest) -> imports_pb2.FindImportsResponse:
+        monitor = self._monitor()
+        matches = monitor.find_imports(request.model, np.array(request.fingerprints, np.uint64))
+        return imports_pb2.FindImportsResponse(matches=[match_message(match, monitor.clock()) for match in matches])
+
+    def ListImportBatches(self, request: imports_pb2.ListImportBatchesRequest) -> imports_pb2.ListImportBatchesResponse:
+        monitor = self._monitor()
+        batches = monitor.import_batches(request.model, request.import_id, request.start, request.end)
+        return imports_pb2.ListImportBatchesResponse(batches=[batch_message(it, monitor.clock()) for it in batches])
 
     def Query(self, request: service_pb2.QueryRequest) -> service_pb2.QueryResponse:
         selection, options = selection_from(request.selection), requests.options_from(request.options)

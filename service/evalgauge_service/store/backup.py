@@ -8,7 +8,7 @@ from pathlib import Path
 from .database import StoreError, verified
 from .files import FILE_NAME, check_file, holds_store, lock_folder, new_file, open_read_only
 
-_CHECKSUMMED = ("summary", "entries", "data")
+_CHECKSUMMED = ("summary", "entries", "data", "checksums", "fingerprints")
 
 
 def back_up(folder: Path, target: Path) -> None:

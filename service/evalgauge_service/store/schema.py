@@ -3,7 +3,10 @@
 Times are seconds since 1970 UTC. Every table is keyed by model, and loses a model's rows when it is deleted.
 """
 
+from collections.abc import Callable, Sequence
+
 from .database import Cursor, StoreError
+from .format_1_files import convert_to_imports
 
 _MODEL = "model_id BIGINT NOT NULL REFERENCES models (id) ON DELETE CASCADE"
 _SERIES = "slice_column TEXT NOT NULL, slice_value TEXT NOT NULL, version TEXT NOT NULL, kind TEXT NOT NULL"
@@ -62,11 +65,25 @@ _FORMAT_1 = [
         {_MODEL}, round BIGINT NOT NULL, time DOUBLE PRECISION NOT NULL, PRIMARY KEY (model_id))""",
 ]
 
-# MIGRATIONS[n] takes a store of format n to n + 1. A released step never changes.
-MIGRATIONS = [_FORMAT_1]
+_FORMAT_2 = [
+    f"""CREATE TABLE imports (
+        {_MODEL}, id TEXT NOT NULL, first_position BIGINT NOT NULL, end_position BIGINT NOT NULL,
+        batches BIGINT NOT NULL, has_ids BIGINT NOT NULL, has_labels BIGINT NOT NULL, has_outputs BIGINT NOT NULL,
+        created BIGINT NOT NULL, written BIGINT NOT NULL, intact_since BIGINT NOT NULL, ids_expire BIGINT,
+        last_row BIGINT NOT NULL, PRIMARY KEY (model_id, id))""",
+    """CREATE TABLE import_batches (
+        model_id BIGINT NOT NULL, import_id TEXT NOT NULL, start BIGINT NOT NULL, number BIGINT NOT NULL,
+        row_count BIGINT NOT NULL, rows_per_checksum BIGINT NOT NULL, open_ended BIGINT NOT NULL, ids_expire BIGINT,
+        digest BYTEA NOT NULL, checksums BYTEA NOT NULL, fingerprints BYTEA NOT NULL,
+        PRIMARY KEY (model_id, import_id, start),
+        FOREIGN KEY (model_id, import_id) REFERENCES imports (model_id, id) ON DELETE CASCADE)""",
+]
+
+# MIGRATIONS[n] takes a store of format n to n + 1, by statements and by functions. A released step never changes.
+MIGRATIONS: list[Sequence[str | Callable[[Cursor], None]]] = [_FORMAT_1, [*_FORMAT_2, convert_to_imports]]
 FORMAT = len(MIGRATIONS)
 # In an order in which they can be filled.
-TABLES = [sql.split()[2] for step in MIGRATIONS for sql in step if sql.startswith("CREATE TABLE")]
+TABLES = [sql.split()[2] for step in MIGRATIONS for sql in step if isinstance(sql, str) and "CREATE TABLE" in sql]
 
 
 def refuse_if_newer(found: int, place: str) -> None:
@@ -83,6 +100,9 @@ def migrate(cursor: Cursor, found: int) -> None:
         cursor.execute("CREATE TABLE evalgauge_format (format BIGINT NOT NULL)")
         cursor.execute("INSERT INTO evalgauge_format VALUES (0)")
     for step in MIGRATIONS[found:]:
-        for statement in step:
-            cursor.execute(statement)
+        for action in step:
+            if isinstance(action, str):
+                cursor.execute(action)
+            else:
+                action(cursor)
     cursor.execute("UPDATE evalgauge_format SET format = ?", FORMAT)

@@ -2,35 +2,42 @@
 
 import dataclasses
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
 
 from ..connection import Server, model_names, server_options
 from ..failures import Failure, reported
-from ..file_options import FILE, Columns, Notation, notation_options, on_invalid_option, recorded_column_options
+from ..file_options import (
+    Columns,
+    Notation,
+    files_argument,
+    on_invalid_option,
+    recorded_column_options,
+    recorded_notation_options,
+)
 from ..output import json_option, print_json
 
 if TYPE_CHECKING:
     from evalgauge._calls.fields import OnInvalid
 
-    from ..files.backfill import Backfill
+    from ..files.backfill import Backfill, Tally
 
 
 @click.command()
 @click.argument("model", shell_complete=model_names)
-@click.argument("file", type=FILE)
+@files_argument
 @click.option("--version", help="The version of the model that made the predictions.  [default: default]")
 @recorded_column_options
-@click.option("--time-format", metavar="PATTERN", help="For other times, such as '%d/%m/%Y %H:%M'.")
 @on_invalid_option
-@notation_options
+@recorded_notation_options
 @click.option("--name", help="Tells this file from an earlier one with the same rows, so that both count.")
 @json_option
 @server_options
 def record(
     model: str,
-    file: str,
+    files: tuple[str, ...],
     version: str | None,
     columns: Columns,
     on_invalid: "OnInvalid",
@@ -39,52 +46,73 @@ def record(
     as_json: bool,
     server: Server,
 ) -> None:
-    """Sends a FILE of any size to a registered MODEL.
+    """Sends each FILE, of any size, to a registered MODEL.
 
     Running it again, after an interruption or once the file has grown, counts no row twice. FILE is as for evaluate.
 
     \b
     evalgauge record churn march.csv.gz --label churned --score p --time day
     """
+    from evalgauge._results.models import model_from
     from evalgauge._text.figures import counted
 
-    from ..files.backfill import Backfill
+    from ..files.backfill import Backfill, Options
     from ..files.rows import open_rows
+    from ..imports.server import ModelOnServer
 
+    if version is not None and columns.versions:
+        raise click.UsageError("give --version or --version-column, not both")
     with server.client() as client:
-        registered = client.get_model(model)
-        with open_rows(file, columns, notation, registered.task) as rows:
-            backfill = Backfill(client, registered, version, on_invalid, name, rows, columns)
+        registered = ModelOnServer(client, model)
+        with open_rows(files, columns, notation, model_from(registered.message).task, may_grow=True) as rows:
+            backfill = Backfill(registered, rows, Options(files, columns, notation, version, name, on_invalid))
             try:
                 with reported():
                     _run_with_progress(backfill)
             except Failure as failure:
-                if not backfill.tally.rows:
+                if not backfill.tally.new_rows:
                     raise
-                progress = (
-                    f"Recorded so far: {counted(backfill.tally.rows, 'row')}, which a rerun will not count again."
-                )
-                raise Failure(f"{failure.message}\n{progress}") from None
+                sent = counted(backfill.tally.new_rows, "row")
+                raise Failure(
+                    f"{failure.message}\nRecorded so far: {sent}, which a rerun will not count again."
+                ) from None
     tally = backfill.tally
     if as_json:
         print_json(dataclasses.asdict(tally))
         return
-    for fault in tally.faults:
-        click.echo(f"Skipped {fault}", err=True)
+    for note in _notes(tally):
+        click.echo(note, err=True)
     skipped = f", and skipped {tally.skipped_rows:,} as invalid" if tally.skipped_rows else ""
     click.echo(f"Model {model!r} has {counted(tally.rows, 'row')} from {rows.source.name}{skipped}.")
 
 
+def _notes(tally: "Tally") -> Iterator[str]:
+    from evalgauge._text.figures import counted
+
+    yield from (f"Skipped {fault}" for fault in tally.faults)
+    if tally.unfinished_line:
+        yield f"Left out {tally.unfinished_line}, which seems to be unfinished. If it is not, end it with a line break."
+    if tally.repeated_ids:
+        yield f"Rows that share an id count as one: {counted(tally.repeated_ids, 'row')} had the id of an earlier row."
+    if tally.empty_labels:
+        yield f"No label yet: {counted(tally.empty_labels, 'row')}."
+    if tally.empty_outputs:
+        yield f"A label but no prediction yet: {counted(tally.empty_outputs, 'row')}."
+    if known := tally.rows + tally.repeated_ids - tally.new_rows:
+        yield f"New: {counted(tally.new_rows, 'row')}. Recorded before: {known:,}; a --name would count them again."
+
+
 def _run_with_progress(backfill: "Backfill") -> None:
+    if not sys.stderr.isatty():
+        backfill.run(lambda activity, share: None)
+        return
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+    with Progress(console=Console(stderr=True), transient=True) as progress:
         bar = progress.add_task("Reading", total=None)
 
-        def advance() -> None:
-            share = backfill.file.source.share_read()
-            rows = f"{backfill.tally.rows:,} rows"
-            progress.update(bar, description=rows, completed=share, total=None if share is None else 1)
+        def show(activity: str, share: float | None) -> None:
+            progress.update(bar, description=activity, completed=share, total=None if share is None else 1)
 
-        backfill.run(advance)
+        backfill.run(show)

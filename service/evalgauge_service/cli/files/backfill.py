@@ -1,161 +1,203 @@
-"""Records a file so that running it again, or once it has grown, counts no row twice. Nothing is kept on this side.
+"""Records a file so that no row counts twice. All of it is read and checked before any row is sent."""
 
-A batch's id says which file it is from, by its first row, and where in the file it starts. The server answers a known
-id with the first receipt if the rows are the same, and with a conflict if not. Batches hold a power of two of rows (or
-ranking groups), so after a conflict a few smaller tries find the batch with which the file once ended. If none fits,
-the file was edited. The first row goes alone: a conflict there means that the file was recorded with other columns.
-"""
-
-import itertools
-from collections.abc import Callable
-from contextlib import suppress
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
-import xxhash
 
 import evalgauge as eg
 from evalgauge._calls.fields import OnInvalid
+from evalgauge._columns.from_arguments import make_batch
+from evalgauge.v1.imports_pb2 import ImportColumns
 
-from ...core.limits import LIGHTEST_WEIGHT
+from ...core.limits import NAME_LENGTH
+from ...monitor.catalog import Limits
+from ...monitor.model import DEFAULT_VERSION
 from ..failures import Failure
-from ..file_options import Columns
-from .groups import UNIT, group_by_group, row_by_row
-from .names import PLACE
+from ..file_options import Columns, Notation
+from ..imports.blocks import Half
+from ..imports.checking import Checker
+from ..imports.fingerprints import Fingerprints, Origin
+from ..imports.last_line import LastLine
+from ..imports.planning import File, Plan, Planner
+from ..imports.sending import Sender
+from ..imports.server import ModelOnServer
+from ..imports.spool import Scratch, Spool
+from .cells import keys_in
+from .groups import GROUP, group_by_group, in_batches
+from .names import PLACE, loosely
 from .rows import Rows
 
-# Batch ids depend on these. With other values, a rerun would not recognise its rows.
 _BATCH_ROWS = 1 << 16
 _BATCH_CELLS = 1 << 21
-_MARK_ROWS = 64
 _MOST_FAULTS = 5
 
 
 @dataclass
 class Tally:
     rows: int = 0
+    """Of the file, that the model has. Rows that share an id are one."""
+    new_rows: int = 0
+    """That this run sent for the first time."""
+    repeated_ids: int = 0
+    empty_labels: int = 0
+    empty_outputs: int = 0
     skipped_rows: int = 0
     faults: list[str] = field(default_factory=list)
+    unfinished_line: str | None = None
 
 
-@dataclass
-class Backfill:
-    client: eg.Client
-    model: eg.Model
-    version: str | None
-    on_invalid: OnInvalid
-    name: str | None
-    file: Rows
+@dataclass(frozen=True)
+class Options:
+    paths: Sequence[str]
     columns: Columns
-    tally: Tally = field(default_factory=Tally)
+    notation: Notation
+    version: str | None
+    name: str | None
+    on_invalid: OnInvalid
 
-    def run(self, on_progress: Callable[[], None]) -> None:
-        blocks = self.file.source.blocks()
-        first = next(blocks)
-        cells = sum(len(each) if isinstance(each, list) else 1 for each in first.drop(PLACE).row(0))
-        self._batch_rows = max(min(_BATCH_ROWS, _BATCH_CELLS // cells), 1)
-        blocks = itertools.chain([first], blocks)
-        groups = self.columns.groups
-        self._blocks = group_by_group(blocks, groups[0], self._batch_rows) if groups else row_by_row(blocks)
-        waiting = self._topped_up(next(self._blocks))
-        self._rehearse(waiting.filter(pl.col(UNIT) <= waiting[UNIT].head(self._batch_rows)[-1]))
-        if not self.columns.ids:
-            self._check_first_row(waiting)
-        done = 0
-        while waiting.height:
-            sent = self._send_from(done, waiting)
-            done += sent
-            waiting = self._topped_up(waiting.slice(sent))
+
+class Backfill:
+    def __init__(self, server: ModelOnServer, file: Rows, options: Options) -> None:
+        self._server, self._file, self._options, self._columns = server, file, options, options.columns
+        self._checker = Checker(file, options.columns, server.message)
+        self._skips = options.on_invalid == "skip"
+        self.tally = Tally()
+
+    def run(self, on_progress: Callable[[str, float | None], None]) -> None:
+        """`on_progress` is told what is being done, and the share of it that is."""
+        with tempfile.TemporaryFile(prefix="evalgauge-") as scratch:
+            spools = self._read(Scratch(scratch), lambda: on_progress("Reading", self._file.source.share_read()))
+            self.tally.repeated_ids = sum(spool.repeated_ids() for spool in spools)
+            valid_rows = self.tally.rows
+            self.tally.rows -= self.tally.repeated_ids
+            files = [self._described(spool) for spool in spools]
+            # Every version is planned first, since any of them may be refused.
+            plans = [Planner(self._server, file).plan(taken_ids=()) for file in files]
+            for file, plan in zip(files, plans, strict=True):
+                for new_rows in self._send(file, plan):
+                    self.tally.new_rows += new_rows
+                    on_progress("Sending", self.tally.new_rows / max(valid_rows, 1))
+
+    def _read(self, scratch: Scratch, on_progress: Callable[[], None]) -> list[Spool]:
+        spools: dict[str, Spool] = {}
+        last_line = LastLine(self._file.source, self._columns, self._skips, self._is_invalid)
+        for batch in self._batches(last_line):
+            for version, rows in self._by_version(batch):
+                if version not in spools:
+                    if len(spools) == Limits.active_versions:
+                        raise Failure(f"--version-column has more than the {len(spools):,} versions that a model may")
+                    spools[version] = Spool(scratch, version, self._options.name)
+                # The open line's group goes alone, so that it can be replaced alone.
+                is_open = rows[PLACE][-1] == last_line.kept
+                closed = rows.height - is_open * (
+                    1 if GROUP not in rows.columns else int((rows[GROUP] == rows[GROUP][-1]).sum())
+                )
+                self._add(spools[version], rows.head(closed), is_open=False)
+                self._add(spools[version], rows.slice(closed), is_open=True)
             on_progress()
+        if last_line.left_out is not None:
+            self.tally.unfinished_line = self._file.source.locate(last_line.left_out)
+        return [spool for spool in spools.values() if spool.rows]
 
-    def _rehearse(self, rows: pl.DataFrame) -> None:
-        """On a scratch store, so that a wrong column, or a small file with a bad row, leaves nothing on the server."""
-        arguments = self.file.arguments(rows)
-        with eg.Client.local() as scratch, self.file.located_errors(rows):
-            scratch.register(self.model.name, self.model.task)
-            for version in self.model.versions.values():
-                if version.task is not None:
-                    scratch.register(self.model.name, version.task, version=version.name)
-            scratch.record(self.model.name, version=self.version, on_invalid=self.on_invalid, **arguments)
+    def _batches(self, last_line: LastLine) -> Iterator[pl.DataFrame]:
+        if not self._columns.groups:
+            yield from in_batches(last_line.blocks(), self._rows_per_batch)
+            return
+        (column,) = self._columns.groups
+        for rows in in_batches(group_by_group(last_line.blocks(), column, self._rows_per_batch), self._rows_per_batch):
+            # Without ids a group cannot be added to, so the one that is being written waits with its last line.
+            if last_line.left_out is not None and last_line.row_above is not None and not self._columns.ids:
+                rows = rows.filter(
+                    ~keys_in(rows[column]).is_in(keys_in(last_line.row_above[column]).implode()).fill_null(False)
+                )
+            if rows.height:
+                yield rows
 
-    def _check_first_row(self, opening: pl.DataFrame) -> None:
-        """Refuses a known file whose first row was changed, added or removed, which gives all its batches new ids.
+    def _rows_per_batch(self, first_block: pl.DataFrame) -> int:
+        """One cell may hold a list of many values."""
+        with self._file.located_errors(first_block):
+            sample = make_batch(**self._file.arguments(first_block.head(1_000)))
+        values = sum(column.values[:1].size for side in sample for column in side.values())
+        return max(min(_BATCH_ROWS, _BATCH_CELLS // max(values, 1)), 1)
 
-        The rows that follow it name a mark: a row too light to count, whose weight stands for the first row.
-        """
-        cells = opening.drop(PLACE, UNIT)
-        weight = LIGHTEST_WEIGHT / (2 + xxhash.xxh32_intdigest(repr(cells.row(0)).encode()))
-        for skipped in range(1, min(cells.height, 3)):
-            mark = self._id("mark", cells.slice(skipped, _MARK_ROWS).rows())
-            for row in opening.head(_MARK_ROWS).iter_slices(1):
-                arguments = self.file.arguments(row)
-                arguments.update(weights=[weight], slices=None)
-                try:
-                    self.client.record(self.model.name, version=self.version, batch_id=mark, **arguments)
-                    break
-                except eg.InvalidInput:
-                    continue
-                except eg.Conflict:
-                    raise self._edited(opening) from None
+    def _by_version(self, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+        if not self._columns.versions:
+            yield self._options.version or DEFAULT_VERSION, rows
+            return
+        versions = self._file.versions(rows).alias("__version__")
+        for (version,), own in rows.with_columns(versions).group_by(versions.name, maintain_order=True):
+            if version is None and self._columns.ids and self._columns.labels:
+                # A label with no outputs is for every version.
+                is_label = self._checker.are_empty(own, self._columns.outputs)
+                if is_label.any():
+                    yield DEFAULT_VERSION, own.filter(is_label)
+                own = own.filter(~is_label)
+            if version is not None and len(version) <= NAME_LENGTH:
+                yield version, own
+            elif own.height:
+                cause = "the value is missing" if version is None else f"it is longer than {NAME_LENGTH} characters"
+                place = self._file.source.locate(own[PLACE][0])
+                self._skip(own.height, [f"{place}, column {self._columns.versions[0]!r}: {cause}"])
 
-    def _send_from(self, done: int, waiting: pl.DataFrame) -> int:
-        """Returns how many of the waiting rows the server then has."""
-        for edition in itertools.count():
-            batch_id = f"{self._id('file', self.file.source.table.first_row)}-{done}-{edition}"
-            if sent := self._send_next(batch_id, waiting, self._batch_rows if done else 1):
-                return sent
-            # Rows with ids replace those that they correct. Others would count beside them.
-            if not self.columns.ids:
-                break
-        if done or self.columns.groups:
-            raise self._edited(waiting)
-        raise Failure(
-            f"{self.file.source.name} seems to be recorded already, with other columns; "
-            "to count it again, give another --version or a --name"
+    def _add(self, spool: Spool, rows: pl.DataFrame, is_open: bool) -> None:
+        if self._columns.ids and self._columns.labels and not self._columns.outputs:
+            is_empty = self._checker.are_empty(rows, self._columns.labels)
+            self.tally.empty_labels += int(is_empty.sum())
+            rows = rows.filter(~is_empty)
+        if not rows.height:
+            return
+        checked = self._checker.check(rows, spool.version, spool.seed)
+        block = checked.block._replace(is_open=is_open)
+        if block.bad is not None:
+            self._skip(int(block.bad.sum()), checked.faults)
+        if block.halves is not None:
+            self.tally.empty_labels += int((block.halves == Half.OUTPUTS).sum())
+            self.tally.empty_outputs += int((block.halves == Half.LABEL).sum())
+        self.tally.rows += block.valid_rows
+        spool.add(checked._replace(block=block))
+
+    def _skip(self, rows: int, faults: list[str]) -> None:
+        if not self._skips:
+            raise Failure(faults[0])
+        self.tally.skipped_rows += rows
+        self.tally.faults = (self.tally.faults + faults)[:_MOST_FAULTS]
+
+    def _is_invalid(self, row: pl.DataFrame) -> bool:
+        version = (
+            self._file.versions(row).item() if self._columns.versions else self._options.version or DEFAULT_VERSION
         )
+        try:
+            return version is None or bool(self._checker.check(row, version, seed=0).faults)
+        except Failure:
+            return True
 
-    def _id(self, kind: str, content: object) -> str:
-        return f"{kind}-{xxhash.xxh3_128_hexdigest(repr((self.name, self.version or 'default', content)).encode())}"
-
-    def _edited(self, rest: pl.DataFrame) -> Failure:
-        source = self.file.source
-        return Failure(
-            f"{source.name} looks like an edited copy of a file that is already recorded: it differs at "
-            f"{source.table.place} {rest[PLACE][0]:,} or later. Rows without an --id cannot be replaced; record the "
-            "missing rows in a file of their own, or give it a --name if all its rows are new"
+    def _described(self, spool: Spool) -> File:
+        options, columns, source = self._options, self._columns, self._file.source
+        notation = {name: value for name, value in vars(options.notation).items() if value and name != "encoding"}
+        origin = Origin(
+            paths=tuple(path if path == "-" else str(Path(path).absolute()) for path in options.paths),
+            options=repr(
+                (sorted((role, [*map(loosely, names)]) for role, names in columns.by_argument.items()), notation)
+            ),
+            used_columns=frozenset(map(loosely, columns.names)),
+            first_cells=source.table.first_cells,
+            first_row=source.table.first_row,
         )
-
-    def _topped_up(self, waiting: pl.DataFrame) -> pl.DataFrame:
-        while waiting.height < 2 * self._batch_rows and (block := next(self._blocks, None)) is not None:
-            waiting = pl.concat([waiting, block])
-        return waiting
-
-    def _send_next(self, batch_id: str, waiting: pl.DataFrame, most_rows: int) -> int:
-        """The number of rows that the server holds under this id, or 0 if they are not these."""
-        ends = waiting[UNIT].rle().struct.field("len").cum_sum()
-        units = max(int((ends <= most_rows).sum()), 1)
-        batches = [waiting.head(ends[2**power - 1]) for power in reversed(range(units.bit_length()))]
-        with suppress(eg.Conflict), self.file.located_errors(batches[0]):
-            return self._send(batch_id, batches[0], self.on_invalid)
-        # The id is taken, so these tries store nothing. The earlier run may have had the other --on-invalid.
-        choices: tuple[OnInvalid, ...] = ("refuse", "skip")
-        for batch, on_invalid in itertools.product(batches, choices):
-            with suppress(eg.Conflict, eg.InvalidInput):
-                return self._send(batch_id, batch, on_invalid)
-        return 0
-
-    def _send(self, batch_id: str, batch: pl.DataFrame, on_invalid: OnInvalid) -> int:
-        receipt = self.client.record(
-            self.model.name,
-            version=self.version,
-            batch_id=batch_id,
-            on_invalid=on_invalid,
-            **self.file.arguments(batch),
+        held = ImportColumns(
+            has_ids=bool(columns.ids), has_labels=bool(columns.labels), has_outputs=bool(columns.outputs)
         )
-        self.tally.rows += receipt.rows
-        self.tally.skipped_rows += receipt.skipped_rows
-        for fault in receipt.faults[: _MOST_FAULTS - len(self.tally.faults)]:
-            self.tally.faults.append(
-                self.file.describe(batch, fault.column, fault.first_row, fault.rows, fault.message)
-            )
-        return batch.height
+        return File(spool, Fingerprints(spool, origin), held, source.name, "-" in options.paths, source.locate)
+
+    def _send(self, file: File, plan: Plan) -> Iterator[int]:
+        """A conflict means that another run has got further, so the rest is planned again."""
+        taken_ids: set[str] = set()
+        while True:
+            try:
+                yield from Sender(self._server, file, self._options.on_invalid).send(plan)
+                return
+            except eg.Conflict:
+                taken_ids.update(addition.found.id for addition in plan.at_end)
+                plan = Planner(self._server, file).plan(taken_ids)

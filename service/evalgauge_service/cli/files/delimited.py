@@ -40,7 +40,10 @@ class Delimited(TextTable):
         rows = self._without_filler(self._parsed(text, first_line), text)
         if rows.height:
             self._refuse_strays(rows)
-            self.first_row = self.first_row or repr(rows.select(self._cells).row(0))
+            if not self.first_row:
+                cells = rows.select(self._cells).row(0)
+                self.first_row = repr(cells)
+                self.first_cells = dict(zip(map(loosely, self._header.cells), cells, strict=True))
         return rows.select(PLACE, **{name: pl.col(str(at)) for name, at in self._positions.items()})
 
     def _parsed(self, text: str, first_line: int) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 
 from ..failures import Failure
 from .lines import TextTable
-from .names import PLACE, Wanted, positions
+from .names import PLACE, Wanted, loosely, positions
 from .table import NoRows, Table
 
 # Python writes NaN and Infinity, which JSON lacks. They are quoted, and so is 4.00012E+15, to show that it was rounded.
@@ -22,7 +22,9 @@ class JsonLines(TextTable):
     def __init__(self, head: str, rest: IO[str], wanted: Wanted, may_grow: bool) -> None:
         super().__init__(head, rest, 1, may_grow)
         whole_lines = head[: head.rfind("\n") + 1].rstrip() or head
-        self.first_row = json.dumps(next(_objects(whole_lines, 1)), sort_keys=True)
+        first = next(_objects(whole_lines, 1))
+        self.first_row = json.dumps(first, sort_keys=True)
+        self.first_cells = {loosely(key): value for key, value in first.items()}
         examples: dict[str, Any] = {}
         for row in _objects(whole_lines if may_grow else head, 1):
             examples |= {key: value for key, value in row.items() if examples.get(key) is None}

@@ -6,7 +6,7 @@ from typing import IO
 
 import polars as pl
 
-from .names import PLACE, Wanted, positions
+from .names import PLACE, Wanted, loosely, positions
 from .table import Table
 
 _CELLS_LOOKED_AT = 1000
@@ -27,7 +27,9 @@ class Parquet(Table):
             if dtype in (pl.Binary, pl.Categorical, pl.Enum)
         )
         self._rows: int = whole.select(pl.len()).collect().item()
-        self.first_row = repr(whole.head(1).collect().rows())
+        first = whole.head(1).collect()
+        self.first_row = repr(first.rows())
+        self.first_cells = {loosely(cells.name): cell for cells in first for cell in cells.to_list()}
         self.share_read = 0.0
 
     def blocks(self) -> Iterator[pl.DataFrame]:

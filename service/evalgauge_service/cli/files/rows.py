@@ -77,7 +77,7 @@ def open_rows(
     paths: Sequence[str], columns: Columns, notation: Notation, task: eg.Task, *, may_grow: bool = False
 ) -> Iterator[Rows]:
     require_columns(columns)
-    source = Source([paths] if isinstance(paths, str) else paths, Wanted(columns.names), notation, may_grow)
+    source = Source(paths, Wanted(columns.names), notation, may_grow)
     try:
         yield Rows(source, columns, notation, task)
     finally:

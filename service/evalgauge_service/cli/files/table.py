@@ -1,7 +1,7 @@
 """What the reader of each format provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import polars as pl
 
@@ -11,8 +11,10 @@ class Table(ABC):
     """What the column `PLACE` counts."""
     separator: str | None = None
     """Between the cells of a CSV file."""
+    first_cells: Mapping[str, object] = {}
+    """The first row's cells, wanted or not, by their loose headings. They are known once a block has come."""
     first_row = ""
-    """With every cell, wanted or not. It is known once a block has come."""
+    """The same as text. Store format 1 knew a file by it, so its spelling must not change."""
     unended_line: int | None = None
     """The line on which the last row begins, if no line end follows it. It is set before that row's block comes."""
     share_read: float | None = None

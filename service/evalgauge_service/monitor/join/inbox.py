@@ -27,6 +27,7 @@ LOT_BYTES = 16 * 2**20
 _BYTES_PER_RECORD = 4 * 2**20
 # Ids expire in steps of this share of their wait, so that a lot has one deadline and few are counted apart.
 _STEPS_PER_WAIT = 1_000
+_ONLY_HELD_IDS = "only_held_ids"
 
 
 class Lot(NamedTuple):
@@ -35,9 +36,10 @@ class Lot(NamedTuple):
     rest: bytes | None  # what is left of the next, if it takes a part of that
     time: float  # ids that had expired by then are gone
     deadline: int  # of new ids
+    only_held_ids: bool  # whether entries for other ids are to be dropped
 
 
-def inbox_entries(model: Model, intake: Intake, now: float) -> list[bytes]:
+def inbox_entries(model: Model, intake: Intake, now: float, only_held_ids: bool) -> list[bytes]:
     """A large batch makes several records, so that a round never has to hold it whole."""
     checked = intake.checked
     good = np.ones(checked.rows.count, bool) if checked.bad is None else ~checked.bad
@@ -46,6 +48,8 @@ def inbox_entries(model: Model, intake: Intake, now: float) -> list[bytes]:
     tables = {name: table if good.all() else take(table, good) for name, table in _tables(model, intake, now).items()}
     step = max(_BYTES_PER_RECORD // sum(map(row_bytes, tables.values())), 1)
     record = {"arrived": now, "wait": model.settings.label_wait} | tables
+    if only_held_ids:
+        record[_ONLY_HELD_IDS] = 1
     return [codec.encode(_part(record, slice(start, start + step))) for start in range(0, int(good.sum()), step)]
 
 
@@ -62,6 +66,8 @@ def read_lot(model: Model, records: Sequence[memoryview], expired_until: float) 
     for record in map(codec.decode, records):
         if rows == most_rows or record["wait"] != wait or record["arrived"] >= step_end:
             break
+        if record.get(_ONLY_HELD_IDS) != first.get(_ONLY_HELD_IDS):
+            break
         size, room = max(length(record.get(name, {})) for name in LISTS), most_rows - rows
         if size > room:
             record, rest = _part(record, slice(room)), codec.encode(_part(record, slice(room, None)))
@@ -74,7 +80,7 @@ def read_lot(model: Model, records: Sequence[memoryview], expired_until: float) 
         if table:
             table["latest"] = table["time"]
             table["record"] = np.repeat(np.arange(len(tables), dtype=np.int32), list(map(length, tables)))
-    return Lot(entries, len(taken) - bool(rest), rest, time, ceiling(step_end + wait, step))
+    return Lot(entries, len(taken) - bool(rest), rest, time, ceiling(step_end + wait, step), _ONLY_HELD_IDS in first)
 
 
 def _part(record: dict[str, Any], rows: slice) -> dict[str, Any]:

@@ -72,6 +72,10 @@ class Round:
         return found
 
     def _resolved(self, lists: Sequence[str], held: Sequence[Table], sent: Sequence[Table]) -> tuple[Side, Side]:
+        if self._lot.only_held_ids:
+            if not any(held):
+                return Side({}, {}, {}), Side({}, {}, {})
+            sent = [table and take(table, np.isin(table["key"], _keys_in(*held))) for table in sent]
         version_codes = self._version_codes if lists[0] == PREDICTIONS else None
         # An item leads to its last group for as long as that is held, however long ago it was first shown.
         predictions, labels = resolve(held, sent, version_codes, self._number, self._lot.deadline, lists[0] == ALIASES)

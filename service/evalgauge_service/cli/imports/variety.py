@@ -1,0 +1,78 @@
+"""How unlikely it is that another file has some of these rows by chance.
+
+Evidence is counted in bits: n bits are a chance of about one in 2**n. Ten rows of precise scores are proof, while a
+thousand rows of `0,0` say next to nothing.
+"""
+
+import numpy as np
+
+from ...core.arrays import Array, run_lengths, run_starts
+from .windows import GRAM, gram_hashes, run_bits
+
+_SAMPLE_SIZE = 16_384
+_MOST_REPEATED = 0.1
+_MANY_DISTINCT = 16
+PRECISE_ROW_BITS, COARSE_ROW_BITS, PLAIN_ROW_BITS = 7, 3, 1
+
+
+class Variety:
+    def __init__(self) -> None:
+        self.has_measurements = False
+        """Whether rows hold scores, numeric predictions or times of day, and not only classes."""
+        self.total = 0
+        """The sum of the rows' hashes, which is the same in any order."""
+        self._is_precise = False
+        # The least hashes, each at most twice. Every copy of a row is drawn or none is, so repeats show in it.
+        self._sample = np.empty(0, np.uint64)
+
+    def add(self, hashes: Array, measurements: Array) -> None:
+        self.total = (self.total + int(hashes.sum())) % 2**64
+        self.has_measurements |= len(measurements) > 0
+        self._is_precise = self._is_precise or any(map(_has_many_digits, measurements[:100].tolist()))
+        if len(self._sample) == _SAMPLE_SIZE:
+            hashes = hashes[hashes < self._sample[-1]]
+        sample = np.sort(np.concatenate([self._sample, hashes]))
+        self._sample = np.append(sample[:2], sample[2:][sample[2:] != sample[:-2]])[:_SAMPLE_SIZE]
+
+    @property
+    def repeat_share(self) -> float:
+        """Of the distinct rows, those that occur more than once."""
+        return len(self._sample) / self._distinct() - 1
+
+    @property
+    def rows_seldom_repeat(self) -> bool:
+        """If so, a single row says something about which file it is from."""
+        return self.has_measurements and self.repeat_share <= _MOST_REPEATED
+
+    @property
+    def is_known_in_any_order(self) -> bool:
+        """Whether `total` is unlikely to be that of another file."""
+        return self._distinct() >= _MANY_DISTINCT or self.row_bits == PRECISE_ROW_BITS
+
+    @property
+    def row_bits(self) -> int:
+        """A low estimate of the evidence in one row."""
+        if self.rows_seldom_repeat:
+            return PRECISE_ROW_BITS if self._is_precise else COARSE_ROW_BITS
+        return COARSE_ROW_BITS if self.has_measurements and self._distinct() >= _MANY_DISTINCT else PLAIN_ROW_BITS
+
+    def _distinct(self) -> int:
+        return len(run_starts(self._sample))
+
+
+def evidence(hashes: Array, row_bits: int) -> int:
+    """In consecutive rows. A run of equal rows counts once, or for its length if both its ends are there.
+
+    A pattern counts only the first time, so classes that take turns, as in some test sets, prove little.
+    """
+    starts = run_starts(hashes)
+    lengths = run_lengths(starts, len(hashes))
+    lengths[:1] = lengths[-1:] = 1
+    bits = np.maximum(run_bits(lengths), row_bits)
+    _, first_seen = np.unique(gram_hashes(hashes[starts], lengths), return_index=True)
+    return int(bits[: GRAM - 1].sum() + bits[GRAM - 1 :][first_seen].sum())
+
+
+def _has_many_digits(number: float) -> bool:
+    """More than three, apart from those that a float32 adds."""
+    return abs(float(f"{number:.3g}") - number) > 1e-6 * abs(number)
