@@ -12,7 +12,9 @@ RUN := $(UV) run --locked
 demo: $(UV)
 	$(RUN) --no-dev evalgauge demo $(ARGS)
 
+# Tests start hundreds of servers and commands. Where Python writes no bytecode, each would compile the source again.
 test: $(UV)
+	$(RUN) python -m compileall -q client service
 	$(RUN) pytest --numprocesses=3 --dist=loadfile $(ARGS)
 
 lint: $(UV)

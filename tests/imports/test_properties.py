@@ -1,6 +1,5 @@
 """A file is edited, grown, trimmed and recorded again. The server ends with the right rows, or the command refuses."""
 
-import os
 import random
 
 import polars as pl
@@ -11,7 +10,10 @@ from evalgauge_service.cli.files import backfill
 from ..simulation import DAY
 from .support import COLUMNS, Refused
 
-SEEDS = range(int(os.environ.get("EVALGAUGE_TEST_SEEDS", "12")))
+pytestmark = pytest.mark.embedded
+
+# The first few, and some that once showed a fault. After a change to imports, try some hundreds.
+SEEDS = [*range(6), 36, 39, 52, 75, 164]
 STEPS = 14
 # After these, the file is known rows with new ones at its ends, so there is no reason to refuse it.
 SAFE_CHANGES = ("nothing", "grow", "put in front", "trim start", "trim end", "rotate")

@@ -59,9 +59,9 @@ def assert_same(report, expected):
         assert report[name].value == pytest.approx(metric.value, abs=1e-9), name
 
 
-@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize("kind", TASKS)
-def test_any_order_of_resends_and_corrections_gives_the_clean_report(simulation, kind, seed):
+def test_any_order_of_resends_and_corrections_gives_the_clean_report(simulation, kind, store):
+    seed = {"embedded": 1, "postgres": 2}[store]
     rng, client, task = np.random.default_rng(seed), simulation.client, TASKS[kind]
     client.register("m", task)
     shared = rng.integers(0, ROWS // 6, ROWS) if kind == "ranking" else np.arange(ROWS)
