@@ -219,11 +219,12 @@ def nested(labels, scores, groups):
         ranked.setdefault(str(group), {})[str(item)] = score
         if label:
             judged.setdefault(str(group), {})[str(item)] = label
-    return judged, {group: ranked[group] for group in judged}
+    return judged, ranked
 
 
 def ranking_pytrec_eval(judged, ranked):
     names = {"ndcg_cut_10": "ndcg@10", "ndcg": "ndcg", "map": "map", "recip_rank": "mrr", "P_10": "precision@10"}
+    ranked = {group: ranked[group] for group in judged}
 
     def run():
         results = pytrec_eval.RelevanceEvaluator(judged, {*names, "recall_10", "success_10"}).evaluate(ranked).values()
@@ -233,6 +234,12 @@ def ranking_pytrec_eval(judged, ranked):
 
 
 def ranking_ranx(judged, ranked):
-    qrels, run = ranx.Qrels(judged), ranx.Run(ranked)
+    qrels, run = ranx.Qrels(judged), ranx.Run({group: ranked[group] for group in judged})
     names = ["ndcg@10", "ndcg", "map", "mrr", "precision@10", "recall@10", "hit_rate@10", "f1@10"]
-    return lambda: ranx.evaluate(qrels, run, names, save_results_in_run=False)
+
+    def evaluate():
+        values = ranx.evaluate(qrels, run, names, save_results_in_run=False)
+        # ranx sees only the groups that have a relevant item. The others are misses.
+        return values | {"hit_rate@10": values["hit_rate@10"] * len(judged) / len(ranked)}
+
+    return evaluate
