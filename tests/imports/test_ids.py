@@ -85,6 +85,13 @@ def test_expired_ids_may_be_used_again_for_other_rows(recording, simulation):
         simulation.wait(30 * DAY)
 
 
+@pytest.mark.parametrize(("options", "advice"), [(WITH_IDS, ""), (COLUMNS, "; a --name would count them again")])
+def test_a_rerun_says_how_many_rows_were_new(record, simulation, options, advice):
+    record(table(100), options)
+    result = run_record(simulation, record.name, table(105), options)
+    assert result.stderr == f"New: 5 rows. Recorded before: 100{advice}.\n"
+
+
 def test_equal_ids_are_reported_as_one_row(record, simulation):
     result = run_record(simulation, record.name, table(6).with_columns(id=7), WITH_IDS)
     assert "has 1 row from" in result.stdout

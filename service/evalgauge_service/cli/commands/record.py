@@ -80,13 +80,13 @@ def record(
     if as_json:
         print_json(dataclasses.asdict(tally))
         return
-    for note in _notes(tally):
+    for note in _notes(tally, has_ids=bool(columns.ids)):
         click.echo(note, err=True)
     skipped = f", and skipped {tally.skipped_rows:,} as invalid" if tally.skipped_rows else ""
     click.echo(f"Model {model!r} has {counted(tally.rows, 'row')} from {rows.source.name}{skipped}.")
 
 
-def _notes(tally: "Tally") -> Iterator[str]:
+def _notes(tally: "Tally", has_ids: bool) -> Iterator[str]:
     from evalgauge._text.figures import counted
 
     yield from (f"Skipped {fault}" for fault in tally.faults)
@@ -99,7 +99,8 @@ def _notes(tally: "Tally") -> Iterator[str]:
     if tally.empty_outputs:
         yield f"A label but no prediction yet: {counted(tally.empty_outputs, 'row')}."
     if known := tally.rows + tally.repeated_ids - tally.new_rows:
-        yield f"New: {counted(tally.new_rows, 'row')}. Recorded before: {known:,}; a --name would count them again."
+        advice = "" if has_ids else "; a --name would count them again"
+        yield f"New: {counted(tally.new_rows, 'row')}. Recorded before: {known:,}{advice}."
 
 
 def _run_with_progress(backfill: "Backfill") -> None:
