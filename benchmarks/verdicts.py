@@ -12,6 +12,8 @@ import numpy as np
 
 import evalgauge as eg
 
+from .coverage import sigmoid
+
 BASE_RATES = (0.002, 0.01, 0.02, 0.1, 0.5)
 # The number of runs for each number of rows.
 RUNS = {1_000: 400, 10_000: 400, 100_000: 200, 1_000_000: 60}
@@ -44,10 +46,6 @@ class Fault(NamedTuple):
     scores: Callable[[Sample, np.random.Generator], np.ndarray]
     is_found: Callable[[eg.Report], bool]
     needs_reference: bool = False
-
-
-def sigmoid(logits):
-    return 1 / (1 + np.exp(-logits))
 
 
 def logits_of(normals, shops, spread, is_tied):

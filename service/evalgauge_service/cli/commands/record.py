@@ -64,7 +64,7 @@ def record(
         raise click.UsageError("give --version or --version-column, not both")
     with server.client() as client:
         registered = ModelOnServer(client, model)
-        with open_rows(files, columns, notation, model_from(registered.message).task, may_grow=True) as rows:
+        with open_rows(files, columns, notation, model_from(registered.message).task) as rows:
             backfill = Backfill(registered, rows, Options(files, columns, notation, version, name, on_invalid))
             try:
                 with reported():

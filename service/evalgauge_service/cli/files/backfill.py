@@ -63,6 +63,7 @@ class Backfill:
     def __init__(self, server: ModelOnServer, file: Rows, options: Options) -> None:
         self._server, self._file, self._options, self._columns = server, file, options, options.columns
         self._checker = Checker(file, options.columns, server.message)
+        self._version = options.version or DEFAULT_VERSION
         self._skips = options.on_invalid == "skip"
         self.tally = Tally()
 
@@ -125,7 +126,7 @@ class Backfill:
 
     def _by_version(self, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
         if not self._columns.versions:
-            yield self._options.version or DEFAULT_VERSION, rows
+            yield self._version, rows
             return
         versions = self._file.versions(rows).alias("__version__")
         for (version,), own in rows.with_columns(versions).group_by(versions.name, maintain_order=True):
@@ -166,9 +167,7 @@ class Backfill:
         self.tally.faults = (self.tally.faults + faults)[:_MOST_FAULTS]
 
     def _is_invalid(self, row: pl.DataFrame) -> bool:
-        version = (
-            self._file.versions(row).item() if self._columns.versions else self._options.version or DEFAULT_VERSION
-        )
+        version = self._file.versions(row).item() if self._columns.versions else self._version
         try:
             return version is None or bool(self._checker.check(row, version, seed=0).faults)
         except Failure:

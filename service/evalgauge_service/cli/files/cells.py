@@ -37,14 +37,14 @@ def slice_values_in(cells: pl.Series) -> pl.Series:
 
 def keys_in(cells: pl.Series) -> pl.Series:
     """Ids or groups, as text."""
-    text = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+    text = _without_nan(cells).cast(pl.String)
     return _without_zero_fraction(trimmed(text)) if text.str.contains(_MAY_NEED_RESPELLING).any() else text
 
 
 def is_empty(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.String:
         return trimmed(cells).is_null()
-    return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_null()
+    return _without_nan(cells).is_null()
 
 
 def is_rounded(keys: pl.Series) -> pl.Series:
@@ -52,6 +52,10 @@ def is_rounded(keys: pl.Series) -> pl.Series:
     if keys.dtype.is_float():
         return keys.is_not_nan() & keys.abs().gt(2**53 if keys.dtype == pl.Float64 else 2**24)
     return keys.str.contains(_SCIENTIFIC) if keys.dtype == pl.String else pl.repeat(False, len(keys), eager=True)
+
+
+def _without_nan(cells: pl.Series) -> pl.Series:
+    return cells.fill_nan(None) if cells.dtype.is_float() else cells
 
 
 def _by_distinct_value(cells: pl.Series, respell: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 import polars as pl
@@ -73,12 +73,8 @@ def require_columns(columns: Columns) -> None:
 
 
 @contextmanager
-def open_rows(
-    paths: Sequence[str], columns: Columns, notation: Notation, task: eg.Task, *, may_grow: bool = False
-) -> Iterator[Rows]:
+def open_rows(paths: Sequence[str], columns: Columns, notation: Notation, task: eg.Task) -> Iterator[Rows]:
+    """For `record`, whose files may still be being written."""
     require_columns(columns)
-    source = Source(paths, Wanted(columns.names), notation, may_grow)
-    try:
+    with closing(Source(paths, Wanted(columns.names), notation, may_grow=True)) as source:
         yield Rows(source, columns, notation, task)
-    finally:
-        source.close()

@@ -33,6 +33,12 @@ def routed_labels(held_aliases: Table, held_labels: Table, sent_aliases: Table, 
     return {"key": groups[:, 0], "check": groups[:, 1], "item": routed["key"]} | kept
 
 
+def item_keys(predictions: Table) -> Array:
+    """What tells ranking items apart once they are filed. In a group, the item with the least key leads."""
+    keys: Array = predictions["key"] + predictions["check"] + predictions["item"]
+    return keys
+
+
 def unreturned_items(predictions: Table, labels: Table, groups: Array, is_absent: Array) -> tuple[Table, Array]:
     """A prediction of -inf for each labelled item that a version left out of a group it answered, and its group.
 
@@ -54,7 +60,7 @@ def unreturned_items(predictions: Table, labels: Table, groups: Array, is_absent
     if not len(members):
         return {}, groups[:0]
     # Each takes its weight and slices from the item that leads its group in `as_whole_groups`.
-    keys = (predictions["key"] + predictions["check"] + predictions["item"]).take(members)
+    keys = item_keys(predictions).take(members)
     members = members.take(np.lexsort((keys, groups.take(members))))
     leaders = members.take(run_starts(groups.take(members)))
 

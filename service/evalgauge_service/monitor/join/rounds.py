@@ -15,7 +15,15 @@ from ..model import NO_VERSION
 from . import index
 from .inbox import ALIASES, LABELS, LOOSE_LABELS, LOT_BYTES, PREDICTIONS, Lot
 from .layouts import has_no_weight, shared_labels, versions_of
-from .ranking import ROUND_OFFSET, UNRETURNED, as_whole_groups, in_answered_groups, routed_labels, unreturned_items
+from .ranking import (
+    ROUND_OFFSET,
+    UNRETURNED,
+    as_whole_groups,
+    in_answered_groups,
+    item_keys,
+    routed_labels,
+    unreturned_items,
+)
 from .refiling import Refiling
 from .resolution import NUMBERING, Side, partners, resolve
 from .tables import Table, concat, length, number_rows, stacked, take, without
@@ -176,7 +184,7 @@ def _outputs(predictions: Table) -> Table:
     rows = {name: predictions[name] for name in ("identity", "layout", "time", "round", "deadline", "content")}
     # Within a segment, 64 bits made from the whole hash tell rows apart.
     key = predictions["key"] + predictions["check"]
-    return rows | ({"key": key + predictions["item"], "group": key} if "item" in predictions else {"key": key})
+    return rows | ({"key": item_keys(predictions), "group": key} if "item" in predictions else {"key": key})
 
 
 def _on_both_clocks(rows: Table) -> dict[str, Table]:
