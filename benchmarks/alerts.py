@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalgauge_service.core.inputs.batch import Batch, Column
-from evalgauge_service.core.inputs.check import check
-from evalgauge_service.core.running.objectives import Objective, is_breached
+from evalgauge_service.core.columns.batch import Batch, Column
+from evalgauge_service.core.report.objectives import Objective, is_breached
 from evalgauge_service.core.tasks import Binary, Regression, Task
+from evalgauge_service.core.tasks.checking import check
 from evalgauge_service.monitor.buckets import DAY, HOUR, MINUTE
 
 LOOK = 15

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalgauge_service.core.inputs.batch import Batch, Column
-from evalgauge_service.core.report import Options, Report, evaluate
+from evalgauge_service.core.columns.batch import Batch, Column
+from evalgauge_service.core.report.report import Options, Report, evaluate
 from evalgauge_service.core.tasks import Binary, Multiclass, Multilabel, Ranking, Regression, Task
 
 Columns = dict[str, np.ndarray]

@@ -10,7 +10,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 import evalgauge as eg
-from evalgauge_service.core.analyses.tails import sign_test_p, student_p, student_reach
+from evalgauge_service.core.numeric.distributions import sign_test_p, student_p, student_reach
 
 from . import cases
 

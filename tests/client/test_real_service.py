@@ -89,7 +89,7 @@ def test_evaluating_in_process_loads_neither_grpc_nor_the_monitor():
     call = "eg.Client.local().evaluate(eg.Binary(), labels=[0, 1], scores=[0.1, 0.9])"
     code = f"import sys, evalgauge as eg; {call}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "evalgauge_service.core.report" in loaded
+    assert "evalgauge_service.core.report.report" in loaded
     assert not loaded & {"grpc", "asyncio", "structlog", "sqlite3", "evalgauge_service.monitor"}
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from evalgauge_service.core.inputs.batch import Batch, Column
-from evalgauge_service.core.inputs.check import check
-from evalgauge_service.core.report import Options, make_report
-from evalgauge_service.core.running.context import Compared, Labelling, Running
-from evalgauge_service.core.running.outputs import outputs_of, summarise_recorded
-from evalgauge_service.core.summary import fold, merge
+from evalgauge_service.core.columns.batch import Batch, Column
+from evalgauge_service.core.recorded import Compared, Labelling, Running
+from evalgauge_service.core.report.report import Options, make_report
+from evalgauge_service.core.summary.summary import fold, merge
 from evalgauge_service.core.tasks import Binary, Multiclass, Multilabel, Ranking, Regression
+from evalgauge_service.core.tasks.checking import check
+from evalgauge_service.core.tasks.outputs import outputs_of, summarise_recorded
 
 BINARY = Binary().completed(None)
 MULTICLASS = Multiclass(classes=("0", "1", "2", "3")).completed(None)

@@ -6,10 +6,10 @@ import pytest
 from scipy.spatial.distance import jensenshannon
 from scipy.stats import entropy, ks_2samp
 
-from evalgauge_service.core.running.context import Compared
-from evalgauge_service.core.running.drift import DRIFT_MEASURES
-from evalgauge_service.core.running.outputs import outputs_of
-from evalgauge_service.core.summary import merge
+from evalgauge_service.core.drift.measures import DRIFT_MEASURES
+from evalgauge_service.core.recorded import Compared
+from evalgauge_service.core.summary.summary import merge
+from evalgauge_service.core.tasks.outputs import outputs_of
 
 from .support import (
     BINARY,

@@ -7,11 +7,11 @@ import pytest
 from sklearn import metrics
 from sklearn.isotonic import IsotonicRegression
 
-from evalgauge_service.core.parts.sketch import Sketch
-from evalgauge_service.core.running import unlabelled
-from evalgauge_service.core.running.expected import Calibrations
-from evalgauge_service.core.running.isotonic import Calibration
-from evalgauge_service.core.summary import merge
+from evalgauge_service.core.estimation import quality
+from evalgauge_service.core.estimation.expected import Calibrations
+from evalgauge_service.core.estimation.isotonic import Calibration
+from evalgauge_service.core.summary.sketch import Sketch
+from evalgauge_service.core.summary.summary import merge
 
 from .support import BINARY, MODELS, MULTICLASS, binary, compare, hard, multiclass, recorded, report, report_on
 
@@ -45,7 +45,7 @@ def test_binary_is_scikit_learns_on_rows_split_by_their_chances(rng):
         return metric(np.repeat([0, 1], len(scores)), np.tile(outputs, 2), sample_weight=split)
 
     estimated = report(BINARY, window, reference, labelled=False).estimated
-    assert list(estimated) == list(unlabelled.ESTIMATED_METRICS)
+    assert list(estimated) == list(quality.ESTIMATED_METRICS)
     for name, metric in {
         "accuracy": metrics.accuracy_score,
         "balanced_accuracy": metrics.balanced_accuracy_score,
@@ -160,11 +160,11 @@ def test_a_reference_is_calibrated_once_and_forgotten_with_it(rng, monkeypatch):
     fits, fit = [], Calibrations.fit
     monkeypatch.setattr(Calibrations, "fit", lambda reference: fits.append(1) or fit(reference))
     gc.collect()
-    kept = len(unlabelled._learned)
+    kept = len(quality._learned)
     reference = recorded(BINARY, binary(rng, 500))
     for _ in range(3):
         report_on(BINARY, compare(BINARY, recorded(BINARY, binary(rng, 100)), reference))
     assert len(fits) == 1
     del reference
     gc.collect()
-    assert len(unlabelled._learned) == kept
+    assert len(quality._learned) == kept

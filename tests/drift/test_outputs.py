@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evalgauge_service.core.codec import decode, encode
-from evalgauge_service.core.parts.confusion import Confusion
-from evalgauge_service.core.parts.sketch import Sketch
-from evalgauge_service.core.running.outputs import outputs_of, summarise_outputs, summarise_recorded
-from evalgauge_service.core.summary import fold, merge
+from evalgauge_service.core.summary.codec import decode, encode
+from evalgauge_service.core.summary.confusion import Confusion
+from evalgauge_service.core.summary.sketch import Sketch
+from evalgauge_service.core.summary.summary import fold, merge
+from evalgauge_service.core.tasks.outputs import outputs_of, summarise_outputs, summarise_recorded
 
 from .support import BINARY, MODELS, MULTICLASS, MULTILABEL, binary, multiclass, multilabel, recorded, rows_of
 

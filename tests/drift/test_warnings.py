@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from evalgauge_service.core.report import Options, make_report
-from evalgauge_service.core.running.context import Labelling, Running
-from evalgauge_service.core.summary import merge
+from evalgauge_service.core.recorded import Labelling, Running
+from evalgauge_service.core.report.report import Options, make_report
+from evalgauge_service.core.summary.summary import merge
 
 from .support import BINARY, MODELS, REGRESSION, binary, compare, recorded, report, report_on
 

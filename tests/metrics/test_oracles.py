@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import evalgauge as eg
-from evalgauge_service.core import arrays, tasks
+from evalgauge_service.core import tasks
 from evalgauge_service.core.metrics import CLASS_METRICS, metrics_of
 from evalgauge_service.core.metrics.registry import declared_name
+from evalgauge_service.core.numeric import arrays
 from tests.metrics.cases import (
     KINDS,
     SEEDS,
@@ -85,7 +86,7 @@ def test_blocks_and_threads_change_nothing(client, monkeypatch, kind, shape):
     monkeypatch.setattr(arrays, "_THREADS", 2)
     report = client.evaluate(case.task, **case.columns)
     monkeypatch.setattr(arrays, "_THREADS", 1)
-    for size in ("arrays._CACHE_SIZED", "readings.areas._STRETCH"):
+    for size in ("numeric.arrays._CACHE_SIZED", "metrics.derived.areas._STRETCH"):
         monkeypatch.setattr(f"evalgauge_service.core.{size}", 10**9)
     assert_same(report, client.evaluate(case.task, **case.columns))
     np.testing.assert_equal(case.columns, sent)

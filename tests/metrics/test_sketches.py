@@ -6,12 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from evalgauge_service.core import codec, tasks
-from evalgauge_service.core.inputs.batch import Batch, Column
-from evalgauge_service.core.inputs.check import check
-from evalgauge_service.core.report import Options, make_report
-from evalgauge_service.core.summary import FULL_POINTS, fold, merge
-from evalgauge_service.core.thresholds import Goal
+from evalgauge_service.core import tasks
+from evalgauge_service.core.columns.batch import Batch, Column
+from evalgauge_service.core.report.report import Options, make_report
+from evalgauge_service.core.report.thresholds import Goal
+from evalgauge_service.core.summary import codec
+from evalgauge_service.core.summary.summary import FULL_POINTS, fold, merge
+from evalgauge_service.core.tasks.checking import check
 from tests.metrics.cases import KINDS, SEEDS, make_case, pieces, seeded
 
 BINARY = tasks.Binary("1", "0")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge_service.core.report import Options
+from evalgauge_service.core.report.report import Options
 from evalgauge_service.monitor import choosing, merging, reporting
 from evalgauge_service.monitor.selection import Selection
 

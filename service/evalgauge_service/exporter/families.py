@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ..core.drift.measures import DRIFT_MEASURES
+from ..core.estimation.quality import ESTIMATED_METRICS
 from ..core.metrics import CLASS_METRICS, METRICS, Metric
-from ..core.running.drift import DRIFT_MEASURES
-from ..core.running.unlabelled import ESTIMATED_METRICS
 
 VERSION = ("model", "version", "window")
 MODEL = ("model", "window")

@@ -6,9 +6,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..core.estimates import Estimate
 from ..core.metrics.registry import declared_name
-from ..core.report import Report
+from ..core.numeric.intervals import Estimate
+from ..core.report.report import Report
 from ..monitor.windows import ModelWindows
 from .families import family_name
 

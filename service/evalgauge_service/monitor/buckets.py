@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.reals import Real
+from ..core.numeric.arrays import Array
+from ..core.numeric.elementwise import Real
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 MONTH = 30 * DAY

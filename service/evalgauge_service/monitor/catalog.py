@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core import limits
-from ..core.arrays import Array
+from ..core.columns.batch import Batch, Column
+from ..core.columns.checker import Reader
 from ..core.errors import Conflict, InvalidInput, LimitExceeded, NotFound, quote
-from ..core.inputs.batch import Batch, Column
-from ..core.inputs.reader import Reader
-from ..core.running.objectives import Objective, check_objectives
+from ..core.numeric.arrays import Array
+from ..core.report.objectives import Objective, check_objectives
 from ..core.tasks import Task, task_from_dict, task_to_dict
 from ..core.warnings import check_codes
 from ..store import Cursor, Database, models

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from ..core.running.outputs import outputs_of
-from ..core.summary import Summary, merge
+from ..core.summary.summary import Summary, merge
+from ..core.tasks.outputs import outputs_of
 from ..store.parts import Part
 from . import kinds
 from .model import NO_VERSION

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..core.analyses.candidates import check_names
 from ..core.analyses.comparison import Comparison, compare_apart
 from ..core.errors import InvalidInput, NotFound
-from ..core.report import Options
+from ..core.report.report import Options
 from .monitor import Monitor
 from .queries import query
 from .reporting import unknown_version

@@ -5,15 +5,15 @@ from itertools import groupby
 
 import numpy as np
 
-from ..core import codec
-from ..core.arrays import rows_by_code
-from ..core.inputs.check import Checked
-from ..core.inputs.rows import Rows
-from ..core.parts.sums import Sums
-from ..core.running.outputs import summarise_outputs, summarise_recorded
-from ..core.slices import summarise_slices
-from ..core.summary import FULL_POINTS, SLICE_POINTS, Summary, counter, fold
+from ..core.columns.rows import Rows
+from ..core.numeric.arrays import rows_by_code
+from ..core.summary import codec
+from ..core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, counter, fold
+from ..core.summary.sums import Sums
 from ..core.tasks import Task
+from ..core.tasks.checking import Checked
+from ..core.tasks.outputs import summarise_outputs, summarise_recorded
+from ..core.tasks.slices import summarise_slices
 from ..store.parts import NewPart, Series
 from . import kinds, raw
 from .buckets import HOUR, MINUTE, bucket_codes, bucket_of

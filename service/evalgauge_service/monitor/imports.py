@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import limits
-from ..core.arrays import Array, rows_by_code, run_lengths, run_starts
 from ..core.errors import Conflict, InvalidInput, quote
+from ..core.numeric.arrays import Array, rows_by_code, run_lengths, run_starts
 from ..store import Cursor, imports
 from .model import Model
 

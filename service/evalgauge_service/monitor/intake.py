@@ -6,11 +6,11 @@ import numpy as np
 import xxhash
 
 from ..core import limits
-from ..core.arrays import Array
+from ..core.columns.batch import Batch, Column, whole_numbers
+from ..core.columns.checker import Reader
 from ..core.errors import InvalidInput, quote
-from ..core.inputs.batch import Batch, Column, whole_numbers
-from ..core.inputs.check import Checked, read_rows, refuse_other_columns
-from ..core.inputs.reader import Reader
+from ..core.numeric.arrays import Array
+from ..core.tasks.checking import Checked, read_rows, refuse_other_columns
 from .model import DEFAULT_VERSION, NO_VERSION, Model
 from .spread import check_spread
 

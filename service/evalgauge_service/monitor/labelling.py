@@ -2,8 +2,8 @@
 
 import math
 
-from ..core.running.context import Labelling
-from ..core.summary import ASIDE, LABEL_DELAY, Summary, counter
+from ..core.recorded import Labelling
+from ..core.summary.summary import ASIDE, LABEL_DELAY, Summary, counter
 from . import kinds
 from .buckets import EVER, MINUTE, ceiling, floor, width_at
 from .choosing import Chosen

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 from zlib import crc32
 
-from ..core.summary import SLICE_POINTS, Summary, fold, merge
+from ..core.summary.summary import SLICE_POINTS, Summary, fold, merge
 from ..store import Cursor
 from ..store.parts import Part
 from .buckets import HOUR, MINUTE, floor

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from ..core import codec
-from ..core.summary import Summary, fold, merge
+from ..core.summary import codec
+from ..core.summary.summary import Summary, fold, merge
 from ..store import Cursor, parts
 from ..store.parts import Part, Rollup
 from . import raw

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..core.errors import NotFound, listing, quote
-from ..core.running.objectives import Objective
+from ..core.report.objectives import Objective
 from ..core.tasks import Task, task_from_dict, task_to_dict
 from .buckets import DAY
 

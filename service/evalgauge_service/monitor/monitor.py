@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ..core import limits
-from ..core.arrays import Array
+from ..core.columns.batch import Batch
 from ..core.errors import InvalidInput, NotFound
-from ..core.inputs.batch import Batch
-from ..core.report import Options, Report
-from ..core.summary import Summary, counter
+from ..core.numeric.arrays import Array
+from ..core.report.report import Options, Report
+from ..core.summary.summary import Summary, counter
 from ..store import Database, imports, models
 from . import queries
 from .catalog import Catalog, Limits, Registration

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import limits
-from ..core.inputs.reader import Named
-from ..core.slices import within_limit
+from ..core.columns.checker import Named
+from ..core.tasks.slices import within_limit
 from ..store import Cursor, models
 from .intake import Intake
 from .join.layouts import Layout

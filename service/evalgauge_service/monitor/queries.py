@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..core import limits
 from ..core.errors import InvalidInput
-from ..core.report import Options, Report
+from ..core.report.report import Options, Report
 from .buckets import DAY, EVER, HOUR, MINUTE, ceiling, floor
 from .choosing import Chosen, select, select_slices, slice_summaries
 from .filing import finest_width

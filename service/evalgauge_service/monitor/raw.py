@@ -12,8 +12,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.inputs.rows import Rows
+from ..core.columns.rows import Rows
+from ..core.numeric.arrays import Array
 from ..core.tasks import Task, task_from_dict, task_to_dict
 
 _LENGTHS = struct.Struct("<II")  # of the heading, and of the columns in rows

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..core import limits
+from ..core.columns.batch import Batch
 from ..core.errors import Conflict, Fault, Refusal, quote
-from ..core.inputs.batch import Batch
 from ..store import Cursor, Database, ModelGone, Superseded, batches, held, models, parts
 from ..store.parts import NewPart
 from . import kinds

@@ -1,12 +1,12 @@
 """References: the summaries of labelled rows and of outputs that drift is measured from."""
 
-from ..core import codec
+from ..core.columns.batch import Batch
+from ..core.columns.checker import Reader
 from ..core.errors import InvalidInput
-from ..core.inputs.batch import Batch
-from ..core.inputs.check import read_rows, refuse_other_columns
-from ..core.inputs.reader import Reader
-from ..core.running.outputs import summarise_outputs, summarise_recorded
-from ..core.summary import Summary, fold
+from ..core.summary import codec
+from ..core.summary.summary import Summary, fold
+from ..core.tasks.checking import read_rows, refuse_other_columns
+from ..core.tasks.outputs import summarise_outputs, summarise_recorded
 from ..store import Cursor, models
 from .model import Model
 

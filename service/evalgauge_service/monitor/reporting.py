@@ -4,12 +4,12 @@ import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
+from ..core.drift.measures import DRIFT_MEASURES
 from ..core.errors import listing, quote
-from ..core.estimates import Estimate
-from ..core.report import Options, Report, make_report
-from ..core.running.context import Compared, Running
-from ..core.running.drift import DRIFT_MEASURES
-from ..core.summary import FULL_POINTS, SLICE_POINTS, Summary, fold, merge, without_errors
+from ..core.numeric.intervals import Estimate
+from ..core.recorded import Compared, Running
+from ..core.report.report import Options, Report, make_report
+from ..core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, fold, merge, without_errors
 from .choosing import Chosen, version_summaries
 from .labelling import labelling_of
 from .model import NO_VERSION, Model

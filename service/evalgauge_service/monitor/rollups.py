@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-from ..core import codec
-from ..core.summary import fold
+from ..core.summary import codec
+from ..core.summary.summary import fold
 from ..store import Cursor, Database, parts
 from ..store.parts import Part, Rollup, Series
 from .buckets import DAY, EVER, HOUR, MINUTE, MONTH, floor

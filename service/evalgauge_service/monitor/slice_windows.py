@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.estimates import Estimate
 from ..core.metrics import measure, names_of
-from ..core.readings.reading import DEFAULT_CONFIDENCE, Reading, Readings
-from ..core.summary import counter, without_errors
+from ..core.metrics.context import DEFAULT_CONFIDENCE, Reading, Readings
+from ..core.numeric.intervals import Estimate
+from ..core.summary.summary import counter, without_errors
 from ..store import parts
 from .buckets import HOUR, bucket_of
 from .choosing import select_slices, slice_summaries

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..core import limits
+from ..core.columns.rows import Rows
 from ..core.errors import LimitExceeded
-from ..core.inputs.rows import Rows
 from .buckets import HOUR, MINUTE, bucket_codes
 
 _CLASSES_PER_SUMMARY = 4

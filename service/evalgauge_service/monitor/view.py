@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from itertools import chain
 
 from ..core.once import once
-from ..core.summary import Summary, merge
+from ..core.summary.summary import Summary, merge
 from ..store import Cursor, held, parts
 from ..store.parts import Part, Rollup
 from .buckets import DAY, EVER, HOUR, MONTH, ceiling, floor

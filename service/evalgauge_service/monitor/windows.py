@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from ..core.report import Options, Report
-from ..core.running.objectives import Objective, is_breached, observed
+from ..core.report.objectives import Objective, is_breached, observed
+from ..core.report.report import Options, Report
 from ..store import Cursor, models
 from .buckets import EVER, HOUR, MINUTE, floor
 from .choosing import Chosen, all_summaries, select

@@ -9,9 +9,9 @@ from evalgauge.v1 import analysis_pb2
 from ..core.analyses import blending, ceiling, diagnosis
 from ..core.analyses.candidates import Candidate, Outputs, read_candidates
 from ..core.analyses.comparison import Comparison, compare
-from ..core.analyses.folds import compare_in_folds
-from ..core.inputs.batch import Batch, Column
-from ..core.report import Options
+from ..core.analyses.cross_validation import compare_in_folds
+from ..core.columns.batch import Batch, Column
+from ..core.report.report import Options
 from . import requests
 from .reports import fill_metric, fill_report, fill_warning
 

@@ -12,9 +12,9 @@ from evalgauge.v1 import batch_pb2
 
 from ..core import limits
 from ..core.analyses.candidates import check_names
-from ..core.arrays import Array
+from ..core.columns.batch import Batch, Column
 from ..core.errors import InvalidInput, quote
-from ..core.inputs.batch import Batch, Column
+from ..core.numeric.arrays import Array
 
 _TYPED = {"doubles": np.float64, "integers": np.int64, "booleans": np.bool_}
 _VALUE_FIELDS = (*_TYPED, "strings", "raw")

@@ -10,8 +10,8 @@ from evalgauge import errors
 from evalgauge.v1 import service_pb2
 
 from ..core import errors as refusals
-from ..core.inputs.batch import Batch
-from ..core.report import evaluate
+from ..core.columns.batch import Batch
+from ..core.report.report import evaluate
 from ..store import ModelGone, StoreError, StoreUnavailable, Superseded
 from . import requests
 from .reports import fill_report

@@ -9,7 +9,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from evalgauge import errors
 
-from ..core.inputs.batch import Batch
+from ..core.columns.batch import Batch
 from .access import Grant
 from .columns import decode_batch
 from .pieces import Pieces

@@ -17,7 +17,7 @@ from google.protobuf.message import Message
 from evalgauge import errors
 from evalgauge._columns.batch import Batch as ClientBatch
 
-from ..core.inputs.batch import Batch, Column
+from ..core.columns.batch import Batch, Column
 from .handlers import Handlers
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from evalgauge.v1 import service_pb2, task_pb2
 
 from ..core import limits
 from ..core.errors import InvalidInput, quote
-from ..core.running.objectives import MOST_OBJECTIVES, Objective
+from ..core.report.objectives import MOST_OBJECTIVES, Objective
 from ..core.tasks import Task, task_to_dict
 from ..monitor.catalog import Registration
 from ..monitor.kinds import Clock

@@ -11,12 +11,12 @@ from google.protobuf.wrappers_pb2 import BytesValue
 
 from evalgauge.v1 import report_pb2
 
-from ..core.arrays import Array
-from ..core.curves import Curve
-from ..core.estimates import Estimate
-from ..core.readings.counts import FN, TP
-from ..core.report import Report
-from ..core.thresholds import OperatingPoint, ThresholdChoice
+from ..core.metrics.derived.counts import FN, TP
+from ..core.numeric.arrays import Array
+from ..core.numeric.intervals import Estimate
+from ..core.report.curves import Curve
+from ..core.report.report import Report
+from ..core.report.thresholds import OperatingPoint, ThresholdChoice
 from ..core.warnings import Finding
 
 _LENGTH_DELIMITED = 2

@@ -8,8 +8,8 @@ import numpy as np
 from evalgauge.v1 import batch_pb2, imports_pb2, service_pb2
 
 from ..core import limits
+from ..core.columns.batch import Batch
 from ..core.errors import InvalidInput, NotFound
-from ..core.inputs.batch import Batch
 from ..monitor import Monitor
 from ..monitor.comparing import compare_versions
 from . import requests

@@ -7,7 +7,7 @@ import numpy as np
 
 import evalgauge as eg
 
-from ...core.arrays import Array
+from ...core.numeric.arrays import Array
 
 _REFERENCE_ROWS = 50_000
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from evalgauge._columns.batch import Batch
 
-from ...core.arrays import Array, pick
+from ...core.numeric.arrays import Array, pick
 
 
 class Half(IntEnum):

@@ -12,8 +12,8 @@ from evalgauge._transport.upload import narrowed
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import service_pb2
 
-from ...core.arrays import Array
 from ...core.errors import Refusal
+from ...core.numeric.arrays import Array
 from ...monitor.intake import Intake, take_in
 from ...monitor.model import DefaultLabel, Model, Settings
 from ...rpc.handlers import public_error

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalgauge.v1.imports_pb2 import Import
 
-from ...core.arrays import Array, rows_by_code
+from ...core.numeric.arrays import Array, rows_by_code
 from .fingerprints import Fingerprints, Kind
 from .server import ModelOnServer
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from ...core.arrays import Array
+from ...core.numeric.arrays import Array
 from .hashing import hash_of
 from .spool import Spool
 from .windows import WINDOW_BITS, Windows

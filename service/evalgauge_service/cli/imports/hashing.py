@@ -6,8 +6,8 @@ Servers keep these for as long as they keep the rows. With any change here, no r
 import numpy as np
 import xxhash
 
-from ...core.arrays import Array
-from ...core.inputs.batch import Batch
+from ...core.columns.batch import Batch
+from ...core.numeric.arrays import Array
 from ...monitor.intake import Intake
 
 LEFT_OUT = np.uint64(0)

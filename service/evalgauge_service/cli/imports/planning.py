@@ -9,7 +9,7 @@ import numpy as np
 
 from evalgauge.v1.imports_pb2 import Import, ImportColumns
 
-from ...core.arrays import Array
+from ...core.numeric.arrays import Array
 from ..failures import Failure
 from .comparing import DIFFERENT, Alignment
 from .finding import Candidate, find_candidates

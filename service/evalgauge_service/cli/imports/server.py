@@ -10,7 +10,7 @@ from evalgauge._calls.request import Request
 from evalgauge._columns.batch import Batch
 from evalgauge.v1 import imports_pb2, service_pb2
 
-from ...core.arrays import Array
+from ...core.numeric.arrays import Array
 
 
 class ModelOnServer:

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, run_starts
+from ...core.numeric.arrays import Array, run_starts
 from .blocks import Block
 from .checking import CheckedBlock
 from .hashing import hash_of

@@ -6,7 +6,7 @@ thousand rows of `0,0` say next to nothing.
 
 import numpy as np
 
-from ...core.arrays import Array, run_lengths, run_starts
+from ...core.numeric.arrays import Array, run_lengths, run_starts
 from .windows import GRAM, gram_hashes, run_bits
 
 _SAMPLE_SIZE = 16_384

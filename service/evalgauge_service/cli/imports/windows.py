@@ -6,7 +6,7 @@ where no row equals the one before. Among rows that are nearly all `0,0`, it is 
 
 import numpy as np
 
-from ...core.arrays import Array, run_starts
+from ...core.numeric.arrays import Array, run_starts
 from .hashing import ODD, hash_of, mix
 
 WINDOW_BITS = 48

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
+from ..columns.rows import Rows
 from ..errors import InvalidInput, quote
-from ..inputs.rows import Rows
-from ..report import Options
+from ..numeric.arrays import Array
+from ..report.report import Options
 from ..tasks import Task
+from .blend_weights import best_shares
 from .candidates import Candidate, candidate_of
 from .comparison import Comparison, compare, p_text
-from .shares import best_shares
 
 BLEND = "blend"
 _FOLDS = 5

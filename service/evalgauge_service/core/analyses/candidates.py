@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
 
 from .. import limits
-from ..arrays import in_parallel
+from ..columns.batch import Batch, Column
+from ..columns.checker import Reader
+from ..columns.rows import Rows
 from ..errors import InvalidInput, quote
-from ..inputs.batch import Batch, Column
-from ..inputs.check import read_rows, refuse_other_columns
-from ..inputs.reader import Reader
-from ..inputs.rows import Rows
-from ..report import Options, Report, make_report
+from ..numeric.arrays import in_parallel
+from ..report.report import Options, Report, make_report
 from ..tasks import Classifier, Multiclass, Task
+from ..tasks.checking import read_rows, refuse_other_columns
 
 MOST_CANDIDATES = 20
 OUTPUT_COLUMNS = ("predictions", "scores", "confidences")

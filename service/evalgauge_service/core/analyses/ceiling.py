@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ..errors import quote
-from ..estimates import Estimate
+from ..numeric.intervals import Estimate
 from .candidates import Candidate
 from .comparison import Comparison, compare, p_text
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
-from ..arrays import in_parallel
 from ..errors import InvalidInput, listing, quote
-from ..estimates import Estimate
 from ..metrics.registry import metric_named
-from ..report import Report
+from ..numeric.arrays import in_parallel
+from ..numeric.distributions import student_reach
+from ..numeric.intervals import Estimate
+from ..report.report import Report
 from .candidates import Candidate
-from .pairing import paired_noise, row_by_row
+from .paired_tests import paired_noise, row_by_row
 from .significance import Noise, Tested, paired, unpaired
-from .tails import student_reach
 
 Pairs: TypeAlias = Sequence[tuple[str, str]]
 

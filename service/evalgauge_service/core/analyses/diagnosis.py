@@ -6,18 +6,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, rows_by_code
+from ..columns.batch import Batch, Column
+from ..columns.checker import Reader
 from ..errors import InvalidInput, count_of, listing, quote
-from ..inputs.batch import Batch, Column
-from ..inputs.reader import Reader
-from ..report import Options
+from ..numeric.arrays import Array, rows_by_code
+from ..report.report import Options
 from ..tasks import Task
 from ..warnings import Finding
-from .along_curves import Conclusion, Step, along_complexity, along_size
 from .candidates import check_names
 from .comparison import choose_metric, direction
+from .cross_validation import FOLD_COLUMNS, read_folds
+from .curve_verdicts import Conclusion, Step, along_complexity, along_size
 from .fits import REMEDIES, Fit, judge_fit
-from .folds import FOLD_COLUMNS, read_folds
 
 MOST_STEPS = 100
 _SETS = ("training", "validation")

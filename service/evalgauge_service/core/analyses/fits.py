@@ -5,14 +5,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ..columns.rows import Rows
 from ..errors import InvalidInput
-from ..estimates import Estimate
-from ..inputs.rows import Rows
-from ..report import Report
+from ..numeric.distributions import student_reach
+from ..numeric.intervals import Estimate
+from ..report.report import Report
 from .candidates import Candidate
 from .comparison import direction
 from .significance import unpaired
-from .tails import student_reach
 
 # A gap counts if, beyond chance, it is more than this share of the error.
 MATERIAL = 0.15

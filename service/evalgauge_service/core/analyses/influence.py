@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..arrays import Array, dot
+from ..metrics.derived.area_influence import of_areas
+from ..metrics.derived.counts import FN, FP, TP
 from ..metrics.ratios import F1, PRECISION, RECALL, Ratio, classes_in_use
-from ..readings.counts import FN, FP, TP
-from ..report import Report
+from ..numeric.arrays import Array, dot
+from ..report.report import Report
 from ..tasks.decisions import scores_by_class
-from .area_influence import of_areas
 from .candidates import Candidate
 
 _AREAS = ("roc_auc", "average_precision")

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, order_by_code, pick, run_starts
-from ..inputs.rows import Rows
+from ..columns.rows import Rows
+from ..metrics.ranked_groups import RankedGroups
 from ..metrics.ranking import PER_GROUP, counts_empty_groups
 from ..metrics.registry import declared_name, names_at
-from ..ranked_groups import RankedGroups
-from ..reals import sigmoid
+from ..numeric.arrays import Array, order_by_code, pick, run_starts
+from ..numeric.elementwise import sigmoid
 from ..tasks import Binary, Multiclass, Multilabel, Ranking, scoring
 from ..tasks.decisions import decisions, scores_by_class
 from .candidates import Candidate

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, dot
-from ..estimates import Estimate
-from ..parts.moments import Moments
-from .tails import sign_test_p, student_p, student_reach
+from ..numeric.arrays import Array, dot
+from ..numeric.distributions import sign_test_p, student_p, student_reach
+from ..numeric.intervals import Estimate
+from ..summary.moments import Moments
 
 # A difference this small, relative to the values, is rounding.
 _ROUNDING = 1e-12

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..estimates import Estimate, Undefined, proportion, whichever, wilson, wilson_with_surprises
-from ..parts.moments import Moments
-from ..readings.counts import FN, TP
-from ..readings.reading import Reading, remembered
-from ..reals import ONE, Real, at_least, at_most, either, inner
+from ..numeric.arrays import Array
+from ..numeric.elementwise import ONE, Real, at_least, at_most, either, inner
+from ..numeric.intervals import Estimate, Undefined, proportion, whichever, wilson, wilson_with_surprises
+from ..summary.moments import Moments
+from .context import Reading, remembered
+from .derived.counts import FN, TP
 from .registry import MULTICLASS, MULTILABEL, ONE_CLASS_PER_ROW, decision_metric, metric
 
 

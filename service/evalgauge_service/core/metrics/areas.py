@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..estimates import Estimate, on_logit_scale
-from ..readings.areas import Area
-from ..readings.reading import Reading
-from ..reals import at_most, inner
+from ..numeric.elementwise import at_most, inner
+from ..numeric.intervals import Estimate, on_logit_scale
+from .context import Reading
+from .derived.areas import Area
 from .registry import BINARY, MANY_CLASSES, metric
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..estimates import Estimate, whichever, wilson
-from ..readings.counts import TP
-from ..readings.equal_count_bins import probabilities_where
-from ..readings.reading import Reading, remembered, two_sided_z
-from ..reals import Real, at_least, at_most, either, inner
+from ..numeric.arrays import Array
+from ..numeric.elementwise import Real, at_least, at_most, either, inner
+from ..numeric.intervals import Estimate, whichever, wilson
+from .context import Reading, remembered, two_sided_z
+from .derived.counts import TP
+from .equal_count_bins import probabilities_where
 from .probabilities import NO_PROBABILITIES
 from .registry import ONE_CLASS_PER_ROW, metric
 

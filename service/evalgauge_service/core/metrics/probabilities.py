@@ -1,7 +1,7 @@
 """The losses of probabilities."""
 
-from ..estimates import Estimate, on_log_scale, wilson
-from ..readings.reading import Reading
+from ..numeric.intervals import Estimate, on_log_scale, wilson
+from .context import Reading
 from .registry import BINARY, MULTICLASS, NOT_NEGATIVE, ONE_CLASS_PER_ROW, metric
 
 NO_PROBABILITIES = "it needs probabilities or logits"

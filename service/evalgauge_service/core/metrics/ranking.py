@@ -7,15 +7,15 @@ are added as zeros when the summary is read.
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from ..arrays import Array
-from ..estimates import Estimate, Undefined
-from ..parts.moments import Moments
-from ..ranked_groups import RankedGroups
-from ..readings.reading import Reading
-from ..reals import Real, either
-from ..runs import Runs
-from ..summary import Summary
+from ..numeric.arrays import Array
+from ..numeric.elementwise import Real, either
+from ..numeric.intervals import Estimate, Undefined
+from ..numeric.row_groups import Runs
+from ..summary.moments import Moments
+from ..summary.summary import Summary
 from .agreement import share_of_rows
+from .context import Reading
+from .ranked_groups import RankedGroups
 from .registry import RANKING, measure, metric, metric_named
 
 if TYPE_CHECKING:

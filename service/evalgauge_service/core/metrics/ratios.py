@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array
-from ..estimates import Estimate, proportion, wilson, wilson_with_surprises
-from ..readings.counts import FN, FP, TN, TP, Counts
-from ..readings.reading import Reading, remembered
-from ..reals import at_most, inner
-from ..summary import MISSING_CLASS
+from ..numeric.arrays import Array
+from ..numeric.elementwise import at_most, inner
+from ..numeric.intervals import Estimate, proportion, wilson, wilson_with_surprises
+from ..summary.summary import MISSING_CLASS
 from .agreement import accuracy
+from .context import Reading, remembered
+from .derived.counts import FN, FP, TN, TP, Counts
 from .registry import BINARY, CLASSIFICATION, MANY_CLASSES, ONE_CLASS_PER_ROW, decision_metric
 
 

@@ -8,9 +8,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ..estimates import Estimate, Undefined
-from ..readings.reading import Reading, remembered
-from ..summary import has_decisions
+from ..numeric.intervals import Estimate, Undefined
+from ..summary.summary import has_decisions
+from .context import Reading, remembered
 
 Better: TypeAlias = Literal["higher", "lower", "nearer 0"]
 Compute: TypeAlias = Callable[..., Estimate]

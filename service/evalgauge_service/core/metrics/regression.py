@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array
-from ..estimates import Estimate, on_log_scale, symmetric
-from ..parts.moments import Moments
-from ..parts.sketch import Sketch
-from ..readings.reading import Reading, remembered
-from ..reals import Real, either
+from ..numeric.arrays import Array
+from ..numeric.elementwise import Real, either
+from ..numeric.intervals import Estimate, on_log_scale, symmetric
+from ..summary.moments import Moments
+from ..summary.sketch import Sketch
+from .context import Reading, remembered
 from .registry import BEYOND_RANGE, NOT_NEGATIVE, REGRESSION, metric
 
 _SHARES = np.array([0.5, 0.95])

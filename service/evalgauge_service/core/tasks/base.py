@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 
 from .. import limits
-from ..arrays import Array
+from ..columns.checker import Reader
+from ..columns.rows import Rows
 from ..errors import InvalidInput
-from ..inputs.reader import Reader
-from ..inputs.rows import Rows
-from ..parts.sums import Sums
-from ..summary import Summary
+from ..numeric.arrays import Array
+from ..summary.summary import Summary
+from ..summary.sums import Sums
 
 ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
 # What a summary must serve: curves and storage too; metrics and merges; or only the metrics of its own report.

@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array, in_parallel, pick
+from ..columns.checker import Reader, texts_in
+from ..columns.classes import UNKNOWN, check_classes, class_index, collect_classes, number_in
+from ..columns.rows import Rows
 from ..errors import InvalidInput, listing, quote
-from ..inputs.classes import UNKNOWN, check_classes, class_index, collect_classes, number_in
-from ..inputs.reader import Reader, texts_in
-from ..inputs.rows import Rows
-from ..parts.confusion import Confusion
-from ..parts.moments import Moments
-from ..parts.sums import Sums
-from ..reals import sigmoid
-from ..summary import Summary, merge
+from ..numeric.arrays import Array, in_parallel, pick
+from ..numeric.elementwise import sigmoid
+from ..summary.confusion import Confusion
+from ..summary.moments import Moments
+from ..summary.summary import Summary, merge
+from ..summary.sums import Sums
 from . import scoring
 from .classifier import ThresholdClassifier
 

@@ -10,12 +10,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..arrays import Array
-from ..inputs.reader import Reader, empty_rows
-from ..inputs.rows import Rows
-from ..parts.moments import Moments
-from ..parts.sums import Sums
-from ..summary import Summary
+from ..columns.checker import Reader, empty_rows
+from ..columns.rows import Rows
+from ..numeric.arrays import Array
+from ..summary.moments import Moments
+from ..summary.summary import Summary
+from ..summary.sums import Sums
 from . import scoring
 from .base import ScoreType, Task, Use
 

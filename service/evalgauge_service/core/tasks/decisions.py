@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array, blocks
-from ..inputs.rows import Rows
+from ..columns.rows import Rows
+from ..numeric.arrays import Array, blocks
 from .base import Task
 from .classifier import Classifier
 from .multiclass import Multiclass, log_softmax

@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, in_parallel, pick
+from ..columns.checker import Reader, texts_in, width_of
+from ..columns.classes import check_classes, collect_classes
+from ..columns.rows import Rows
 from ..errors import InvalidInput
-from ..inputs.classes import check_classes, collect_classes
-from ..inputs.reader import Reader, texts_in, width_of
-from ..inputs.rows import Rows
-from ..parts.confusion import Confusion
-from ..parts.moments import Moments
-from ..runs import Runs
-from ..summary import MISSING_CLASS, Summary, merge
+from ..numeric.arrays import Array, in_parallel, pick
+from ..numeric.row_groups import Runs
+from ..summary.confusion import Confusion
+from ..summary.moments import Moments
+from ..summary.summary import MISSING_CLASS, Summary, merge
 from . import scoring
 from .base import ScoreType, check_cutoffs
 from .classifier import Classifier

@@ -6,15 +6,15 @@ from typing import Any, Self
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, in_parallel, pick
+from ..columns.checker import Reader, width_of
+from ..columns.classes import check_classes
+from ..columns.rows import Rows
 from ..errors import InvalidInput
-from ..inputs.classes import check_classes
-from ..inputs.reader import Reader, width_of
-from ..inputs.rows import Rows
-from ..parts.moments import Moments
-from ..parts.sums import Maximum, Sums
-from ..runs import Runs
-from ..summary import Summary, merge
+from ..numeric.arrays import Array, in_parallel, pick
+from ..numeric.row_groups import Runs
+from ..summary.moments import Moments
+from ..summary.summary import Summary, merge
+from ..summary.sums import Maximum, Sums
 from . import scoring
 from .classifier import ThresholdClassifier
 

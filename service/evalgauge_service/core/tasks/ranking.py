@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array, in_parallel, order_by_code, pick, run_starts
-from ..inputs.reader import Reader
-from ..inputs.rows import Rows
+from ..columns.checker import Reader
+from ..columns.rows import Rows
+from ..metrics.ranked_groups import RankedGroups
 from ..metrics.ranking import summarise_groups
-from ..parts.moments import Moments
-from ..parts.sums import Sums
-from ..ranked_groups import RankedGroups
-from ..summary import Summary, merge
+from ..numeric.arrays import Array, in_parallel, order_by_code, pick, run_starts
+from ..summary.moments import Moments
+from ..summary.summary import Summary, merge
+from ..summary.sums import Sums
 from .base import Task, Use, check_cutoffs
 
 

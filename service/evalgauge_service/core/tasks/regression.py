@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, in_parallel, pick, sort_around
-from ..inputs.reader import Reader
-from ..inputs.rows import Rows
+from ..columns.checker import Reader
+from ..columns.rows import Rows
 from ..metrics.regression import ranks_read
-from ..parts.moments import CentredMoments, Moments
-from ..parts.sketch import Sketch
-from ..parts.sums import Maximum, Sums
-from ..reals import Real
-from ..runs import Runs
-from ..summary import Summary, merge
+from ..numeric.arrays import Array, in_parallel, pick, sort_around
+from ..numeric.elementwise import Real
+from ..numeric.row_groups import Runs
+from ..summary.moments import CentredMoments, Moments
+from ..summary.sketch import Sketch
+from ..summary.summary import Summary, merge
+from ..summary.sums import Maximum, Sums
 from .base import Task, Use
 
 

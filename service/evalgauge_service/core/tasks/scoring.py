@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import limits
-from ..arrays import Array, in_parallel, pick
+from ..columns.batch import Column
+from ..columns.checker import Reader
+from ..columns.rows import Rows
 from ..errors import InvalidInput
-from ..inputs.batch import Column
-from ..inputs.reader import Reader
-from ..inputs.rows import Rows
-from ..parts.sketch import Sketch
-from ..parts.sums import Sums
-from ..reals import Real, sigmoid
-from ..runs import Runs
-from ..summary import UNDECIDED, Summary
+from ..numeric.arrays import Array, in_parallel, pick
+from ..numeric.elementwise import Real, sigmoid
+from ..numeric.row_groups import Runs
+from ..summary.sketch import Sketch
+from ..summary.summary import UNDECIDED, Summary
+from ..summary.sums import Sums
 from .base import ScoreType
 
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)

@@ -1,6 +1,6 @@
 """Warnings, a file per family. Importing a family declares its checks."""
 
-from . import classes, evidence, imbalance, running, skill, slice_columns, threshold  # noqa: F401
+from . import classes, evidence, imbalance, recorded, skill, slice_columns, threshold  # noqa: F401
 from .registry import CHECKS, Finding, check_codes, find_warnings
 
 __all__ = ["CHECKS", "Finding", "check_codes", "find_warnings"]

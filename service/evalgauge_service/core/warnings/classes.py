@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..errors import count_of, listing
+from ..metrics.context import Reading
 from ..metrics.registry import CLASSIFICATION, REGRESSION
 from ..metrics.regression import LABEL, SQUARED_LABEL, has_constant_label
-from ..readings.reading import Reading
-from ..summary import MISSING_CLASS, has_decisions
+from ..summary.summary import MISSING_CLASS, has_decisions
 from .registry import Finding, Findings, warning
 
 _SKEWED_KURTOSIS = 20

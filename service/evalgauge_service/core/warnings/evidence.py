@@ -4,11 +4,11 @@ import numpy as np
 
 from ..errors import count_of, listing
 from ..metrics import measure
+from ..metrics.context import Reading, remembered
 from ..metrics.ranking import counts_empty_groups, effective_groups
 from ..metrics.registry import CLASSIFICATION
-from ..readings.reading import Reading, remembered
-from ..reals import ONE, Real
-from ..summary import counter
+from ..numeric.elementwise import ONE, Real
+from ..summary.summary import counter
 from .registry import Finding, Findings, warning
 
 _FEW_ROWS = 200

@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 
 from ..errors import listing, quote
+from ..metrics.context import Reading, two_sided_z
+from ..metrics.derived.counts import FP, TN
 from ..metrics.registry import CLASSIFICATION
-from ..readings.counts import FP, TN
-from ..readings.reading import Reading, two_sided_z
-from ..reals import Real
+from ..numeric.elementwise import Real
 from .evidence import FEW_OF_A_CLASS
 from .registry import Finding, Findings, Severity, warning
 

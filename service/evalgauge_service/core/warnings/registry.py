@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..errors import InvalidInput, quote
-from ..readings.reading import Reading
+from ..metrics.context import Reading
 
 Severity: TypeAlias = Literal["info", "warning", "critical"]
 _MOST_SEVERE_FIRST = {"critical": 0, "warning": 1, "info": 2}

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..estimates import Estimate, symmetric
 from ..metrics import measure
 from ..metrics.calibration import LARGE_ERROR, large_error, over_equal_counts, over_equal_widths
+from ..metrics.context import Reading, remembered
 from ..metrics.ratios import RECALL, SPECIFICITY, per_class
 from ..metrics.registry import CLASSIFICATION, ONE_CLASS_PER_ROW, REGRESSION
-from ..readings.reading import Reading, remembered
-from ..reals import Real, at_least, at_most, either
-from ..summary import has_decisions
+from ..numeric.elementwise import Real, at_least, at_most, either
+from ..numeric.intervals import Estimate, symmetric
+from ..summary.summary import has_decisions
 from .evidence import too_few
 from .registry import Finding, Findings, warning
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from ..columns.classes import number_in
 from ..errors import quote
-from ..inputs.classes import number_in
-from ..readings.reading import Reading
-from ..slices import OTHER
+from ..metrics.context import Reading
+from ..tasks.slices import OTHER
 from .registry import Finding, Findings, warning
 
 _MANY_VALUES = 30

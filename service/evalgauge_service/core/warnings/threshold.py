@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..metrics import measure
+from ..metrics.context import Reading, remembered
 from ..metrics.registry import CLASSIFICATION
-from ..parts.sketch import Sketch
-from ..readings.reading import Reading, remembered
-from ..reals import Real
-from ..summary import counter, has_decisions
+from ..numeric.elementwise import Real
+from ..summary.sketch import Sketch
+from ..summary.summary import counter, has_decisions
 from ..tasks import ScoreType
 from ..tasks.scoring import cut_at, threshold_at
 from .registry import Finding, Findings, warning

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ...core.summary import Summary
+from ...core.summary.summary import Summary
 from ...store import Cursor, held
 from ...store.held import Segment
 from ...store.parts import Part

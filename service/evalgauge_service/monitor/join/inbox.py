@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core import codec
-from ...core.arrays import Array
+from ...core.numeric.arrays import Array
+from ...core.summary import codec
 from ..buckets import ceiling, floor
 from ..intake import Intake
 from ..model import LAYOUTS, Model

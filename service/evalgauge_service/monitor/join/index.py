@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array, run_starts
+from ...core.numeric.arrays import Array, run_starts
 from ...store import Cursor, Database, Superseded, held
 from ...store.database import new_id
 from ...store.held import Run

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Array
-from ...core.inputs.classes import class_index
-from ...core.inputs.reader import Named
-from ...core.inputs.rows import Rows
+from ...core.columns.checker import Named
+from ...core.columns.classes import class_index
+from ...core.columns.rows import Rows
+from ...core.numeric.arrays import Array
 from ...core.tasks import Task, task_from_dict, task_to_dict
 from ..model import LAYOUTS, Model, slice_list
 from .tables import widened

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.arrays import Array, order_by_code, run_starts
+from ...core.numeric.arrays import Array, order_by_code, run_starts
 from .layouts import SCORE_BYTES
 from .resolution import partners
 from .tables import Table, concat, length, number_rows, take

@@ -13,8 +13,8 @@ from typing import IO
 
 import numpy as np
 
-from ...core import codec
-from ...core.arrays import Array, run_starts
+from ...core.numeric.arrays import Array, run_starts
+from ...core.summary import codec
 from ...store import Cursor, Database, held, parts
 from ...store.database import new_id
 from ...store.held import Segment

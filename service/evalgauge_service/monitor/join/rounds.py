@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ...core.arrays import Array, rows_by_code, run_starts
+from ...core.numeric.arrays import Array, rows_by_code, run_starts
 from ...store import Database
 from .. import kinds
 from ..buckets import MINUTE

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core import codec
-from ...core.parts.sketch import Sketch
-from ...core.parts.sums import Sums
-from ...core.summary import ASIDE, LABEL_DELAY, Summary, merge
+from ...core.summary import codec
+from ...core.summary.sketch import Sketch
+from ...core.summary.summary import ASIDE, LABEL_DELAY, Summary, merge
+from ...core.summary.sums import Sums
 from ...store import Cursor, held
 from ...store.held import Segment
 from ..filing import summaries_of

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...core.arrays import Array, rows_by_code
+from ...core.numeric.arrays import Array, rows_by_code
 
 Table: TypeAlias = dict[str, Array]
 

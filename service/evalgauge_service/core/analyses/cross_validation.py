@@ -1,0 +1,215 @@
+"""Cross-validation: rows that were scored by several fits of a model, one fit for each fold.
+
+Two fits do not share a scale, so their scores are never ranked together. The areas under the ROC and precision-recall
+curves are measured in each fold, and averaged.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import limits
+from ..columns.batch import Batch
+from ..columns.rows import Rows
+from ..errors import InvalidInput, listing, quote
+from ..metrics.context import Reading, two_sided_z
+from ..metrics.derived.areas import Area, Areas, Sides
+from ..metrics.registry import metric_named
+from ..numeric.arrays import Array, in_parallel, rows_by_code
+from ..numeric.intervals import Estimate
+from ..report.report import Options, Report, Slices, plain_report
+from ..tasks import Task
+from . import influence
+from .candidates import MOST_CANDIDATES, Candidate, Outputs, candidate_of, read_batches
+from .comparison import Comparison, choose_metric, compare_reports
+from .paired_tests import paired_noise, row_by_row
+from .significance import Noise, noise_of_influence
+
+FOLD_COLUMNS = ("fold", "repeat")
+_AREA_METRICS = ("roc_auc", "roc_auc_weighted", "average_precision", "average_precision_weighted")
+_MOST_FOLDS = 100_000
+_MOST_CLASSES_OVER_FOLDS = 2_000_000
+_IS_REPEAT = {"true": True, "1": True, "false": False, "0": False}
+
+
+class CrossValidated(NamedTuple):
+    folds: dict[str, Candidate]
+    pooled: Candidate  # Every row once. The areas in its report are means over the folds.
+    overlap: float  # How many folds a row is in, on average.
+
+    def averaged(self) -> Candidate:
+        """With each metric as its mean over the folds. One that a fold is too small for keeps its pooled value."""
+        report, by_fold = self.pooled.report, [fold.report for fold in self.folds.values()]
+        if len(by_fold) == 1:
+            return self.pooled
+        means = {
+            name: _mean_over_folds(name, by_fold, self.overlap)
+            for name in report.metrics
+            if not any(_is_too_small(each, name) for each in by_fold)
+        }
+        return self.pooled._replace(report=replace(report, metrics=report.metrics | means))
+
+
+def read_folds(task: Task, batches: Sequence[tuple[str, Batch]], options: Options) -> list[CrossValidated]:
+    """Each batch comes with a title for its errors. One without the slice column "fold" is a single fold."""
+    read = read_batches(task, batches)
+    count = sum(len(rows.slices["fold"].names) for _, rows in read if "fold" in rows.slices)
+    if count and task.kind == "ranking":
+        raise InvalidInput("folds: a ranking task ranks within each group, so it needs none")
+    most = min(_MOST_FOLDS, _MOST_CLASSES_OVER_FOLDS // max(len(read[0][0].class_names), 1))
+    limits.check_count("folds in one call", count, most)
+    return [_cross_validated(own, rows, options) for own, rows in read]
+
+
+def compare_in_folds(task: Task, shared: Batch, outputs: Outputs, metric: str, options: Options) -> Comparison:
+    """The answer to a CompareRequest with folds. Each report has the metrics of each fold as its slices."""
+    if "fold" not in shared.slices or shared.slices.keys() - set(FOLD_COLUMNS):
+        raise InvalidInput(f"slices: candidates are compared on all their rows; folds take {listing(FOLD_COLUMNS)}")
+    if options.curve_points or options.threshold_goal:
+        raise InvalidInput("folds: a curve or a chosen threshold would rank the scores of different fits together")
+    if not outputs:
+        raise InvalidInput("this needs at least 1 candidate, and got 0")
+    limits.check_count("candidates", len(outputs), MOST_CANDIDATES)
+    names = [limits.check_name("a candidate's name", name) for name in outputs]
+    titles = [f"candidate {quote(name)}" if len(names) > 1 else "the folds" for name in names]
+    batches = [Batch({**shared.columns, **own}, shared.slices) for own in outputs.values()]
+    candidates = dict(zip(outputs, read_folds(task, list(zip(titles, batches, strict=True)), options), strict=True))
+    reports = {name: _with_fold_slices(each) for name, each in candidates.items()}
+    metric = choose_metric(list(reports.values()), metric)
+    if len(candidates) == 1:
+        return Comparison(reports, [], metric, "There is one candidate, and nothing to compare it with.")
+    return replace(compare_cross_validated(candidates, metric), reports=reports)
+
+
+def compare_cross_validated(candidates: Mapping[str, CrossValidated], metric: str) -> Comparison:
+    """Tests every pair. The candidates have the same rows in the same folds."""
+    rows = sum(each.pooled.rows.count for each in candidates.values())
+    pooled = [each.pooled for each in candidates.values()]
+    sides = dict(zip(candidates, in_parallel(row_by_row, pooled, rows), strict=True))
+
+    def noise_of(a: str, b: str) -> dict[str, Noise]:
+        noise = paired_noise(sides[a], sides[b])
+        if len(candidates[a].folds) > 1 and noise.keys() & _AREA_METRICS:
+            noise |= _noise_of_areas(candidates[a], candidates[b], noise)
+        return noise
+
+    return compare_reports({name: each.pooled.report for name, each in candidates.items()}, metric, None, noise_of)
+
+
+@np.errstate(all="ignore")
+def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated:
+    names, codes = rows.slices.get("fold", ([""], np.zeros(1)))
+    if codes.min() == codes.max():
+        only = candidate_of(task, rows, options)
+        return CrossValidated({names[int(codes[0])]: only}, only, 1)
+
+    def read_fold(index: Array) -> tuple[Candidate, Areas | None]:
+        own = rows.take(index, with_slices=False)
+        reading = Reading(task, task.summarise(own, options.use), options.confidence)
+        fold = Candidate(task, own, plain_report(reading, options.muted))
+        return fold, reading.areas if "scores" in reading.summary else None
+
+    by_fold = {names[code]: read_fold(index) for code, index in rows_by_code(codes)}
+    folds = {name: fold for name, (fold, _) in by_fold.items()}
+    distinct = _without_repeats(rows)
+    overlap = rows.count / distinct.count
+    reading = Reading(task, task.summarise(distinct, options.use), options.confidence)
+    if areas := [each for _, each in by_fold.values() if each is not None]:
+        # Per-class metrics and warnings read the areas from here.
+        vars(reading)["areas"] = _mean_areas(areas, overlap)
+    report = plain_report(reading, options.muted)
+    for name in report.metrics.keys() & _AREA_METRICS:
+        defined = [fold.report for fold in folds.values() if not fold.report.metrics[name].reason]
+        if defined:
+            report.metrics[name] = _mean_over_folds(name, defined, overlap)
+        elif areas:
+            reason = next(iter(folds.values())).report.metrics[name].reason
+            report.metrics[name] = Estimate(math.nan, reason=f"it is measured in each fold, and there {reason}")
+    return CrossValidated(folds, Candidate(task, distinct, report), overlap)
+
+
+def _without_repeats(rows: Rows) -> Rows:
+    if "repeat" not in rows.slices:
+        return rows
+    names, codes = rows.slices["repeat"]
+    is_first = np.array([_IS_REPEAT.get(name) is False for name in names]).take(codes)
+    is_repeat = np.array([_IS_REPEAT.get(name) is True for name in names]).take(codes)
+    if not (is_first | is_repeat).all() or not is_first.any():
+        raise InvalidInput("repeats: expected true or false for each row, and false where a row first occurs")
+    return rows.take(is_first.nonzero()[0], with_slices=False) if is_repeat.any() else rows
+
+
+def _is_too_small(fold: Report, metric: str) -> bool:
+    # On the rows of one class, balanced accuracy has a value, but it is plain accuracy.
+    has_one_class = fold.counts is not None and np.count_nonzero(fold.counts.support) < 2
+    return bool(fold.metrics[metric].reason or (metric == "balanced_accuracy" and has_one_class))
+
+
+def _with_fold_slices(candidate: CrossValidated) -> Report:
+    by_fold = [
+        Report(own.kind, own.rows, own.weight, own.confidence, own.metrics, {}, [], {})
+        for _, _, own in candidate.folds.values()
+    ]
+    slices = Slices(list(candidate.folds), [([place], report) for place, report in enumerate(by_fold)])
+    return replace(candidate.pooled.report, slices={"fold": slices})
+
+
+def _mean_over_folds(name: str, reports: Sequence[Report], overlap: float) -> Estimate:
+    """Its uncertainty comes from the rows in each fold, or from the spread between the folds if that is larger."""
+    if len(reports) == 1:
+        return reports[0].metrics[name]
+    values, std_errors, lows, highs = np.array([report.metrics[name][:4] for report in reports]).T
+    mean, metric = math.fsum(values) / len(values), metric_named(reports[0].kind, name)
+    if not metric.has_interval:
+        return Estimate(mean)
+    z = two_sided_z(reports[0].confidence)
+    # Each side of the interval is combined on its own, so that skew carries over.
+    std_error, down, up = (
+        math.sqrt(_variance_of_mean(values, each**2, overlap))
+        for each in (std_errors, (values - lows) / z, (highs - values) / z)
+    )
+    least, most = metric.span
+    return Estimate(mean, std_error, max(mean - z * down, least), min(mean + z * up, most))
+
+
+def _variance_of_mean(values: Array, variances: Array, overlap: float) -> float:
+    """Rows that are in several folds are no new evidence, so `overlap` takes back what they seem to add."""
+    within = np.nansum(variances) / len(values) ** 2
+    between = values.var(ddof=1) / len(values) if len(values) > 1 else 0
+    return float(max(within, between) * overlap)
+
+
+def _mean_areas(by_fold: Sequence[Areas], overlap: float) -> Areas:
+    """Each class's areas, over the folds in which they are defined."""
+
+    def mean(areas: Sequence[Area]) -> Area:
+        values, from_positives, from_negatives, _ = np.array(areas).swapaxes(0, 1)
+        is_defined = ~np.isnan(values)
+        count = is_defined.sum(0)
+        value, *variances = (each.sum(0, where=is_defined) / count for each in (values, from_positives, from_negatives))
+        return Area(value, variances[0] * overlap / count, variances[1] * overlap / count, np.zeros_like(value)[()])
+
+    sides = Sides(*np.sum([each.sides for each in by_fold], 0) / overlap)
+    return Areas(mean([each.roc for each in by_fold]), mean([each.precision_recall for each in by_fold]), sides)
+
+
+@np.errstate(all="ignore")
+def _noise_of_areas(a: CrossValidated, b: CrossValidated, pooled: Mapping[str, Noise]) -> dict[str, Noise]:
+    """The noise in the mean of the folds' differences. The test and its degrees of freedom stay as in `pooled`."""
+    by_metric: dict[str, list[tuple[float, float]]] = {name: [] for name in pooled.keys() & _AREA_METRICS}
+    for first, second in zip(a.folds.values(), b.folds.values(), strict=True):
+        own, other = influence.of_rows(first), influence.of_rows(second)
+        squared = None if first.rows.weights is None else first.rows.weights**2
+        for name, found in by_metric.items():
+            gap = first.report.metrics[name].value - second.report.metrics[name].value
+            if not math.isnan(gap):
+                found.append((gap, noise_of_influence(own[name] - other[name], squared, first.rows.count).variance))
+    noise = {}
+    for name, found in by_metric.items():
+        if found:
+            gaps, variances = np.array(found).T
+            noise[name] = pooled[name]._replace(variance=_variance_of_mean(gaps, variances, a.overlap))
+    return noise

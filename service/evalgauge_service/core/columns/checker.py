@@ -1,0 +1,195 @@
+"""Reads a batch's columns as numbers, classes and names, and keeps track of the rows that are bad."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import limits
+from ..errors import Fault, InvalidInput, count_of, listing, quote
+from ..numeric.arrays import Array
+from .batch import Batch, Column, number_text, recode, whole_numbers
+from .classes import UNKNOWN, class_index, number_in
+
+MISSING_SLICE = "(missing)"
+
+
+class Named(NamedTuple):
+    """A column of text, as distinct names and a code per row."""
+
+    names: Sequence[str]
+    codes: Array
+
+
+class Reader:
+    """Refuses at the first fault; with `skip`, notes the bad rows and goes on."""
+
+    def __init__(self, batch: Batch, skip: bool) -> None:
+        self.batch = batch
+        self.faults: list[Fault] = []
+        self.bad: Array | None = None
+        # By column: the rows that may be empty, and advice to add where a missing value is refused.
+        self.excused: dict[str, Array] = {}
+        self.missing_hints: dict[str, str] = {}
+        self._skip = skip
+        lengths = {name: len(column.values) for name, column in batch.columns.items()}
+        lengths |= {f"slice {quote(name)}": len(column.values) for name, column in batch.slices.items()}
+        if len(set(lengths.values())) > 1:
+            told = ", ".join(f"{name} has {count_of(rows, 'row')}" for name, rows in list(lengths.items())[:12])
+            raise InvalidInput(f"the columns differ in length: {told}")
+        self.rows = max(lengths.values(), default=0)
+        if not self.rows:
+            raise InvalidInput("the batch is empty")
+
+    def has(self, name: str) -> bool:
+        return name in self.batch.columns
+
+    def flag(self, name: str, bad: Array, cause: Callable[[tuple[int, ...]], str]) -> None:
+        """Marks the rows where `bad` is true anywhere. `cause` describes the first such cell."""
+        if name in self.excused:
+            bad = (bad.T & ~self.excused[name]).T
+        rows = bad if bad.ndim == 1 else np.asarray(bad.any(1))
+        count = int(np.count_nonzero(rows))
+        if not count:
+            return
+        cell = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
+        message = f"{name}: {cause(cell)} (row {cell[0]}; {count_of(count, 'bad row')} in all)"
+        fault = Fault(name, cell[0], count, message)
+        if not self._skip:
+            raise InvalidInput(message, fault)
+        self.faults.append(fault)
+        self.bad = rows if self.bad is None else self.bad | rows
+
+    def column(self, name: str, width: int | None = 1, hint: str = "") -> Column:
+        """The column, if it has `width` values per row. None takes any width."""
+        if not self.has(name):
+            raise InvalidInput(f"the batch has no {name}")
+        column = self.batch.columns[name]
+        if width is not None and width_of(column) != width:
+            raise InvalidInput(f"{name}: expected {count_of(width, 'value')} per row, got {width_of(column):,}{hint}")
+        return column
+
+    def class_matrix(self, name: str, classes: Sequence[str]) -> Column:
+        """A column with one value per class in each row."""
+        column = self.column(name, len(classes), f"; it needs one for each of the classes {listing(classes)}")
+        headed = [class_index(tuple(classes)).find(heading) for heading in column.headings]
+        if sorted(headed) == list(range(len(classes))) != headed:
+            raise InvalidInput(
+                f"{name}: the columns are headed {listing(column.headings)}, but the classes are in the order "
+                f"{listing(classes)}; reorder one of them"
+            )
+        return column._replace(values=column.values.reshape(self.rows, -1))
+
+    def numbers(
+        self,
+        name: str,
+        column: Column | None = None,
+        within: tuple[float, float] = (-limits.MAGNITUDE, limits.MAGNITUDE),
+        rule: str = "",
+        also: float | None = None,
+    ) -> Array:
+        """Floats `within` the range, which `rule` puts in words, or equal to `also`. They may be float32."""
+        column = column or self.column(name)
+        values = column.values if column.dictionary is None else self._parsed(name, column)
+        values = values if values.dtype.kind == "f" else values.astype(np.float64)
+        low, high = map(np.float64, within)
+        # NaN fails both comparisons, so two quick passes clear a good column.
+        if not (float(values.min()) >= low and float(values.max()) <= high):
+            wide = values.astype(np.float64, copy=False)
+            missing = np.isnan(wide) if column.dictionary is None else column.values < 0
+            self._flag_missing(name, missing)
+            rule = rule or f"is not a finite number from {low:g} to {high:g}"
+            outside = ((wide < low) | (wide > high)) & (wide != also)
+            self.flag(name, outside, lambda cell: f"{number_text(values[cell])} {rule}")
+        return values
+
+    def classes(self, name: str, column: Column, classes: tuple[str, ...], hint: str = "") -> Array:
+        """Indices into `classes`."""
+        texts, codes = column.as_text()
+        indices = recode(codes, class_index(classes).find_all(texts), missing=-1)
+        if indices.min() < 0:
+            self._flag_missing(name, indices == -1, ", and that is never a class")
+            unknown = indices == UNKNOWN
+
+            def cause(cell: tuple[int, ...]) -> str:
+                values = listing([texts[code] for code in dict.fromkeys(codes[unknown][:10_000].tolist())], 4)
+                return f"found {values}, but the classes are {listing(classes)}{hint}"
+
+            self.flag(name, unknown, cause)
+            return np.maximum(indices, 0)
+        return indices
+
+    def keys(self, name: str) -> Array:
+        """Codes from 0 to 2**31 that are equal where the values are."""
+        column = self.column(name)
+        if column.dictionary is None and (whole := whole_numbers(column.values)) is not None:
+            if 0 <= int(whole.min()) <= int(whole.max()) < 2**31:
+                return whole.astype(np.int64) if whole.dtype.kind == "u" else whole
+            return np.unique(whole, return_inverse=True)[1]
+        codes = _distinct(*column.as_text()).codes
+        self._flag_missing(name, codes < 0)
+        return np.add(codes, 1, dtype=np.int32)
+
+    def slices(self) -> dict[str, Named]:
+        limits.check_count("slice columns", len(self.batch.slices), limits.SLICE_COLUMNS)
+        return {
+            limits.check_name("a slice column's name", name): self._slice(f"slice {quote(name)}", column)
+            for name, column in sorted(self.batch.slices.items())
+        }
+
+    def _flag_missing(self, name: str, missing: Array, why: str = "") -> None:
+        self.flag(
+            name, missing, lambda cell: f"a value is missing (NaN or null){why}{self.missing_hints.get(name, '')}"
+        )
+
+    def _slice(self, name: str, column: Column) -> Named:
+        if width_of(column) != 1:
+            raise InvalidInput(f"{name}: expected 1 value per row, got {width_of(column):,}")
+        texts, codes = column.as_text()
+        # The entry at the end is the one that the code -1 finds.
+        names, table = _distinct([text or MISSING_SLICE for text in (*texts, "")], np.arange(len(texts) + 1))
+        codes = table.take(codes)
+        unfit = np.array([len(text) > limits.NAME_LENGTH or "\0" in text for text in names])
+        if unfit.any():
+            rule = f"is longer than {limits.NAME_LENGTH} characters or holds a NUL"
+            self.flag(name, unfit.take(codes), lambda cell: f"{quote(names[codes[cell]])} {rule}")
+        return Named(names, codes)
+
+    def _parsed(self, name: str, column: Column) -> Array:
+        texts, codes = column.as_text()
+        numbers = [_float_in(text) for text in texts]
+        unread = np.array([number is None for number in (*numbers, 0)]).take(codes)
+        self.flag(name, unread, lambda cell: f"{quote(texts[codes[cell]])} is not a number")
+        return np.array([*(number or 0.0 for number in numbers), np.nan]).take(codes)
+
+
+def width_of(column: Column) -> int:
+    return 1 if column.values.ndim == 1 else int(column.values.shape[1])
+
+
+def empty_rows(column: Column) -> Array:
+    """The rows in which every value is missing, or is text of no length."""
+    if column.dictionary is None:
+        is_empty = np.isnan(column.values)
+    else:
+        is_empty = np.array([*(not text for text in column.dictionary), True]).take(column.values)
+    return np.asarray(is_empty.reshape(len(is_empty), -1).all(1))
+
+
+def texts_in(column: Column) -> list[str]:
+    """The distinct values that occur."""
+    texts, codes = column.as_text()
+    used = np.zeros(len(texts) + 1, bool)
+    used[codes] = True
+    return list(dict.fromkeys(texts[code] for code in used[:-1].nonzero()[0].tolist()))
+
+
+def _float_in(text: str) -> float | None:
+    number = number_in(text)
+    return None if number is None else float(number)
+
+
+def _distinct(texts: Sequence[str], codes: Array) -> Named:
+    positions: dict[str, int] = {}
+    table = [positions.setdefault(text, len(positions)) for text in texts]
+    return Named(list(positions), recode(codes, table, missing=-1))

@@ -1,0 +1,1 @@
+"""How far predictions and labels have moved from a reference."""

@@ -1,0 +1,1 @@
+"""Quality estimated from scores, before labels come."""

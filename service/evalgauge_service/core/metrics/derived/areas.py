@@ -1,0 +1,209 @@
+"""The areas under the ROC and precision-recall curves, and their variances, for many classes or slices at once."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...numeric.arrays import Array, in_parallel
+from ...numeric.elementwise import ONE, Real, at_least, at_most, either
+from ...numeric.row_groups import ONE_RUN, ManyRuns, Runs
+from ...summary.moments import Spread
+from .rank_bounds import RankBounds
+from .ranks import Ranks, Steps
+
+# Few enough steps for their temporaries to stay in the processor's cache.
+_STRETCH = 50_000
+# Ranks with this many steps gain nothing from being worked on with others.
+_LONG = 4_000
+
+
+class Area(NamedTuple):
+    value: Real
+    positives_variance: Real  # the variance that comes from sampling the positive rows
+    negatives_variance: Real
+    error_bound: Real
+
+
+class Sides(NamedTuple):
+    """The weights and squared weights of the positives and the negatives."""
+
+    positives: Real
+    squared_positives: Real
+    negatives: Real
+    squared_negatives: Real
+
+    @property
+    def positive_rows(self) -> Real:
+        return self.positives * self.positives / self.squared_positives
+
+    @property
+    def negative_rows(self) -> Real:
+        return self.negatives * self.negatives / self.squared_negatives
+
+    @property
+    def fewer_rows(self) -> Real:
+        """The effective rows of the smaller side that has any."""
+        return np.fmin(self.positive_rows, self.negative_rows)
+
+
+class Areas(NamedTuple):
+    roc: Area
+    precision_recall: Area
+    sides: Sides
+
+
+class _Stretch(NamedTuple):
+    """What a run of steps adds to the two areas and their variances."""
+
+    outranked: Spread  # over positives: the weight of the negatives that score higher, ties by half
+    outranking: list[Spread]  # over negatives: the same of the positives
+    flagged: Real  # the negatives at or above its first step
+    precision: Real  # summed over positives
+    # A row changes the precision of every step at or below its score. These count only this run's steps.
+    help: Spread  # over positives
+    harm: Spread  # over negatives
+    whole: complex  # the help and the harm of all its steps
+
+
+def areas_of(all_ranks: Iterable[Ranks | None], shape: tuple[int, ...]) -> Areas:
+    """In arrays of this shape. With None, which is no positive row, the areas are NaN."""
+    lots = list(_lots(all_ranks))
+    steps = sum([len(ranks.cuts) for _, lot in lots for ranks in lot])
+    table = np.zeros((math.prod(shape), 12))
+    table[:, 0] = table[:, 4] = np.nan
+    for (places, _), numbers in zip(lots, in_parallel(lambda lot: _of_lot(lot[1]), lots, 2 * steps), strict=True):
+        table[places] = numbers
+    rows = list(table.T.reshape(12, *shape))
+    return Areas(Area(*rows[:4]), Area(*rows[4:8]), Sides(*rows[8:]))
+
+
+def _lots(all_ranks: Iterable[Ranks | None]) -> Iterator[tuple[list[int], list[Ranks]]]:
+    places: list[int] = []
+    lot: list[Ranks] = []
+    steps = 0
+    for place, ranks in enumerate(all_ranks):
+        if ranks is not None and len(ranks.cuts) >= _LONG:
+            yield [place], [ranks]
+        elif ranks is not None:
+            places.append(place)
+            lot.append(ranks)
+            if (steps := steps + len(ranks.cuts)) >= _STRETCH:
+                yield places, lot
+                places, lot, steps = [], [], 0
+    if lot:
+        yield places, lot
+
+
+def _of_lot(lot: Sequence[Ranks]) -> Array:
+    """For each, the numbers of Areas in order."""
+    totals = np.array(
+        [(it.positive.weight, it.positive.squared_weight, it.negative.weight, it.negative.squared_weight) for it in lot]
+    ).T
+    if len(lot) == 1:
+        sides, ranks = Sides(*totals[:, 0]), lot[0]
+        starts = range(0, len(ranks.cuts), _STRETCH)
+        stretches = in_parallel(lambda at: _stretch(ranks.steps(at, at + _STRETCH), ONE_RUN), starts, 3 * starts.stop)
+    else:
+        sides, stretches = Sides(*totals), [_stretch(*_end_to_end([ranks.steps() for ranks in lot]))]
+    table: Array = np.array([*_roc(stretches, sides), *_precision_recall(stretches, sides), *sides]).reshape(12, -1).T
+    for own, ranks in zip(table, lot, strict=True):
+        if ranks.negative.weight and not (ranks.positive.errors is None and ranks.negative.errors is None):
+            bounds = RankBounds(ranks.distinct, ranks.negative)
+            own[3], own[7] = _error_bound(own[0], *bounds.roc()), _error_bound(own[4], *bounds.precision_recall())
+    return table
+
+
+def _end_to_end(parts: Sequence[Steps]) -> tuple[Steps, Runs]:
+    weights, found, flagged, tied = zip(*parts, strict=True)
+    lengths = [len(each) - 1 for each in found]
+
+    def joined(columns: Sequence[Array | None], otherwise: float) -> Array | None:
+        if all(column is None for column in columns):
+            return None
+        filled = zip(columns, lengths, strict=True)
+        return np.concatenate([np.full(length, otherwise) if column is None else column for column, length in filled])
+
+    # Of the entries for the step above, which are all 0, only the very last stays.
+    totals = np.delete([np.concatenate(found), np.concatenate(flagged)], np.cumsum(np.add(lengths, 1))[:-1] - 1, axis=1)
+    return Steps(joined(weights, 1.0), totals[0], totals[1], joined(tied, 0.0)), ManyRuns.of_lengths(lengths)
+
+
+def _stretch(steps: Steps, runs: Runs) -> _Stretch:
+    weights, found, flagged, tied = steps.weights, steps.found[:-1], steps.flagged[:-1], steps.tied
+    found_above, up_to_next = runs.following(steps.found), flagged - runs.following(steps.flagged)
+    if tied is None:
+        outranked, outranking = flagged, [Spread.of(found_above, up_to_next, runs)]
+    else:
+        outranked = flagged - tied / 2
+        outranking = [Spread.of(found_above, up_to_next - tied, runs), Spread.of((found + found_above) / 2, tied, runs)]
+
+    reach = 1 / (found + flagged)
+    precision = found * reach
+    if weights is not None:
+        reach *= weights
+    # As one complex column, two running sums take the time of one.
+    running = np.empty(len(found), complex)
+    np.multiply(reach, precision, out=running.imag)
+    np.subtract(reach, running.imag, out=running.real)
+    runs.map(lambda own: own.cumsum(out=own), running)
+    return _Stretch(
+        Spread.of(outranked, weights, runs),
+        outranking,
+        runs.first(flagged),
+        runs.sum(precision) if weights is None else runs.dot(precision, weights),
+        Spread.of(running.real + precision, weights, runs),
+        Spread.of(running.imag.copy(), up_to_next, runs),
+        running[-1],
+    )
+
+
+def _roc(stretches: Sequence[_Stretch], sides: Sides) -> Area:
+    """With DeLong's variance: that of each row's share of the other class which it is ranked right against."""
+    positives, _, negatives, _ = sides
+    nothing = 0 * positives
+    under_all = Spread(at_least(negatives - stretches[0].flagged), positives, nothing)
+    outranked = _merged([stretch.outranked for stretch in stretches])
+    outranking = _merged([under_all, *(spread for stretch in stretches for spread in stretch.outranking)])
+    return Area(
+        1 - outranked.mean / negatives,
+        _of_mean(outranked.squares / positives / negatives**2, sides.positive_rows),
+        _of_mean(outranking.squares / negatives / positives**2, sides.negative_rows),
+        nothing,
+    )
+
+
+def _precision_recall(stretches: Sequence[_Stretch], sides: Sides) -> Area:
+    """Average precision. Its variance comes from each row's influence on it."""
+    positives, squared_positives, negatives, squared_negatives = sides
+    helps, harms, below = [], [], 0j
+    for stretch in stretches:
+        helps.append(Spread(stretch.help.weight, stretch.help.mean + below.real, stretch.help.squares))
+        harms.append(Spread(stretch.harm.weight, stretch.harm.mean + below.imag, stretch.harm.squares))
+        below += stretch.whole
+    harm = _merged(harms)
+    # The mean influence is kept in: the share of positives is sampled too, and precision depends on it.
+    among_positives = _merged(helps).squares / positives + (harm.mean * harm.weight / positives) ** 2
+    among_negatives = (harm.squares + harm.weight * harm.mean**2) / positives**2
+    per_negative = squared_negatives / either(negatives > 0, negatives, ONE)
+    # Where negatives are the heavier rows, the few that score high decide the area, and one may be yet to come.
+    unseen = at_most(at_least(per_negative - squared_positives / positives) / positives, 0.5)
+    return Area(
+        sum([stretch.precision for stretch in stretches]) / positives,
+        among_positives / sides.positive_rows,
+        among_negatives * per_negative + unseen**2,
+        0 * positives,
+    )
+
+
+def _merged(spreads: Sequence[Spread]) -> Spread:
+    return spreads[0] if len(spreads) == 1 else Spread.merge(spreads)
+
+
+def _of_mean(variance: Real, rows: Real) -> Real:
+    return either(rows > 1 + 1e-9, at_least(variance) / (rows - 1), np.nan)
+
+
+def _error_bound(area: float, least: float, most: float) -> float:
+    return max(area - least, most - area, 0) + 1e-12

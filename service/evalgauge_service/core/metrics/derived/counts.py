@@ -1,0 +1,103 @@
+"""Each class against the rest, and the variance of anything computed from those counts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...numeric.arrays import Array, sum_of_others
+from ...numeric.elementwise import Real, at_most
+from ...numeric.row_groups import ONE_RUN, ManyRuns, Runs
+from ...once import once
+from ...summary.confusion import Confusion
+from ...summary.summary import Summary
+
+TP, FP, FN, TN = range(4)
+_SAME_LABEL = np.array([FN, TN, TP, FP])
+
+
+class _Mistakes(NamedTuple):
+    """The cells of a confusion matrix, or of a stack's matrices in turn."""
+
+    labels: Array  # positions in a flattened array by class
+    predictions: Array
+    squared: Array  # the squared weight; 0 on the diagonal
+    runs: Runs
+
+
+class Counts:
+    def __init__(self, sums: Array, mistakes: _Mistakes | None = None, most_classes_in_a_row: Real = 2) -> None:
+        """`sums` is weights and squared weights x TP, FP, FN and TN x classes, and then a stack's axis."""
+        self.sums, self.weights, self.squared = sums, sums[0], sums[1]
+        self._mistakes, self._most_classes_in_a_row = mistakes, most_classes_in_a_row
+
+    @classmethod
+    def of_confusion(cls, confusion: Confusion | list[Confusion]) -> "Counts":
+        runs = ONE_RUN
+        if isinstance(confusion, list):
+            runs = ManyRuns.of_lengths([len(each.labels) for each in confusion])
+            confusion = Confusion.end_to_end(confusion, confusion[0].classes)
+        classes, labels, predictions, sums = confusion
+        labels, predictions = runs.numbered(labels.astype(np.intp)), runs.numbered(predictions.astype(np.intp))
+        counts = np.zeros((2, 4, len(classes), *runs.shape))
+        flat = counts.reshape(2, 4, -1)
+        is_wrong = labels != predictions
+        right, wrong = (~is_wrong).nonzero()[0], sums * is_wrong
+        flat[:, TP, labels.take(right)] = sums.take(right, 1)
+        for power in (0, 1):
+            flat[power, FP] = np.bincount(predictions, wrong[power], flat.shape[2])
+            flat[power, FN] = np.bincount(labels, wrong[power], flat.shape[2])
+        if len(classes) == 2:
+            counts[:, TN] = counts[:, TP, ::-1]
+        else:
+            others = sum_of_others((counts[:, TP] + counts[:, FN]).swapaxes(0, 1)).swapaxes(0, 1)
+            negatives = others - counts[:, FP]
+            counts[:, TN] = np.where(negatives > 1e-14 * others, negatives, 0)
+        return cls(counts, _Mistakes(labels, predictions, wrong[1], runs))
+
+    @classmethod
+    def of_outcomes(cls, summary: Summary, classes: Sequence[str]) -> "Counts":
+        outcomes, most = summary["outcomes"], summary["most_classes_in_a_row"].value
+        absent = np.zeros((2, 4, *np.shape(most)))
+        by_class = np.array([outcomes[name].values if name in outcomes else absent for name in classes])
+        return cls(np.ascontiguousarray(by_class.swapaxes(0, 1).swapaxes(1, 2)), None, most)
+
+    @once
+    def support(self) -> Array:
+        support: Array = self.weights[TP] + self.weights[FN]
+        return support
+
+    @once
+    def predicted(self) -> Array:
+        predicted: Array = self.weights[TP] + self.weights[FP]
+        return predicted
+
+    @once
+    def effective_support(self) -> Array:
+        rows: Array = np.fmax(self.support**2 / (self.squared[TP] + self.squared[FN]), 0)
+        return rows
+
+    @once
+    def row_weights(self) -> Array:
+        """For each outcome and class, the typical weight of the rows whose label allows that outcome."""
+        weights, squared = self.sums + self.sums.take(_SAME_LABEL, 1)
+        overall = np.add.reduce(self.sums, (1, 2))
+        typical: Array = np.where(weights, squared / weights, overall[1] / overall[0])
+        return typical
+
+    def variance(self, by_tp: Array, by_fp: Array | None, by_fn: Array | None) -> Real:
+        """By the delta method, for a value with these derivatives that does not change when all weights scale."""
+        per_class = self.squared[TP] * by_tp * by_tp
+        if self._mistakes is not None and by_fp is not None and by_fn is not None:
+            # A mistake is one class's false negative and another's false positive.
+            labels, predictions, squared, runs = self._mistakes
+            by_cell = by_fn.take(labels) + by_fp.take(predictions)
+            return np.add.reduce(per_class) + runs.dot(by_cell * by_cell, squared)
+        for outcome, slopes in ((FP, by_fp), (FN, by_fn)):
+            if slopes is not None:
+                per_class += self.squared[outcome] * slopes * slopes
+        apart = np.add.reduce(per_class)
+        if self._mistakes is not None:
+            return apart
+        # The summary lacks the covariance between classes, so this is the lower of two upper bounds.
+        return at_most(np.add.reduce(np.sqrt(per_class)) ** 2, self._most_classes_in_a_row * apart)

@@ -1,0 +1,85 @@
+"""Calibration bins that hold like numbers of rows, read from the sketches of the probabilities."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numeric.arrays import Array, dot
+from ..numeric.elementwise import Real, sigmoid
+from ..numeric.row_groups import ManyRuns
+from ..summary.sketch import Sketch
+from .context import Reading
+
+BINS = 10
+_EDGE_SHARES = np.arange(1, BINS) / BINS
+# Edges are chosen from at most this many values of each side, which spares a merge of all the rows.
+_CANDIDATES = 2_048
+
+
+class Probabilities(NamedTuple):
+    """Those given to the rows whose outcome did not happen, and to those whose outcome did."""
+
+    sides: tuple[Sketch, Sketch]
+    are_logits: bool
+
+    def bins(self) -> Array:
+        """The sums of `tasks.scoring.calibration_bins`, by bin. Ties share a bin, so some may be empty."""
+        edges, sums = self._edges(_EDGE_SHARES), np.zeros((6, BINS))
+        for outcome, side in enumerate(self.sides):
+            if side.weight:
+                runs = ManyRuns(np.concatenate([[0], side.values.searchsorted(edges, "right"), [len(side.values)]]))
+                values = self._as_probabilities(side.values)
+                weighted = values if side.weights is None else values * side.weights
+                weight = runs.count(len(values)) if side.weights is None else runs.sum(side.weights)
+                expected, squares = runs.sum(weighted), np.array(runs.map(dot, weighted, values))
+                observed = weight * outcome
+                # A sketch keeps only the total of the squared weights.
+                row_weight = side.squared_weight / side.weight
+                under_squared = np.array([weight, observed - expected, observed - 2 * outcome * expected + squares])
+                sums += np.concatenate([[weight, expected, observed], row_weight * under_squared])
+        return sums
+
+    def error_bound(self) -> float:
+        """How far the mean gap over `bins` can be from that of the rows themselves, once a sketch has been folded."""
+        if all(side.errors is None for side in self.sides):
+            return 0.0
+        weights = np.array([side.weight for side in self.sides])
+        errors = weights * [0 if side.errors is None else side.errors.max() for side in self.sides]
+        spacing = sum(side.weight / min(side.effective_rows, _CANDIDATES) for side in self.sides if side.weight)
+        reach = (2 * errors.sum() + spacing) / weights.sum()
+        lowest, _, highest = edges = self._edges(_EDGE_SHARES + np.array([[-reach], [0], [reach]]))
+        # These rows may be on the other side of the true edge. Each moves its miss from one bin to the next.
+        without, with_outcome = (
+            np.abs(np.diff(side.weight_above(edges), axis=0)).max(0) + error
+            for side, error in zip(self.sides, errors, strict=True)
+        )
+        miss_without, miss_with = self._as_probabilities(highest), 1 - self._as_probabilities(lowest)
+        moved = without * miss_without + with_outcome * miss_with + errors.sum() * np.minimum(miss_without, miss_with)
+        return float(2 * moved.sum() / weights.sum())
+
+    def _edges(self, shares: Array) -> Array:
+        """The values at or below which these shares of the weight lie, as nearly as ties allow."""
+        spaced = [(side.spaced(_CANDIDATES), side.weight) for side in self.sides if side.weight]
+        candidates = np.sort(np.concatenate([values for values, _ in spaced]), kind="stable")
+        below = [values.searchsorted(candidates, "right") * (weight / len(values)) for values, weight in spaced]
+        up_to = np.add.reduce(below) / sum(weight for _, weight in spaced)
+        edges: Array = candidates.take(np.searchsorted((up_to[:-1] + up_to[1:]) / 2, shares - 1e-9))
+        return edges
+
+    def _as_probabilities(self, values: Array) -> Real:
+        return sigmoid(values) if self.are_logits else values
+
+
+def probabilities_where(reading: Reading, condition: Real) -> Iterator[tuple[int, Probabilities]]:
+    """For each summary that meets the condition, with its place, if its sketches hold all its calibrated rows."""
+    is_binary = reading.task.kind == "binary"
+    sketches = reading.summary["scores"][reading.classes[1]] if is_binary else reading.summary.get("confidences")
+    if sketches is None:
+        return
+    are_logits = is_binary and getattr(reading.task, "score_type") == "logit"  # noqa: B009
+    for place, weight in reading.where(condition, np.add.reduce(reading.summary["calibration"]["bins"].values[0])):
+        sides = reading.each(sketches["negative"])[place], reading.each(sketches["positive"])[place]
+        # A store of format 1 has no sketches of a multiclass model's confidences.
+        if sides[0].weight + sides[1].weight >= weight * (1 - 1e-9) > 0:
+            yield place, Probabilities(sides, are_logits)

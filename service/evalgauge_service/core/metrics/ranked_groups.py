@@ -1,0 +1,137 @@
+"""Where each group's relevant items were ranked, with tied scores averaged over their orders."""
+
+import numpy as np
+
+from ..numeric.arrays import Array, run_lengths, run_starts
+from ..once import once
+
+_NOT_RETURNED = 1e300
+
+
+class RankedGroups:
+    """Results have one entry for each group that has a relevant item.
+
+    The unit of work is a tie: a run of equal scores in a group, mostly of one item. Only the ties that hold a
+    relevant item are kept.
+    """
+
+    def __init__(self, relevance: Array, scores: Array, starts: Array) -> None:
+        """Rows are in order of group, and `starts` has the first row of each."""
+        lengths = run_lengths(starts, len(scores))
+        keys = np.minimum(np.negative(scores, dtype=np.float64), _NOT_RETURNED)
+        order = _order_within_groups(keys, starts, lengths)
+        keys = keys.take(order)
+        items = (relevance > 0).take(order).nonzero()[0]
+        self._gains = relevance.take(order.take(items)).astype(np.float64)
+        counts = run_lengths(items.searchsorted(starts), len(items))
+        self.has_relevant: Array = counts > 0
+        self.relevant: Array = counts[self.has_relevant]
+        self._first_items = self.relevant.cumsum() - self.relevant
+        self._item_groups = np.repeat(np.arange(len(self.relevant)), self.relevant)
+        self._ranks = np.arange(1.0, lengths.max() + 1)
+
+        first_rows, sizes = _ties_around(items, keys, starts)
+        ties = run_starts(first_rows)
+        returned = (keys.take(items.take(ties)) < _NOT_RETURNED).nonzero()[0]
+        self._tie_relevant = run_lengths(ties, len(items)).take(returned)
+        self._tie_gain = np.add.reduceat(self._gains, ties).take(returned)
+        ties = ties.take(returned)
+        self._tie_groups = self._item_groups.take(ties)
+        self._tie_sizes = sizes.take(ties)
+        self._ahead = first_rows.take(ties) - starts[self.has_relevant].take(self._tie_groups)
+        self._relevant_ahead = ties - self._first_items.take(self._tie_groups)
+        self._hits: dict[int, Array] = {}
+
+    def hits(self, k: int) -> Array:
+        """Relevant items among the first k."""
+        if k not in self._hits:
+            inside = (k - self._ahead).clip(0, self._tie_sizes) / self._tie_sizes
+            self._hits[k] = self._per_group(self._tie_groups, self._tie_relevant * inside)
+        return self._hits[k]
+
+    def ndcg(self, k: int | None) -> Array:
+        discounts = 1 / np.log2(self._ranks + 1)
+        discounts[len(discounts) if k is None else k :] = 0
+        gained = self._per_group(self._tie_groups, self._tie_gain * self._over_tie(discounts) / self._tie_sizes)
+        places = np.arange(len(self._gains)) - self._first_items.take(self._item_groups)
+        ndcg: Array = gained / self._per_group(self._item_groups, self._ideal_gains * discounts.take(places))
+        return np.minimum(ndcg, 1)
+
+    def average_precision(self) -> Array:
+        sizes, relevant = self._tie_sizes, self._tie_relevant
+        reciprocals = self._over_tie(1 / self._ranks)
+        # Given a relevant item at one place of a tie, each place before it is relevant with this chance.
+        chance = (relevant - 1) / np.maximum(sizes - 1, 1)
+        precisions = (self._relevant_ahead + 1) * reciprocals + chance * (sizes - (self._ahead + 1) * reciprocals)
+        precision: Array = self._per_group(self._tie_groups, precisions * relevant / sizes) / self.relevant
+        return np.minimum(precision, 1)
+
+    def reciprocal_rank(self) -> Array:
+        groups, ranks, chances = self._first_hit
+        return self._per_group(groups, chances / ranks)
+
+    def any_hit(self, k: int) -> Array:
+        groups, ranks, chances = self._first_hit
+        return np.minimum(self._per_group(groups, chances * (ranks <= k)), 1)
+
+    @once
+    def _ideal_gains(self) -> Array:
+        if self._gains.min() == self._gains.max():
+            return self._gains
+        return self._gains.take(_order_within_groups(-self._gains, self._first_items, self.relevant))
+
+    @once
+    def _first_hit(self) -> tuple[Array, Array, Array]:
+        """Each rank at which a group's first relevant item can be: the group, the rank and the chance."""
+        first = (self._relevant_ahead == 0).nonzero()[0]
+        places = self._tie_sizes[first] - self._tie_relevant[first] + 1
+        ties = np.repeat(first, places)
+        misses = np.arange(len(ties)) - np.repeat(places.cumsum() - places, places)
+        sizes, relevant = self._tie_sizes.take(ties), self._tie_relevant.take(ties)
+        log_factorial = np.concatenate([[0], np.log(self._ranks).cumsum()])
+        others = sizes - relevant
+        all_missed = (log_factorial[others] - log_factorial[others - misses]) - (
+            log_factorial[sizes] - log_factorial[sizes - misses]
+        )
+        chances = np.exp(all_missed) * relevant / (sizes - misses)
+        return self._tie_groups.take(ties), self._ahead.take(ties) + misses + 1, chances
+
+    def _over_tie(self, by_rank: Array) -> Array:
+        """The sum of `by_rank` over the places of each tie."""
+        sums: Array = by_rank.take(self._ahead)
+        wide = (self._tie_sizes > 1).nonzero()[0]
+        running, ahead = np.concatenate([[0], by_rank.cumsum()]), self._ahead.take(wide)
+        sums[wide] = running.take(ahead + self._tie_sizes.take(wide)) - running.take(ahead)
+        return sums
+
+    def _per_group(self, groups: Array, values: Array) -> Array:
+        return np.bincount(groups, values, len(self.relevant)).astype(np.float64, copy=False)
+
+
+def _ties_around(items: Array, keys: Array, starts: Array) -> tuple[Array, Array]:
+    """For each of these rows, the first row of its tie and the tie's size."""
+    begins = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=begins[1:])
+    begins[starts] = True
+    if begins.all():
+        return items, np.ones_like(items)
+    first_rows = begins.nonzero()[0]
+    ties = begins.cumsum(dtype=np.int32).take(items) - 1
+    return first_rows.take(ties), run_lengths(first_rows, len(keys)).take(ties)
+
+
+def _order_within_groups(keys: Array, starts: Array, lengths: Array) -> Array:
+    """An argsort of each group. Groups of like length are padded to one matrix, whose rows NumPy sorts quickly."""
+    if lengths.min() == lengths.max():
+        order: Array = keys.reshape(len(starts), -1).argsort(axis=1)
+        order += starts[:, None]
+        return order.ravel()
+    order = np.empty(len(keys), np.intp)
+    size_classes = np.frexp(lengths)[1]
+    for size_class in np.unique(size_classes):
+        members = (size_classes == size_class).nonzero()[0]
+        places = np.arange(lengths[members].max())
+        index, real = starts[members, None] + places, places < lengths[members, None]
+        ranked = np.where(real, keys.take(index, mode="clip"), np.inf).argsort(axis=1) + starts[members, None]
+        order[index[real]] = ranked[real]
+    return order

@@ -1,0 +1,1 @@
+"""Array tools, intervals and distributions. They know nothing of models."""

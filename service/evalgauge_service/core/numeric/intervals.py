@@ -1,0 +1,131 @@
+"""A value with its uncertainty, and the kinds of interval.
+
+Each function takes floats or arrays. NaN stands for undefined.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import Array
+from .elementwise import ONE, Real, at_least, at_most, either, inner
+
+# Below this, a variance is only rounding residue.
+_NO_VARIANCE = 1e-26
+# A sum of shares may miss 0 or 1 by this much.
+_ROUNDING = 1e-13
+
+
+class Estimate(NamedTuple):
+    value: Real
+    std_error: Real = np.nan
+    low: Real = np.nan
+    high: Real = np.nan
+    error_bound: Real = 0.0
+    reason: Any = ""  # why the value is undefined, where it is: text, or an array of it
+
+    def scaled(self, factor: float, shift: float) -> "Estimate":
+        low, high = (self.low, self.high) if factor > 0 else (self.high, self.low)
+        return Estimate(
+            self.value * factor + shift,
+            self.std_error * abs(factor),
+            low * factor + shift,
+            high * factor + shift,
+            self.error_bound * abs(factor),
+            self.reason,
+        )
+
+    def unless(self, reason: Any) -> "Estimate":
+        return Estimate(*self[:5], reason)
+
+
+class Undefined(Exception):
+    """These rows cannot give the metric; the message says why."""
+
+
+def whichever(condition: Real, one: Callable[[], Estimate], other: Callable[[], Estimate]) -> Estimate:
+    """`one` where the condition holds. A single estimate is worked out only one way."""
+    if type(condition) is not np.ndarray:
+        return one() if condition else other()
+    return Estimate(*(np.where(condition, *pair) for pair in zip(one()[:5], other()[:5], strict=True)))
+
+
+def wilson(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
+    """For a value from 0 to 1: Wilson's interval, at the number of rows that would give a proportion this variance.
+
+    Where the variance is 0 it says nothing, and `rows` stands in.
+    """
+    share = at_most(at_least(ONE * share))
+    spread = share * (1 - share)
+    rows = either((variance > _NO_VARIANCE) & (spread > 0), spread / variance, rows)
+    return Estimate(share, np.sqrt(variance), *_wilson_ends(share, rows, z))
+
+
+def wilson_with_surprises(share: Real, variance: Real, steps: Array, each: float, rows: Real, z: float) -> Estimate:
+    """Outcomes that are rare or unseen show too little variance, so `each` of a row is added for every one of them.
+
+    `steps` is how far a whole row of each would move the value.
+    """
+    share = at_most(at_least(share))
+    widened = variance + each * inner(steps, steps)
+    spread = at_least(share * (1 - share), at_most(each * np.add.reduce(np.abs(steps)), 0.25))
+    rows = either(widened > _NO_VARIANCE, spread / widened, rows)
+    return Estimate(share, np.sqrt(variance), *_wilson_ends(share, rows, z))
+
+
+def proportion(hits: Real, misses: Real, z: float) -> Estimate:
+    """hits / (hits + misses), each given as its weight, its squared weight, and what one more such row might weigh.
+
+    The interval is Wilson's on each side's effective rows, taken back to weights. The one more row keeps it honest
+    where the heavy rows are rare, or have not come yet; with equal weights it changes nothing.
+    """
+    (hit, squared_hit, next_hit), (miss, squared_miss, next_miss) = hits, misses
+    total = hit + miss
+    share, rest = hit / total, miss / total
+    std_error = np.sqrt(squared_hit * rest * rest + squared_miss * share * share) / total
+    per_hit = (squared_hit + next_hit * next_hit) / (hit + next_hit)
+    per_miss = (squared_miss + next_miss * next_miss) / (miss + next_miss)
+    even_hits = hit / per_hit
+    rows = even_hits + miss / per_miss
+    heavier = per_miss / per_hit
+    low, high = _wilson_ends(even_hits / rows, rows, z)
+    low, high = low / (low + (ONE - low) * heavier), high / (high + (ONE - high) * heavier)
+    return Estimate(share, std_error, at_most(low, share), at_least(high, share))
+
+
+def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
+    """For an area under a curve. A perfect one has no variance, and gets Wilson's interval on `rows`."""
+    share, std_error = at_most(at_least(share)), np.sqrt(variance)
+    rest = ONE - share
+    # Ranks of a good model are skewed, which leaves about a third of the degrees of freedom.
+    odds = np.exp(_student(z, rows / 3) * std_error / (share * rest))
+    usable = (variance > _NO_VARIANCE) & (share * rest > _ROUNDING)
+    low, high = _wilson_ends(share, rows, z)
+    low, high = either(usable, share / (share + rest * odds), low), either(usable, share / (share + rest / odds), high)
+    return Estimate(share, std_error, low, high)
+
+
+def on_log_scale(mean: Real, variance: Real, z: float) -> Estimate:
+    """For a mean of losses, which cannot be negative and is skewed upwards."""
+    std_error = np.sqrt(variance)
+    # The variance of gamma-like losses is known to a third as many degrees of freedom as this ratio.
+    factor = either(mean > 0, np.exp(_student(z, (mean / std_error) ** 2 / 3) * std_error / mean), 1 + std_error)
+    return Estimate(mean, std_error, mean / factor, mean * factor)
+
+
+def symmetric(mean: Real, variance: Real, z: float) -> Estimate:
+    std_error = np.sqrt(variance)
+    return Estimate(mean, std_error, mean - z * std_error, mean + z * std_error)
+
+
+def _wilson_ends(share: Real, rows: Real, z: float) -> tuple[Real, Real]:
+    """They are the roots of a quadratic. Each is taken in the form that cannot cancel, or pass 0, 1 or `share`."""
+    pull, rest = ONE * z * z / 2 / rows, ONE - share
+    reach = pull + np.sqrt(pull * (2 * share * rest + pull))
+    return share * (share / (share + reach)), at_least(ONE - rest * (rest / (rest + reach)), share)
+
+
+def _student(z: float, freedom: Real) -> Real:
+    """Close to Student's quantile, for a variance that is itself an estimate."""
+    return z * (1 + (z * z + 1) / (4 * at_least(freedom, ONE)))

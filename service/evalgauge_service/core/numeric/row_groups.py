@@ -1,0 +1,168 @@
+"""Rows in consecutive runs, such as slices, so that one pass gives a result for every run.
+
+Code that takes `Runs` is written once for two cases. With ONE_RUN its results are plain. With ManyRuns each number
+gains a last axis, with an entry for each run, and anything else becomes a list.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..once import once
+from .arrays import Array, blocks, dot, dots, order_by_code, order_by_value, sort_in_place
+from .elementwise import Real
+
+
+class Runs:
+    """All the rows as one run. A column has the rows on its last axis."""
+
+    shape: tuple[int, ...] = ()
+
+    def count(self, rows: int) -> Real:
+        """The rows in each run, out of so many."""
+        return rows
+
+    def sum(self, values: Array, dtype: Any = None) -> Real:
+        return np.add.reduce(values, -1, dtype)
+
+    def dot(self, values: Array, weights: Array) -> Real:
+        return dot(values, weights) if values.ndim == 1 else dots(values, weights)
+
+    def products(self, left: Array, right: Array) -> Real:
+        """The `dot` of each variable on the left with each on the right, where that is a symmetric matrix."""
+        if not self.shape and left.size < 10_000:
+            return np.matmul(left, right.T)
+        products = np.empty((len(left), len(left), *self.shape))
+        for row, own in enumerate(left):
+            products[row, row:] = products[row:, row] = self.dot(right[row:], own)
+        return products
+
+    def max(self, values: Array) -> Real:
+        return np.maximum.reduce(values)
+
+    def min(self, values: Array) -> Real:
+        return np.minimum.reduce(values)
+
+    def first(self, values: Array) -> Real:
+        return values[0]
+
+    def for_rows(self, results: Real) -> Real:
+        """From a result for each run to one for each row."""
+        return results[..., None] if type(results) is np.ndarray else results
+
+    def numbered(self, codes: Array) -> Array:
+        """For each row, where its code and run are in a flattened table of codes by runs."""
+        return codes
+
+    def following(self, values: Array) -> Array:
+        """Given one value more than there are rows, each row's next. Past the end of one of many runs, that is 0."""
+        return values[1:]
+
+    def among(self, rows: Array) -> "Runs":
+        """The runs of these rows only, whose numbers rise."""
+        return self
+
+    def blocks(self, rows: int, width: int = 1) -> list[slice]:
+        """Pieces to work on in turn. Many runs are one piece."""
+        return blocks(rows, width)
+
+    def map(self, work: Callable[..., Any], *columns: Array | None) -> Any:
+        """Calls `work` with each run's part of the columns."""
+        return work(*columns)
+
+    def sorted(self, values: Array, weights: Array | None) -> tuple[Array, Array | None]:
+        """Each run in order of value. It may reorder `values` in place, so pass a copy."""
+        if weights is None:
+            self.map(sort_in_place, values)
+            return values, None
+        order = self.regrouped(order_by_value(values))
+        return values.take(order), weights.take(order)
+
+    def binned(self, values: Array, edges: Array) -> "ManyRuns":
+        """Cuts each run of rising values into bins that are closed on the right. See `by_bin`."""
+        return ManyRuns(np.concatenate([[0], values.searchsorted(edges, "right"), [len(values)]]))
+
+    def by_bin(self, results: Array) -> Array:
+        """Turns variables x the runs of `binned` into variables x bins, and then runs."""
+        return results.reshape(len(results), *self.shape, -1).swapaxes(1, -1)
+
+    def regrouped(self, order: Array) -> Array:
+        """Turns an order of all the rows into the same order within each run."""
+        return order
+
+
+class ManyRuns(Runs):
+    def __init__(self, bounds: Array) -> None:
+        """Where each run starts, and then where the last ends. A run may be empty, and its results are then 0."""
+        self._bounds, self._lengths = bounds, bounds[1:] - bounds[:-1]
+        self._filled = self._lengths.nonzero()[0]
+        self._starts = bounds.take(self._filled)
+        self.shape = self._lengths.shape
+
+    @classmethod
+    def of_lengths(cls, lengths: Any) -> "ManyRuns":
+        return cls(np.concatenate([[0], np.cumsum(lengths)]))
+
+    def count(self, rows: int) -> Real:
+        return self._lengths
+
+    def sum(self, values: Array, dtype: Any = None) -> Real:
+        return self._of_all(np.add.reduceat(values, self._starts, -1, dtype))
+
+    def dot(self, values: Array, weights: Array) -> Real:
+        return self.sum(values * weights)
+
+    def max(self, values: Array) -> Real:
+        return self._of_all(np.maximum.reduceat(values, self._starts))
+
+    def min(self, values: Array) -> Real:
+        return self._of_all(np.minimum.reduceat(values, self._starts))
+
+    def first(self, values: Array) -> Real:
+        return self._of_all(values.take(self._starts))
+
+    def for_rows(self, results: Real) -> Real:
+        return results.repeat(self._lengths, -1)
+
+    def numbered(self, codes: Array) -> Array:
+        numbers: Array = codes.astype(np.intp) * len(self._lengths) + self._run_of_row
+        return numbers
+
+    def following(self, values: Array) -> Array:
+        following = values[1:].copy()
+        following[self._bounds.take(self._filled + 1) - 1] = 0
+        return following
+
+    def among(self, rows: Array) -> "ManyRuns":
+        return ManyRuns(rows.searchsorted(self._bounds))
+
+    def blocks(self, rows: int, width: int = 1) -> list[slice]:
+        return [slice(0, rows)] if rows else []
+
+    def map(self, work: Callable[..., Any], *columns: Array | None) -> Any:
+        spans = list(pairwise(self._bounds.tolist()))
+        parts = ([None] * len(spans) if it is None else [it[start:end] for start, end in spans] for it in columns)
+        return list(map(work, *parts))
+
+    def binned(self, values: Array, edges: Array) -> "ManyRuns":
+        bins = self._run_of_row * (len(edges) + 1) + edges.searchsorted(values)
+        return ManyRuns.of_lengths(np.bincount(bins, minlength=len(self._lengths) * (len(edges) + 1)))
+
+    def regrouped(self, order: Array) -> Array:
+        return order.take(order_by_code(self._run_of_row.take(order)))
+
+    @once
+    def _run_of_row(self) -> Array:
+        return np.arange(len(self._lengths)).repeat(self._lengths)
+
+    def _of_all(self, of_filled: Array) -> Array:
+        if len(self._filled) == len(self._lengths):
+            return of_filled
+        results = np.zeros(of_filled.shape[:-1] + self.shape)
+        results[..., self._filled] = of_filled
+        return results
+
+
+ONE_RUN = Runs()

@@ -1,0 +1,1 @@
+"""Reports: metrics, warnings, curves, thresholds and slices, read from summaries."""

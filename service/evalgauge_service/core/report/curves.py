@@ -1,0 +1,85 @@
+"""Curves for plotting, thinned to a size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..metrics.context import Reading
+from ..metrics.equal_count_bins import probabilities_where
+from ..numeric.arrays import Array
+from ..summary.sketch import Sketch
+from ..tasks.scoring import threshold_at
+
+
+class Curve(NamedTuple):
+    x: Array
+    y: Array
+    thresholds: Array | None = None
+    weights: Array | None = None
+
+    def thinned(self, points: int) -> "Curve":
+        """Keeps both ends, and points at even distances along the curve between them."""
+        if len(self.x) <= points:
+            return self
+        steps = [np.abs(np.diff(axis, prepend=axis[0])) / (np.ptp(axis) or 1) for axis in (self.x, self.y)]
+        distance = np.hypot(*steps).cumsum()
+        inner = distance.searchsorted(np.linspace(0, distance[-1], points)[1:-1])
+        kept = np.unique(np.concatenate([[0], inner, [len(distance) - 1]]))
+        return Curve(*(None if column is None else column.take(kept) for column in self))  # type: ignore[arg-type]
+
+
+def report_curves(reading: Reading, points: int) -> dict[str, Curve]:
+    curves = class_curves(reading, reading.classes[1], points) if reading.task.kind == "binary" else {}
+    if "calibration" in reading.summary:
+        curves["calibration"] = _calibration(reading).thinned(points)
+    if "residuals" in reading.summary:
+        sketch: Sketch = reading.summary["residuals"]
+        residuals = _landmarks(sketch, points)
+        curves["residuals"] = Curve(residuals, 1 - sketch.weight_above(residuals) / sketch.weight).thinned(points)
+    return curves
+
+
+def _calibration(reading: Reading) -> Curve:
+    """In bins of equal count, or of equal width where the probabilities themselves were not kept."""
+    bins = reading.summary["calibration"]["bins"].values
+    for _, probabilities in probabilities_where(reading, True):
+        bins = probabilities.bins()
+    weights, expected, observed = bins[:3, bins[0] > 0]
+    return Curve(expected / weights, observed / weights, weights=weights)
+
+
+def class_curves(reading: Reading, name: str, points: int) -> dict[str, Curve]:
+    if (ranks := reading.ranks(name)) is None:
+        return {}
+    positive, negative = ranks.positive, ranks.negative
+    cuts = np.union1d(_landmarks(ranks.distinct, points), _landmarks(negative, points))[::-1]
+    cuts = np.concatenate([[np.nextafter(cuts[0], np.inf)], cuts])
+    found, flagged = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
+    thresholds = _as_thresholds(reading, cuts)
+    recall = np.minimum(found / positive.weight, 1)
+    curves = {"precision_recall": Curve(recall[1:], (found / (found + flagged))[1:], thresholds[1:])}
+    if negative.weight:
+        curves["roc"] = Curve(np.minimum(flagged / negative.weight, 1), recall, thresholds)
+    return {kind: curve.thinned(points) for kind, curve in curves.items()}
+
+
+def _landmarks(sketch: Sketch, points: int) -> Array:
+    """Its distinct values, or if there are many, enough of them to thin from: denser at both tails."""
+    if np.count_nonzero(sketch.values[1:] != sketch.values[:-1]) < 4 * points:
+        return sketch.distinct().values
+    weights = (1 - np.cos(np.linspace(0, np.pi, 4 * points))) / 2 * sketch.weight
+    index = (
+        np.ceil(weights).astype(np.intp) - 1
+        if sketch.weights is None
+        else sketch.weights.cumsum().searchsorted(weights)
+    )
+    return np.unique(sketch.values.take(np.append(index, len(sketch.values)), mode="clip"))
+
+
+def _as_thresholds(reading: Reading, cuts: Array) -> Array:
+    score_type = getattr(reading.task, "score_type")  # noqa: B009
+    if reading.task.kind == "multiclass" and score_type == "logit":
+        # Its sketches hold log probabilities.
+        probabilities: Array = np.exp(cuts)
+        return probabilities
+    return threshold_at(cuts, score_type)

@@ -1,0 +1,178 @@
+"""Makes a report from a summary."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .. import limits
+from ..columns.batch import Batch
+from ..drift.measures import measure_drift
+from ..errors import InvalidInput
+from ..estimation.quality import estimate_quality
+from ..metrics import measure, measure_classes, names_of
+from ..metrics.context import DEFAULT_CONFIDENCE, Reading, Readings
+from ..metrics.derived.counts import Counts
+from ..numeric.elementwise import Real
+from ..numeric.intervals import Estimate
+from ..recorded import Labelling, Running
+from ..summary.summary import Summary, counter, has_decisions, without_errors
+from ..summary.sums import Sums
+from ..tasks import Task, Use
+from ..tasks.checking import check
+from ..tasks.slices import Sliced, in_report_order, summarise_slices, within_limit
+from ..warnings import find_warnings
+from .curves import Curve, class_curves, report_curves
+from .thresholds import Goal, ThresholdChoice, choose_threshold, threshold_in_use
+from .weak_slices import WeakSlice, check_slice_metrics, find_weak_slices
+
+# A report without its classes is as large as this many of them.
+_ENTRIES_PER_REPORT = 20
+
+
+@dataclass(frozen=True)
+class Options:
+    confidence: float = DEFAULT_CONFIDENCE
+    curve_points: int = 0
+    threshold_goal: Goal | None = None
+    slice_metrics: tuple[str, ...] = ()
+    slice_orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of the columns that have one
+    muted: Collection[str] = ()
+    error_bounds: bool = True
+    for_comparison: bool = False  # with a report on other rows: see `Task.for_comparison`
+
+    def __post_init__(self) -> None:
+        if not 0.5 <= self.confidence <= 0.9999:
+            raise InvalidInput(f"confidence must be from 0.5 to 0.9999, not {self.confidence:g}")
+        if self.curve_points == 1 or self.curve_points > limits.CURVE_POINTS:
+            raise InvalidInput(f"a curve has from 2 to {limits.CURVE_POINTS:,} points, not {self.curve_points:,}")
+
+    @property
+    def use(self) -> Use:
+        """Of a summary that is made for one report with these options."""
+        return "anything" if self.curve_points else "one report"
+
+
+@dataclass
+class Report:
+    """Of one summary; or of a stack, and then in arrays and lists, like the stack itself."""
+
+    kind: str
+    rows: Real
+    weight: Real
+    confidence: float
+    metrics: dict[str, Estimate]
+    warnings: Any  # findings by code
+    classes: list[str]
+    class_metrics: dict[str, Estimate]  # each holds arrays, by class
+    counts: Counts | None = None
+    confusion: Any = None  # indexed by `classes`
+    has_decisions: bool = True  # if not, `counts` is right only about the labels
+    threshold_in_use: Real = math.nan
+    missing_rows: Real = 0  # counted as wrong for want of a prediction
+    # The rest is only for one summary.
+    curves: dict[str, Curve] = field(default_factory=dict)
+    class_curves: dict[str, dict[str, Curve]] = field(default_factory=dict)
+    threshold: ThresholdChoice | None = None
+    slices: dict[str, "Slices"] = field(default_factory=dict)  # by column
+    weak_slices: list[WeakSlice] = field(default_factory=list)
+    drift: dict[str, Estimate] = field(default_factory=dict)
+    estimated: dict[str, Estimate] = field(default_factory=dict)
+    labelling: Labelling | None = None
+    covers: tuple[int, int] | None = None  # recorded rows: the range, in seconds
+
+
+@dataclass
+class Slices:
+    """The reports on one column's values."""
+
+    values: list[str]  # as `in_report_order` gives them
+    stacks: list[tuple[list[int], Report]]  # each with the places of its values
+    covers: tuple[int, int] | None = None
+
+
+def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> Report:
+    checked = check(task, batch, skip)
+    rows = checked.counted()
+    in_use = (int(np.count_nonzero(np.bincount(column.codes))) for column in rows.slices.values())
+    _check_slice_count(checked.task, sum(min(count, limits.SLICE_VALUES) for count in in_use))
+    summary = checked.task.summarise(rows, options.use)
+    if checked.skipped:
+        summary["invalid_rows"] = Sums(checked.skipped)
+    sliced = {
+        name: summarise_slices(checked.task, rows, within_limit(column), "metrics")
+        for name, column in rows.slices.items()
+        if rows.count
+    }
+    options = replace(options, slice_orders=checked.slice_orders) if checked.slice_orders else options
+    return make_report(checked.task, summary, options, sliced)
+
+
+@np.errstate(all="ignore")
+def make_report(
+    task: Task, summary: Summary, options: Options, sliced: Sliced | None = None, running: Running | None = None
+) -> Report:
+    check_slice_metrics(task, options.slice_metrics)
+    _check_slice_count(task, sum(map(len, (sliced or {}).values())))
+    summary = summary if options.error_bounds else without_errors(summary)
+    task = task.for_comparison() if options.for_comparison else task
+    overall = Reading(task, summary, options.confidence, running)
+    # A ranking group is one observation, however many rows it has.
+    overall.slice_sizes = {
+        column: {value: counter(own, "groups") or counter(own, "rows") for value, own in by_value.items()}
+        for column, by_value in (sliced or {}).items()
+    }
+    report = _read(overall, options)
+    columns = {}
+    for column, by_value in (sliced or {}).items():
+        values = in_report_order(by_value, options.slice_orders.get(column, ()))
+        readings = Readings(task, [by_value[value] for value in values], options.confidence)
+        stacks = [(places, plain_report(reading, options.muted)) for places, reading in readings.stacks]
+        report.slices[column], columns[column] = Slices(values, stacks), (values, readings)
+    report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics)
+    return report
+
+
+def _check_slice_count(task: Task, slices: int) -> None:
+    most = limits.SLICE_ENTRIES // (len(task.class_names) + _ENTRIES_PER_REPORT)
+    limits.check_count(f"slices in one report on {len(task.class_names):,} classes", slices, most)
+
+
+def plain_report(reading: Reading, muted: Collection[str]) -> Report:
+    """With metrics and warnings only."""
+    metrics, warnings = {name: measure(reading, name) for name in names_of(reading)}, find_warnings(reading, muted)
+    report = Report(
+        reading.task.kind,
+        reading.rows if reading.shape else int(reading.rows),
+        reading.weight,
+        reading.confidence,
+        metrics,
+        warnings if reading.shape else warnings[0],
+        reading.classes,
+        measure_classes(reading),
+    )
+    if reading.has_rows and reading.classes:
+        report.counts, report.threshold_in_use = reading.counts, threshold_in_use(reading)
+        report.has_decisions = has_decisions(reading.summary)
+        report.missing_rows = counter(reading.summary, "missing_rows")
+        report.confusion = reading.confusion if report.has_decisions else None
+    return report
+
+
+def _read(reading: Reading, options: Options) -> Report:
+    report = plain_report(reading, options.muted)
+    report.labelling = reading.running and reading.running.labelling
+    if reading.running and reading.running.compared:
+        report.drift, report.estimated = measure_drift(reading), estimate_quality(reading)
+    if options.curve_points:
+        points_in_all = min(options.curve_points, report.rows) * len(reading.classes)
+        limits.check_count("curve points over all classes", points_in_all, limits.CURVE_POINTS_OVER_CLASSES)
+        report.curves = report_curves(reading, options.curve_points)
+        if report.kind != "binary":
+            points = options.curve_points
+            report.class_curves = {name: class_curves(reading, name, points) for name in reading.classes}
+    if options.threshold_goal is not None:
+        report.threshold = choose_threshold(reading, options.threshold_goal)
+    return report

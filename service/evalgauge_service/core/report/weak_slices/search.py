@@ -1,0 +1,169 @@
+"""Tests each slice against the rest of its column, and lists the clearest gaps."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import limits
+from ...errors import InvalidInput, quote
+from ...metrics import measure, metrics_of
+from ...metrics.context import Reading, Readings, two_sided_z
+from ...metrics.ranking import trails
+from ...metrics.registry import Metric, declared_name, metric_named
+from ...numeric.arrays import Array
+from ...summary.summary import counter
+from ...tasks import Task
+from ...tasks.slices import OTHER
+from . import base_rates
+from .standings import FEWEST_ROWS, Peers, Standing, by_slice, compares_rows, pooled, standing_of
+
+MOST_PER_COLUMN = 10
+# A gap matters from this share of the rest's value, or of its distance from 1 if that is less.
+_SMALLEST_GAP = 0.1
+_SMALL_SHARE = 0.1
+
+
+class WeakSlice(NamedTuple):
+    column: str
+    value: str
+    metric: str
+    slice_value: float
+    rest_value: float
+    rows: int
+    p_value: float
+
+
+class _Tests(NamedTuple):
+    """One metric, with an entry for each slice of a column."""
+
+    own: Array
+    rest: Array
+    p_values: Array  # two-sided; 1 if the slice is not clearly the worse one, and NaN if it cannot be tested
+
+
+def check_slice_metrics(task: Task, names: Sequence[str]) -> None:
+    limits.check_count("slice metrics", len(names), 10)
+    known = metrics_of(task.kind)
+    for name in names:
+        if declared_name(name)[0] not in known or name.endswith("@k"):
+            raise InvalidInput(f"a {task.kind} task has no metric {quote(name)}; it has {', '.join(known)}")
+
+
+def find_weak_slices(
+    overall: Reading, columns: Mapping[str, tuple[Sequence[str], Readings]], named: Sequence[str]
+) -> list[WeakSlice]:
+    """Takes each column's values, and their readings. The p-values have Bonferroni's correction for all the tests."""
+    tests = {
+        (column, name): _test(overall, readings, name, np.array(values, object) != OTHER, is_default=not named)
+        for column, (values, readings) in columns.items()
+        if len(values) > 1
+        for name in named or overall.task.slice_metrics
+    }
+    count = sum(np.count_nonzero(test.p_values >= 0) for test in tests.values())
+
+    def significant() -> Iterator[WeakSlice]:
+        for (column, name), (own, rest, p_values) in tests.items():
+            values, readings = columns[column]
+            for place in (p_values * count <= 1 - overall.confidence).nonzero()[0].tolist():
+                summary = readings.summaries[place]
+                if overall.task.kind != "ranking" or trails(overall.task, name, summary, overall.summary):
+                    rows = int(counter(summary, "rows"))
+                    yield WeakSlice(column, values[place], name, own[place], rest[place], rows, p_values[place] * count)
+
+    listed: dict[str, set[str]] = {column: set() for column in columns}
+    weakest = []
+    for weak in sorted(significant(), key=lambda weak: -_effect(overall, weak)):
+        if weak.value not in listed[weak.column] and len(listed[weak.column]) < MOST_PER_COLUMN:
+            listed[weak.column].add(weak.value)
+            weakest.append(weak)
+    return weakest
+
+
+def _effect(overall: Reading, weak: WeakSlice) -> float:
+    """The gap; for a metric with no upper limit, as a share of its overall value."""
+    gap = abs(weak.slice_value - weak.rest_value)
+    if metric_named(overall.task.kind, weak.metric).span[1] < math.inf:
+        return gap
+    return gap / (abs(measure(overall, weak.metric).value) or 1)
+
+
+def _test(overall: Reading, readings: Readings, name: str, is_named: Array, is_default: bool) -> _Tests:
+    """`is_named` is false for the slice of all other values, which is a mix and cannot be acted on."""
+    metric, own = metric_named(readings.task.kind, name), standing_of(readings, name)
+    if np.isnan(own.value).all():
+        return _Tests(own.value, own.value, own.value)
+    if compares_rows(name):
+        peers = Peers.on(readings, name, own, is_named)
+        own, rest = own._replace(size=peers.weights), peers.standing(own, readings.confidence)
+    else:
+        peers, rest = Peers(np.nan_to_num(own.effective_rows)), _pooled_rest(overall, readings, name, own)
+
+    # Without these allowances, a slice would be called weak for its base rate alone.
+    bar = rest.value
+    if name.startswith("roc_auc"):
+        bar = base_rates.least_auc(readings, rest.value, peers)
+    elif is_default and name == "accuracy":
+        bar = 1 - base_rates.most_errors(readings, 1 - rest.value)
+    elif is_default and name == "hamming_loss":
+        bar = base_rates.most_errors(readings, rest.value)
+
+    p_values = _p_values(own, rest, bar, metric, readings.confidence)
+    p_values[~_is_large_gap(own.value, rest.value, metric) & (p_values < 1)] = 1
+    is_suspect = p_values < 1 - readings.confidence
+    if is_default and readings.task.kind == "binary" and metric.needs_decisions and is_suspect.any():
+        p_values[is_suspect & base_rates.explains_decisions(readings, peers)] = 1
+    return _Tests(own.value, rest.value, np.where(is_named, p_values, np.nan))
+
+
+def _pooled_rest(overall: Reading, readings: Readings, name: str, own: Standing) -> Standing:
+    """For a slice that is small and far from weak, the whole column stands in, which spares a merge."""
+    metric = metric_named(readings.task.kind, name)
+    rows, weights = np.nan_to_num(by_slice(readings, lambda reading: [reading.rows, reading.weight], 2))
+    if rows.sum() == overall.rows:
+        whole = [*measure(overall, name)[:4], overall.effective_rows, overall.effective_rows]
+    else:
+        whole = list(standing_of(pooled(readings, [], metric.sketched), name))
+    rest = Standing(*(np.full(len(rows), number) for number in whole))
+    p_values = _p_values(own, rest, rest.value, metric, readings.confidence)
+    # A slice with few rows can still hold much of what a metric rests on, and then hides its own weakness.
+    may_hide = (p_values < 1) & (rest.std_error**2 > _SMALL_SHARE * own.std_error**2)
+    close = ((weights > _SMALL_SHARE * weights.sum()) | (p_values < 1 - readings.confidence) | may_hide).nonzero()[0]
+    if len(close):
+        for field, exact in zip(
+            rest, standing_of(pooled(readings, close.tolist(), metric.sketched), name), strict=True
+        ):
+            field[close] = exact
+    return rest
+
+
+def _is_large_gap(own: Array, rest: Array, metric: Metric) -> Array:
+    scale = np.minimum(np.abs(rest), metric.span[1] - rest)
+    is_large: Array = np.abs(own - rest) >= _SMALLEST_GAP * scale
+    return is_large
+
+
+def _p_values(own: Standing, rest: Standing, bar: Array, metric: Metric, confidence: float) -> Array:
+    """That a slice is no worse than `bar`, which is as uncertain as the rest's value."""
+    z, gaps = two_sided_z(confidence), np.abs(own.value - bar)
+    own_error, rest_error = _reach_towards(own, bar) / z, _reach_towards(rest, own.value) / z
+    if metric.better == "nearer 0":
+        is_worse = np.abs(own.value) > np.abs(bar)
+    else:
+        is_worse = (own.value < bar) == (metric.better == "higher")
+    # Skew makes false findings: a small side has a few bad rows, or happens to have none. So each side gets at least
+    # the error that it would have if its rows varied like the other's.
+    size = np.sqrt(own.size / rest.size)
+    errors = np.hypot(
+        np.fmax(np.maximum(own_error, rest_error / size), own.std_error), np.maximum(rest_error, own_error * size)
+    )
+    p_values = np.array(list(map(math.erfc, (gaps / errors / math.sqrt(2)).tolist())))
+    p_values[~is_worse | (gaps <= 1e-9 * np.abs(bar))] = 1
+    has_rows = (own.effective_rows >= FEWEST_ROWS) & (rest.effective_rows >= FEWEST_ROWS)
+    return np.where(has_rows & ~np.isnan(gaps + own_error + rest_error), p_values, np.nan)
+
+
+def _reach_towards(standing: Standing, target: Array) -> Array:
+    """The length of the side of the interval that faces `target`."""
+    return np.where(target > standing.value, standing.high - standing.value, standing.value - standing.low)

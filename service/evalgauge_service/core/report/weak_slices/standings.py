@@ -1,0 +1,125 @@
+"""A metric on each slice of a column, and on the rest of that column."""
+
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from ...metrics import measure
+from ...metrics.context import Reading, Readings, two_sided_z
+from ...metrics.regression import LABEL
+from ...numeric.arrays import Array, sum_of_others
+from ...numeric.elementwise import Real
+from ...summary.summary import SLICE_POINTS, Summary, fold, merge, without_sketches
+
+FEWEST_ROWS = 10
+# Means over classes can be compared only between slices that have the same classes.
+_CLASS_MEANS = ("roc_auc", "average_precision", "balanced_accuracy")
+# These compare rows with each other. Pooling slices changes them even when every slice is equally good: a mix of base
+# rates raises the pooled roc_auc, for one.
+_BETWEEN_ROWS = (*_CLASS_MEANS, "mcc", "kappa", "r2", "calibration_error")
+
+
+class Standing(NamedTuple):
+    """One metric. Each field has an entry for each slice."""
+
+    value: Array
+    std_error: Array
+    low: Array
+    high: Array
+    size: Array  # in proportion to the information on the metric; only ratios of it matter
+    effective_rows: Array
+
+
+def by_slice(readings: Readings, read: Callable[[Reading], Sequence[Real]], count: int) -> Array:
+    """`count` numbers from each summary, as numbers x slices. They are NaN for a slice with no rows."""
+    table = np.full((count, len(readings.summaries)), np.nan)
+    for places, reading in readings.stacks:
+        if reading.has_rows:
+            for row, number in zip(table, read(reading), strict=True):
+                row[places] = number
+    return table
+
+
+def standing_of(readings: Readings, name: str) -> Standing:
+    rows = by_slice(readings, lambda reading: [*measure(reading, name)[:4], reading.effective_rows], 5)
+    return Standing(*rows[:4], rows[4], rows[4])  # type: ignore[call-arg]
+
+
+def outcomes_of(readings: Readings) -> Array:
+    """The weights of TP, FP, FN and TN x classes x slices."""
+    count = len(readings.task.class_names)
+    table = np.zeros((4, count, len(readings.summaries)))
+    for places, reading in readings.stacks:
+        if reading.has_rows:
+            table[:, :, places] = reading.counts.weights[:, :count].reshape(4, count, -1)
+    return table
+
+
+def label_weights(readings: Readings) -> tuple[Array, Array]:
+    """The weights of each class's positives and of its negatives, as classes x slices."""
+    tp, fp, fn, tn = outcomes_of(readings)
+    return tp + fn, fp + tn
+
+
+def compares_rows(name: str) -> bool:
+    return name.startswith(_BETWEEN_ROWS)
+
+
+class Peers:
+    """For each slice, the other slices that it is compared with, and their weights."""
+
+    def __init__(self, weights: Array, groups: Array | None = None) -> None:
+        """A slice's peers are the others of its group."""
+        self.weights = weights
+        self._groups = groups
+
+    @classmethod
+    def on(cls, readings: Readings, name: str, own: Standing, usable: Array) -> "Peers":
+        """Weighted by how precisely each can measure the metric, judging by its labels alone."""
+        groups = None
+        if readings.task.class_names:
+            positives, negatives = label_weights(readings)
+            has_both = (positives > 0) & (negatives > 0)
+            weights = 1 / np.sum(1 / positives + 1 / negatives, 0, where=has_both)
+            if name.startswith(_CLASS_MEANS):
+                groups = np.unique(np.packbits(has_both, 0), axis=1, return_inverse=True)[1].ravel()
+        else:
+            [weights] = by_slice(readings, lambda it: [it.part("variation").moments.plain.squares[LABEL, LABEL]], 1)
+        counts = usable & (own.effective_rows >= FEWEST_ROWS) & np.isfinite(own.low + own.high + weights)
+        return cls(np.where(counts, weights, 0), groups)
+
+    def total(self, terms: Array) -> Array:
+        """For each slice, the sum over its peers."""
+        terms = np.where(self.weights > 0, terms, 0)
+        if self._groups is None or not self._groups.any():
+            return sum_of_others(terms)
+        totals: Array = np.bincount(self._groups, terms).take(self._groups) - terms
+        return totals
+
+    def mean(self, values: Array) -> Array:
+        means: Array = self.total(self.weights * values) / self.total(self.weights)
+        return means
+
+    def standing(self, own: Standing, confidence: float) -> Standing:
+        """The mean of the peers' own values."""
+        z, weight, value = two_sided_z(confidence), self.total(self.weights), self.mean(own.value)
+        variances = np.fmax(own.std_error, (own.high - own.low) / (2 * z)) ** 2
+        error = np.sqrt(self.total(self.weights**2 * variances)) / weight
+        return Standing(value, error, value - z * error, value + z * error, weight, self.total(own.effective_rows))
+
+
+def pooled(readings: Readings, chosen: Sequence[int], sketched: bool) -> Readings:
+    """For each chosen slice, all the column's other rows together. With none chosen, the whole column."""
+    summaries = list(readings.summaries if sketched else map(without_sketches, readings.summaries))
+
+    def joined(*sides: Summary) -> Summary:
+        return fold(merge(sides), 8 * SLICE_POINTS) if sketched else merge(sides)
+
+    own = [summaries[place] for place in chosen]
+    others = joined(*[summaries[place] for place in sorted({*range(len(summaries))} - {*chosen})])
+    # The merge of those before it and of those after it.
+    before = accumulate(own[:-1], joined, initial=others)
+    after = list(accumulate(own[:0:-1], joined, initial=joined()))[::-1]
+    return Readings(readings.task, [merge(sides) for sides in zip(before, after, strict=True)], readings.confidence)

@@ -1,0 +1,181 @@
+"""The score sketch: a weighted distribution that is exact while small, and knows its error once folded."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..numeric.arrays import Array, dot, order_by_value, run_lengths, run_starts
+from ..numeric.elementwise import ONE, Real
+from ..numeric.row_groups import ONE_RUN
+
+_POINT_BYTES = 20
+
+
+class Sketch(NamedTuple):
+    values: Array  # rising; distinct if there are weights
+    weights: Array | None  # None: 1 each
+    # errors[i] bounds how far the share of weight at or below x is off, for x from values[i] up to the next value.
+    # The smallest and largest values are always true ones. None: exact.
+    errors: Array | None
+    weight: float
+    squared_weight: float
+
+    @classmethod
+    def of(cls, values: Array, weights: Array | None) -> "Sketch":
+        """From rows in any order. It takes `values` over, so pass a copy."""
+        return cls.of_sorted(*ONE_RUN.sorted(values, weights))
+
+    @classmethod
+    def of_sorted(cls, values: Array, weights: Array | None) -> "Sketch":
+        if weights is None or not len(values):
+            return cls(values, None, None, float(len(values)), float(len(values)))
+        return cls(values, weights, None, float(weights.sum()), dot(weights, weights)).distinct()
+
+    @classmethod
+    def merge(cls, parts: Sequence["Sketch"]) -> "Sketch":
+        """Loses nothing: only `folded` does."""
+        parts = [part for part in parts if len(part.values)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        values = np.concatenate([part.values for part in parts])
+        if all(part.weights is None for part in parts):
+            return cls.of(values, None)
+        weight = sum(part.weight for part in parts)
+        # The stable sort finds the sorted runs and merges them, which is quickest while they are few.
+        order = values.argsort(kind="stable") if len(parts) <= 3 else order_by_value(values)
+        weights = np.concatenate([part.point_weights() for part in parts]).take(order)
+        errors = None
+        if any(part.errors is not None for part in parts):
+            steps = np.concatenate([part._error_steps(part.weight / weight) for part in parts])
+            errors = np.abs(steps.take(order).cumsum())
+        return cls(values.take(order), weights, errors, weight, sum(part.squared_weight for part in parts)).distinct()
+
+    @property
+    def effective_rows(self) -> Real:
+        return ONE * self.weight * self.weight / self.squared_weight
+
+    def point_weights(self) -> Array:
+        return np.ones(len(self.values)) if self.weights is None else self.weights
+
+    def distinct(self) -> "Sketch":
+        """With equal values as one point."""
+        if not np.count_nonzero(self.values[1:] == self.values[:-1]):
+            return self
+        starts = run_starts(self.values)
+        lengths = run_lengths(starts, len(self.values))
+        return self._replace(
+            values=self.values.take(starts),
+            weights=lengths.astype(np.float64) if self.weights is None else np.add.reduceat(self.weights, starts),
+            errors=None if self.errors is None else self.errors.take(starts + lengths - 1),
+        )
+
+    def weigher(self) -> Callable[[Array], Array]:
+        """`weight_from`, for many calls."""
+        if self.weights is None:
+            return partial(np.subtract, self.weight)
+        # Summed from the top, where small sums decide precision.
+        from_top = np.zeros(len(self.values) + 1)
+        self.weights[::-1].cumsum(out=from_top[-2::-1])
+        return from_top.take
+
+    def weight_from(self, index: Array) -> Array:
+        """The weight of the points from each index on."""
+        return self.weigher()(index)
+
+    def weight_at_or_above(self, values: Array) -> Array:
+        return self.weight_from(self.values.searchsorted(values))
+
+    def weight_above(self, values: Array) -> Array:
+        return self.weight_from(self.values.searchsorted(values, "right"))
+
+    def quantile(self, shares: Real) -> Real:
+        """The inverse of the distribution function; at a step, the middle of it, as for a median."""
+        # A share that lands on a step must be seen to, whatever the order in which the weights were added.
+        targets, slack = np.multiply(shares, self.weight), 1e-12 * self.weight
+        ends = np.array([targets - slack, targets + slack])
+        index = ends.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(ends)
+        return self.values.take(index, mode="clip").mean(0)
+
+    def spaced(self, most: int) -> Array:
+        """Values at even steps of the weight: every row's, if there are at most so many and they weigh the same."""
+        count = min(round(self.effective_rows), most)
+        steps = (np.arange(count) + 0.499) * (self.weight / count)
+        index = steps.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(steps, "right")
+        return self.values.take(index, mode="clip")
+
+    def extremes(self) -> tuple["Sketch", "Sketch"]:
+        """The lowest-lying and highest-lying distributions that the true one can be."""
+        if self.errors is None:
+            return self, self
+        at_or_below, errors = self.point_weights().cumsum(), self.errors * np.float64(self.weight)
+        total = at_or_below[-1]
+        most = np.minimum.accumulate(np.minimum(at_or_below + errors, total)[::-1])[::-1]
+        least = np.maximum.accumulate(np.maximum(at_or_below - errors, 0))
+        least[-1] = total
+        return self._replace(weights=_steps(most), errors=None), self._replace(weights=_steps(least), errors=None)
+
+    def folded(self, points: int) -> "Sketch":
+        """No larger than `points` folded points: neighbours become their mean, in finer groups at both tails."""
+        sketch = self.distinct() if self.weights is None and self.values.nbytes > points * _POINT_BYTES else self
+        if sketch.weights is None and sketch.values.nbytes <= points * _POINT_BYTES:
+            return sketch
+        if len(sketch.values) <= points:
+            return sketch._replace(errors=None if sketch.errors is None else _narrowed(sketch.errors))
+        values, weights = sketch.values, sketch.weights
+        running = None if weights is None else weights.cumsum()
+        # Grouping by mid-rank leaves a heavy point, such as a much-tied score, in a group of its own.
+        edges = _group_edges(points) * sketch.weight
+        if running is None or weights is None:
+            cuts = np.ceil(edges - 0.5).astype(np.intp)
+        else:
+            cuts = (running - weights / 2).searchsorted(edges)
+        starts = np.concatenate([[0, 1], cuts.clip(1, len(values) - 1), [len(values) - 1]])
+        starts = starts.take(run_starts(starts))
+        lengths = run_lengths(starts, len(values))
+        lasts = starts + lengths - 1
+        group_weights = lengths.astype(np.float64) if weights is None else np.add.reduceat(weights, starts)
+        sums = np.add.reduceat(values if weights is None else values * weights, starts)
+        means = (sums / group_weights).clip(values[starts], values[lasts])
+        errors = sketch._errors_after(means, lasts, running)
+        return sketch._replace(values=means, weights=group_weights, errors=_narrowed(errors))
+
+    def _errors_after(self, means: Array, lasts: Array, running: Array | None) -> Array:
+        """For each new gap, the worst over the old gaps under it of their error plus the share that moved."""
+
+        def share_up_to(index: Array) -> Real:
+            return (index + 1 if running is None else running.take(index)) / self.weight
+
+        new_shares, firsts = share_up_to(lasts), self.values.searchsorted(means)
+        lengths = run_lengths(firsts, len(self.values))
+        straddled = firsts - (self.values.take(firsts) > means)
+        at_mean = np.abs(new_shares - share_up_to(straddled))
+        if self.errors is None or running is None:
+            # The share that moved is greatest at one end of the gap.
+            errors: Array = np.maximum(at_mean, np.abs(share_up_to(firsts + lengths - 1) - new_shares))
+        else:
+            moved = np.abs(running / self.weight - np.repeat(new_shares, lengths))
+            errors = np.maximum(at_mean + self.errors.take(straddled), np.maximum.reduceat(moved + self.errors, firsts))
+        errors[-1] = 0
+        return errors
+
+    def _error_steps(self, share: float) -> Array:
+        return np.zeros(len(self.values)) if self.errors is None else _steps(self.errors * np.float64(share))
+
+
+def _steps(running: Array) -> Array:
+    steps = running.copy()
+    steps[1:] -= running[:-1]
+    return steps
+
+
+def _narrowed(errors: Array) -> Array:
+    """To float32, rounding up so that a bound stays one."""
+    return errors if errors.dtype == np.float32 else (errors * (1 + 1e-6)).astype(np.float32)
+
+
+@lru_cache(maxsize=64)
+def _group_edges(points: int) -> Array:
+    edges: Array = (1 - np.cos(np.linspace(0, np.pi, points - 1)[1:-1])) / 2
+    return edges

@@ -1,0 +1,121 @@
+"""Checks a batch against its task."""
+
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import limits
+from ..columns.batch import Batch
+from ..columns.checker import Reader
+from ..columns.rows import Rows
+from ..errors import Fault, InvalidInput, quote
+from ..numeric.arrays import Array
+from . import Task
+
+_YEAR_1900, _YEAR_1971 = -2_208_988_800, 31_536_000
+_DAY = 86_400
+
+
+class Checked(NamedTuple):
+    task: Task  # with any classes that were collected from the batch
+    rows: Rows  # every row that was sent; a bad one holds nonsense
+    bad: Array | None
+    faults: list[Fault]
+    slice_orders: Mapping[str, Sequence[str]] = MappingProxyType({})
+
+    @property
+    def skipped(self) -> int:
+        return 0 if self.bad is None else int(self.bad.sum())
+
+    def counted(self) -> Rows:
+        """The good rows of weight above 0."""
+        weights = self.rows.weights
+        kept = None if weights is None or weights.all() else weights > 0
+        if self.bad is not None:
+            kept = ~self.bad if kept is None else kept & ~self.bad
+        return self.rows if kept is None else self.rows.take(kept.nonzero()[0])
+
+
+def check(task: Task, batch: Batch, skip: bool = False) -> Checked:
+    """For a batch that stands alone, with labels and outputs."""
+    reader = Reader(batch, skip)
+    refuse_other_columns(reader, f"a {task.kind} batch", {*task.columns, "weights"})
+    return read_rows(task.completed(reader), reader)
+
+
+def refuse_other_columns(reader: Reader, what: str, usable: Collection[str]) -> None:
+    if unused := sorted(reader.batch.columns.keys() - usable):
+        raise InvalidInput(f"{unused[0]}: not used here; {what} takes {', '.join(sorted(usable))}")
+
+
+@np.errstate(all="ignore")
+def read_rows(task: Task, reader: Reader, labels: bool = True, outputs: bool = True, latest: float = np.inf) -> Checked:
+    """`latest` is the latest time that a row may have."""
+    rows = Rows(
+        reader.rows,
+        labels=task.read_labels(reader) if labels else np.zeros(reader.rows, bool),
+        **task.read_outputs(reader) if outputs else {},
+        weights=_weights(reader),
+        times=_times(reader, latest),
+        slices=reader.slices(),
+    )
+    if rows.groups is not None:
+        _check_groups(reader, rows, rows.groups)
+    return Checked(task, rows, reader.bad, reader.faults, _slice_orders(reader.batch))
+
+
+def _slice_orders(batch: Batch) -> dict[str, list[str]]:
+    orders = {name: column.order for name, column in batch.slices.items() if column.order}
+    for name, order in orders.items():
+        limits.check_count(f"values in the order of slice {quote(name)}", len(order), limits.SLICE_VALUES)
+    return {
+        name: [limits.check_name("an ordered slice value", value) for value in dict.fromkeys(order) if value]
+        for name, order in orders.items()
+    }
+
+
+def _weights(reader: Reader) -> Array | None:
+    if not reader.has("weights"):
+        return None
+    rule = f"is not a weight: those are not negative, and at most {limits.WEIGHT:g}"
+    weights = reader.numbers("weights", within=(0, limits.WEIGHT), rule=rule).astype(np.float64, copy=False)
+    return (
+        weights if weights.min() >= limits.LIGHTEST_WEIGHT else np.where(weights < limits.LIGHTEST_WEIGHT, 0, weights)
+    )
+
+
+def _times(reader: Reader, latest: float) -> Array | None:
+    if not reader.has("times"):
+        return None
+    rule = "is in the future or before 1900; times are seconds since 1970 UTC, not milliseconds or a date's digits"
+    times = reader.numbers("times", within=(_YEAR_1900, latest), rule=rule).astype(np.float64, copy=False)
+    if reader.bad is None and times.min() >= _YEAR_1971:
+        return times
+    # Dates as digits, years and a spreadsheet's days all fall in 1970 as seconds. A true date there is a midnight.
+    is_doubtful = (times > 0) & (times < _YEAR_1971) & (times % _DAY != 0)
+    doubt = "looks like a date's digits, a year or a count of days; times are seconds since 1970 UTC"
+    reader.flag("times", is_doubtful, lambda cell: f"{times[cell]:.15g} {doubt}")
+    return np.where((times >= _YEAR_1900) & (times <= latest) & ~is_doubtful, times, np.nan)
+
+
+def _check_groups(reader: Reader, rows: Rows, groups: Array) -> None:
+    """A group is scored whole, so it has one weight, time and slice, and one bad row spoils it."""
+    shared = {"weights": rows.weights, "times": rows.times}
+    shared |= {f"slice {quote(name)}": named.codes for name, named in rows.slices.items()}
+    if reader.bad is None and all(values is None for values in shared.values()):
+        return
+    if int(groups.max()) >= 4 * rows.count:
+        groups = np.unique(groups, return_inverse=True)[1]
+    present = np.ones(rows.count, bool) if rows.weights is None else rows.weights != 0
+    counted = present.nonzero()[0][::-1]
+    firsts = np.zeros(int(groups.max()) + 1, np.intp)
+    firsts[groups.take(counted)] = counted
+    first_of_group = firsts.take(groups)
+    for name, values in shared.items():
+        if values is not None:
+            differs = present & (values != values.take(first_of_group))
+            reader.flag(name, differs, lambda cell: "the rows of one group must have the same value")
+    if reader.bad is not None:
+        reader.bad = np.isin(groups, groups[reader.bad])

@@ -1,0 +1,74 @@
+"""Summaries per slice."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
+from typing import TypeAlias
+
+import numpy as np
+
+from .. import limits
+from ..columns.batch import recode
+from ..columns.checker import Named
+from ..columns.rows import Rows
+from ..numeric.arrays import Array, in_parallel, order_by_code
+from ..numeric.row_groups import ManyRuns
+from ..summary.stacks import unstack
+from ..summary.summary import Summary, counter
+from . import Task, Use
+
+OTHER = "(other)"
+# By column, then by value.
+Sliced: TypeAlias = Mapping[str, Mapping[str, Summary]]
+
+# In values: a slice this large gains nothing from being summarised with others, and a lot stays in the cache.
+_LARGE_SLICE, _LOT = 10_000, 65_536
+
+
+def within_limit(column: Named, known: Collection[str] = (), limit: int = limits.SLICE_VALUES) -> Named:
+    """Keeps the `known` values and, as far as there is room, the commonest new ones. The rest become OTHER."""
+    if len(column.names) + len(known) <= limit:
+        return column
+    counts = np.bincount(column.codes, minlength=len(column.names))
+    commonest_first = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+    room = limit - len(known) + (OTHER in known)
+    positions = {OTHER: 0}
+    table = [0] * len(column.names)
+    for code in commonest_first:
+        name = column.names[code]
+        if name != OTHER and (name in known or (room := room - 1) >= 0):
+            table[code] = positions.setdefault(name, len(positions))
+    return Named(list(positions), recode(column.codes, table, missing=-1))
+
+
+def in_report_order(by_value: Mapping[str, Summary], order: Sequence[str]) -> list[str]:
+    """The values that `order` has, and then the others, largest first."""
+    places = {value: place for place, value in enumerate(order)}
+    return sorted(by_value, key=lambda value: (places.get(value, len(order)), -counter(by_value[value], "rows"), value))
+
+
+def summarise_slices(task: Task, rows: Rows, column: Named, use: Use = "anything") -> dict[str, Summary]:
+    """By value. Small slices are summarised together, in one pass."""
+    if not rows.count:
+        return {}
+    order, sizes = order_by_code(column.codes), np.bincount(column.codes)
+    codes = sizes.nonzero()[0]
+    bounds = np.concatenate([[0], sizes.take(codes).cumsum()])
+    width = (rows.labels if rows.scores is None else rows.scores).size // rows.count
+
+    def summarise(lot: Array) -> list[Summary]:
+        own = rows.take(order[lot[0] : lot[-1]], with_slices=False)
+        if len(lot) == 2:
+            return [task.summarise(own, use)]
+        return unstack(task.summarise(replace(own, runs=ManyRuns(lot - lot[0])), use), len(lot) - 1)
+
+    lots = in_parallel(summarise, list(_lots(bounds, width)), rows.count * width)
+    return dict(zip([column.names[code] for code in codes.tolist()], chain.from_iterable(lots), strict=True))
+
+
+def _lots(bounds: Array, width: int) -> Iterator[Array]:
+    """Cuts the bounds of all the slices into those of each lot."""
+    is_large = np.diff(bounds) * width >= _LARGE_SLICE
+    crosses = np.diff(bounds[:-1] * width // _LOT) > 0
+    cuts = (is_large[:-1] | is_large[1:] | crosses).nonzero()[0] + 1
+    return (bounds[first : last + 1] for first, last in pairwise([0, *cuts.tolist(), len(bounds) - 1]))
