@@ -10,7 +10,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 import evalgauge as eg
-from evalgauge_service.core.numeric.distributions import sign_test_p, student_p, student_reach
+from evalgauge_service.core.numeric.distributions import sign_test_p_value, t_critical, t_p_value
 
 from . import cases
 
@@ -23,13 +23,13 @@ def random():
 @pytest.mark.parametrize("freedom", [1, 2.5, 9, 300, 10**6, 10**8])
 def test_students_t_is_scipys(freedom):
     for statistic in (0, 0.01, 1, 1.8, 4, 20):
-        assert student_p(statistic, freedom) == pytest.approx(2 * stats.t.sf(statistic, freedom), rel=1e-3, abs=0)
-    assert student_reach(0.001, freedom) == pytest.approx(stats.t.isf(0.0005, freedom), rel=1e-6)
+        assert t_p_value(statistic, freedom) == pytest.approx(2 * stats.t.sf(statistic, freedom), rel=1e-3, abs=0)
+    assert t_critical(0.001, freedom) == pytest.approx(stats.t.isf(0.0005, freedom), rel=1e-6)
 
 
 @pytest.mark.parametrize(("wins", "losses"), [(0, 1), (5, 0), (4, 4), (3, 12), (480, 530), (500_000, 502_000)])
 def test_the_sign_test_is_scipys(wins, losses):
-    assert sign_test_p(wins, losses) == pytest.approx(stats.binomtest(wins, wins + losses).pvalue, rel=1e-7)
+    assert sign_test_p_value(wins, losses) == pytest.approx(stats.binomtest(wins, wins + losses).pvalue, rel=1e-7)
 
 
 def delong(labels, a, b):

@@ -5,7 +5,7 @@ import numpy as np
 from evalgauge_service.core.columns.batch import Batch, Column
 from evalgauge_service.core.recorded import Compared, Labelling, Running
 from evalgauge_service.core.report.report import Options, make_report
-from evalgauge_service.core.summary.summary import fold, merge
+from evalgauge_service.core.summary.summary import compress, merge
 from evalgauge_service.core.tasks import Binary, Multiclass, Multilabel, Ranking, Regression
 from evalgauge_service.core.tasks.checking import check
 from evalgauge_service.core.tasks.outputs import outputs_of, summarise_recorded
@@ -21,9 +21,9 @@ def rows_of(task, columns):
     return check(task, Batch({name: Column(np.asarray(values)) for name, values in columns.items()}, {})).counted()
 
 
-def recorded(task, columns, folded=False):
+def recorded(task, columns, compressed=False):
     summary = summarise_recorded(task, rows_of(task, columns))
-    return fold(summary) if folded else summary
+    return compress(summary) if compressed else summary
 
 
 def compare(task, window, reference, labelled=True):
@@ -36,9 +36,11 @@ def report_on(task, *compared):
     return make_report(task, summary, Options(), running=Running(Labelling(), compared))
 
 
-def report(task, window, reference, labelled=True, folded=False):
+def report(task, window, reference, labelled=True, compressed=False):
     """Both are columns."""
-    return report_on(task, compare(task, recorded(task, window, folded), recorded(task, reference, folded), labelled))
+    return report_on(
+        task, compare(task, recorded(task, window, compressed), recorded(task, reference, compressed), labelled)
+    )
 
 
 def sigmoid(logits):

@@ -131,10 +131,10 @@ def test_a_weight_counts_as_repeated_rows(rng, model):
 def test_folded_values_stay_close_and_within_their_bound(rng, model):
     task, make = MODELS[model]
     sides = make(rng, 30_000, 0.7), make(rng, 30_000)
-    exact, folded = report(task, *sides).drift, report(task, *sides, folded=True).drift
+    exact, compressed = report(task, *sides).drift, report(task, *sides, compressed=True).drift
     for name, estimate in exact.items():
         if not estimate.reason:
-            assert abs(folded[name].value - estimate.value) <= min(folded[name].error_bound + 1e-9, 0.025)
+            assert abs(compressed[name].value - estimate.value) <= min(compressed[name].error_bound + 1e-9, 0.025)
 
 
 @pytest.mark.parametrize(("usual", "other"), [(0.0, 1.0), (1.0, 0.0)])

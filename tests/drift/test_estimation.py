@@ -69,7 +69,7 @@ def test_binary_is_scikit_learns_on_rows_split_by_their_chances(rng):
 @pytest.mark.parametrize("model", ["binary", "multiclass"])
 def test_the_estimate_follows_a_change_in_the_inputs(rng, model, change):
     task, make = MODELS[model]
-    found = report(task, make(rng, 100_000, **change), make(rng, 100_000), folded=True)
+    found = report(task, make(rng, 100_000, **change), make(rng, 100_000), compressed=True)
     for name, estimate in found.estimated.items():
         assert estimate.value == pytest.approx(found.metrics[name].value, abs=0.025), name
 

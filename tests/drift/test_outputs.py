@@ -6,7 +6,7 @@ import pytest
 from evalgauge_service.core.summary.codec import decode, encode
 from evalgauge_service.core.summary.confusion import Confusion
 from evalgauge_service.core.summary.sketch import Sketch
-from evalgauge_service.core.summary.summary import fold, merge
+from evalgauge_service.core.summary.summary import compress, merge
 from evalgauge_service.core.tasks.outputs import outputs_of, summarise_outputs, summarise_recorded
 
 from .support import BINARY, MODELS, MULTICLASS, MULTILABEL, binary, multiclass, multilabel, recorded, rows_of
@@ -74,8 +74,8 @@ def test_outputs_are_the_same_with_or_without_labels_in_any_batches(case, weight
 def test_folding_bounds_the_size(case):
     task, make = CASES[case]
     rows = rows_of(task, make(np.random.default_rng(0), 50_000))
-    assert len(encode(fold(summarise_outputs(task, rows)))) < 300_000
-    assert len(encode(fold(summarise_recorded(task, rows)))) < len(encode(fold(task.summarise(rows)))) + 85_000
+    assert len(encode(compress(summarise_outputs(task, rows)))) < 300_000
+    assert len(encode(compress(summarise_recorded(task, rows)))) < len(encode(compress(task.summarise(rows)))) + 85_000
 
 
 def test_a_binary_model_stores_nothing_more():

@@ -63,8 +63,8 @@ def test_two_tied_scores_recorded_as_float32(client):
 def test_tied_scores_at_another_precision(outputs, model, precision):
     labels, scores = outputs[0], outputs[1][model]
     sides = {"labels": labels, "scores": scores}, {"labels": labels, "scores": PRECISIONS[precision](scores)}
-    assert_no_drift(report(BINARY, *sides, folded=True))
-    assert_no_drift(report(BINARY, *sides[::-1], folded=True))
+    assert_no_drift(report(BINARY, *sides, compressed=True))
+    assert_no_drift(report(BINARY, *sides[::-1], compressed=True))
 
 
 def test_scores_that_float32_cannot_tell_from_0_or_1(outputs):

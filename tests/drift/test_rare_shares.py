@@ -22,7 +22,7 @@ def fraud_scores(rng, shape=ROWS):
 
 def drift_of(task, column, window, reference):
     labels = np.zeros(window.shape if task is MULTILABEL else len(window))
-    found = report(task, {"labels": labels, column: window}, {"labels": labels, column: reference}, folded=True)
+    found = report(task, {"labels": labels, column: window}, {"labels": labels, column: reference}, compressed=True)
     return found.warnings.get("PREDICTION_DRIFT")
 
 

@@ -28,7 +28,7 @@ def raised(found):
 def test_unchanged_data_raises_nothing(rng, model, rows, reference_rows):
     task, make = MODELS[model]
     for _ in range(15):
-        assert not raised(report(task, make(rng, rows), make(rng, reference_rows), folded=True))
+        assert not raised(report(task, make(rng, rows), make(rng, reference_rows), compressed=True))
 
 
 @pytest.mark.parametrize("rows", [50, 500])
@@ -38,8 +38,8 @@ def test_a_handful_of_positives_raises_nothing(rng, rows):
 
 
 def test_ten_million_rows_raise_nothing_for_a_slight_change(rng):
-    window = merge([recorded(BINARY, binary(rng, 1_000_000, 0.1, noise=0.01), folded=True) for _ in range(10)])
-    found = report_on(BINARY, compare(BINARY, window, recorded(BINARY, binary(rng, 1_000_000), folded=True)))
+    window = merge([recorded(BINARY, binary(rng, 1_000_000, 0.1, noise=0.01), compressed=True) for _ in range(10)])
+    found = report_on(BINARY, compare(BINARY, window, recorded(BINARY, binary(rng, 1_000_000), compressed=True)))
     assert found.drift["prediction_psi"].low > 0
     assert not raised(found)
 
@@ -54,7 +54,7 @@ def test_tied_values_survive_folding(rng):
         counts = rng.geometric(0.02, rows) * (rng.random(rows) < 0.6)
         return {"labels": counts, "predictions": counts * rng.lognormal(0, 0.2, rows)}
 
-    found = report(REGRESSION, sales(100_000), sales(30_000), folded=True)
+    found = report(REGRESSION, sales(100_000), sales(30_000), compressed=True)
     assert max(found.drift[name].value for name in ("label_psi", "prediction_psi")) < 0.02
 
 
@@ -62,7 +62,7 @@ def test_tied_values_survive_folding(rng):
 @pytest.mark.parametrize("model", MODELS)
 def test_a_shift_in_the_inputs_is_drift_and_not_divergence(rng, model, rows):
     task, make = MODELS[model]
-    found = report(task, make(rng, rows, 1.5), make(rng, 20_000), folded=True)
+    found = report(task, make(rng, rows, 1.5), make(rng, 20_000), compressed=True)
     assert raised(found) == {"PREDICTION_DRIFT", "LABEL_DRIFT"}
     assert found.warnings["PREDICTION_DRIFT"].severity == "warning"
 
@@ -76,7 +76,7 @@ def test_prediction_drift_needs_no_labels(rng):
 @pytest.mark.parametrize("model", ["binary", "multiclass"])
 def test_concept_drift_is_divergence(rng, model, rows):
     task, make = MODELS[model]
-    found = report(task, make(rng, rows, noise=0.3), make(rng, 20_000), folded=True)
+    found = report(task, make(rng, rows, noise=0.3), make(rng, 20_000), compressed=True)
     assert raised(found) == {"ESTIMATE_DIVERGES"}
     measured, estimated = found.warnings["ESTIMATE_DIVERGES"].figures.values()
     assert measured < estimated - 0.05

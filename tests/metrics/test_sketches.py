@@ -11,7 +11,7 @@ from evalgauge_service.core.columns.batch import Batch, Column
 from evalgauge_service.core.report.report import Options, make_report
 from evalgauge_service.core.report.thresholds import Goal
 from evalgauge_service.core.summary import codec
-from evalgauge_service.core.summary.summary import FULL_POINTS, fold, merge
+from evalgauge_service.core.summary.summary import FULL_POINTS, compress, merge
 from evalgauge_service.core.tasks.checking import check
 from tests.metrics.cases import KINDS, SEEDS, make_case, pieces, seeded
 
@@ -39,7 +39,7 @@ def compacted(task, columns, batches, fan_in, points):
     level = [summarise(task, {name: parts[index] for name, parts in split.items()}) for index in range(batches)]
     while len(level) > 1:
         merged = (merge(level[start : start + fan_in]) for start in range(0, len(level), fan_in))
-        level = [codec.decode(codec.encode(fold(summary, points))) for summary in merged]
+        level = [codec.decode(codec.encode(compress(summary, points))) for summary in merged]
     return level[0]
 
 
@@ -51,8 +51,8 @@ def binary_rows(rng, rows, shape, positives, weighted=False, separation=2):
 
 def assert_within_bounds(task, columns, summary):
     exact, report = (make_report(task, each, Options()) for each in (summarise(task, columns), summary))
-    for folded, whole in ((report.metrics, exact.metrics), (report.class_metrics, exact.class_metrics)):
-        for name, metric in folded.items():
+    for compressed, whole in ((report.metrics, exact.metrics), (report.class_metrics, exact.class_metrics)):
+        for name, metric in compressed.items():
             assert np.array_equal(np.isnan(metric.value), np.isnan(whole[name].value)), name
             assert not np.any(
                 abs(metric.value - whole[name].value) > metric.error_bound + 1e-9 * (1 + abs(metric.value))
@@ -117,10 +117,10 @@ def test_merging_folding_and_reporting_change_no_summary(kind, weights):
     case = make_case(kind, 0, 3_000, weights)
     task = tasks.KINDS[kind](*[case.task.classes] if kind.startswith("multi") else []).completed(None)
     summaries = [summarise(task, columns) for columns in pieces(case, 3)]
-    summaries.append(fold(summaries[0], 64))
+    summaries.append(compress(summaries[0], 64))
     stored = list(map(codec.encode, summaries))
     for summary in (*summaries, merge(summaries), merge([summaries[1], {}]), merge([summaries[1]] * 2)):
-        for each in (summary, fold(summary, 64)):
+        for each in (summary, compress(summary, 64)):
             make_report(task, each, Options(curve_points=20))
     assert list(map(codec.encode, summaries)) == stored
     assert [codec.encode(codec.decode(each)) for each in stored] == stored

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core import limits
 from ..core.columns.batch import Batch, Column
-from ..core.columns.checker import Reader
+from ..core.columns.checker import ColumnChecker
 from ..core.errors import Conflict, InvalidInput, LimitExceeded, NotFound, quote
 from ..core.numeric.arrays import Array
 from ..core.report.objectives import Objective, check_objectives
@@ -159,7 +159,7 @@ def default_labels(task: Task, label: str) -> Array:
     width = len(task.class_names) if task.kind == "multilabel" else 1
     column = Column(np.zeros((1, width) if width > 1 else 1, np.int8), [label])
     try:
-        labels = task.read_labels(Reader(Batch({"labels": column}, {}), skip=False))
+        labels = task.read_labels(ColumnChecker(Batch({"labels": column}, {}), skip=False))
     except InvalidInput as error:
         raise InvalidInput(f"the default label does not fit the task: {str(error).rpartition(' (')[0]}") from None
     if task.kind in ("multilabel", "ranking") and labels.any():

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.columns.rows import Rows
 from ..core.numeric.arrays import rows_by_code
 from ..core.summary import codec
-from ..core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, counter, fold
+from ..core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress, counter
 from ..core.summary.sums import Sums
 from ..core.tasks import Task
 from ..core.tasks.checking import Checked
@@ -34,7 +34,7 @@ def predictions_in(summary: Summary) -> int:
 
 def new_part(series: Series, time: float, summary: Summary, now: float, segment: int = 0) -> NewPart:
     start, width = bucket_of(time, now, finest_width(series.slice_column))
-    data = codec.encode(fold(summary, points_for(series.slice_column)))
+    data = codec.encode(compress(summary, points_for(series.slice_column)))
     return NewPart(series, start, width, predictions_in(summary), int(now), data, segment)
 
 

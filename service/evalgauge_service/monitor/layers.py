@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 from zlib import crc32
 
-from ..core.summary.summary import SLICE_POINTS, Summary, fold, merge
+from ..core.summary.summary import SLICE_POINTS, Summary, compress, merge
 from ..store import Cursor
 from ..store.parts import Part
 from .buckets import HOUR, MINUTE, floor
@@ -136,7 +136,7 @@ class LayeredView(View):
         loose = [part for part in chosen if core is None or not core.content.start <= part.start < core.content.end]
         buckets = self._buckets(loose, key, content.rows)
         summary = merge([layer.summary for layer in (core, *buckets) if layer])
-        layer = _Layer(content, fold(summary, points_for(chosen[0].slice_column)), core, buckets, chosen)
+        layer = _Layer(content, compress(summary, points_for(chosen[0].slice_column)), core, buckets, chosen)
         self._layers.ended[key] = layer
         return layer
 
@@ -154,13 +154,13 @@ class LayeredView(View):
         pieces = grouped(staying, lambda part: floor(part.start, _QUARTER) if part.start >= hour else None)
         summaries = [super()._merged(pieces.pop(None), None)] if None in pieces else []
         summaries += [self._quarter(own, key) for own in pieces.values()]
-        return _Layer(_Content.of(staying), fold(merge(summaries), points_for(first.slice_column)))
+        return _Layer(_Content.of(staying), compress(merge(summaries), points_for(first.slice_column)))
 
     def _quarter(self, chosen: list[Part], key: Any) -> Summary:
         known, content = self._quarters.get(key[1:], {}), _Content.of(chosen)
         self._quarters = {key[1:]: known}
         if content not in known:
-            known[content] = fold(super()._merged(chosen, None), points_for(chosen[0].slice_column))
+            known[content] = compress(super()._merged(chosen, None), points_for(chosen[0].slice_column))
         return known[content]
 
     def _buckets(self, chosen: list[Part], key: Any, window_rows: int) -> list[_Layer]:
@@ -172,7 +172,7 @@ class LayeredView(View):
         if (layer := self._layers.buckets.get((key[1:], content, points))) is None:
             if (key[1:], content) not in self._unfolded:
                 self._unfolded = {(key[1:], content): super()._merged(chosen, None)}
-            summary = fold(self._unfolded[key[1:], content], points)
+            summary = compress(self._unfolded[key[1:], content], points)
             layer = self._layers.buckets[key[1:], content, points] = _Layer(content, summary)
         return layer
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..core.summary import codec
-from ..core.summary.summary import Summary, fold, merge
+from ..core.summary.summary import Summary, compress, merge
 from ..store import Cursor, parts
 from ..store.parts import Part, Rollup
 from . import raw
@@ -35,11 +35,11 @@ def merge_stored(cursor: Cursor, model_id: int, column: str, stored: Sequence[Pa
     # Like the digits of a counter, so that each summary is folded once per level and few are held.
     levels: list[list[Summary]] = [[]]
     for lot in lots:
-        levels[0].append(fold(_read(cursor, model_id, column, lot), points))
+        levels[0].append(compress(_read(cursor, model_id, column, lot), points))
         for depth, level in enumerate(levels):
             if len(level) == _FOLDED_AT_ONCE:
                 levels += [[]] * (depth + 1 == len(levels))
-                levels[depth + 1].append(fold(merge(level), points))
+                levels[depth + 1].append(compress(merge(level), points))
                 level.clear()
     return merge([summary for level in levels for summary in level])
 

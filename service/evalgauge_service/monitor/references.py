@@ -1,10 +1,10 @@
 """References: the summaries of labelled rows and of outputs that drift is measured from."""
 
 from ..core.columns.batch import Batch
-from ..core.columns.checker import Reader
+from ..core.columns.checker import ColumnChecker
 from ..core.errors import InvalidInput
 from ..core.summary import codec
-from ..core.summary.summary import Summary, fold
+from ..core.summary.summary import Summary, compress
 from ..core.tasks.checking import read_rows, refuse_other_columns
 from ..core.tasks.outputs import summarise_outputs, summarise_recorded
 from ..store import Cursor, models
@@ -14,16 +14,16 @@ _REMEMBERED = 512
 
 
 def given_reference(model: Model, version: str, batch: Batch) -> tuple[Summary, Summary]:
-    task, reader = model.task_of(version), Reader(batch, skip=False)
-    refuse_other_columns(reader, "a reference", {*task.columns, "weights"})
+    task, checker = model.task_of(version), ColumnChecker(batch, skip=False)
+    refuse_other_columns(checker, "a reference", {*task.columns, "weights"})
     if batch.slices:
         raise InvalidInput("slices: a reference has none")
-    rows = read_rows(task, reader, labels=reader.has("labels")).counted()
-    return summarise_recorded(task, rows) if reader.has("labels") else {}, summarise_outputs(task, rows)
+    rows = read_rows(task, checker, labels=checker.has("labels")).counted()
+    return summarise_recorded(task, rows) if checker.has("labels") else {}, summarise_outputs(task, rows)
 
 
 def encode_reference(labelled: Summary, outputs: Summary) -> bytes:
-    return codec.encode({"labelled": fold(labelled), "outputs": fold(outputs)})
+    return codec.encode({"labelled": compress(labelled), "outputs": compress(outputs)})
 
 
 def store_reference(cursor: Cursor, model: Model, version: str, data: bytes) -> None:

@@ -9,7 +9,7 @@ from ..core.errors import listing, quote
 from ..core.numeric.intervals import Estimate
 from ..core.recorded import Compared, Running
 from ..core.report.report import Options, Report, make_report
-from ..core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, fold, merge, without_errors
+from ..core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress, merge, without_errors
 from .choosing import Chosen, version_summaries
 from .labelling import labelling_of
 from .model import NO_VERSION, Model
@@ -63,7 +63,7 @@ def _version_by_version(
         summary, outputs = version_summaries(view, chosen, version, key, with_outputs=is_compared)
         if len(versions) > _VERSIONS_UNFOLDED:
             is_minor = own.labelled_rows * _MINOR_VERSIONS < all_rows and not is_compared
-            summary, outputs = _shrunk(summary, options, is_minor), fold(outputs)
+            summary, outputs = _shrunk(summary, options, is_minor), compress(outputs)
         summaries.append(summary)
         if is_compared and (reference := view.reference(version)):
             compared.append(Compared(summary, outputs, *reference))
@@ -73,8 +73,8 @@ def _version_by_version(
 def _shrunk(summary: Summary, options: Options, is_minor: bool) -> Summary:
     """One of many versions. Where no bound is reported, the errors of those with few of the rows cancel out."""
     if options.error_bounds:
-        return fold(summary)
-    return fold(without_errors(summary), SLICE_POINTS if is_minor else FULL_POINTS)
+        return compress(summary)
+    return compress(without_errors(summary), SLICE_POINTS if is_minor else FULL_POINTS)
 
 
 def _explain_gaps(report: Report, model: Model, selection: Selection, without_reference: Sequence[str]) -> None:

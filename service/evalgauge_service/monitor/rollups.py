@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ..core.summary import codec
-from ..core.summary.summary import fold
+from ..core.summary.summary import compress
 from ..store import Cursor, Database, parts
 from ..store.parts import Part, Rollup, Series
 from .buckets import DAY, EVER, HOUR, MINUTE, MONTH, floor
@@ -52,7 +52,7 @@ def _roll_up_month(database: Database, model: Model, column: str, month: int, wi
         # Made afresh from the level below, since folding a roll-up again and again would add up its error.
         pieces = cover(group, [rollup for rollup in usable[series, start] if rollup.width < width])
         with database.read() as cursor:
-            summary = codec.encode(fold(merge_stored(cursor, model.id, column, pieces), points_for(column)))
+            summary = codec.encode(compress(merge_stored(cursor, model.id, column, pieces), points_for(column)))
         old = [rollup.id for rollup in usable[series, start] if rollup.width == width]
         new = Rollup(0, series, start, width, len(summary), frozenset(part.id for part in group))
         database.write(partial(_replace, model_id=model.id, old=old, new=new, summary=summary))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..numeric.arrays import Array, blocks, dot, dots, in_parallel, sum_of_others
 from ..numeric.elementwise import Real
-from ..numeric.row_groups import ONE_RUN
+from ..numeric.row_groups import ALL_ROWS
 from ..tasks.scoring import SMALLEST_PROBABILITY, log_losses
 
 _MOST_ROUNDS = 200
@@ -112,7 +112,7 @@ def _summed(work: Callable[[Array, Array], Real], terms: Array, weights: Array) 
 
 
 def _weighted_products(terms: Array, weights: Array) -> Real:
-    return ONE_RUN.products(terms * weights, terms)
+    return ALL_ROWS.products(terms * weights, terms)
 
 
 def _gram(errors: Array, weights: Array) -> Real:

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from .. import limits
 from ..columns.batch import Batch, Column
-from ..columns.checker import Reader
+from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
 from ..errors import InvalidInput, quote
 from ..numeric.arrays import in_parallel
@@ -56,7 +56,7 @@ def read_batches(task: Task, batches: Sequence[tuple[str, Batch]]) -> list[tuple
     readers, tasks = [], []
     for title, batch in batches:
         with _blamed_on(title):
-            readers.append(Reader(batch, skip=False))
+            readers.append(ColumnChecker(batch, skip=False))
             refuse_other_columns(readers[-1], f"a {task.kind} batch", {*task.columns, "weights"})
             tasks.append(task.completed(readers[-1]))
     if isinstance(task, Multiclass):
@@ -66,9 +66,9 @@ def read_batches(task: Task, batches: Sequence[tuple[str, Batch]]) -> list[tuple
     if len({id(batch.columns.get("labels")) for _, batch in batches}) > 1:
         tasks = [own.for_comparison() for own in tasks]
     read = []
-    for (title, _), own, reader in zip(batches, tasks, readers, strict=True):
+    for (title, _), own, checker in zip(batches, tasks, readers, strict=True):
         with _blamed_on(title):
-            rows = read_rows(own, reader).counted()
+            rows = read_rows(own, checker).counted()
             if not rows.count:
                 raise InvalidInput("weights: every row has the weight 0")
             read.append((own, own.without_partial_scores(rows) if isinstance(own, Classifier) else rows))

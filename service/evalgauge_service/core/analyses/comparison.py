@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from ..errors import InvalidInput, listing, quote
 from ..metrics.registry import metric_named
 from ..numeric.arrays import in_parallel
-from ..numeric.distributions import student_reach
+from ..numeric.distributions import t_critical
 from ..numeric.intervals import Estimate
 from ..report.report import Report
 from .candidates import Candidate
@@ -123,7 +123,7 @@ def compare_reports(
     pairs = pairs or list(combinations(reports, 2))
     first = next(iter(reports.values()))
     alpha = 1 - first.confidence
-    z, noise = student_reach(alpha, math.inf), {pair: noise_of(*pair) for pair in pairs}
+    z, noise = t_critical(alpha, math.inf), {pair: noise_of(*pair) for pair in pairs}
 
     def difference(name: str, a: str, b: str) -> Difference:
         own, other = reports[a].metrics[name], reports[b].metrics[name]

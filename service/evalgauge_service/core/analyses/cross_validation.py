@@ -15,7 +15,7 @@ from .. import limits
 from ..columns.batch import Batch
 from ..columns.rows import Rows
 from ..errors import InvalidInput, listing, quote
-from ..metrics.context import Reading, two_sided_z
+from ..metrics.context import MetricContext, two_sided_z
 from ..metrics.derived.areas import Area, Areas, Sides
 from ..metrics.registry import metric_named
 from ..numeric.arrays import Array, in_parallel, rows_by_code
@@ -108,19 +108,19 @@ def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated
 
     def read_fold(index: Array) -> tuple[Candidate, Areas | None]:
         own = rows.take(index, with_slices=False)
-        reading = Reading(task, task.summarise(own, options.use), options.confidence)
-        fold = Candidate(task, own, plain_report(reading, options.muted))
-        return fold, reading.areas if "scores" in reading.summary else None
+        context = MetricContext(task, task.summarise(own, options.use), options.confidence)
+        fold = Candidate(task, own, plain_report(context, options.muted))
+        return fold, context.areas if "scores" in context.summary else None
 
     by_fold = {names[code]: read_fold(index) for code, index in rows_by_code(codes)}
     folds = {name: fold for name, (fold, _) in by_fold.items()}
     distinct = _without_repeats(rows)
     overlap = rows.count / distinct.count
-    reading = Reading(task, task.summarise(distinct, options.use), options.confidence)
+    context = MetricContext(task, task.summarise(distinct, options.use), options.confidence)
     if areas := [each for _, each in by_fold.values() if each is not None]:
         # Per-class metrics and warnings read the areas from here.
-        vars(reading)["areas"] = _mean_areas(areas, overlap)
-    report = plain_report(reading, options.muted)
+        vars(context)["areas"] = _mean_areas(areas, overlap)
+    report = plain_report(context, options.muted)
     for name in report.metrics.keys() & _AREA_METRICS:
         defined = [fold.report for fold in folds.values() if not fold.report.metrics[name].reason]
         if defined:

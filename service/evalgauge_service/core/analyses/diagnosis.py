@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..columns.batch import Batch, Column
-from ..columns.checker import Reader
+from ..columns.checker import ColumnChecker
 from ..errors import InvalidInput, count_of, listing, quote
 from ..numeric.arrays import Array, rows_by_code
 from ..report.report import Options
@@ -99,9 +99,9 @@ def _split(batch: Batch, steps: Sequence[str]) -> list[tuple[str, Batch]]:
             f"slices: this diagnosis takes exactly the slice columns {listing(list(wanted))}, and for "
             f"cross-validation {listing(FOLD_COLUMNS)}"
         )
-    reader = Reader(batch, skip=False)
-    named = reader.slices()
-    parts = np.zeros(reader.rows, np.int32)
+    checker = ColumnChecker(batch, skip=False)
+    named = checker.slices()
+    parts = np.zeros(checker.rows, np.int32)
     for column in wanted:
         names, codes = named[column]
         places = {name: place for place, name in enumerate(wanted[column])}

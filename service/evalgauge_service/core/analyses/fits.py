@@ -7,7 +7,7 @@ import numpy as np
 
 from ..columns.rows import Rows
 from ..errors import InvalidInput
-from ..numeric.distributions import student_reach
+from ..numeric.distributions import t_critical
 from ..numeric.intervals import Estimate
 from ..report.report import Report
 from .candidates import Candidate
@@ -64,7 +64,7 @@ def judge_fit(
 
 
 def gap_between(a: Estimate, b: Estimate, confidence: float) -> Estimate:
-    return unpaired(a, b, student_reach(1 - confidence, math.inf), 1 - confidence).estimate
+    return unpaired(a, b, t_critical(1 - confidence, math.inf), 1 - confidence).estimate
 
 
 def _error(report: Report, metric: str, rows: str) -> Estimate:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array, in_parallel
-from ..numeric.distributions import student_p
+from ..numeric.distributions import t_p_value
 from ..numeric.elementwise import Real
 from ..tasks import Classifier
 from ..tasks.decisions import are_decided, decisions
@@ -58,12 +58,14 @@ def paired_noise(a: RowByRow, b: RowByRow) -> dict[str, Noise]:
     for name in _TESTED_AS.keys() & noise.keys():
         if (base := noise[_TESTED_AS[name]]).variance > 0:
             first, second = (side.candidate.report.metrics[_TESTED_AS[name]].value for side in (a, b))
-            p_value = student_p((first - second) / math.sqrt(base.variance), max(base.freedom, 1))
-            noise[name] = noise[name]._replace(test=base.test, freedom=base.freedom, p_value=p_value)
+            p_value = t_p_value((first - second) / math.sqrt(base.variance), max(base.degrees_of_freedom, 1))
+            noise[name] = noise[name]._replace(
+                test=base.test, degrees_of_freedom=base.degrees_of_freedom, p_value=p_value
+            )
     if report.kind == "binary" and "roc_auc" in noise and report.counts is not None:
         fewer = float(report.counts.effective_support.min())
-        freedom = fewer - 1 if fewer < _ENOUGH_FOR_NORMAL else math.inf
-        noise["roc_auc"] = Noise("DeLong", noise["roc_auc"].variance, freedom, fewer)
+        degrees_of_freedom = fewer - 1 if fewer < _ENOUGH_FOR_NORMAL else math.inf
+        noise["roc_auc"] = Noise("DeLong", noise["roc_auc"].variance, degrees_of_freedom, fewer)
     return noise
 
 

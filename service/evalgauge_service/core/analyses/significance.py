@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array, dot
-from ..numeric.distributions import sign_test_p, student_p, student_reach
+from ..numeric.distributions import sign_test_p_value, t_critical, t_p_value
 from ..numeric.intervals import Estimate
 from ..summary.moments import Moments
 
@@ -19,7 +19,7 @@ class Noise(NamedTuple):
 
     test: str
     variance: float
-    freedom: float
+    degrees_of_freedom: float
     rows: float  # effective
     p_value: float | None = None  # where the test has its own
 
@@ -39,10 +39,10 @@ def paired(a: Estimate, b: Estimate, noise: Noise, alpha: float) -> Tested:
         return Tested(Estimate(gap, 0.0, gap, gap), 1.0, noise.test)
     if error <= rounding:
         # Every row tells the same story, so all there is to go by is their number.
-        return Tested(Estimate(gap), sign_test_p(noise.rows, 0), noise.test)
-    freedom = max(noise.freedom, 1)
-    reach = student_reach(alpha, freedom) * error
-    p_value = student_p(gap / error, freedom) if noise.p_value is None else noise.p_value
+        return Tested(Estimate(gap), sign_test_p_value(noise.rows, 0), noise.test)
+    degrees_of_freedom = max(noise.degrees_of_freedom, 1)
+    reach = t_critical(alpha, degrees_of_freedom) * error
+    p_value = t_p_value(gap / error, degrees_of_freedom) if noise.p_value is None else noise.p_value
     return Tested(Estimate(gap, error, gap - reach, gap + reach), p_value, noise.test)
 
 
@@ -53,10 +53,10 @@ def unpaired(a: Estimate, b: Estimate, z: float, alpha: float) -> Tested:
     up = math.hypot(a.high - a.value, b.value - b.low) / z
     if not math.isfinite(down + up):
         return Tested(Estimate(gap, error_bound=bound))
-    reach = student_reach(alpha, math.inf)
+    reach = t_critical(alpha, math.inf)
     low, high = gap - reach * down - bound, gap + reach * up + bound
     certain, error = abs(gap) - bound - _ROUNDING * abs(a.value), down if gap > 0 else up
-    p_value = 1.0 if certain <= 0 else student_p(certain / error, math.inf) if error else 0.0
+    p_value = 1.0 if certain <= 0 else t_p_value(certain / error, math.inf) if error else 0.0
     return Tested(Estimate(gap, math.hypot(a.std_error, b.std_error), low, high, bound), p_value, "unpaired")
 
 
@@ -82,7 +82,7 @@ def noise_of_hits(a: Array, b: Array, weights: Array, squared: Array) -> Noise:
     per_weight = (wins + losses) / squares if squares else 0.0
     # One more win and one more loss keep the interval honest where the two seldom disagree.
     variance = (squares + 2 * (total / rows) ** 2 - (wins - losses) ** 2 / rows) / total**2
-    p_value = sign_test_p(float(wins * per_weight), float(losses * per_weight))
+    p_value = sign_test_p_value(float(wins * per_weight), float(losses * per_weight))
     return Noise("McNemar", float(max(variance, 0)), math.inf, float(rows), p_value)
 
 
@@ -97,5 +97,5 @@ def noise_of_influence(gaps: Array, squared: Array | None, rows: float, repeats:
     variance = float(terms.sum())
     terms /= variance or 1
     concentration = dot(terms, terms if repeats is None else terms / repeats)
-    freedom = round(1 / concentration) if concentration > 0 else 1
-    return Noise("paired delta method", variance, freedom, rows)
+    degrees_of_freedom = round(1 / concentration) if concentration > 0 else 1
+    return Noise("paired delta method", variance, degrees_of_freedom, rows)

@@ -21,7 +21,7 @@ class Named(NamedTuple):
     codes: Array
 
 
-class Reader:
+class ColumnChecker:
     """Refuses at the first fault; with `skip`, notes the bad rows and goes on."""
 
     def __init__(self, batch: Batch, skip: bool) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 
 from ..numeric.arrays import Array, pick
-from ..numeric.row_groups import ONE_RUN, Runs
+from ..numeric.row_groups import ALL_ROWS, RowGroups
 from .checker import Named
 
 
@@ -18,7 +18,7 @@ class Rows:
     groups: Array | None = None
     times: Array | None = None
     slices: dict[str, Named] = field(default_factory=dict)
-    runs: Runs = ONE_RUN  # with many, each is summarised apart, into a stack
+    row_groups: RowGroups = ALL_ROWS  # with many, each is summarised apart, into a stack
 
     def take(self, index: Array, with_slices: bool = True) -> "Rows":
         columns = {name: pick(getattr(self, name), index) for name in _COLUMNS}

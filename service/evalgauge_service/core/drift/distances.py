@@ -106,10 +106,10 @@ def _divergence(
     shares = _shares(pairs)
     values, bounds = np.array([_sum_of_terms(pair, terms) for pair in pairs]).T
     value = max(dot(shares, values), 0)
-    freedom = np.array([np.count_nonzero(pair.window.shares + pair.reference.shares) - 1 for pair in pairs])
+    degrees_of_freedom = np.array([np.count_nonzero(pair.window.shares + pair.reference.shares) - 1 for pair in pairs])
     own = scale * shares / [pair.window.rows for pair in pairs]
     referred = scale * shares / [pair.reference.rows for pair in pairs]
-    by_chance = dot(np.maximum(freedom, 1), own + referred)
+    by_chance = dot(np.maximum(degrees_of_freedom, 1), own + referred)
     reach = two_sided_z(confidence) * math.sqrt(own.max() + referred.sum())
     # A sketch's errors can only add to a small distance, and with many rows they outweigh chance.
     bound = dot(shares, bounds)

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from ..errors import quote
-from ..metrics.context import Reading, remembered
+from ..metrics.context import MetricContext, remembered
 from ..metrics.derived.counts import FN, FP, TN, TP
 from ..numeric.arrays import Array
 from ..numeric.intervals import Estimate
@@ -52,13 +52,13 @@ class Moved(NamedTuple):
     estimate: Estimate
 
 
-def measure_drift(reading: Reading) -> dict[str, Estimate]:
-    return {f"{side}_{name}": _largest(reading, side, name) for side in _SIDES for name in _MEASURES}
+def measure_drift(context: MetricContext) -> dict[str, Estimate]:
+    return {f"{side}_{name}": _largest(context, side, name) for side in _SIDES for name in _MEASURES}
 
 
-def measure_views(reading: Reading, side: Side, name: str, confidence: float) -> list[Moved]:
+def measure_views(context: MetricContext, side: Side, name: str, confidence: float) -> list[Moved]:
     """For each view that has this measure. The intervals hold together."""
-    by_view = {view: [each.pair for each in seen] for view, seen in views(reading, side).items()}
+    by_view = {view: [each.pair for each in seen] for view, seen in views(context, side).items()}
     usable = {
         view: pairs
         for view, pairs in by_view.items()
@@ -68,44 +68,44 @@ def measure_views(reading: Reading, side: Side, name: str, confidence: float) ->
     return [Moved(view, _MEASURES[name][0](pairs, each)) for view, pairs in usable.items()]
 
 
-def largest_rare_change(reading: Reading, side: Side, confidence: float) -> rare_shares.Change | None:
-    by_view = {view: [(pair.weight, rare) for pair, rare in seen] for view, seen in views(reading, side).items()}
+def largest_rare_change(context: MetricContext, side: Side, confidence: float) -> rare_shares.Change | None:
+    by_view = {view: [(pair.weight, rare) for pair, rare in seen] for view, seen in views(context, side).items()}
     return rare_shares.largest_change(by_view, confidence)
 
 
 @remembered
-def views(reading: Reading, side: Side) -> dict[str, list[View]]:
+def views(context: MetricContext, side: Side) -> dict[str, list[View]]:
     """By name, the view of each reference. Versions that share a reference are one sample."""
     by_reference: dict[int, list[Compared]] = {}
-    for version in _compared(reading):
+    for version in _compared(context):
         by_reference.setdefault(id(version.reference_outputs), []).append(version)
     found: dict[str, list[View]] = {}
     for versions in by_reference.values():
         if side == "prediction":
             window = merge([version.outputs for version in versions])
-            seen = _prediction_views(reading.task, window, versions[0].reference_outputs)
+            seen = _prediction_views(context.task, window, versions[0].reference_outputs)
         else:
             window = merge([_labels_of(version.labelled) for version in versions])
-            seen = _label_views(reading.task, window, versions[0].reference_labelled)
+            seen = _label_views(context.task, window, versions[0].reference_labelled)
         for name, view in seen:
             found.setdefault(name, []).append(view)
     return found
 
 
-def _compared(reading: Reading) -> list[Compared]:
-    return list(reading.running.compared) if reading.running else []
+def _compared(context: MetricContext) -> list[Compared]:
+    return list(context.running.compared) if context.running else []
 
 
-def _largest(reading: Reading, side: Side, name: str) -> Estimate:
-    estimates = [moved.estimate[:5] for moved in measure_views(reading, side, name, reading.confidence)]
+def _largest(context: MetricContext, side: Side, name: str) -> Estimate:
+    estimates = [moved.estimate[:5] for moved in measure_views(context, side, name, context.confidence)]
     if estimates:
         value, _, low, high, error_bound = np.max(np.array(estimates), axis=0).tolist()
         return Estimate(value, math.nan, low, high, error_bound)
-    if views(reading, side):
+    if views(context, side):
         return Estimate(math.nan, reason="classes have no order")
     if side == "prediction":
         return Estimate(math.nan, reason="there are no predictions to compare")
-    labelled = any(counter(version.reference_labelled, "rows") for version in _compared(reading))
+    labelled = any(counter(version.reference_labelled, "rows") for version in _compared(context))
     return Estimate(math.nan, reason="there are no labels yet" if labelled else "the reference has no labels")
 
 

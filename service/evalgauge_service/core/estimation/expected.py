@@ -97,7 +97,7 @@ def expected_summary(task: Task, outputs: Sequence[Summary], calibrations: Calib
         # Curves need no version's threshold, so one thinned sample serves them.
         together = merge([version["scores"] for version in outputs])
         splits = _split(
-            [{name: sketch.folded(_CURVE_POINTS) for name, sketch in together.items()}], calibrations.of_class
+            [{name: sketch.compressed(_CURVE_POINTS) for name, sketch in together.items()}], calibrations.of_class
         )
     weight, squared = confusion.sums.sum(1)
     undecided = merge([{UNDECIDED: version[UNDECIDED]} for version in outputs if UNDECIDED in version])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..metrics import measure, metrics_of
-from ..metrics.context import Reading
+from ..metrics.context import MetricContext
 from ..metrics.registry import ONE_CLASS_PER_ROW
 from ..numeric.intervals import Estimate, Undefined
 from ..summary.summary import Summary, counter, merge
@@ -63,8 +63,8 @@ class Expectation:
         self._summary = merge(summaries)
 
     def measure(self, names: Sequence[str], confidence: float) -> dict[str, Estimate]:
-        reading = Reading(self._task, self._summary, confidence)
-        return {name: self._corrected(name, measure(reading, name)) for name in names}
+        context = MetricContext(self._task, self._summary, confidence)
+        return {name: self._corrected(name, measure(context, name)) for name in names}
 
     def _corrected(self, name: str, estimate: Estimate) -> Estimate:
         if name not in _AREAS:
@@ -76,13 +76,13 @@ class Expectation:
 
 
 @np.errstate(all="ignore")
-def estimate_quality(reading: Reading) -> dict[str, Estimate]:
-    if reading.task.kind not in ONE_CLASS_PER_ROW or reading.running is None:
+def estimate_quality(context: MetricContext) -> dict[str, Estimate]:
+    if context.task.kind not in ONE_CLASS_PER_ROW or context.running is None:
         return {}
-    names = [name for name in _NAMES if name in metrics_of(reading.task.kind)]
-    versions = [(version.outputs, version.reference_labelled) for version in reading.running.compared]
+    names = [name for name in _NAMES if name in metrics_of(context.task.kind)]
+    versions = [(version.outputs, version.reference_labelled) for version in context.running.compared]
     try:
-        return Expectation(reading.task, versions).measure(names, reading.confidence)
+        return Expectation(context.task, versions).measure(names, context.confidence)
     except Undefined as undefined:
         return dict.fromkeys(names, Estimate(math.nan, reason=str(undefined)))
 
@@ -95,8 +95,8 @@ def _learn(task: Task, reference: Summary) -> _Learned:
     if (learned := _learned.get(key)) is not None:
         return learned
     calibrations = Calibrations.fit(reference)
-    measured = Reading(task, reference)
-    implied = Reading(task, expected_summary(task, [outputs_of(task, reference)], calibrations))
+    measured = MetricContext(task, reference)
+    implied = MetricContext(task, expected_summary(task, [outputs_of(task, reference)], calibrations))
     optimism = {
         name: float(np.fmax(measure(implied, name).value - measure(measured, name).value, 0)) for name in _AREAS
     }
@@ -105,7 +105,7 @@ def _learn(task: Task, reference: Summary) -> _Learned:
     return learned
 
 
-def _is_overruled(reference: Reading) -> bool:
+def _is_overruled(reference: MetricContext) -> bool:
     """Whether its predictions find other positives than as many rows from the highest scores down would."""
     summary = reference.summary
     thresholds = summary.get("thresholds", {})

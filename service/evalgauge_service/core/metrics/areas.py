@@ -7,7 +7,7 @@ import numpy as np
 
 from ..numeric.elementwise import at_most, inner
 from ..numeric.intervals import Estimate, on_logit_scale
-from .context import Reading
+from .context import MetricContext
 from .derived.areas import Area
 from .registry import BINARY, MANY_CLASSES, metric
 
@@ -19,21 +19,21 @@ class _Curve(NamedTuple):
     undefined: str
 
 
-def _area(reading: Reading, curve: _Curve) -> Area:
-    reading.part("scores", "it needs scores" if reading.task.kind == "binary" else "it needs a score for every class")
-    area: Area = getattr(reading.areas, curve.field)
+def _area(context: MetricContext, curve: _Curve) -> Area:
+    context.part("scores", "it needs scores" if context.task.kind == "binary" else "it needs a score for every class")
+    area: Area = getattr(context.areas, curve.field)
     return area
 
 
-def _each_class(reading: Reading, curve: _Curve) -> Estimate:
-    value, from_positives, from_negatives, error_bound = _area(reading, curve)
-    estimate = on_logit_scale(value, from_positives + from_negatives, reading.areas.sides.fewer_rows, reading.z)
+def _each_class(context: MetricContext, curve: _Curve) -> Estimate:
+    value, from_positives, from_negatives, error_bound = _area(context, curve)
+    estimate = on_logit_scale(value, from_positives + from_negatives, context.areas.sides.fewer_rows, context.z)
     return Estimate(*estimate[:4], error_bound, curve.undefined)
 
 
-def _average(reading: Reading, curve: _Curve, by_support: bool) -> Estimate:
+def _average(context: MetricContext, curve: _Curve, by_support: bool) -> Estimate:
     """Over the classes for which it is defined."""
-    area, sides = _area(reading, curve), reading.areas.sides
+    area, sides = _area(context, curve), context.areas.sides
     defined = ~np.isnan(area.value)
     importance = defined * (sides.positives if by_support else 1.0)
     all_importance = np.add.reduce(importance)
@@ -45,27 +45,27 @@ def _average(reading: Reading, curve: _Curve, by_support: bool) -> Estimate:
     # The summary lacks the covariance between classes, so they are taken to err together. Only in a multiclass task
     # are their positives known to be different rows.
     std_error = inner(shares, np.sqrt(from_positives + from_negatives))
-    if reading.task.kind == "multiclass":
+    if context.task.kind == "multiclass":
         apart = np.sqrt(inner(squared_shares, from_positives)) + inner(shares, np.sqrt(from_negatives))
         std_error = at_most(std_error, apart)
     variance = std_error**2
     if by_support:
         variance += inner(sides.squared_positives * defined, (values - average) ** 2) / all_importance**2
     rows = 1 / inner(squared_shares, np.where(defined, 1 / sides.fewer_rows, 0))
-    estimate = on_logit_scale(average, variance, rows, reading.z)
+    estimate = on_logit_scale(average, variance, rows, context.z)
     return Estimate(*estimate[:4], inner(shares, area.error_bound), f"for every class, {curve.undefined}")
 
 
 def _declare(curve: _Curve) -> None:
     name, meaning = curve.name, curve.meaning
     declare = partial(metric, sketched=True)
-    declare(name, MANY_CLASSES, f"{meaning}.", per_class=True)(lambda reading: _each_class(reading, curve))
-    declare(name, BINARY, f"{meaning}.")(lambda reading: _each_class(reading, curve))
+    declare(name, MANY_CLASSES, f"{meaning}.", per_class=True)(lambda context: _each_class(context, curve))
+    declare(name, BINARY, f"{meaning}.")(lambda context: _each_class(context, curve))
     declare(name, MANY_CLASSES, f"{meaning}: the mean over classes, each against the rest.")(
-        lambda reading: _average(reading, curve, by_support=False)
+        lambda context: _average(context, curve, by_support=False)
     )
     declare(f"{name}_weighted", MANY_CLASSES, f"{meaning}: the mean over classes, weighted by their labels.")(
-        lambda reading: _average(reading, curve, by_support=True)
+        lambda context: _average(context, curve, by_support=True)
     )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..numeric.arrays import Array
 from ..numeric.elementwise import Real, at_least, at_most, either, inner
 from ..numeric.intervals import Estimate, whichever, wilson
-from .context import Reading, remembered, two_sided_z
+from .context import MetricContext, remembered, two_sided_z
 from .derived.counts import TP
 from .equal_count_bins import probabilities_where
 from .probabilities import NO_PROBABILITIES
@@ -44,60 +44,60 @@ class Binned(NamedTuple):
     "lower",
     sketched=True,
 )
-def calibration_error(reading: Reading) -> Estimate:
-    usual, by_count = over_equal_widths(reading), over_equal_counts(reading)
+def calibration_error(context: MetricContext) -> Estimate:
+    usual, by_count = over_equal_widths(context), over_equal_counts(context)
     if by_count is usual:
         return usual.error
     # The usual bins are exact on recorded rows and are what other tools report, so they stand unless they hide much.
     hidden, bound = by_count.error.value - usual.error.value, by_count.error.error_bound
-    lead = hidden - at_least(by_count.noise, large_error(reading) / 2)
+    lead = hidden - at_least(by_count.noise, large_error(context) / 2)
     chosen = whichever(lead > 0, lambda: by_count.error, lambda: usual.error)
     # Near the turning point, the rows themselves may have given the other choice.
     return Estimate(*chosen[:4], either(abs(lead) < _NEAR * bound, abs(hidden) + bound, chosen.error_bound))
 
 
 @remembered
-def large_error(reading: Reading) -> Real:
+def large_error(context: MetricContext) -> Real:
     """The calibration error that matters. It is lower where one class has nearly all the labels."""
-    support = reading.counts.support
+    support = context.counts.support
     minority = 1 - np.maximum.reduce(support) / np.add.reduce(support)
     return either(minority > 0, at_most(LARGE_SHARE_OF_MINORITY * minority, LARGE_ERROR), LARGE_ERROR)
 
 
 @remembered
-def over_equal_widths(reading: Reading) -> Binned:
-    return _over(_stored_bins(reading), reading)
+def over_equal_widths(context: MetricContext) -> Binned:
+    return _over(_stored_bins(context), context)
 
 
 @remembered
-def over_equal_counts(reading: Reading) -> Binned:
+def over_equal_counts(context: MetricContext) -> Binned:
     """Where they could show no more, this is the error over equal widths."""
-    bins = _stored_bins(reading)
+    bins = _stored_bins(context)
     weight, _, observed, squared_weight, *_ = np.add.reduce(bins, 1)
-    if reading.task.kind == "binary":
-        rarer_rows = np.minimum.reduce(reading.counts.effective_support)
+    if context.task.kind == "binary":
+        rarer_rows = np.minimum.reduce(context.counts.effective_support)
     else:
         rarer_rows = at_most(observed, weight - observed) * weight / squared_weight
     is_worthwhile = (np.maximum.reduce(bins[0]) > _CROWDED * weight) & (rarer_rows > _FEWEST_RARER_ROWS - 0.5)
     if not np.count_nonzero(is_worthwhile):
-        return over_equal_widths(reading)
-    bounds = np.zeros(reading.shape)
-    for place, probabilities in probabilities_where(reading, is_worthwhile):
-        at = (..., place) if reading.shape else (...,)
+        return over_equal_widths(context)
+    bounds = np.zeros(context.shape)
+    for place, probabilities in probabilities_where(context, is_worthwhile):
+        at = (..., place) if context.shape else (...,)
         bins[at], bounds[at] = probabilities.bins(), probabilities.error_bound()
     errors = np.add.reduce(np.abs(bins[2] - bins[1])) / weight
-    if not np.count_nonzero(errors + _NEAR * bounds > large_error(reading) / 2):
-        return over_equal_widths(reading)
-    found = _over(bins, reading)
+    if not np.count_nonzero(errors + _NEAR * bounds > large_error(context) / 2):
+        return over_equal_widths(context)
+    found = _over(bins, context)
     return found._replace(error=found.error._replace(error_bound=bounds[()]))
 
 
-def _stored_bins(reading: Reading) -> Array:
-    calibration = reading.part("calibration", NO_PROBABILITIES)
+def _stored_bins(context: MetricContext) -> Array:
+    calibration = context.part("calibration", NO_PROBABILITIES)
     return np.concatenate([calibration["bins"].values, calibration["squared_misses"].values[None]])
 
 
-def _over(bins: Array, reading: Reading) -> Binned:
+def _over(bins: Array, context: MetricContext) -> Binned:
     weights, expected, observed, squared_weights, squared_weight_misses, squares = bins
     weight = np.add.reduce(weights)
     gaps = observed - expected
@@ -106,9 +106,9 @@ def _over(bins: Array, reading: Reading) -> Binned:
 
     # A bin with no surprise so far shows too little variance, so it is drawn up towards a calibrated one's.
     means = np.minimum(expected / weights, 1)
-    if reading.task.kind == "binary":
+    if context.task.kind == "binary":
         # A handful of rows does not show what the next of their class would weigh.
-        row_weights, is_known = reading.counts.row_weights[TP], reading.counts.effective_support >= _HANDFUL
+        row_weights, is_known = context.counts.row_weights[TP], context.counts.effective_support >= _HANDFUL
         per_miss, per_hit = np.where(is_known, row_weights, np.maximum.reduce(row_weights))
     else:
         per_hit = per_miss = np.add.reduce(squared_weights) / weight
@@ -116,22 +116,22 @@ def _over(bins: Array, reading: Reading) -> Binned:
     noise = np.sqrt(np.fmax(np.fmax(around_error, (around_error + 2 * if_calibrated) / 3), 0)) / weight
 
     def noisy() -> Estimate:
-        low, high = _plausible_errors(np.abs(gaps) * (noise > 0) / weight, noise, reading)
+        low, high = _plausible_errors(np.abs(gaps) * (noise > 0) / weight, noise, context)
         std_error = np.sqrt(at_least(np.add.reduce(around_error))) / weight
         return Estimate(error, std_error, at_most(low, error), at_most(at_least(high, error)))
 
     all_noise = np.add.reduce(noise)
-    estimate = whichever(all_noise > 1e-9, noisy, lambda: wilson(error, 0.0, reading.effective_rows, reading.z))
+    estimate = whichever(all_noise > 1e-9, noisy, lambda: wilson(error, 0.0, context.effective_rows, context.z))
     return Binned(estimate, all_noise, _MEAN_ABSOLUTE_NORMAL * all_noise + 2 * np.sqrt(inner(noise, noise)))
 
 
-def _plausible_errors(gaps: Array, noise: Array, reading: Reading) -> tuple[Real, Real]:
+def _plausible_errors(gaps: Array, noise: Array, context: MetricContext) -> tuple[Real, Real]:
     """The least and most that the true gaps can add up to.
 
     Chance alone leaves a gap in every bin, so the measured sum runs high. For a range of true sums, this works out
     what would be measured, and keeps those that fit.
     """
-    z, variances, all_noise = reading.z, noise * noise, np.add.reduce(noise)
+    z, variances, all_noise = context.z, noise * noise, np.add.reduce(noise)
     error, reach = np.add.reduce(gaps), z * np.sqrt(np.add.reduce(variances))
     least = at_least(error - reach - all_noise)
     step = (error + reach - least) / (len(_GRID) - 1)
@@ -142,7 +142,7 @@ def _plausible_errors(gaps: Array, noise: Array, reading: Reading) -> tuple[Real
     added = _MEAN_ABSOLUTE_NORMAL * np.exp(ratios * (-1.25 - 0.32 * ratios))
     bias, spread = inner(added, noise[:, None]), np.sqrt(inner(1 - added * (2 * ratios + added), variances[:, None]))
     # An interval always reaches up to the value. Where that keeps its upper end from missing, the lower end may.
-    lower_z = np.interp(bias / spread, [z - 0.5, z], [z, two_sided_z(2 * reading.confidence - 1)])
+    lower_z = np.interp(bias / spread, [z - 0.5, z], [z, two_sided_z(2 * context.confidence - 1)])
     expected = truths + bias
     edges = np.array([expected + lower_z * spread, expected - z * spread])
     # How many steps of the grid each edge takes to rise to the measured sum.

@@ -28,7 +28,7 @@ _Result = TypeVar("_Result")
 DEFAULT_CONFIDENCE = 0.95
 
 
-class Reading:
+class MetricContext:
     def __init__(
         self, task: "Task", summary: Summary, confidence: float = DEFAULT_CONFIDENCE, running: Running | None = None
     ) -> None:
@@ -106,7 +106,7 @@ class Reading:
         return (Ranks(positive, negative) if positive.weight else None for positive, negative in pairs)
 
 
-class Readings:
+class SliceContexts:
     """Many summaries, read in as few stacks as they allow."""
 
     def __init__(self, task: "Task", summaries: Sequence[Summary], confidence: float) -> None:
@@ -118,29 +118,29 @@ class Readings:
             other_classes = () if own.issuperset(found) else tuple(name for name in found if name not in own)
             alike.setdefault((outline_of(summary), other_classes) if "rows" in summary else place, []).append(place)
         # Each with the places of its summaries.
-        self.stacks: list[tuple[list[int], Reading]] = []
+        self.stacks: list[tuple[list[int], MetricContext]] = []
         for places in alike.values():
             summary = stack([summaries[place] for place in places]) if len(places) > 1 else summaries[places[0]]
-            self.stacks.append((places, Reading(task, summary, confidence)))
+            self.stacks.append((places, MetricContext(task, summary, confidence)))
 
-    def gather(self, read: Callable[[Reading], Iterable[_Result]]) -> list[_Result]:
+    def gather(self, read: Callable[[MetricContext], Iterable[_Result]]) -> list[_Result]:
         """`read` gives a result for each summary of a reading. These are in the order of all the summaries."""
         results: list[Any] = [None] * len(self.summaries)
-        for places, reading in self.stacks:
-            for place, result in zip(places, read(reading), strict=True):
+        for places, context in self.stacks:
+            for place, result in zip(places, read(context), strict=True):
                 results[place] = result
         return results
 
 
 def remembered(compute: Callable[..., _Result]) -> Callable[..., _Result]:
-    """Makes a function of a Reading, and of hashable arguments, run once per reading."""
+    """Makes a function of a MetricContext, and of hashable arguments, run once per reading."""
 
     @wraps(compute)
-    def recall(reading: Reading, *arguments: Any) -> _Result:
+    def recall(context: MetricContext, *arguments: Any) -> _Result:
         key = (compute, *arguments)
-        if key not in reading.remembered:
-            reading.remembered[key] = compute(reading, *arguments)
-        result: _Result = reading.remembered[key]
+        if key not in context.remembered:
+            context.remembered[key] = compute(context, *arguments)
+        result: _Result = context.remembered[key]
         return result
 
     return recall

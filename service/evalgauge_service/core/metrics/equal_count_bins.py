@@ -7,9 +7,9 @@ import numpy as np
 
 from ..numeric.arrays import Array, dot
 from ..numeric.elementwise import Real, sigmoid
-from ..numeric.row_groups import ManyRuns
+from ..numeric.row_groups import ManyRowGroups
 from ..summary.sketch import Sketch
-from .context import Reading
+from .context import MetricContext
 
 BINS = 10
 _EDGE_SHARES = np.arange(1, BINS) / BINS
@@ -28,11 +28,13 @@ class Probabilities(NamedTuple):
         edges, sums = self._edges(_EDGE_SHARES), np.zeros((6, BINS))
         for outcome, side in enumerate(self.sides):
             if side.weight:
-                runs = ManyRuns(np.concatenate([[0], side.values.searchsorted(edges, "right"), [len(side.values)]]))
+                row_groups = ManyRowGroups(
+                    np.concatenate([[0], side.values.searchsorted(edges, "right"), [len(side.values)]])
+                )
                 values = self._as_probabilities(side.values)
                 weighted = values if side.weights is None else values * side.weights
-                weight = runs.count(len(values)) if side.weights is None else runs.sum(side.weights)
-                expected, squares = runs.sum(weighted), np.array(runs.map(dot, weighted, values))
+                weight = row_groups.count(len(values)) if side.weights is None else row_groups.sum(side.weights)
+                expected, squares = row_groups.sum(weighted), np.array(row_groups.map(dot, weighted, values))
                 observed = weight * outcome
                 # A sketch keeps only the total of the squared weights.
                 row_weight = side.squared_weight / side.weight
@@ -71,15 +73,15 @@ class Probabilities(NamedTuple):
         return sigmoid(values) if self.are_logits else values
 
 
-def probabilities_where(reading: Reading, condition: Real) -> Iterator[tuple[int, Probabilities]]:
+def probabilities_where(context: MetricContext, condition: Real) -> Iterator[tuple[int, Probabilities]]:
     """For each summary that meets the condition, with its place, if its sketches hold all its calibrated rows."""
-    is_binary = reading.task.kind == "binary"
-    sketches = reading.summary["scores"][reading.classes[1]] if is_binary else reading.summary.get("confidences")
+    is_binary = context.task.kind == "binary"
+    sketches = context.summary["scores"][context.classes[1]] if is_binary else context.summary.get("confidences")
     if sketches is None:
         return
-    are_logits = is_binary and getattr(reading.task, "score_type") == "logit"  # noqa: B009
-    for place, weight in reading.where(condition, np.add.reduce(reading.summary["calibration"]["bins"].values[0])):
-        sides = reading.each(sketches["negative"])[place], reading.each(sketches["positive"])[place]
+    are_logits = is_binary and getattr(context.task, "score_type") == "logit"  # noqa: B009
+    for place, weight in context.where(condition, np.add.reduce(context.summary["calibration"]["bins"].values[0])):
+        sides = context.each(sketches["negative"])[place], context.each(sketches["positive"])[place]
         # A store of format 1 has no sketches of a multiclass model's confidences.
         if sides[0].weight + sides[1].weight >= weight * (1 - 1e-9) > 0:
             yield place, Probabilities(sides, are_logits)

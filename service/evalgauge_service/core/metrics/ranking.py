@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, TypeAlias
 from ..numeric.arrays import Array
 from ..numeric.elementwise import Real, either
 from ..numeric.intervals import Estimate, Undefined
-from ..numeric.row_groups import Runs
+from ..numeric.row_groups import RowGroups
 from ..summary.moments import Moments
 from ..summary.summary import Summary
 from .agreement import share_of_rows
-from .context import Reading
+from .context import MetricContext
 from .ranked_groups import RankedGroups
 from .registry import RANKING, measure, metric, metric_named
 
@@ -26,13 +26,15 @@ PerGroup: TypeAlias = Callable[..., Array]
 PER_GROUP: dict[str, PerGroup] = {}
 
 
-def summarise_groups(groups: RankedGroups, cutoffs: Sequence[int], weights: Array | None, runs: Runs) -> Summary:
+def summarise_groups(
+    groups: RankedGroups, cutoffs: Sequence[int], weights: Array | None, row_groups: RowGroups
+) -> Summary:
     summary: Summary = {}
     for name, per_group in PER_GROUP.items():
         if name.endswith("@k"):
-            summary[name[:-2]] = {str(k): Moments.of(per_group(groups, k), weights, runs) for k in cutoffs}
+            summary[name[:-2]] = {str(k): Moments.of(per_group(groups, k), weights, row_groups) for k in cutoffs}
         else:
-            summary[f"whole_{name}"] = Moments.of(per_group(groups), weights, runs)
+            summary[f"whole_{name}"] = Moments.of(per_group(groups), weights, row_groups)
     return summary
 
 
@@ -41,25 +43,25 @@ def counts_empty_groups(task: "Task", name: str) -> bool:
     return name.startswith(("hit_rate@", "no_relevant_rate")) or bool(getattr(task, "count_empty_groups", None))
 
 
-def effective_groups(reading: Reading, name: str) -> Real:
+def effective_groups(context: MetricContext, name: str) -> Real:
     """The number of groups that a metric rests on, allowing for weights."""
-    groups = reading.summary.get("no_relevant" if counts_empty_groups(reading.task, name) else "whole_map")
+    groups = context.summary.get("no_relevant" if counts_empty_groups(context.task, name) else "whole_map")
     return groups.effective_rows if groups else 0
 
 
 def trails(task: "Task", name: str, some: Summary, whole: Summary) -> bool:
     """Whether some groups are behind the whole on a metric when empty groups count as 0."""
-    own, overall = (measure(Reading(task.for_comparison(), summary), name).value for summary in (some, whole))
+    own, overall = (measure(MetricContext(task.for_comparison(), summary), name).value for summary in (some, whole))
     return bool(own < overall if metric_named(task.kind, name).better == "higher" else own > overall)
 
 
-def _over_groups(reading: Reading, name: str, k: int | None) -> Moments:
-    summary = reading.summary
+def _over_groups(context: MetricContext, name: str, k: int | None) -> Moments:
+    summary = context.summary
     judged: Moments | None = summary.get(f"whole_{name}") if k is None else summary.get(name[:-2], {}).get(str(k))
     no_relevant_at_k = summary.get("no_relevant_at", {}).get(str(k))
     if judged is None and no_relevant_at_k is None and "whole_map" in summary:
         raise Undefined(f"no rows were scored with k = {k}")
-    if not counts_empty_groups(reading.task, name):
+    if not counts_empty_groups(context.task, name):
         if judged is None:
             raise Undefined("no group has a relevant item")
         return judged
@@ -76,8 +78,8 @@ def _over_groups(reading: Reading, name: str, k: int | None) -> Moments:
 
 
 def _declare(name: str, meaning: str, per_group: PerGroup) -> None:
-    def mean(reading: Reading, k: int | None = None) -> Estimate:
-        return share_of_rows(_over_groups(reading, name, k), reading.z)
+    def mean(context: MetricContext, k: int | None = None) -> Estimate:
+        return share_of_rows(_over_groups(context, name, k), context.z)
 
     PER_GROUP[name] = per_group
     metric(name, RANKING, meaning)(mean)
@@ -102,5 +104,5 @@ _declare("mrr", "Mean reciprocal rank of the first relevant item.", RankedGroups
 
 
 @metric("no_relevant_rate", RANKING, "Share of groups that have no relevant item.", "lower")
-def no_relevant_rate(reading: Reading) -> Estimate:
-    return share_of_rows(reading.part("no_relevant"), reading.z)
+def no_relevant_rate(context: MetricContext) -> Estimate:
+    return share_of_rows(context.part("no_relevant"), context.z)

@@ -10,7 +10,7 @@ from ..numeric.elementwise import at_most, inner
 from ..numeric.intervals import Estimate, proportion, wilson, wilson_with_surprises
 from ..summary.summary import MISSING_CLASS
 from .agreement import accuracy
-from .context import Reading, remembered
+from .context import MetricContext, remembered
 from .derived.counts import FN, FP, TN, TP, Counts
 from .registry import BINARY, CLASSIFICATION, MANY_CLASSES, ONE_CLASS_PER_ROW, decision_metric
 
@@ -52,26 +52,26 @@ def _hits_and_misses(outcomes: Array, ratio: Ratio) -> tuple[Array, Array]:
 
 
 @remembered
-def _proportions(reading: Reading) -> Estimate:
+def _proportions(context: MetricContext) -> Estimate:
     """Ratios x classes, in one pass, since with few classes the cost is in the number of steps."""
-    sums, typical = reading.counts.sums, reading.counts.row_weights
+    sums, typical = context.counts.sums, context.counts.row_weights
     hits, misses = sums.take(_HITS, 1), np.einsum("ro,so...->sr...", _IS_MISS, sums)
     next_hit, next_miss = (
         typical.take(_HITS, 0),
         np.maximum(typical.take(_FIRST_MISSES, 0), typical.take(_LAST_MISSES, 0)),
     )
-    return proportion((hits[0], hits[1], next_hit), (misses[0], misses[1], next_miss), reading.z)
+    return proportion((hits[0], hits[1], next_hit), (misses[0], misses[1], next_miss), context.z)
 
 
 @remembered
-def per_class(reading: Reading, ratio: Ratio) -> Estimate:
+def per_class(context: MetricContext, ratio: Ratio) -> Estimate:
     row = _RATIOS.index(ratio)
-    value, std_error, low, high, *_ = _proportions(reading)
+    value, std_error, low, high, *_ = _proportions(context)
     return _credited(Estimate(value[row], std_error[row], low[row], high[row]), ratio.credit).unless(ratio.undefined)
 
 
-def _of_positive_class(reading: Reading, ratio: Ratio) -> Estimate:
-    value, std_error, low, high, _, reason = per_class(reading, ratio)
+def _of_positive_class(context: MetricContext, ratio: Ratio) -> Estimate:
+    value, std_error, low, high, _, reason = per_class(context, ratio)
     return Estimate(value[1], std_error[1], low[1], high[1], reason=f"for the positive class, {reason}")
 
 
@@ -84,10 +84,10 @@ def classes_in_use(counts: Counts, classes: Sequence[str]) -> Array:
     return in_use
 
 
-def _average(reading: Reading, ratio: Ratio, importance: Array, by_support: bool = False) -> Estimate:
+def _average(context: MetricContext, ratio: Ratio, importance: Array, by_support: bool = False) -> Estimate:
     """A class whose ratio is 0/0 scores 0: otherwise never predicting a hard class would raise the mean."""
-    counts = reading.counts
-    values = np.fmax(per_class(reading, ratio).value, 0)
+    counts = context.counts
+    values = np.fmax(per_class(context, ratio).value, 0)
     all_importance = np.add.reduce(importance, dtype=np.float64)
     shares = importance / all_importance
     average = inner(shares, values)
@@ -101,41 +101,41 @@ def _average(reading: Reading, ratio: Ratio, importance: Array, by_support: bool
         by_tp, by_fn = by_tp + by_share, by_share if by_fn is None else by_fn + by_share
     variance = counts.variance(by_tp, by_miss if FP in ratio.misses else None, by_fn)
     steps = scale * np.fmax(np.add(*_hits_and_misses(counts.squared, ratio)) / (hits + misses), 0)
-    estimate = wilson_with_surprises(average, variance, steps, 0.5, reading.effective_rows, reading.z)
+    estimate = wilson_with_surprises(average, variance, steps, 0.5, context.effective_rows, context.z)
     return estimate.unless("no row has any class")
 
 
-def _micro(reading: Reading, ratio: Ratio) -> Estimate:
-    if "confusion" in reading.summary:
-        return accuracy(reading)
-    moments = reading.part("outcomes_per_row")
+def _micro(context: MetricContext, ratio: Ratio) -> Estimate:
+    if "confusion" in context.summary:
+        return accuracy(context)
+    moments = context.part("outcomes_per_row")
     hits, misses = _hits_and_misses(moments.mean, ratio)
     total = hits + misses
     share = hits / total
     slopes = {ratio.hit: (1 - share) / total} | dict.fromkeys(ratio.misses, -share / total)
-    estimate = wilson(share, moments.variance_of_mean(slopes), moments.effective_rows * at_most(total), reading.z)
+    estimate = wilson(share, moments.variance_of_mean(slopes), moments.effective_rows * at_most(total), context.z)
     return _credited(estimate, ratio.credit).unless(f"for every class, {ratio.undefined}")
 
 
 @decision_metric("balanced_accuracy", ONE_CLASS_PER_ROW, "Mean recall of the classes that have labels.")
-def balanced_accuracy(reading: Reading) -> Estimate:
-    return _average(reading, RECALL, reading.counts.support > 0)
+def balanced_accuracy(context: MetricContext) -> Estimate:
+    return _average(context, RECALL, context.counts.support > 0)
 
 
 def _declare(ratio: Ratio, averaged: bool = True) -> None:
     name, meaning = ratio.name, ratio.meaning
-    decision_metric(name, CLASSIFICATION, f"{meaning}.", per_class=True)(lambda reading: per_class(reading, ratio))
-    decision_metric(name, BINARY, f"{meaning}.")(lambda reading: _of_positive_class(reading, ratio))
+    decision_metric(name, CLASSIFICATION, f"{meaning}.", per_class=True)(lambda context: per_class(context, ratio))
+    decision_metric(name, BINARY, f"{meaning}.")(lambda context: _of_positive_class(context, ratio))
     if not averaged:
         return
     decision_metric(name, MANY_CLASSES, f"{meaning}: the mean over the classes that are labels or predicted.")(
-        lambda reading: _average(reading, ratio, classes_in_use(reading.counts, reading.classes))
+        lambda context: _average(context, ratio, classes_in_use(context.counts, context.classes))
     )
     decision_metric(f"{name}_micro", MANY_CLASSES, f"{meaning}, with all classes' counts pooled.")(
-        lambda reading: _micro(reading, ratio)
+        lambda context: _micro(context, ratio)
     )
     decision_metric(f"{name}_weighted", MANY_CLASSES, f"{meaning}: the mean over classes, weighted by their labels.")(
-        lambda reading: _average(reading, ratio, reading.counts.support, by_support=True)
+        lambda context: _average(context, ratio, context.counts.support, by_support=True)
     )
 
 
@@ -146,5 +146,5 @@ _declare(SPECIFICITY, averaged=False)
 
 
 @decision_metric(FALSE_POSITIVE_RATE.name, BINARY, f"{FALSE_POSITIVE_RATE.meaning}.", "lower")
-def false_positive_rate(reading: Reading) -> Estimate:
-    return _of_positive_class(reading, FALSE_POSITIVE_RATE)
+def false_positive_rate(context: MetricContext) -> Estimate:
+    return _of_positive_class(context, FALSE_POSITIVE_RATE)

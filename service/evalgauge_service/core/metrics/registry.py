@@ -10,7 +10,7 @@ import numpy as np
 
 from ..numeric.intervals import Estimate, Undefined
 from ..summary.summary import has_decisions
-from .context import Reading, remembered
+from .context import MetricContext, remembered
 
 Better: TypeAlias = Literal["higher", "lower", "nearer 0"]
 Compute: TypeAlias = Callable[..., Estimate]
@@ -81,11 +81,11 @@ def metric_named(kind: str, name: str) -> Metric:
     return metrics_of(kind)[declared_name(name)[0]]
 
 
-def names_of(reading: Reading) -> Iterator[str]:
+def names_of(context: MetricContext) -> Iterator[str]:
     """The names in this reading's report: with the task's cut-offs, and any others that the rows were scored with."""
-    for name in metrics_of(reading.task.kind):
-        stored = map(int, reading.summary.get(name[:-2], ())) if name.endswith("@k") else ()
-        yield from names_at(name, [*reading.task.cutoffs, *stored])
+    for name in metrics_of(context.task.kind):
+        stored = map(int, context.summary.get(name[:-2], ())) if name.endswith("@k") else ()
+        yield from names_at(name, [*context.task.cutoffs, *stored])
 
 
 def names_at(declared: str, cutoffs: Iterable[int]) -> list[str]:
@@ -99,15 +99,15 @@ def declared_name(name: str) -> tuple[str, tuple[int, ...]]:
 
 
 @remembered
-def measure(reading: Reading, name: str) -> Estimate:
+def measure(context: MetricContext, name: str) -> Estimate:
     """In floats, and only an undefined one has a reason; or for a stack, in arrays. Where undefined, all is NaN."""
     declared, arguments = declared_name(name)
     value, std_error, low, high, error_bound, reason = _computed(
-        metrics_of(reading.task.kind)[declared], reading, *arguments
+        metrics_of(context.task.kind)[declared], context, *arguments
     )
     reason = reason if type(reason) is not str or reason else BEYOND_RANGE
-    if reading.shape:
-        is_defined = np.broadcast_to(np.isfinite(value), reading.shape)
+    if context.shape:
+        is_defined = np.broadcast_to(np.isfinite(value), context.shape)
         numbers = (np.where(is_defined, number, np.nan) for number in (value, std_error, low, high))
         return Estimate(*numbers, np.where(is_defined, error_bound, 0), reason)  # type: ignore[call-arg]
     if not math.isfinite(value):
@@ -115,16 +115,16 @@ def measure(reading: Reading, name: str) -> Estimate:
     return Estimate(float(value), float(std_error), float(low), float(high), float(error_bound))
 
 
-def measure_classes(reading: Reading) -> dict[str, Estimate]:
-    return {name: _computed(declared, reading) for name, declared in class_metrics_of(reading.task.kind).items()}
+def measure_classes(context: MetricContext) -> dict[str, Estimate]:
+    return {name: _computed(declared, context) for name, declared in class_metrics_of(context.task.kind).items()}
 
 
-def _computed(declared: Metric, reading: Reading, *arguments: int) -> Estimate:
+def _computed(declared: Metric, context: MetricContext, *arguments: int) -> Estimate:
     try:
-        if not reading.has_rows:
+        if not context.has_rows:
             raise Undefined("there are no rows")
-        if declared.needs_decisions and not has_decisions(reading.summary):
+        if declared.needs_decisions and not has_decisions(context.summary):
             raise Undefined(NO_DECISIONS)
-        return declared.compute(reading, *arguments)
+        return declared.compute(context, *arguments)
     except Undefined as undefined:
         return Estimate(math.nan, reason=str(undefined))

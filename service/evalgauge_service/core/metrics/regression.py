@@ -10,7 +10,7 @@ from ..numeric.elementwise import Real, either
 from ..numeric.intervals import Estimate, on_log_scale, symmetric
 from ..summary.moments import Moments
 from ..summary.sketch import Sketch
-from .context import Reading, remembered
+from .context import MetricContext, remembered
 from .registry import BEYOND_RANGE, NOT_NEGATIVE, REGRESSION, metric
 
 _SHARES = np.array([0.5, 0.95])
@@ -23,8 +23,8 @@ LABEL, SQUARED_LABEL, SQUARED_ERROR = range(3)
 ABSOLUTE_LABEL, ABSOLUTE_ERROR = range(2)
 
 
-def has_constant_label(reading: Reading) -> Real:
-    return reading.part("highest_label").value == -reading.part("negated_lowest_label").value
+def has_constant_label(context: MetricContext) -> Real:
+    return context.part("highest_label").value == -context.part("negated_lowest_label").value
 
 
 def ranks_read(rows: int) -> list[tuple[int, int]]:
@@ -44,14 +44,14 @@ def _ratio(moments: Moments, above: int, below: int, below_mean: Real, z: float)
 
 
 @remembered
-def _absolute_error_quantiles(reading: Reading) -> Array:
+def _absolute_error_quantiles(context: MetricContext) -> Array:
     """By share, the numbers of its Estimate. Together, since each look at weighted rows is a pass over them all.
 
     An interval runs between the rows whose ranks bound the quantile's.
     """
-    sketches: Sequence[Sketch] = reading.each(reading.part("absolute_errors"))
+    sketches: Sequence[Sketch] = context.each(context.part("absolute_errors"))
     rows = np.array([[sketch.effective_rows] for sketch in sketches])
-    reach = reading.z * np.sqrt(_SHARES * (1 - _SHARES) / rows) + 0.5 / rows
+    reach = context.z * np.sqrt(_SHARES * (1 - _SHARES) / rows) + 0.5 / rows
     wanted = _SHARES + reach[:, None] * _MIDDLE_AND_ENDS
     values, lows, highs = np.array(list(map(Sketch.quantile, sketches, wanted))).swapaxes(0, 1)
     bounds = np.zeros(values.shape)
@@ -60,27 +60,27 @@ def _absolute_error_quantiles(reading: Reading) -> Array:
             bound[:] = np.maximum(*(np.abs(extreme.quantile(_SHARES) - own) for extreme in sketch.extremes()))
     is_open = _SHARES + reach > 1
     highs[is_open] = lows[is_open] = np.nan
-    table = np.array([values, (highs - lows) / 2 / reading.z, lows, highs, bounds])
-    return table.transpose(2, 0, 1).reshape(len(_SHARES), 5, *reading.shape)
+    table = np.array([values, (highs - lows) / 2 / context.z, lows, highs, bounds])
+    return table.transpose(2, 0, 1).reshape(len(_SHARES), 5, *context.shape)
 
 
 @metric("mse", REGRESSION, "Mean squared error.", "lower", NOT_NEGATIVE)
 @remembered
-def mse(reading: Reading) -> Estimate:
-    return _mean(reading.part("variation").moments, SQUARED_ERROR, reading.z)
+def mse(context: MetricContext) -> Estimate:
+    return _mean(context.part("variation").moments, SQUARED_ERROR, context.z)
 
 
 @metric("rmse", REGRESSION, "Root of the mean squared error.", "lower", NOT_NEGATIVE)
-def rmse(reading: Reading) -> Estimate:
-    squared = mse(reading)
+def rmse(context: MetricContext) -> Estimate:
+    squared = mse(context)
     value = np.sqrt(squared.value)
     std_error = squared.std_error / either(value > 0, 2 * value, 1)
     return Estimate(value, std_error, np.sqrt(squared.low), np.sqrt(squared.high))
 
 
 @metric("mae", REGRESSION, "Mean absolute error.", "lower", NOT_NEGATIVE)
-def mae(reading: Reading) -> Estimate:
-    return _mean(reading.part("sizes"), ABSOLUTE_ERROR, reading.z)
+def mae(context: MetricContext) -> Estimate:
+    return _mean(context.part("sizes"), ABSOLUTE_ERROR, context.z)
 
 
 @metric(
@@ -89,17 +89,17 @@ def mae(reading: Reading) -> Estimate:
     "Share of the label's variance that the predictions explain; 0 for guessing the mean.",
     span=(-math.inf, 1),
 )
-def r2(reading: Reading) -> Estimate:
-    moments, is_constant = reading.part("variation").moments, has_constant_label(reading)
+def r2(context: MetricContext) -> Estimate:
+    moments, is_constant = context.part("variation").moments, has_constant_label(context)
     variance = either(is_constant, np.nan, moments.plain.squares[LABEL, LABEL] / moments.plain.weight)
-    estimate = _ratio(moments, SQUARED_ERROR, SQUARED_LABEL, variance, reading.z).scaled(-1, 1)
+    estimate = _ratio(moments, SQUARED_ERROR, SQUARED_LABEL, variance, context.z).scaled(-1, 1)
     return estimate.unless(either(is_constant, "every label is the same", BEYOND_RANGE))
 
 
 @metric("bias", REGRESSION, "Mean of prediction minus label.", "nearer 0", (-math.inf, math.inf))
-def bias(reading: Reading) -> Estimate:
-    moments = reading.part("bias")
-    return symmetric(moments.mean, moments.variance_of_mean(), reading.z)
+def bias(context: MetricContext) -> Estimate:
+    moments = context.part("bias")
+    return symmetric(moments.mean, moments.variance_of_mean(), context.z)
 
 
 @metric(
@@ -109,24 +109,24 @@ def bias(reading: Reading) -> Estimate:
     "lower",
     NOT_NEGATIVE,
 )
-def mape(reading: Reading) -> Estimate:
-    moments = reading.part("mape", "every label is 0")
-    return on_log_scale(moments.mean, moments.variance_of_mean(), reading.z)
+def mape(context: MetricContext) -> Estimate:
+    moments = context.part("mape", "every label is 0")
+    return on_log_scale(moments.mean, moments.variance_of_mean(), context.z)
 
 
 @metric(
     "wape", REGRESSION, "Total absolute error, as a fraction of the labels' total magnitude.", "lower", NOT_NEGATIVE
 )
-def wape(reading: Reading) -> Estimate:
-    reading.part("mape", "every label is 0")
-    moments = reading.part("sizes")
-    return _ratio(moments, ABSOLUTE_ERROR, ABSOLUTE_LABEL, moments.mean[ABSOLUTE_LABEL], reading.z)
+def wape(context: MetricContext) -> Estimate:
+    context.part("mape", "every label is 0")
+    moments = context.part("sizes")
+    return _ratio(moments, ABSOLUTE_ERROR, ABSOLUTE_LABEL, moments.mean[ABSOLUTE_LABEL], context.z)
 
 
 @metric("max_error", REGRESSION, "Largest absolute error.", "lower", NOT_NEGATIVE, sketched=True, has_interval=False)
-def max_error(reading: Reading) -> Estimate:
+def max_error(context: MetricContext) -> Estimate:
     return Estimate(
-        np.array([it.values[-1] for it in reading.each(reading.part("absolute_errors"))]).reshape(reading.shape)
+        np.array([it.values[-1] for it in context.each(context.part("absolute_errors"))]).reshape(context.shape)
     )
 
 
@@ -138,8 +138,8 @@ def max_error(reading: Reading) -> Estimate:
     NOT_NEGATIVE,
     sketched=True,
 )
-def median_absolute_error(reading: Reading) -> Estimate:
-    return Estimate(*_absolute_error_quantiles(reading)[0])
+def median_absolute_error(context: MetricContext) -> Estimate:
+    return Estimate(*_absolute_error_quantiles(context)[0])
 
 
 @metric(
@@ -150,5 +150,5 @@ def median_absolute_error(reading: Reading) -> Estimate:
     NOT_NEGATIVE,
     sketched=True,
 )
-def p95_absolute_error(reading: Reading) -> Estimate:
-    return Estimate(*_absolute_error_quantiles(reading)[1])
+def p95_absolute_error(context: MetricContext) -> Estimate:
+    return Estimate(*_absolute_error_quantiles(context)[1])

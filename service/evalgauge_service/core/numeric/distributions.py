@@ -8,29 +8,35 @@ from statistics import NormalDist
 _AS_NORMAL = 1e7
 
 
-def student_p(statistic: float, freedom: float) -> float:
+def t_p_value(statistic: float, degrees_of_freedom: float) -> float:
     """Two-sided."""
-    if freedom > _AS_NORMAL:
+    if degrees_of_freedom > _AS_NORMAL:
         return math.erfc(abs(statistic) / math.sqrt(2))
-    return _incomplete_beta(freedom / 2, 0.5, freedom / (freedom + statistic * statistic))
+    return _incomplete_beta(
+        degrees_of_freedom / 2, 0.5, degrees_of_freedom / (degrees_of_freedom + statistic * statistic)
+    )
 
 
 @lru_cache(maxsize=256)
-def student_reach(alpha: float, freedom: float) -> float:
+def t_critical(alpha: float, degrees_of_freedom: float) -> float:
     """The statistic whose two-sided p-value is `alpha`."""
     reach = NormalDist().inv_cdf(1 - alpha / 2)
-    if freedom > _AS_NORMAL:
+    if degrees_of_freedom > _AS_NORMAL:
         return reach
-    log_height = math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2) - math.log(freedom * math.pi) / 2
+    log_height = (
+        math.lgamma((degrees_of_freedom + 1) / 2)
+        - math.lgamma(degrees_of_freedom / 2)
+        - math.log(degrees_of_freedom * math.pi) / 2
+    )
     # The tail is convex and the normal's reach is too short, so Newton's steps only rise.
     while True:
-        density = math.exp(log_height - (freedom + 1) / 2 * math.log1p(reach * reach / freedom))
-        reach += (step := (student_p(reach, freedom) - alpha) / (2 * density))
+        density = math.exp(log_height - (degrees_of_freedom + 1) / 2 * math.log1p(reach * reach / degrees_of_freedom))
+        reach += (step := (t_p_value(reach, degrees_of_freedom) - alpha) / (2 * density))
         if step < 1e-6 * reach:
             return reach
 
 
-def sign_test_p(wins: float, losses: float) -> float:
+def sign_test_p_value(wins: float, losses: float) -> float:
     """Two-sided and exact. The counts need not be whole."""
     fewer, more = sorted((wins, losses))
     return min(2 * _incomplete_beta(more, fewer + 1, 0.5), 1) if more else 1.0

@@ -126,6 +126,6 @@ def _wilson_ends(share: Real, rows: Real, z: float) -> tuple[Real, Real]:
     return share * (share / (share + reach)), at_least(ONE - rest * (rest / (rest + reach)), share)
 
 
-def _student(z: float, freedom: Real) -> Real:
+def _student(z: float, degrees_of_freedom: Real) -> Real:
     """Close to Student's quantile, for a variance that is itself an estimate."""
-    return z * (1 + (z * z + 1) / (4 * at_least(freedom, ONE)))
+    return z * (1 + (z * z + 1) / (4 * at_least(degrees_of_freedom, ONE)))

@@ -1,6 +1,6 @@
 """Rows in consecutive runs, such as slices, so that one pass gives a result for every run.
 
-Code that takes `Runs` is written once for two cases. With ONE_RUN its results are plain. With ManyRuns each number
+Code that takes `RowGroups` is written once for two cases. With ALL_ROWS its results are plain. With ManyRowGroups each number
 gains a last axis, with an entry for each run, and anything else becomes a list.
 """
 
@@ -15,7 +15,7 @@ from .arrays import Array, blocks, dot, dots, order_by_code, order_by_value, sor
 from .elementwise import Real
 
 
-class Runs:
+class RowGroups:
     """All the rows as one run. A column has the rows on its last axis."""
 
     shape: tuple[int, ...] = ()
@@ -60,7 +60,7 @@ class Runs:
         """Given one value more than there are rows, each row's next. Past the end of one of many runs, that is 0."""
         return values[1:]
 
-    def among(self, rows: Array) -> "Runs":
+    def among(self, rows: Array) -> "RowGroups":
         """The runs of these rows only, whose numbers rise."""
         return self
 
@@ -80,9 +80,9 @@ class Runs:
         order = self.regrouped(order_by_value(values))
         return values.take(order), weights.take(order)
 
-    def binned(self, values: Array, edges: Array) -> "ManyRuns":
+    def binned(self, values: Array, edges: Array) -> "ManyRowGroups":
         """Cuts each run of rising values into bins that are closed on the right. See `by_bin`."""
-        return ManyRuns(np.concatenate([[0], values.searchsorted(edges, "right"), [len(values)]]))
+        return ManyRowGroups(np.concatenate([[0], values.searchsorted(edges, "right"), [len(values)]]))
 
     def by_bin(self, results: Array) -> Array:
         """Turns variables x the runs of `binned` into variables x bins, and then runs."""
@@ -93,7 +93,7 @@ class Runs:
         return order
 
 
-class ManyRuns(Runs):
+class ManyRowGroups(RowGroups):
     def __init__(self, bounds: Array) -> None:
         """Where each run starts, and then where the last ends. A run may be empty, and its results are then 0."""
         self._bounds, self._lengths = bounds, bounds[1:] - bounds[:-1]
@@ -102,7 +102,7 @@ class ManyRuns(Runs):
         self.shape = self._lengths.shape
 
     @classmethod
-    def of_lengths(cls, lengths: Any) -> "ManyRuns":
+    def of_lengths(cls, lengths: Any) -> "ManyRowGroups":
         return cls(np.concatenate([[0], np.cumsum(lengths)]))
 
     def count(self, rows: int) -> Real:
@@ -135,8 +135,8 @@ class ManyRuns(Runs):
         following[self._bounds.take(self._filled + 1) - 1] = 0
         return following
 
-    def among(self, rows: Array) -> "ManyRuns":
-        return ManyRuns(rows.searchsorted(self._bounds))
+    def among(self, rows: Array) -> "ManyRowGroups":
+        return ManyRowGroups(rows.searchsorted(self._bounds))
 
     def blocks(self, rows: int, width: int = 1) -> list[slice]:
         return [slice(0, rows)] if rows else []
@@ -146,9 +146,9 @@ class ManyRuns(Runs):
         parts = ([None] * len(spans) if it is None else [it[start:end] for start, end in spans] for it in columns)
         return list(map(work, *parts))
 
-    def binned(self, values: Array, edges: Array) -> "ManyRuns":
+    def binned(self, values: Array, edges: Array) -> "ManyRowGroups":
         bins = self._run_of_row * (len(edges) + 1) + edges.searchsorted(values)
-        return ManyRuns.of_lengths(np.bincount(bins, minlength=len(self._lengths) * (len(edges) + 1)))
+        return ManyRowGroups.of_lengths(np.bincount(bins, minlength=len(self._lengths) * (len(edges) + 1)))
 
     def regrouped(self, order: Array) -> Array:
         return order.take(order_by_code(self._run_of_row.take(order)))
@@ -165,4 +165,4 @@ class ManyRuns(Runs):
         return results
 
 
-ONE_RUN = Runs()
+ALL_ROWS = RowGroups()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..metrics.context import Reading
+from ..metrics.context import MetricContext
 from ..metrics.equal_count_bins import probabilities_where
 from ..numeric.arrays import Array
 from ..summary.sketch import Sketch
@@ -28,34 +28,34 @@ class Curve(NamedTuple):
         return Curve(*(None if column is None else column.take(kept) for column in self))  # type: ignore[arg-type]
 
 
-def report_curves(reading: Reading, points: int) -> dict[str, Curve]:
-    curves = class_curves(reading, reading.classes[1], points) if reading.task.kind == "binary" else {}
-    if "calibration" in reading.summary:
-        curves["calibration"] = _calibration(reading).thinned(points)
-    if "residuals" in reading.summary:
-        sketch: Sketch = reading.summary["residuals"]
+def report_curves(context: MetricContext, points: int) -> dict[str, Curve]:
+    curves = class_curves(context, context.classes[1], points) if context.task.kind == "binary" else {}
+    if "calibration" in context.summary:
+        curves["calibration"] = _calibration(context).thinned(points)
+    if "residuals" in context.summary:
+        sketch: Sketch = context.summary["residuals"]
         residuals = _landmarks(sketch, points)
         curves["residuals"] = Curve(residuals, 1 - sketch.weight_above(residuals) / sketch.weight).thinned(points)
     return curves
 
 
-def _calibration(reading: Reading) -> Curve:
+def _calibration(context: MetricContext) -> Curve:
     """In bins of equal count, or of equal width where the probabilities themselves were not kept."""
-    bins = reading.summary["calibration"]["bins"].values
-    for _, probabilities in probabilities_where(reading, True):
+    bins = context.summary["calibration"]["bins"].values
+    for _, probabilities in probabilities_where(context, True):
         bins = probabilities.bins()
     weights, expected, observed = bins[:3, bins[0] > 0]
     return Curve(expected / weights, observed / weights, weights=weights)
 
 
-def class_curves(reading: Reading, name: str, points: int) -> dict[str, Curve]:
-    if (ranks := reading.ranks(name)) is None:
+def class_curves(context: MetricContext, name: str, points: int) -> dict[str, Curve]:
+    if (ranks := context.ranks(name)) is None:
         return {}
     positive, negative = ranks.positive, ranks.negative
     cuts = np.union1d(_landmarks(ranks.distinct, points), _landmarks(negative, points))[::-1]
     cuts = np.concatenate([[np.nextafter(cuts[0], np.inf)], cuts])
     found, flagged = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
-    thresholds = _as_thresholds(reading, cuts)
+    thresholds = _as_thresholds(context, cuts)
     recall = np.minimum(found / positive.weight, 1)
     curves = {"precision_recall": Curve(recall[1:], (found / (found + flagged))[1:], thresholds[1:])}
     if negative.weight:
@@ -76,9 +76,9 @@ def _landmarks(sketch: Sketch, points: int) -> Array:
     return np.unique(sketch.values.take(np.append(index, len(sketch.values)), mode="clip"))
 
 
-def _as_thresholds(reading: Reading, cuts: Array) -> Array:
-    score_type = getattr(reading.task, "score_type")  # noqa: B009
-    if reading.task.kind == "multiclass" and score_type == "logit":
+def _as_thresholds(context: MetricContext, cuts: Array) -> Array:
+    score_type = getattr(context.task, "score_type")  # noqa: B009
+    if context.task.kind == "multiclass" and score_type == "logit":
         # Its sketches hold log probabilities.
         probabilities: Array = np.exp(cuts)
         return probabilities

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..errors import InvalidInput, listing, quote
 from ..metrics import measure, measure_classes
-from ..metrics.context import Reading
+from ..metrics.context import MetricContext
 from ..metrics.ranking import effective_groups
 from ..metrics.registry import Metric, class_metrics_of, metric_named, metrics_of, names_at
 from ..numeric.intervals import Estimate
@@ -77,15 +77,15 @@ def observed(objective: Objective, report: Report) -> float:
 
 @np.errstate(all="ignore")
 def is_breached(objective: Objective, task: Task, summary: Summary) -> bool:
-    reading = Reading(task, summary, _CONFIDENCE)
+    context = MetricContext(task, summary, _CONFIDENCE)
     if objective.class_name:
-        estimate = _of_class(objective, measure_classes(reading), reading.classes)
+        estimate = _of_class(objective, measure_classes(context), context.classes)
     else:
-        estimate = measure(reading, objective.metric)
+        estimate = measure(context, objective.metric)
     kindest = estimate.high if objective.side == ">=" else estimate.low
     if not objective.shortfall(kindest) > estimate.error_bound:
         return False
-    rows = _rows_behind(objective, reading)
+    rows = _rows_behind(objective, context)
     least, most = _declared(objective, task.kind).span
     if math.isinf(most - least):
         return rows >= _ENOUGH_ROWS
@@ -105,19 +105,19 @@ def _divergence(share: float, target: float) -> float:
     return sum(one * math.log(one / other) for one, other in ((share, target), (1 - share, 1 - target)) if one > 0)
 
 
-def _rows_behind(objective: Objective, reading: Reading) -> float:
+def _rows_behind(objective: Objective, context: MetricContext) -> float:
     """The effective number of rows, or groups, from which the metric's variance is known."""
-    if reading.task.kind == "ranking":
-        return float(effective_groups(reading, objective.metric))
+    if context.task.kind == "ranking":
+        return float(effective_groups(context, objective.metric))
     if objective.metric == "mape":
-        return float(reading.summary["mape"].effective_rows)
-    if not (reading.classes and _declared(objective, reading.task.kind).sketched):
-        return float(reading.effective_rows)
-    support = reading.counts.effective_support
+        return float(context.summary["mape"].effective_rows)
+    if not (context.classes and _declared(objective, context.task.kind).sketched):
+        return float(context.effective_rows)
+    support = context.counts.effective_support
     if objective.class_name:
-        return float(support[reading.classes.index(objective.class_name)])
+        return float(support[context.classes.index(objective.class_name)])
     support = support[support > 0]
-    return float(support.min() if reading.task.kind == "binary" else len(support) ** 2 / (1 / support).sum())
+    return float(support.min() if context.task.kind == "binary" else len(support) ** 2 / (1 / support).sum())
 
 
 def _declared(objective: Objective, kind: str) -> Metric:

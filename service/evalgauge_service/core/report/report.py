@@ -13,7 +13,7 @@ from ..drift.measures import measure_drift
 from ..errors import InvalidInput
 from ..estimation.quality import estimate_quality
 from ..metrics import measure, measure_classes, names_of
-from ..metrics.context import DEFAULT_CONFIDENCE, Reading, Readings
+from ..metrics.context import DEFAULT_CONFIDENCE, MetricContext, SliceContexts
 from ..metrics.derived.counts import Counts
 from ..numeric.elementwise import Real
 from ..numeric.intervals import Estimate
@@ -118,7 +118,7 @@ def make_report(
     _check_slice_count(task, sum(map(len, (sliced or {}).values())))
     summary = summary if options.error_bounds else without_errors(summary)
     task = task.for_comparison() if options.for_comparison else task
-    overall = Reading(task, summary, options.confidence, running)
+    overall = MetricContext(task, summary, options.confidence, running)
     # A ranking group is one observation, however many rows it has.
     overall.slice_sizes = {
         column: {value: counter(own, "groups") or counter(own, "rows") for value, own in by_value.items()}
@@ -128,9 +128,9 @@ def make_report(
     columns = {}
     for column, by_value in (sliced or {}).items():
         values = in_report_order(by_value, options.slice_orders.get(column, ()))
-        readings = Readings(task, [by_value[value] for value in values], options.confidence)
-        stacks = [(places, plain_report(reading, options.muted)) for places, reading in readings.stacks]
-        report.slices[column], columns[column] = Slices(values, stacks), (values, readings)
+        contexts = SliceContexts(task, [by_value[value] for value in values], options.confidence)
+        stacks = [(places, plain_report(context, options.muted)) for places, context in contexts.stacks]
+        report.slices[column], columns[column] = Slices(values, stacks), (values, contexts)
     report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics)
     return report
 
@@ -140,39 +140,39 @@ def _check_slice_count(task: Task, slices: int) -> None:
     limits.check_count(f"slices in one report on {len(task.class_names):,} classes", slices, most)
 
 
-def plain_report(reading: Reading, muted: Collection[str]) -> Report:
+def plain_report(context: MetricContext, muted: Collection[str]) -> Report:
     """With metrics and warnings only."""
-    metrics, warnings = {name: measure(reading, name) for name in names_of(reading)}, find_warnings(reading, muted)
+    metrics, warnings = {name: measure(context, name) for name in names_of(context)}, find_warnings(context, muted)
     report = Report(
-        reading.task.kind,
-        reading.rows if reading.shape else int(reading.rows),
-        reading.weight,
-        reading.confidence,
+        context.task.kind,
+        context.rows if context.shape else int(context.rows),
+        context.weight,
+        context.confidence,
         metrics,
-        warnings if reading.shape else warnings[0],
-        reading.classes,
-        measure_classes(reading),
+        warnings if context.shape else warnings[0],
+        context.classes,
+        measure_classes(context),
     )
-    if reading.has_rows and reading.classes:
-        report.counts, report.threshold_in_use = reading.counts, threshold_in_use(reading)
-        report.has_decisions = has_decisions(reading.summary)
-        report.missing_rows = counter(reading.summary, "missing_rows")
-        report.confusion = reading.confusion if report.has_decisions else None
+    if context.has_rows and context.classes:
+        report.counts, report.threshold_in_use = context.counts, threshold_in_use(context)
+        report.has_decisions = has_decisions(context.summary)
+        report.missing_rows = counter(context.summary, "missing_rows")
+        report.confusion = context.confusion if report.has_decisions else None
     return report
 
 
-def _read(reading: Reading, options: Options) -> Report:
-    report = plain_report(reading, options.muted)
-    report.labelling = reading.running and reading.running.labelling
-    if reading.running and reading.running.compared:
-        report.drift, report.estimated = measure_drift(reading), estimate_quality(reading)
+def _read(context: MetricContext, options: Options) -> Report:
+    report = plain_report(context, options.muted)
+    report.labelling = context.running and context.running.labelling
+    if context.running and context.running.compared:
+        report.drift, report.estimated = measure_drift(context), estimate_quality(context)
     if options.curve_points:
-        points_in_all = min(options.curve_points, report.rows) * len(reading.classes)
+        points_in_all = min(options.curve_points, report.rows) * len(context.classes)
         limits.check_count("curve points over all classes", points_in_all, limits.CURVE_POINTS_OVER_CLASSES)
-        report.curves = report_curves(reading, options.curve_points)
+        report.curves = report_curves(context, options.curve_points)
         if report.kind != "binary":
             points = options.curve_points
-            report.class_curves = {name: class_curves(reading, name, points) for name in reading.classes}
+            report.class_curves = {name: class_curves(context, name, points) for name in context.classes}
     if options.threshold_goal is not None:
-        report.threshold = choose_threshold(reading, options.threshold_goal)
+        report.threshold = choose_threshold(context, options.threshold_goal)
     return report

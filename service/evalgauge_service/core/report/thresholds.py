@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..errors import InvalidInput
-from ..metrics.context import Reading
+from ..metrics.context import MetricContext
 from ..numeric.arrays import Array
 from ..numeric.elementwise import Real, either
 from ..summary.sketch import Sketch
@@ -72,11 +72,11 @@ class ThresholdChoice(NamedTuple):
     reason: str = ""
 
 
-def choose_threshold(reading: Reading, goal: Goal) -> ThresholdChoice:
-    task = reading.task
+def choose_threshold(context: MetricContext, goal: Goal) -> ThresholdChoice:
+    task = context.task
     if not isinstance(task, Binary):
         raise InvalidInput("a threshold can be chosen only for a binary task")
-    ranks = reading.ranks(task.class_names[1])
+    ranks = context.ranks(task.class_names[1])
     if ranks is None:
         return ThresholdChoice(reason="it needs scores, and positive rows")
     positive, negative = ranks.positive, ranks.negative
@@ -91,8 +91,8 @@ def choose_threshold(reading: Reading, goal: Goal) -> ThresholdChoice:
         return np.array([tp, fp, _rest(positive, tp), _rest(negative, fp)])
 
     present = None
-    if counter(reading.summary, "scored_rows") == reading.rows and has_decisions(reading.summary):
-        present = point(threshold_in_use(reading), reading.counts.weights[:, 1])
+    if counter(context.summary, "scored_rows") == context.rows and has_decisions(context.summary):
+        present = point(threshold_in_use(context), context.counts.weights[:, 1])
     elif task.threshold is not None:
         present = point(task.threshold, outcomes_at(task.threshold))
 
@@ -124,11 +124,11 @@ def _rest(sketch: Sketch, weight: Real) -> Real:
     return np.where(rest > _SLACK * sketch.weight, rest, 0)
 
 
-def threshold_in_use(reading: Reading) -> Real:
+def threshold_in_use(context: MetricContext) -> Real:
     """NaN unless one threshold decided every row."""
     in_use = math.nan
-    for threshold, rows in reading.summary.get("thresholds", {}).items():
-        in_use = either(rows.values == reading.rows, float(threshold), in_use)
+    for threshold, rows in context.summary.get("thresholds", {}).items():
+        in_use = either(rows.values == context.rows, float(threshold), in_use)
     return in_use
 
 

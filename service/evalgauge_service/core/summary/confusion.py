@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array, run_lengths, run_starts
-from ..numeric.row_groups import ONE_RUN, ManyRuns, Runs
+from ..numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
 
 _CELLS_IN_CACHE = 100_000
 
@@ -20,17 +20,26 @@ class Confusion(NamedTuple):
 
     @classmethod
     def of(
-        cls, classes: Sequence[str], labels: Array, predictions: Array, weights: Array | None, runs: Runs = ONE_RUN
+        cls,
+        classes: Sequence[str],
+        labels: Array,
+        predictions: Array,
+        weights: Array | None,
+        row_groups: RowGroups = ALL_ROWS,
     ) -> Any:
         """Counts rows, given as indices into `classes`."""
         sums = None if weights is None else (weights, weights * weights)
-        return cls._added(classes, labels, predictions, sums, runs)
+        return cls._added(classes, labels, predictions, sums, row_groups)
 
     @classmethod
-    def of_cells(cls, classes: Sequence[str], cells: Array, sums: Array, runs: Runs = ONE_RUN) -> Any:
+    def of_cells(cls, classes: Sequence[str], cells: Array, sums: Array, row_groups: RowGroups = ALL_ROWS) -> Any:
         """From rising positions in a table of runs x labels x predictions, each with its sums."""
         size = len(classes)
-        by_run = runs if runs is ONE_RUN else ManyRuns(cells.searchsorted(np.arange(runs.shape[0] + 1) * size * size))
+        by_run = (
+            row_groups
+            if row_groups is ALL_ROWS
+            else ManyRowGroups(cells.searchsorted(np.arange(row_groups.shape[0] + 1) * size * size))
+        )
         labels, predictions = np.divmod((cells % (size * size)).astype(np.int32), size)
 
         def confusion(labels: Array, predictions: Array, sums: Array) -> Confusion:
@@ -42,7 +51,7 @@ class Confusion(NamedTuple):
     @classmethod
     def merge(cls, parts: Sequence["Confusion"]) -> "Confusion":
         classes = list(dict.fromkeys([name for part in parts for name in part.classes]))
-        merged: Confusion = cls._added(*cls.end_to_end(parts, classes), ONE_RUN)
+        merged: Confusion = cls._added(*cls.end_to_end(parts, classes), ALL_ROWS)
         return merged
 
     @classmethod
@@ -64,14 +73,19 @@ class Confusion(NamedTuple):
 
     @classmethod
     def _added(
-        cls, classes: Sequence[str], labels: Array, predictions: Array, sums: Sequence[Array] | Array | None, runs: Runs
+        cls,
+        classes: Sequence[str],
+        labels: Array,
+        predictions: Array,
+        sums: Sequence[Array] | Array | None,
+        row_groups: RowGroups,
     ) -> Any:
-        size, tables = len(classes), math.prod(runs.shape)
+        size, tables = len(classes), math.prod(row_groups.shape)
         keys: Array = labels.astype(np.int32 if tables * size * size < 2**31 else np.int64)
         keys *= size
         keys += predictions
-        if runs.shape:
-            keys += runs.for_rows(np.arange(tables, dtype=keys.dtype) * (size * size))
+        if row_groups.shape:
+            keys += row_groups.for_rows(np.arange(tables, dtype=keys.dtype) * (size * size))
         # A table of all cells pays only while it is small: in the processor's cache, and not much larger than the rows.
         if tables * size * size <= (min(4 * len(keys), _CELLS_IN_CACHE) if sums is None else 4 * len(keys)) + 1024:
             counts = np.bincount(keys)
@@ -84,7 +98,7 @@ class Confusion(NamedTuple):
         else:
             cells, keys = np.unique(keys, return_inverse=True)
             totals = [np.bincount(keys, column) for column in sums]
-        return cls.of_cells(list(classes), cells, np.array(totals, np.float64), runs)
+        return cls.of_cells(list(classes), cells, np.array(totals, np.float64), row_groups)
 
     def _without_unused_classes(self) -> "Confusion":
         used, moved = np.unique([self.labels, self.predictions], return_inverse=True)

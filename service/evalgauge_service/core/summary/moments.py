@@ -8,7 +8,7 @@ import numpy as np
 
 from ..numeric.arrays import Array
 from ..numeric.elementwise import ONE, Real, at_least, either
-from ..numeric.row_groups import ONE_RUN, Runs
+from ..numeric.row_groups import ALL_ROWS, RowGroups
 
 
 class Spread(NamedTuple):
@@ -19,13 +19,15 @@ class Spread(NamedTuple):
     squares: Real  # weighted sum of squared deviations; for a vector, the matrix of their products
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None, runs: Runs = ONE_RUN) -> "Spread":
+    def of(cls, values: Array, weights: Array | None, row_groups: RowGroups = ALL_ROWS) -> "Spread":
         """`values` is one variable, or has one in each of its rows."""
-        weight = ONE * runs.count(values.shape[-1]) if weights is None else runs.sum(weights)
-        mean = (runs.sum(values) if weights is None else runs.dot(values, weights)) / either(weight > 0, weight, ONE)
-        deviations = values - runs.for_rows(mean)
+        weight = ONE * row_groups.count(values.shape[-1]) if weights is None else row_groups.sum(weights)
+        mean = (row_groups.sum(values) if weights is None else row_groups.dot(values, weights)) / either(
+            weight > 0, weight, ONE
+        )
+        deviations = values - row_groups.for_rows(mean)
         weighted = deviations if weights is None else deviations * weights
-        return cls(weight, mean, (runs.dot if values.ndim == 1 else runs.products)(weighted, deviations))
+        return cls(weight, mean, (row_groups.dot if values.ndim == 1 else row_groups.products)(weighted, deviations))
 
     @classmethod
     def merge(cls, parts: Sequence["Spread"]) -> "Spread":
@@ -52,9 +54,9 @@ class Moments(NamedTuple):
     squared: Spread
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None, runs: Runs = ONE_RUN) -> "Moments":
-        plain = Spread.of(values, weights, runs)
-        return cls(plain, plain if weights is None else Spread.of(values, weights * weights, runs))
+    def of(cls, values: Array, weights: Array | None, row_groups: RowGroups = ALL_ROWS) -> "Moments":
+        plain = Spread.of(values, weights, row_groups)
+        return cls(plain, plain if weights is None else Spread.of(values, weights * weights, row_groups))
 
     @classmethod
     def merge(cls, parts: Sequence["Moments"]) -> "Moments":

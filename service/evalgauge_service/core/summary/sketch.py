@@ -8,7 +8,7 @@ import numpy as np
 
 from ..numeric.arrays import Array, dot, order_by_value, run_lengths, run_starts
 from ..numeric.elementwise import ONE, Real
-from ..numeric.row_groups import ONE_RUN
+from ..numeric.row_groups import ALL_ROWS
 
 _POINT_BYTES = 20
 
@@ -25,7 +25,7 @@ class Sketch(NamedTuple):
     @classmethod
     def of(cls, values: Array, weights: Array | None) -> "Sketch":
         """From rows in any order. It takes `values` over, so pass a copy."""
-        return cls.of_sorted(*ONE_RUN.sorted(values, weights))
+        return cls.of_sorted(*ALL_ROWS.sorted(values, weights))
 
     @classmethod
     def of_sorted(cls, values: Array, weights: Array | None) -> "Sketch":
@@ -35,7 +35,7 @@ class Sketch(NamedTuple):
 
     @classmethod
     def merge(cls, parts: Sequence["Sketch"]) -> "Sketch":
-        """Loses nothing: only `folded` does."""
+        """Loses nothing: only `compressed` does."""
         parts = [part for part in parts if len(part.values)] or parts[:1]
         if len(parts) == 1:
             return parts[0]
@@ -116,7 +116,7 @@ class Sketch(NamedTuple):
         least[-1] = total
         return self._replace(weights=_steps(most), errors=None), self._replace(weights=_steps(least), errors=None)
 
-    def folded(self, points: int) -> "Sketch":
+    def compressed(self, points: int) -> "Sketch":
         """No larger than `points` folded points: neighbours become their mean, in finer groups at both tails."""
         sketch = self.distinct() if self.weights is None and self.values.nbytes > points * _POINT_BYTES else self
         if sketch.weights is None and sketch.values.nbytes <= points * _POINT_BYTES:

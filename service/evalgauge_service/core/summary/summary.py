@@ -37,16 +37,16 @@ def merge(summaries: Sequence[Summary]) -> Summary:
         return {name: _merge_parts(parts) for name, parts in by_name.items()}
 
 
-def fold(summary: Summary, points: int = FULL_POINTS) -> Summary:
+def compress(summary: Summary, points: int = FULL_POINTS) -> Summary:
     """Bounds the size of a summary, at the price of some error in what is read from its sketches."""
     if ASIDE in summary:
-        aside = fold(summary[ASIDE], points // 4)
-        return fold({name: part for name, part in summary.items() if name != ASIDE}, points) | {ASIDE: aside}
+        aside = compress(summary[ASIDE], points // 4)
+        return compress({name: part for name, part in summary.items() if name != ASIDE}, points) | {ASIDE: aside}
     count = sum(1 for _ in _sketches(summary))
     each = max(int(points * (2 / max(count, 2)) ** 0.5), _FEWEST_POINTS)
     # Two like distributions on one grid would err the same way at every point; on different grids it cancels.
     special = {"negative": each * 15 // 16, LABEL_DELAY: 2 * _FEWEST_POINTS}
-    return _map_sketches(summary, lambda name, sketch: sketch.folded(special.get(name, each)))
+    return _map_sketches(summary, lambda name, sketch: sketch.compressed(special.get(name, each)))
 
 
 def without_sketches(summary: Summary) -> Summary:

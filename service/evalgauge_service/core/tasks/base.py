@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal, Self, TypeAlias
 import numpy as np
 
 from .. import limits
-from ..columns.checker import Reader
+from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
 from ..errors import InvalidInput
 from ..numeric.arrays import Array
@@ -42,7 +42,7 @@ class Task(ABC):
     def cutoffs(self) -> tuple[int, ...]:
         return ()
 
-    def completed(self, reader: Reader | None) -> Self:
+    def completed(self, checker: ColumnChecker | None) -> Self:
         """With nothing left open. Classes may be collected from a batch; with none, they must have been given."""
         return self
 
@@ -57,10 +57,10 @@ class Task(ABC):
         return replace(self, **{name: getattr(other, name, None) for name in unset})
 
     @abstractmethod
-    def read_labels(self, reader: Reader) -> Array: ...
+    def read_labels(self, checker: ColumnChecker) -> Array: ...
 
     @abstractmethod
-    def read_outputs(self, reader: Reader) -> dict[str, Any]:
+    def read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
         """What the model said, by the names of the fields of Rows."""
 
     @abstractmethod
@@ -69,8 +69,10 @@ class Task(ABC):
     def summarise(self, rows: Rows, use: Use = "anything") -> Summary:
         if not rows.count:
             return {}
-        weights, runs, count = rows.weights, rows.runs, rows.runs.count(rows.count)
-        weight, squared = (count, count) if weights is None else (runs.sum(weights), runs.dot(weights, weights))
+        weights, row_groups, count = rows.weights, rows.row_groups, rows.row_groups.count(rows.count)
+        weight, squared = (
+            (count, count) if weights is None else (row_groups.sum(weights), row_groups.dot(weights, weights))
+        )
         totals = {"rows": Sums(count), "weight": Sums(weight), "squared_weight": Sums(squared)}
         with np.errstate(all="ignore"):
             return totals | self._summarise(rows, use)

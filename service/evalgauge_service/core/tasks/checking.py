@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import limits
 from ..columns.batch import Batch
-from ..columns.checker import Reader
+from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
 from ..errors import Fault, InvalidInput, quote
 from ..numeric.arrays import Array
@@ -40,30 +40,32 @@ class Checked(NamedTuple):
 
 def check(task: Task, batch: Batch, skip: bool = False) -> Checked:
     """For a batch that stands alone, with labels and outputs."""
-    reader = Reader(batch, skip)
-    refuse_other_columns(reader, f"a {task.kind} batch", {*task.columns, "weights"})
-    return read_rows(task.completed(reader), reader)
+    checker = ColumnChecker(batch, skip)
+    refuse_other_columns(checker, f"a {task.kind} batch", {*task.columns, "weights"})
+    return read_rows(task.completed(checker), checker)
 
 
-def refuse_other_columns(reader: Reader, what: str, usable: Collection[str]) -> None:
-    if unused := sorted(reader.batch.columns.keys() - usable):
+def refuse_other_columns(checker: ColumnChecker, what: str, usable: Collection[str]) -> None:
+    if unused := sorted(checker.batch.columns.keys() - usable):
         raise InvalidInput(f"{unused[0]}: not used here; {what} takes {', '.join(sorted(usable))}")
 
 
 @np.errstate(all="ignore")
-def read_rows(task: Task, reader: Reader, labels: bool = True, outputs: bool = True, latest: float = np.inf) -> Checked:
+def read_rows(
+    task: Task, checker: ColumnChecker, labels: bool = True, outputs: bool = True, latest: float = np.inf
+) -> Checked:
     """`latest` is the latest time that a row may have."""
     rows = Rows(
-        reader.rows,
-        labels=task.read_labels(reader) if labels else np.zeros(reader.rows, bool),
-        **task.read_outputs(reader) if outputs else {},
-        weights=_weights(reader),
-        times=_times(reader, latest),
-        slices=reader.slices(),
+        checker.rows,
+        labels=task.read_labels(checker) if labels else np.zeros(checker.rows, bool),
+        **task.read_outputs(checker) if outputs else {},
+        weights=_weights(checker),
+        times=_times(checker, latest),
+        slices=checker.slices(),
     )
     if rows.groups is not None:
-        _check_groups(reader, rows, rows.groups)
-    return Checked(task, rows, reader.bad, reader.faults, _slice_orders(reader.batch))
+        _check_groups(checker, rows, rows.groups)
+    return Checked(task, rows, checker.bad, checker.faults, _slice_orders(checker.batch))
 
 
 def _slice_orders(batch: Batch) -> dict[str, list[str]]:
@@ -76,35 +78,35 @@ def _slice_orders(batch: Batch) -> dict[str, list[str]]:
     }
 
 
-def _weights(reader: Reader) -> Array | None:
-    if not reader.has("weights"):
+def _weights(checker: ColumnChecker) -> Array | None:
+    if not checker.has("weights"):
         return None
     rule = f"is not a weight: those are not negative, and at most {limits.WEIGHT:g}"
-    weights = reader.numbers("weights", within=(0, limits.WEIGHT), rule=rule).astype(np.float64, copy=False)
+    weights = checker.numbers("weights", within=(0, limits.WEIGHT), rule=rule).astype(np.float64, copy=False)
     return (
         weights if weights.min() >= limits.LIGHTEST_WEIGHT else np.where(weights < limits.LIGHTEST_WEIGHT, 0, weights)
     )
 
 
-def _times(reader: Reader, latest: float) -> Array | None:
-    if not reader.has("times"):
+def _times(checker: ColumnChecker, latest: float) -> Array | None:
+    if not checker.has("times"):
         return None
     rule = "is in the future or before 1900; times are seconds since 1970 UTC, not milliseconds or a date's digits"
-    times = reader.numbers("times", within=(_YEAR_1900, latest), rule=rule).astype(np.float64, copy=False)
-    if reader.bad is None and times.min() >= _YEAR_1971:
+    times = checker.numbers("times", within=(_YEAR_1900, latest), rule=rule).astype(np.float64, copy=False)
+    if checker.bad is None and times.min() >= _YEAR_1971:
         return times
     # Dates as digits, years and a spreadsheet's days all fall in 1970 as seconds. A true date there is a midnight.
     is_doubtful = (times > 0) & (times < _YEAR_1971) & (times % _DAY != 0)
     doubt = "looks like a date's digits, a year or a count of days; times are seconds since 1970 UTC"
-    reader.flag("times", is_doubtful, lambda cell: f"{times[cell]:.15g} {doubt}")
+    checker.flag("times", is_doubtful, lambda cell: f"{times[cell]:.15g} {doubt}")
     return np.where((times >= _YEAR_1900) & (times <= latest) & ~is_doubtful, times, np.nan)
 
 
-def _check_groups(reader: Reader, rows: Rows, groups: Array) -> None:
+def _check_groups(checker: ColumnChecker, rows: Rows, groups: Array) -> None:
     """A group is scored whole, so it has one weight, time and slice, and one bad row spoils it."""
     shared = {"weights": rows.weights, "times": rows.times}
     shared |= {f"slice {quote(name)}": named.codes for name, named in rows.slices.items()}
-    if reader.bad is None and all(values is None for values in shared.values()):
+    if checker.bad is None and all(values is None for values in shared.values()):
         return
     if int(groups.max()) >= 4 * rows.count:
         groups = np.unique(groups, return_inverse=True)[1]
@@ -116,6 +118,6 @@ def _check_groups(reader: Reader, rows: Rows, groups: Array) -> None:
     for name, values in shared.items():
         if values is not None:
             differs = present & (values != values.take(first_of_group))
-            reader.flag(name, differs, lambda cell: "the rows of one group must have the same value")
-    if reader.bad is not None:
-        reader.bad = np.isin(groups, groups[reader.bad])
+            checker.flag(name, differs, lambda cell: "the rows of one group must have the same value")
+    if checker.bad is not None:
+        checker.bad = np.isin(groups, groups[checker.bad])

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..columns.checker import Reader, empty_rows
+from ..columns.checker import ColumnChecker, empty_rows
 from ..columns.rows import Rows
 from ..numeric.arrays import Array
 from ..summary.moments import Moments
@@ -31,7 +31,7 @@ class Classifier(Task):
     missing_is_wrong: bool | None = None
 
     @abstractmethod
-    def _read_outputs(self, reader: Reader) -> dict[str, Any]: ...
+    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Any]: ...
 
     @abstractmethod
     def _summarise_complete(self, rows: Rows) -> Summary:
@@ -49,25 +49,25 @@ class Classifier(Task):
         """Of one row's, if the batch does not show it."""
         return ()
 
-    def read_outputs(self, reader: Reader) -> dict[str, Any]:
-        scoring.require_outputs(reader)
+    def read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
+        scoring.require_outputs(checker)
         sent = {
-            name: reader.column(name, None) for name in ("predictions", "scores", "confidences") if reader.has(name)
+            name: checker.column(name, None) for name in ("predictions", "scores", "confidences") if checker.has(name)
         }
         answer = "predictions" if "predictions" in sent else "scores"
         if answer == "scores" and self.lacks_threshold:
-            return self._read_outputs(reader)
+            return self._read_outputs(checker)
         if not self.missing_is_wrong:
-            reader.missing_hints[answer] = _HINT
-            return self._read_outputs(reader)
+            checker.missing_hints[answer] = _HINT
+            return self._read_outputs(checker)
         is_missing = empty_rows(sent[answer])
         # Only a row with no answer may lack its other outputs.
         gaps = {name: empty_rows(column) & is_missing for name, column in sent.items()}
         if all(own.all() for own in gaps.values()):
             # Columns of nothing but missing values have lost their width.
-            return {"predictions": np.full((reader.rows, *self._prediction_shape()), MISSING, np.int16)}
-        reader.excused |= gaps
-        outputs = self._read_outputs(reader)
+            return {"predictions": np.full((checker.rows, *self._prediction_shape()), MISSING, np.int16)}
+        checker.excused |= gaps
+        outputs = self._read_outputs(checker)
         for name, values in outputs.items():
             values, filler = (values.astype(np.int16), MISSING) if name == "predictions" else (values, np.nan)
             outputs[name] = _where_rows(gaps[name], filler, values)
@@ -100,15 +100,15 @@ class Classifier(Task):
         summary: Summary = {}
         if len(kept := (~has_no_output).nonzero()[0]):
             with_outputs = (rows if rows.predictions is None else decided).take(kept, with_slices=False)
-            summary = self._summarise_complete(replace(with_outputs, runs=rows.runs.among(kept)))
+            summary = self._summarise_complete(replace(with_outputs, row_groups=rows.row_groups.among(kept)))
         if len(kept) < rows.count:
             of_all = self._summarise_complete(replace(decided, scores=None, confidences=None))
             summary |= {name: of_all[name] for name in self.decision_parts}
             if "thresholds" in summary:
-                summary["thresholds"] = dict.fromkeys(summary["thresholds"], Sums(rows.runs.count(rows.count)))
+                summary["thresholds"] = dict.fromkeys(summary["thresholds"], Sums(rows.row_groups.count(rows.count)))
         return summary | {
-            "missing_rows": Sums(rows.runs.sum(is_unanswered(rows), np.float64)),
-            "no_output": Moments.of(has_no_output.astype(np.float64), rows.weights, rows.runs),
+            "missing_rows": Sums(rows.row_groups.sum(is_unanswered(rows), np.float64)),
+            "no_output": Moments.of(has_no_output.astype(np.float64), rows.weights, rows.row_groups),
         }
 
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from .. import limits
-from ..columns.checker import Reader, texts_in, width_of
+from ..columns.checker import ColumnChecker, texts_in, width_of
 from ..columns.classes import check_classes, collect_classes
 from ..columns.rows import Rows
 from ..errors import InvalidInput
 from ..numeric.arrays import Array, in_parallel, pick
-from ..numeric.row_groups import Runs
+from ..numeric.row_groups import RowGroups
 from ..summary.confusion import Confusion
 from ..summary.moments import Moments
 from ..summary.summary import MISSING_CLASS, Summary, merge
@@ -54,14 +54,14 @@ class Multiclass(Classifier):
     def cutoffs(self) -> tuple[int, ...]:
         return self.k
 
-    def completed(self, reader: Reader | None) -> Self:
+    def completed(self, checker: ColumnChecker | None) -> Self:
         classes = self.classes
         if not classes:
-            if reader is None or reader.has("scores"):
-                need = "a model needs its classes" if reader is None else "scores need the order of their columns"
+            if checker is None or checker.has("scores"):
+                need = "a model needs its classes" if checker is None else "scores need the order of their columns"
                 raise InvalidInput(f"{need}: Multiclass(classes=[...])")
-            scoring.require_outputs(reader)
-            sent = (texts_in(reader.column(name, None)) for name in ("labels", "predictions"))
+            scoring.require_outputs(checker)
+            sent = (texts_in(checker.column(name, None)) for name in ("labels", "predictions"))
             classes = tuple(collect_classes(sent))
             if not classes:
                 raise InvalidInput("labels: found no class, only missing values or fractions")
@@ -74,22 +74,22 @@ class Multiclass(Classifier):
         cutoffs = self.k or [k for k in _DEFAULT_CUTOFFS if k < len(classes)]
         return replace(self, classes=classes, k=tuple(sorted(set(cutoffs))))
 
-    def read_labels(self, reader: Reader) -> Array:
-        column = reader.column("labels", hint="; send the class itself, not a one-hot row")
-        return reader.classes("labels", column, self.label_classes)
+    def read_labels(self, checker: ColumnChecker) -> Array:
+        column = checker.column("labels", hint="; send the class itself, not a one-hot row")
+        return checker.classes("labels", column, self.label_classes)
 
-    def _read_outputs(self, reader: Reader) -> dict[str, Any]:
+    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
         outputs = {}
-        if reader.has("predictions"):
-            outputs["predictions"] = self._read_predictions(reader)
-        if reader.has("scores"):
-            outputs["scores"] = self._read_scores(reader)
-        if reader.has("confidences"):
-            if reader.has("scores"):
+        if checker.has("predictions"):
+            outputs["predictions"] = self._read_predictions(checker)
+        if checker.has("scores"):
+            outputs["scores"] = self._read_scores(checker)
+        if checker.has("confidences"):
+            if checker.has("scores"):
                 raise InvalidInput("confidences: send them with predictions, in place of scores")
-            column = reader.column("confidences", outputs["predictions"].shape[1], "; one for each prediction")
-            confidences = reader.numbers("confidences", column, (0, 1), "is not a probability from 0 to 1")
-            outputs["confidences"] = confidences.reshape(reader.rows, -1)[:, 0].astype(np.float64)
+            column = checker.column("confidences", outputs["predictions"].shape[1], "; one for each prediction")
+            confidences = checker.numbers("confidences", column, (0, 1), "is not a probability from 0 to 1")
+            outputs["confidences"] = confidences.reshape(checker.rows, -1)[:, 0].astype(np.float64)
         return outputs
 
     def _predict(self, scores: Array) -> Array:
@@ -101,25 +101,25 @@ class Multiclass(Classifier):
     def _prediction_shape(self) -> tuple[int, ...]:
         return (1,)
 
-    def _read_predictions(self, reader: Reader) -> Array:
-        column = reader.column("predictions", None)
+    def _read_predictions(self, checker: ColumnChecker) -> Array:
+        column = checker.column("predictions", None)
         limits.check_count("predictions per row", width_of(column), _WIDEST_PREDICTIONS)
         hint = "; send probabilities as scores" if column.values.dtype.kind == "f" else ""
-        predictions = reader.classes("predictions", column, self.classes, hint).reshape(reader.rows, -1)
+        predictions = checker.classes("predictions", column, self.classes, hint).reshape(checker.rows, -1)
         if predictions.shape[1] > 1:
             in_order = np.sort(predictions.astype(np.int32), axis=1)
             cause = "a class is there twice; a row holds the best classes in order, and is not one-hot"
-            reader.flag("predictions", in_order[:, 1:] == in_order[:, :-1], lambda cell: cause)
+            checker.flag("predictions", in_order[:, 1:] == in_order[:, :-1], lambda cell: cause)
         return predictions
 
-    def _read_scores(self, reader: Reader) -> Array:
+    def _read_scores(self, checker: ColumnChecker) -> Array:
         limits.check_count("classes with scores", len(self.classes), limits.SCORED_CLASSES)
-        scores = scoring.read_scores(reader, reader.class_matrix("scores", self.classes), self.score_type)
+        scores = scoring.read_scores(checker, checker.class_matrix("scores", self.classes), self.score_type)
         if self.score_type == "probability":
             sums = np.einsum("ij->i", scores, dtype=np.float64)
             if not 1 - _SUM_TOLERANCE <= sums.min() <= sums.max() <= 1 + _SUM_TOLERANCE:
                 cause = 'the probabilities sum to {:.4g}, not 1; for other scores set score_type to "logit" or "raw"'
-                reader.flag("scores", np.abs(sums - 1) > _SUM_TOLERANCE, lambda cell: cause.format(sums[cell]))
+                checker.flag("scores", np.abs(sums - 1) > _SUM_TOLERANCE, lambda cell: cause.format(sums[cell]))
         return scores
 
     def _summarise_complete(self, rows: Rows) -> Summary:
@@ -136,14 +136,14 @@ class Multiclass(Classifier):
             best = rows.predictions[:, 0]
             summary["accuracy"] = summary.get("accuracy", {}) | self._listed(rows, rows.predictions)
         classes = (*self.label_classes, MISSING_CLASS) if self.missing_is_wrong else self.label_classes
-        return summary | {"confusion": Confusion.of(classes, rows.labels, best, rows.weights, rows.runs)}
+        return summary | {"confusion": Confusion.of(classes, rows.labels, best, rows.weights, rows.row_groups)}
 
     def _listed(self, rows: Rows, predictions: Array) -> Summary:
         """accuracy@k, for each k that the predictions are wide enough for."""
         width = predictions.shape[1]
         cutoffs = {k for k in self.k if k <= width} | ({width} - {1})
         found = {k: (predictions[:, :k] == rows.labels[:, None]).any(1) for k in cutoffs}
-        return {str(k): Moments.of(hits.astype(np.float64), rows.weights, rows.runs) for k, hits in found.items()}
+        return {str(k): Moments.of(hits.astype(np.float64), rows.weights, rows.row_groups) for k, hits in found.items()}
 
     def _from_scores(self, rows: Rows, scores: Array) -> tuple[Summary, Array, Array | None]:
         """The summary, each row's top class, and that class's probability."""
@@ -156,16 +156,18 @@ class Multiclass(Classifier):
             labels, weights = rows.labels[block], pick(rows.weights, block)
             top = view.max(0)
             best[block] = _first_true(view == top)
-            summary = {"accuracy": _means(self.top_k_chances(view, labels), weights, rows.runs)}
+            summary = {"accuracy": _means(self.top_k_chances(view, labels), weights, rows.row_groups)}
             if self.score_type == "logit":
                 view = log_softmax(view, top, best[block])
             by_class[:, block] = view
             if self.score_type == "raw":
                 return summary
             confidences[block] = np.exp(view.max(0)) if self.score_type == "logit" else top
-            return summary | _means(self.losses(view, labels), weights, rows.runs)
+            return summary | _means(self.losses(view, labels), weights, rows.row_groups)
 
-        summary = merge(in_parallel(block_summary, rows.runs.blocks(rows.count, len(self.classes) // 2), scores.size))
+        summary = merge(
+            in_parallel(block_summary, rows.row_groups.blocks(rows.count, len(self.classes) // 2), scores.size)
+        )
         labels = rows.labels.astype(np.int16)
         summary |= scoring.sketches_by_class(self.classes, by_class, lambda index: labels == index, rows)
         return summary, best, None if self.score_type == "raw" else confidences
@@ -195,8 +197,8 @@ class Multiclass(Classifier):
         return {"log_loss": log_losses, "brier": np.einsum("ij,ij->j", view, view)}
 
 
-def _means(terms: Mapping[Any, Array], weights: Array | None, runs: Runs) -> Summary:
-    return {str(name): Moments.of(values, weights, runs) for name, values in terms.items()}
+def _means(terms: Mapping[Any, Array], weights: Array | None, row_groups: RowGroups) -> Summary:
+    return {str(name): Moments.of(values, weights, row_groups) for name, values in terms.items()}
 
 
 def _first_true(mask: Array) -> Array:

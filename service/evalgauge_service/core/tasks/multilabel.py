@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from .. import limits
-from ..columns.checker import Reader, width_of
+from ..columns.checker import ColumnChecker, width_of
 from ..columns.classes import check_classes
 from ..columns.rows import Rows
 from ..errors import InvalidInput
 from ..numeric.arrays import Array, in_parallel, pick
-from ..numeric.row_groups import Runs
+from ..numeric.row_groups import RowGroups
 from ..summary.moments import Moments
 from ..summary.summary import Summary, merge
 from ..summary.sums import Maximum, Sums
@@ -33,35 +33,35 @@ class Multilabel(ThresholdClassifier):
     def class_names(self) -> tuple[str, ...]:
         return self.classes
 
-    def completed(self, reader: Reader | None) -> Self:
+    def completed(self, checker: ColumnChecker | None) -> Self:
         if self.classes:
             check_classes(self.classes, limits.SCORED_CLASSES)
             return self
-        if reader is None:
+        if checker is None:
             raise InvalidInput("a model needs its classes: Multilabel(classes=[...])")
-        labels = reader.column("labels", None)
+        labels = checker.column("labels", None)
         limits.check_count("classes", width_of(labels), limits.SCORED_CLASSES)
         names = labels.headings or map(str, range(width_of(labels)))
-        return replace(self, classes=tuple(names)).completed(reader)
+        return replace(self, classes=tuple(names)).completed(checker)
 
-    def read_labels(self, reader: Reader) -> Array:
-        return self._flags(reader, "labels")
+    def read_labels(self, checker: ColumnChecker) -> Array:
+        return self._flags(checker, "labels")
 
-    def _read_outputs(self, reader: Reader) -> dict[str, Any]:
+    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
         outputs = {}
-        if reader.has("predictions"):
-            outputs["predictions"] = self._flags(reader, "predictions")
-        if reader.has("scores"):
-            column = reader.class_matrix("scores", self.classes)
-            outputs["scores"] = scoring.read_scores(reader, column, self.score_type)
+        if checker.has("predictions"):
+            outputs["predictions"] = self._flags(checker, "predictions")
+        if checker.has("scores"):
+            column = checker.class_matrix("scores", self.classes)
+            outputs["scores"] = scoring.read_scores(checker, column, self.score_type)
         return outputs
 
     def _prediction_shape(self) -> tuple[int, ...]:
         return (len(self.classes),)
 
-    def _flags(self, reader: Reader, name: str) -> Array:
+    def _flags(self, checker: ColumnChecker, name: str) -> Array:
         hint = "; a multilabel row has a 0 or 1 for each class"
-        return reader.classes(name, reader.class_matrix(name, self.classes), ("0", "1"), hint).astype(bool)
+        return checker.classes(name, checker.class_matrix(name, self.classes), ("0", "1"), hint).astype(bool)
 
     def _summarise_complete(self, rows: Rows) -> Summary:
         size = rows.labels.size
@@ -74,9 +74,9 @@ class Multilabel(ThresholdClassifier):
                 decided = by_class[:, block] >= scoring.cut_at(self.threshold, self.score_type)
             if rows.predictions is not None:
                 decided = np.ascontiguousarray(rows.predictions[block].T)
-            return _counts(labels[:, block], decided, pick(rows.weights, block), rows.runs)
+            return _counts(labels[:, block], decided, pick(rows.weights, block), rows.row_groups)
 
-        summary = merge(in_parallel(block_summary, rows.runs.blocks(rows.count, len(labels) // 4 + 1), size))
+        summary = merge(in_parallel(block_summary, rows.row_groups.blocks(rows.count, len(labels) // 4 + 1), size))
         summary["outcomes"] = dict(zip(self.classes, map(Sums, summary["outcomes"].values), strict=True))
         if by_class is not None:
             summary |= scoring.sketches_by_class(self.classes, by_class, labels.__getitem__, rows)
@@ -85,20 +85,22 @@ class Multilabel(ThresholdClassifier):
         return summary
 
 
-def _counts(labels: Array, decided: Array, weights: Array | None, runs: Runs) -> Summary:
+def _counts(labels: Array, decided: Array, weights: Array | None, row_groups: RowGroups) -> Summary:
     """From flags with a row per class."""
     # True positives, false positives, false negatives, true negatives.
     outcomes = np.array([labels & decided, decided & ~labels, labels & ~decided, ~(labels | decided)])
     if weights is None:
-        per_class = np.array([runs.sum(outcomes, np.int32)] * 2, np.float64)
+        per_class = np.array([row_groups.sum(outcomes, np.int32)] * 2, np.float64)
     else:
-        per_class = np.array([[runs.dot(flags, power) for flags in outcomes] for power in (weights, weights * weights)])
+        per_class = np.array(
+            [[row_groups.dot(flags, power) for flags in outcomes] for power in (weights, weights * weights)]
+        )
     per_row = outcomes[:3].sum(1, np.int16).astype(np.float64)
     mistakes = per_row[1] + per_row[2]
     return {
         "outcomes": Sums(per_class.swapaxes(1, 2).swapaxes(0, 1)),
-        "outcomes_per_row": Moments.of(per_row, weights, runs),
-        "most_classes_in_a_row": Maximum(runs.max(per_row[0] + mistakes)),
-        "row_right": Moments.of((mistakes == 0).astype(np.float64), weights, runs),
-        "hamming_loss": Moments.of(mistakes / len(labels), weights, runs),
+        "outcomes_per_row": Moments.of(per_row, weights, row_groups),
+        "most_classes_in_a_row": Maximum(row_groups.max(per_row[0] + mistakes)),
+        "row_right": Moments.of((mistakes == 0).astype(np.float64), weights, row_groups),
+        "hamming_loss": Moments.of(mistakes / len(labels), weights, row_groups),
     }

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..columns.checker import Reader
+from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
 from ..metrics.ranked_groups import RankedGroups
 from ..metrics.ranking import summarise_groups
@@ -30,26 +30,26 @@ class Ranking(Task):
     def cutoffs(self) -> tuple[int, ...]:
         return self.k
 
-    def completed(self, reader: Reader | None) -> Self:
+    def completed(self, checker: ColumnChecker | None) -> Self:
         check_cutoffs(self.k)
         return replace(self, k=tuple(sorted(set(self.k))) or (10,))
 
     def for_comparison(self) -> Self:
         return replace(self, count_empty_groups=True)
 
-    def read_labels(self, reader: Reader) -> Array:
-        return reader.numbers("labels")
+    def read_labels(self, checker: ColumnChecker) -> Array:
+        return checker.numbers("labels")
 
-    def read_outputs(self, reader: Reader) -> dict[str, Any]:
-        return {"scores": reader.numbers("scores", also=-np.inf), "groups": reader.keys("groups")}
+    def read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
+        return {"scores": checker.numbers("scores", also=-np.inf), "groups": checker.keys("groups")}
 
     def _summarise(self, rows: Rows, use: Use) -> Summary:
-        groups, scores, runs, order = rows.groups, rows.scores, rows.runs, None
+        groups, scores, row_groups, order = rows.groups, rows.scores, rows.row_groups, None
         assert groups is not None and scores is not None  # noqa: PT018
         if np.count_nonzero(groups[1:] < groups[:-1]):
-            order = runs.regrouped(order_by_code(groups))
+            order = row_groups.regrouped(order_by_code(groups))
             groups = groups.take(order)
-        starts = run_starts(runs.numbered(groups))
+        starts = run_starts(row_groups.numbered(groups))
 
         def block_summary(block: slice) -> Summary:
             """Of the groups that start in it."""
@@ -62,7 +62,7 @@ class Ranking(Task):
             ranked = RankedGroups(rows.labels[members], scores[members], own - own[0])
             weights = pick(rows.weights, own if order is None else order.take(own))
             judged = ranked.has_relevant.nonzero()[0]
-            of_groups = runs.among(own)
+            of_groups = row_groups.among(own)
             of_judged = of_groups.among(judged)
             no_relevant = Moments.of(1.0 - ranked.has_relevant, weights, of_groups)
             summary: Summary = {
@@ -76,4 +76,4 @@ class Ranking(Task):
                 summary | summarise_groups(ranked, self.k, pick(weights, judged), of_judged) if len(judged) else summary
             )
 
-        return merge(in_parallel(block_summary, runs.blocks(rows.count), rows.count))
+        return merge(in_parallel(block_summary, row_groups.blocks(rows.count), rows.count))

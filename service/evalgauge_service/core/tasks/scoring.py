@@ -8,12 +8,12 @@ import numpy as np
 
 from .. import limits
 from ..columns.batch import Column
-from ..columns.checker import Reader
+from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
 from ..errors import InvalidInput
 from ..numeric.arrays import Array, in_parallel, pick
 from ..numeric.elementwise import Real, sigmoid
-from ..numeric.row_groups import Runs
+from ..numeric.row_groups import RowGroups
 from ..summary.sketch import Sketch
 from ..summary.summary import UNDECIDED, Summary
 from ..summary.sums import Sums
@@ -29,18 +29,18 @@ class Side(NamedTuple):
 
     scores: Array  # rising within each run
     weights: Array | None
-    runs: Runs
+    row_groups: RowGroups
 
 
-def read_scores(reader: Reader, column: Column, score_type: ScoreType) -> Array:
+def read_scores(checker: ColumnChecker, column: Column, score_type: ScoreType) -> Array:
     if score_type != "probability":
-        return reader.numbers("scores", column)
+        return checker.numbers("scores", column)
     rule = 'is not a probability from 0 to 1; for other scores set score_type to "logit" or "raw"'
-    return reader.numbers("scores", column, within=(0, 1), rule=rule)
+    return checker.numbers("scores", column, within=(0, 1), rule=rule)
 
 
-def require_outputs(reader: Reader) -> None:
-    if not (reader.has("scores") or reader.has("predictions")):
+def require_outputs(checker: ColumnChecker) -> None:
+    if not (checker.has("scores") or checker.has("predictions")):
         raise InvalidInput("the batch has neither scores nor predictions")
 
 
@@ -59,7 +59,7 @@ def checked_threshold(threshold: float | None, score_type: ScoreType) -> float |
 
 def threshold_counts(threshold: float | None, rows: Rows) -> Summary:
     """For rows without predictions: how many the threshold decided, or how many are undecided if there is none."""
-    count = Sums(rows.runs.count(rows.count))
+    count = Sums(rows.row_groups.count(rows.count))
     return {UNDECIDED: count} if threshold is None else {"thresholds": {repr(threshold): count}}
 
 
@@ -100,25 +100,25 @@ def threshold_at(cuts: Array, score_type: ScoreType) -> Array:
 def sorted_sides(scores: Array, is_class: Array, rows: Rows, owned: bool = False) -> list[Side]:
     """The other rows, then those of the class. Scores that are `owned` may be overwritten."""
 
-    def side(values: Array, weights: Array | None, runs: Runs) -> Side:
+    def side(values: Array, weights: Array | None, row_groups: RowGroups) -> Side:
         # Sorted first, since float32 sorts twice as fast.
-        values, weights = runs.sorted(values, weights)
-        return Side(values.astype(np.float64, copy=False), weights, runs)
+        values, weights = row_groups.sorted(values, weights)
+        return Side(values.astype(np.float64, copy=False), weights, row_groups)
 
     def gathered(index: Array) -> Side:
-        return side(scores.take(index), pick(rows.weights, index), rows.runs.among(index))
+        return side(scores.take(index), pick(rows.weights, index), rows.row_groups.among(index))
 
     members = is_class.nonzero()[0]
-    if rows.weights is not None or rows.runs.shape or 3 * len(members) > len(scores):
+    if rows.weights is not None or rows.row_groups.shape or 3 * len(members) > len(scores):
         return in_parallel(lambda label: gathered(members if label else (~is_class).nonzero()[0]), (0, 1), len(scores))
     # Sorting a small class out of the way is quicker than gathering all the rest.
     own, others = gathered(members), scores if owned else scores.copy()
     others[members] = np.inf
-    return [Side(side(others, None, rows.runs).scores[: len(scores) - len(members)], None, rows.runs), own]
+    return [Side(side(others, None, rows.row_groups).scores[: len(scores) - len(members)], None, rows.row_groups), own]
 
 
 def sketches_of(sides: Sequence[Side]) -> Summary:
-    negative, positive = [runs.map(Sketch.of_sorted, scores, weights) for scores, weights, runs in sides]
+    negative, positive = [row_groups.map(Sketch.of_sorted, scores, weights) for scores, weights, row_groups in sides]
     return {"positive": positive, "negative": negative}
 
 
@@ -129,15 +129,15 @@ def sketches_by_class(classes: Sequence[str], scores: Array, is_class: Callable[
         return sketches_of(sorted_sides(scores[index], is_class(index), rows, owned=True))
 
     by_class = in_parallel(sketches, range(len(classes)), scores.size if rows.count > 5_000 else 0)
-    return {"scores": dict(zip(classes, by_class, strict=True)), "scored_rows": Sums(rows.runs.count(rows.count))}
+    return {"scores": dict(zip(classes, by_class, strict=True)), "scored_rows": Sums(rows.row_groups.count(rows.count))}
 
 
 def calibration_bins(side: Side, outcome: bool, squares: Array | None = None) -> Summary:
     """For probabilities p of rows that share an outcome y: per bin, the sums of w, wp, wy, w² and w²(y - p), and apart
     that of w²(y - p)². `squares` is (y - p)², if the caller has it.
     """
-    probabilities, weights, runs = side
-    bins = runs.binned(probabilities, _BIN_EDGES)
+    probabilities, weights, row_groups = side
+    bins = row_groups.binned(probabilities, _BIN_EDGES)
     squares = np.square(probabilities - outcome) if squares is None else squares
     if weights is None:
         weight = squared_weight = bins.count(len(probabilities))
@@ -147,5 +147,7 @@ def calibration_bins(side: Side, outcome: bool, squares: Array | None = None) ->
         weight, expected, squares = bins.sum(weights), bins.dot(probabilities, weights), squares * squared
         squared_weight, squared_expected = bins.sum(squared), bins.dot(probabilities, squared)
     misses = squared_weight - squared_expected if outcome else -squared_expected
-    sums = runs.by_bin(np.array([weight, expected, weight * outcome, squared_weight, misses, bins.sum(squares)], float))
+    sums = row_groups.by_bin(
+        np.array([weight, expected, weight * outcome, squared_weight, misses, bins.sum(squares)], float)
+    )
     return {"bins": Sums(sums[:5]), "squared_misses": Sums(sums[5])}

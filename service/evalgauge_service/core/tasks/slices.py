@@ -12,7 +12,7 @@ from ..columns.batch import recode
 from ..columns.checker import Named
 from ..columns.rows import Rows
 from ..numeric.arrays import Array, in_parallel, order_by_code
-from ..numeric.row_groups import ManyRuns
+from ..numeric.row_groups import ManyRowGroups
 from ..summary.stacks import unstack
 from ..summary.summary import Summary, counter
 from . import Task, Use
@@ -60,7 +60,7 @@ def summarise_slices(task: Task, rows: Rows, column: Named, use: Use = "anything
         own = rows.take(order[lot[0] : lot[-1]], with_slices=False)
         if len(lot) == 2:
             return [task.summarise(own, use)]
-        return unstack(task.summarise(replace(own, runs=ManyRuns(lot - lot[0])), use), len(lot) - 1)
+        return unstack(task.summarise(replace(own, row_groups=ManyRowGroups(lot - lot[0])), use), len(lot) - 1)
 
     lots = in_parallel(summarise, list(_lots(bounds, width)), rows.count * width)
     return dict(zip([column.names[code] for code in codes.tolist()], chain.from_iterable(lots), strict=True))

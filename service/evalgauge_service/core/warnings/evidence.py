@@ -4,7 +4,7 @@ import numpy as np
 
 from ..errors import count_of, listing
 from ..metrics import measure
-from ..metrics.context import Reading, remembered
+from ..metrics.context import MetricContext, remembered
 from ..metrics.ranking import counts_empty_groups, effective_groups
 from ..metrics.registry import CLASSIFICATION
 from ..numeric.elementwise import ONE, Real
@@ -35,49 +35,49 @@ _LEFT_OUT = {
     f"weights; or errors are heavy-tailed, and the rows are under {_ROWS_PER_SQUARED_KURTOSIS} times the square of "
     "their kurtosis.",
 )
-def few_rows(reading: Reading) -> Findings:
-    return iter(too_few(reading).items())
+def few_rows(context: MetricContext) -> Findings:
+    return iter(too_few(context).items())
 
 
 @remembered
-def too_few(reading: Reading) -> dict[int, Finding]:
+def too_few(context: MetricContext) -> dict[int, Finding]:
     """By place."""
-    noun, effective_rows = "row", reading.effective_rows
-    if reading.task.kind == "ranking":
-        noun, effective_rows = "judged group", effective_groups(reading, "ndcg")
+    noun, effective_rows = "row", context.effective_rows
+    if context.task.kind == "ranking":
+        noun, effective_rows = "judged group", effective_groups(context, "ndcg")
     found = {}
-    for place, rows in reading.where(effective_rows < _FEW_ROWS - 0.5, effective_rows):
+    for place, rows in context.where(effective_rows < _FEW_ROWS - 0.5, effective_rows):
         message = f"The metrics rest on only {count_of(rows, noun)}. {_ADVICE}"
         found[place] = Finding("warning", message, {"effective_rows": rows})
     are_many = effective_rows >= _FEW_ROWS - 0.5
-    if np.count_nonzero(are_many) and reading.task.kind != "ranking":
-        found.update((_thin_classes if reading.classes else _heavy_tails)(reading, are_many))
+    if np.count_nonzero(are_many) and context.task.kind != "ranking":
+        found.update((_thin_classes if context.classes else _heavy_tails)(context, are_many))
     return found
 
 
-def _thin_classes(reading: Reading, among: Real) -> Findings:
-    support, rows = reading.counts.effective_support, np.ravel(reading.effective_rows)
-    for place, names, own in reading.classes_where((support > 0) & (support < FEW_OF_A_CLASS - 0.5) & among, support):
+def _thin_classes(context: MetricContext, among: Real) -> Findings:
+    support, rows = context.counts.effective_support, np.ravel(context.effective_rows)
+    for place, names, own in context.classes_where((support > 0) & (support < FEW_OF_A_CLASS - 0.5) & among, support):
         message = f"Under {FEW_OF_A_CLASS} rows have the label {listing(names)}. {_ADVICE}"
         yield place, Finding("warning", message, {"effective_rows": rows[place]}, names, {"effective_rows": own})
 
 
-def _heavy_tails(reading: Reading, among: Real) -> Findings:
-    mse, rows = measure(reading, "mse"), reading.effective_rows
+def _heavy_tails(context: MetricContext, among: Real) -> Findings:
+    mse, rows = measure(context, "mse"), context.effective_rows
     unsteadiness = ONE * mse.std_error / mse.value
     kurtosis = 1 + rows * unsteadiness**2
     # Cochran's rule for the mean of skewed values. Squared errors are about as skewed as the errors' kurtosis.
     are_heavy = among & (kurtosis > 5) & (rows < _ROWS_PER_SQUARED_KURTOSIS * kurtosis**2) & (unsteadiness > 0.02)
-    for place, *own in reading.where(are_heavy, rows, kurtosis, unsteadiness):
+    for place, *own in context.where(are_heavy, rows, kurtosis, unsteadiness):
         figures = dict(zip(("effective_rows", "kurtosis", "relative_std_error"), own, strict=True))
         message = f"A few large errors decide mse, rmse and r2, and larger ones may be unseen. {_ADVICE}"
         yield place, Finding("warning", message, figures)
 
 
 @warning("MISSING_PREDICTIONS", CLASSIFICATION, "With missing_is_wrong, some rows have no prediction (info).")
-def missing_predictions(reading: Reading) -> Findings:
-    missing = counter(reading.summary, "missing_rows")
-    for place, count, rows in reading.where(missing > 0, missing, reading.rows):
+def missing_predictions(context: MetricContext) -> Findings:
+    missing = counter(context.summary, "missing_rows")
+    for place, count, rows in context.where(missing > 0, missing, context.rows):
         message = f"The model gave no answer for {count_of(count, 'row')} ({count / rows:.1%}). Each counts as wrong."
         yield place, Finding("info", message, {"missing_rows": count, "share_of_rows": count / rows})
 
@@ -89,17 +89,17 @@ def missing_predictions(reading: Reading) -> Findings:
     f"nothing relevant (info; a warning from {_MANY_EMPTY_GROUPS:.0%} of the groups).",
     needs_rows=False,
 )
-def rows_left_out(reading: Reading) -> Findings:
-    summary = reading.summary
+def rows_left_out(context: MetricContext) -> Findings:
+    summary = context.summary
     counts = {name: counter(summary, name) for name in _LEFT_OUT}
     if "scored_rows" in summary:
-        counts["unscored_rows"] = reading.rows - counter(summary, "scored_rows")
+        counts["unscored_rows"] = context.rows - counter(summary, "scored_rows")
     is_serious = counts["invalid_rows"] > 0
-    if counts_empty_groups(reading.task, "ndcg"):
+    if counts_empty_groups(context.task, "ndcg"):
         del counts["groups_left_out"]
     elif "no_relevant" in summary:
         is_serious = is_serious | (summary["no_relevant"].mean >= _MANY_EMPTY_GROUPS - 1e-12)
-    for place, serious, *own in reading.where(sum(counts.values()) > 0, is_serious, *counts.values()):
+    for place, serious, *own in context.where(sum(counts.values()) > 0, is_serious, *counts.values()):
         figures = {name: count for name, count in zip(counts, own, strict=True) if count}
         sentences = (f"{count_of(count, _LEFT_OUT[name][0])} {_LEFT_OUT[name][1]}." for name, count in figures.items())
         yield place, Finding("warning" if serious else "info", " ".join(sentences), figures)

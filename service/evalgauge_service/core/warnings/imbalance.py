@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from ..errors import listing, quote
-from ..metrics.context import Reading, two_sided_z
+from ..metrics.context import MetricContext, two_sided_z
 from ..metrics.derived.counts import FP, TN
 from ..metrics.registry import CLASSIFICATION
 from ..numeric.elementwise import Real
@@ -26,8 +26,8 @@ _SLACK = 1e-12
     f"or {_CRITICAL} (critical). With five or more classes, not if equal ones could differ so much by chance. In a "
     "multilabel task, each class counts against its own negatives.",
 )
-def class_imbalance(reading: Reading) -> Findings:
-    return (_within_classes if reading.task.kind == "multilabel" else _between_classes)(reading)
+def class_imbalance(context: MetricContext) -> Findings:
+    return (_within_classes if context.task.kind == "multilabel" else _between_classes)(context)
 
 
 def _severity(minority_share: float) -> Severity:
@@ -36,15 +36,15 @@ def _severity(minority_share: float) -> Severity:
     return "warning" if minority_share < _WARNING - _SLACK else "info"
 
 
-def _between_classes(reading: Reading) -> Findings:
-    support = reading.counts.support
+def _between_classes(context: MetricContext) -> Findings:
+    support = context.counts.support
     rarest, commonest = np.fmin.reduce(np.where(support, support, np.nan)), np.maximum.reduce(support)
     is_uneven = rarest / (rarest + commonest) < _INFO - _SLACK
     if len(support) >= _MANY_CLASSES and np.count_nonzero(is_uneven):
-        is_uneven &= ~_could_be_equal(reading)
-    columns = support, reading.counts.effective_support, reading.weight == reading.rows
-    for place, weights, rows, weights_are_rows in reading.where(is_uneven, *columns):
-        names, own_rows = tuple(compress(reading.classes, weights)), tuple(compress(rows, weights))
+        is_uneven &= ~_could_be_equal(context)
+    columns = support, context.counts.effective_support, context.weight == context.rows
+    for place, weights, rows, weights_are_rows in context.where(is_uneven, *columns):
+        names, own_rows = tuple(compress(context.classes, weights)), tuple(compress(rows, weights))
         yield place, _uneven_classes(names, tuple(filter(None, weights)), own_rows, weights_are_rows)
 
 
@@ -86,13 +86,13 @@ def _uneven_classes(
     return Finding(_severity(share), message, figures, names, by_class)
 
 
-def _within_classes(reading: Reading) -> Findings:
-    counts = reading.counts
+def _within_classes(context: MetricContext) -> Findings:
+    counts = context.counts
     positives, negatives = counts.support, counts.weights[FP] + counts.weights[TN]
     minority_shares = np.minimum(positives, negatives) / (positives + negatives)
     are_mixed = minority_shares > 0
     are_mixed &= np.logical_or.reduce(are_mixed & (minority_shares < _INFO - _SLACK))
-    for place, names, support, others, shares in reading.classes_where(
+    for place, names, support, others, shares in context.classes_where(
         are_mixed, positives, negatives, minority_shares
     ):
         share = min(shares)
@@ -110,16 +110,18 @@ def _within_classes(reading: Reading) -> Findings:
         yield place, Finding(_severity(share), message, figures, names, by_class)
 
 
-def _could_be_equal(reading: Reading) -> Real:
+def _could_be_equal(context: MetricContext) -> Real:
     """Among many classes the extremes drift apart by chance. Two tests at 0.1% tell that from imbalance."""
-    support, rows = reading.counts.support, np.add.reduce(reading.counts.effective_support)
+    support, rows = context.counts.support, np.add.reduce(context.counts.effective_support)
     present = support > 0
     size, shares = np.add.reduce(present), support / np.add.reduce(support)
     # One class may stand out, which the chi-squared test would miss among hundreds. The root of a count has a standard
     # deviation of a half.
     deviation = 2 * np.sqrt(rows) * np.maximum.reduce(np.abs(np.sqrt(shares) - np.sqrt(1 / size)) * present)
-    furthest = np.reshape([two_sided_z(1 - 0.001 / max(each, 1)) for each in np.ravel(size).tolist()], reading.shape)
+    furthest = np.reshape([two_sided_z(1 - 0.001 / max(each, 1)) for each in np.ravel(size).tolist()], context.shape)
     statistic = rows * size * np.add.reduce((shares - 1 / size) ** 2 * present)
-    freedom = size - 1
-    critical = freedom * (1 - 2 / (9 * freedom) + 3.09 * (2 / (9 * freedom)) ** 0.5) ** 3
+    degrees_of_freedom = size - 1
+    critical = (
+        degrees_of_freedom * (1 - 2 / (9 * degrees_of_freedom) + 3.09 * (2 / (9 * degrees_of_freedom)) ** 0.5) ** 3
+    )
     return (size >= _MANY_CLASSES) & (rows >= 5 * size) & (deviation <= furthest) & (statistic < critical)

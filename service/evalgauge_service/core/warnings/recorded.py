@@ -7,7 +7,7 @@ from ..drift.measures import Side, largest_rare_change, measure_views
 from ..errors import count_of
 from ..estimation.quality import Expectation
 from ..metrics import measure
-from ..metrics.context import Reading
+from ..metrics.context import MetricContext
 from ..metrics.registry import ONE_CLASS_PER_ROW
 from ..numeric.intervals import Estimate, Undefined
 from ..summary.summary import counter
@@ -27,7 +27,7 @@ _WHEN_DRIFTED = (
     "share of {}, or of a tail, has clearly changed severalfold (warning)."
 )
 
-_Find: TypeAlias = Callable[[Reading], Finding | None]
+_Find: TypeAlias = Callable[[MetricContext], Finding | None]
 
 
 def _running_warning(
@@ -37,7 +37,7 @@ def _running_warning(
 
     def declare(find: _Find) -> None:
         warning(code, tasks, when, needs_rows)(
-            lambda reading: [(0, it)] if reading.running and (it := find(reading)) else ()
+            lambda context: [(0, it)] if context.running and (it := find(context)) else ()
         )
 
     return declare
@@ -46,10 +46,10 @@ def _running_warning(
 @_running_warning(
     "LOW_LABEL_COVERAGE", None, f"Under {_LOW_COVERAGE:.0%} of the predictions have a label.", needs_rows=False
 )
-def low_label_coverage(reading: Reading) -> Finding | None:
-    if reading.running is None or not reading.running.labelling.coverage < _LOW_COVERAGE:
+def low_label_coverage(context: MetricContext) -> Finding | None:
+    if context.running is None or not context.running.labelling.coverage < _LOW_COVERAGE:
         return None
-    coverage = reading.running.labelling.coverage
+    coverage = context.running.labelling.coverage
     message = (
         f"Only {coverage:.1%} of the predictions have a label, and the metrics cover those alone. Check that labels "
         "are sent, with the predictions' ids. If no label means a known outcome, register a default label."
@@ -58,18 +58,18 @@ def low_label_coverage(reading: Reading) -> Finding | None:
 
 
 @_running_warning("PREDICTION_DRIFT", None, "prediction_psi " + _WHEN_DRIFTED.format("a decision"), needs_rows=False)
-def prediction_drift(reading: Reading) -> Finding | None:
+def prediction_drift(context: MetricContext) -> Finding | None:
     advice = "Check the model's inputs for a fault or a new population; if the change is wanted, set a new reference."
-    return _drifted(reading, "prediction", advice)
+    return _drifted(context, "prediction", advice)
 
 
 @_running_warning("LABEL_DRIFT", None, "label_psi " + _WHEN_DRIFTED.format("a class"))
-def label_drift(reading: Reading) -> Finding | None:
+def label_drift(context: MetricContext) -> Finding | None:
     advice = (
         "Check that labels of every kind are arriving; if the change is real, review any threshold, and set a new "
         "reference."
     )
-    return _drifted(reading, "label", advice)
+    return _drifted(context, "label", advice)
 
 
 @_running_warning(
@@ -78,27 +78,27 @@ def label_drift(reading: Reading) -> Finding | None:
     f"On the labelled rows, accuracy, f1 or roc_auc is at least {_LARGE_GAP} from its estimate for those rows, and "
     "further than chance allows.",
 )
-def estimate_diverges(reading: Reading) -> Finding | None:
-    all_scored = counter(reading.summary, "scored_rows") == reading.rows
-    if reading.running is None or not all_scored or reading.effective_rows < _ENOUGH_ROWS:
+def estimate_diverges(context: MetricContext) -> Finding | None:
+    all_scored = counter(context.summary, "scored_rows") == context.rows
+    if context.running is None or not all_scored or context.effective_rows < _ENOUGH_ROWS:
         return None
-    task = reading.task
-    versions = [(outputs_of(task, each.labelled), each.reference_labelled) for each in reading.running.compared]
+    task = context.task
+    versions = [(outputs_of(task, each.labelled), each.reference_labelled) for each in context.running.compared]
     try:
         expectation = Expectation(task, versions)
     except Undefined:
         return None
     # With few rows of a class, f1 and roc_auc are measured with errors that their intervals do not show.
-    references = {id(reference): Reading(task, reference) for outputs, reference in versions if outputs}
+    references = {id(reference): MetricContext(task, reference) for outputs, reference in versions if outputs}
     # Calibration on a handful of rows of the second class is too rough to hold labels against.
     if any((each.counts.effective_support >= _ENOUGH_ROWS).sum() < 2 for each in references.values()):
         return None
-    enough = all(map(_enough_of_each_class, [reading, *references.values()]))
+    enough = all(map(_enough_of_each_class, [context, *references.values()]))
     names = ["accuracy", "f1", "roc_auc"] if enough else ["accuracy"]
-    strict = Reading(task, reading.summary, _SURE)
+    strict = MetricContext(task, context.summary, _SURE)
     gaps = []
     for name, estimated in expectation.measure(names, _SURE).items():
-        measured = measure(reading, name)
+        measured = measure(context, name)
         gap = abs(measured.value - estimated.value) - measured.error_bound
         if (
             gap >= _LARGE_GAP
@@ -110,7 +110,7 @@ def estimate_diverges(reading: Reading) -> Finding | None:
         return None
     _, name, value, estimate = max(gaps)
     message = (
-        f"On {count_of(reading.rows, 'labelled row')} {name} is {value:.3f}, where the scores implied {estimate:.3f}. "
+        f"On {count_of(context.rows, 'labelled row')} {name} is {value:.3f}, where the scores implied {estimate:.3f}. "
         "Scores no longer mean what they did on the reference, or only some kinds of row get labels. Do not rely on "
         "the estimates; look for the cause, then retrain or set a new reference."
     )
@@ -121,20 +121,20 @@ def _excludes(estimate: Estimate, value: float) -> bool:
     return bool(value < estimate.low or value > estimate.high)
 
 
-def _enough_of_each_class(reading: Reading) -> bool:
-    counts = reading.counts
+def _enough_of_each_class(context: MetricContext) -> bool:
+    counts = context.counts
     return bool((counts.effective_support[counts.support + counts.predicted > 0] >= _ENOUGH_ROWS).all())
 
 
-def _drifted(reading: Reading, side: Side, advice: str) -> Finding | None:
-    shifted = _shifted(reading, side, advice)
+def _drifted(context: MetricContext, side: Side, advice: str) -> Finding | None:
+    shifted = _shifted(context, side, advice)
     if shifted and shifted.severity == "warning":
         return shifted
-    return _rare_share_changed(reading, side, advice) or shifted
+    return _rare_share_changed(context, side, advice) or shifted
 
 
-def _shifted(reading: Reading, side: Side, advice: str) -> Finding | None:
-    moved = measure_views(reading, side, "psi", _FAIRLY_SURE)
+def _shifted(context: MetricContext, side: Side, advice: str) -> Finding | None:
+    moved = measure_views(context, side, "psi", _FAIRLY_SURE)
     levels = [(min(psi.value, 2 * psi.low), view, psi.value) for view, psi in moved]
     level, view, value = max(levels, default=(0, "", 0))
     if level < _SHIFT:
@@ -143,8 +143,8 @@ def _shifted(reading: Reading, side: Side, advice: str) -> Finding | None:
     return Finding("warning" if level >= _LARGE_SHIFT else "info", message, {f"{side}_psi": value})
 
 
-def _rare_share_changed(reading: Reading, side: Side, advice: str) -> Finding | None:
-    if (change := largest_rare_change(reading, side, _SURE)) is None:
+def _rare_share_changed(context: MetricContext, side: Side, advice: str) -> Finding | None:
+    if (change := largest_rare_change(context, side, _SURE)) is None:
         return None
     view, subset, share, usual = change
     message = f"Among the {view}, {subset.title} are {share:.2%}, and in the reference they were {usual:.2%}. {advice}"

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..errors import InvalidInput, quote
-from ..metrics.context import Reading
+from ..metrics.context import MetricContext
 
 Severity: TypeAlias = Literal["info", "warning", "critical"]
 _MOST_SEVERE_FIRST = {"critical": 0, "warning": 1, "info": 2}
@@ -21,9 +21,9 @@ class Finding(NamedTuple):
     class_figures: Mapping[str, Sequence[float]] = MappingProxyType({})
 
 
-# Each with the place of its summary, as `Reading.where` gives it.
+# Each with the place of its summary, as `MetricContext.where` gives it.
 Findings: TypeAlias = Iterator[tuple[int, Finding]]
-Find: TypeAlias = Callable[[Reading], Iterable[tuple[int, Finding]]]
+Find: TypeAlias = Callable[[MetricContext], Iterable[tuple[int, Finding]]]
 
 
 class Check(NamedTuple):
@@ -44,16 +44,16 @@ def warning(code: str, tasks: tuple[str, ...] | None, when: str, needs_rows: boo
     return declare
 
 
-def find_warnings(reading: Reading, muted: Collection[str]) -> list[dict[str, Finding]]:
+def find_warnings(context: MetricContext, muted: Collection[str]) -> list[dict[str, Finding]]:
     """For each summary, by code and most severe first."""
-    kind = reading.task.kind
+    kind = context.task.kind
     found = [
         (_MOST_SEVERE_FIRST[finding.severity], place, code, finding)
         for code, (tasks, _, find, needs_rows) in CHECKS.items()
-        if (tasks is None or kind in tasks) and (reading.has_rows or not needs_rows) and code not in muted
-        for place, finding in find(reading)
+        if (tasks is None or kind in tasks) and (context.has_rows or not needs_rows) and code not in muted
+        for place, finding in find(context)
     ]
-    by_place: list[dict[str, Finding]] = [{} for _ in range(math.prod(reading.shape))]
+    by_place: list[dict[str, Finding]] = [{} for _ in range(math.prod(context.shape))]
     for _, place, code, finding in sorted(found, key=itemgetter(0)):
         by_place[place][code] = finding
     return by_place

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..metrics import measure
 from ..metrics.calibration import LARGE_ERROR, large_error, over_equal_counts, over_equal_widths
-from ..metrics.context import Reading, remembered
+from ..metrics.context import MetricContext, remembered
 from ..metrics.ratios import RECALL, SPECIFICITY, per_class
 from ..metrics.registry import CLASSIFICATION, ONE_CLASS_PER_ROW, REGRESSION
 from ..numeric.elementwise import Real, at_least, at_most, either
@@ -31,31 +31,31 @@ class Skill(NamedTuple):
 
 
 @remembered
-def skill_of(reading: Reading) -> Skill:
+def skill_of(context: MetricContext) -> Skill:
     """Of the model's decisions, or of its scores if it made none."""
-    if reading.task.kind == "regression":
-        return Skill("r2", measure(reading, "r2"), 0.0)
-    if not has_decisions(reading.summary):
-        return Skill("roc_auc", measure(reading, "roc_auc"), 0.5)
-    if reading.task.kind == "multilabel":
-        return Skill("balanced_accuracy", _multilabel_balanced_accuracy(reading), 0.5)
-    present = np.add.reduce(reading.counts.support > 0)
-    return Skill("balanced_accuracy", measure(reading, "balanced_accuracy"), either(present > 1, 1 / present, np.nan))
+    if context.task.kind == "regression":
+        return Skill("r2", measure(context, "r2"), 0.0)
+    if not has_decisions(context.summary):
+        return Skill("roc_auc", measure(context, "roc_auc"), 0.5)
+    if context.task.kind == "multilabel":
+        return Skill("balanced_accuracy", _multilabel_balanced_accuracy(context), 0.5)
+    present = np.add.reduce(context.counts.support > 0)
+    return Skill("balanced_accuracy", measure(context, "balanced_accuracy"), either(present > 1, 1 / present, np.nan))
 
 
-def ranks_well(reading: Reading) -> Real:
-    auc = _cautious_auc(reading)
+def ranks_well(context: MetricContext) -> Real:
+    auc = _cautious_auc(context)
     return np.logical_and(auc.value >= RANKS_WELL, auc.low > 0.5)
 
 
 @remembered
-def _cautious_auc(reading: Reading) -> Estimate:
+def _cautious_auc(context: MetricContext) -> Estimate:
     """With an interval as wide as random scores would need. A few positives with one score show no variance."""
-    auc = measure(reading, "roc_auc")
-    if "scores" not in reading.summary:
+    auc = measure(context, "roc_auc")
+    if "scores" not in context.summary:
         return auc
-    rows = np.reshape(reading.areas.sides.fewer_rows, (-1, *reading.shape))
-    reach = reading.z * np.sqrt(np.add.reduce(1 / (12 * rows), where=rows > 0)) / np.add.reduce(rows > 0)
+    rows = np.reshape(context.areas.sides.fewer_rows, (-1, *context.shape))
+    reach = context.z * np.sqrt(np.add.reduce(1 / (12 * rows), where=rows > 0)) / np.add.reduce(rows > 0)
     return auc._replace(low=at_most(auc.low, auc.value - reach), high=at_least(auc.high, auc.value + reach))
 
 
@@ -66,15 +66,15 @@ def _cautious_auc(reading: Reading) -> Estimate:
     f"interval still includes that (warning). A model with scores must also fail to rank: roc_auc is near 0.5, and its "
     f"interval is under {_USEFUL}.",
 )
-def no_better_than_baseline(reading: Reading) -> Findings:
-    name, estimate, baselines = skill_of(reading)
+def no_better_than_baseline(context: MetricContext) -> Findings:
+    name, estimate, baselines = skill_of(context)
     are_beaten = estimate.value <= baselines + 1e-12
     are_useless = are_beaten | (estimate.low <= baselines)
-    if reading.task.kind in CLASSIFICATION and np.count_nonzero(are_useless):
+    if context.task.kind in CLASSIFICATION and np.count_nonzero(are_useless):
         # No threshold on scores that rank well decides clearly worse than chance.
-        are_useless &= np.logical_not(_may_rank_well(reading)) | (estimate.high < baselines * (1 - _BELOW_CHANCE))
-    for place, beaten, value, baseline in reading.where(are_useless, are_beaten, estimate.value, baselines):
-        if beaten or place not in too_few(reading):
+        are_useless &= np.logical_not(_may_rank_well(context)) | (estimate.high < baselines * (1 - _BELOW_CHANCE))
+    for place, beaten, value, baseline in context.where(are_useless, are_beaten, estimate.value, baselines):
+        if beaten or place not in too_few(context):
             message = (
                 f"{name} is {value:.3g}, {'no' if beaten else 'not clearly'} better than the {baseline:.3g} of a "
                 "constant guess. Check that predictions and labels are paired rightly; if so, retrain."
@@ -82,26 +82,26 @@ def no_better_than_baseline(reading: Reading) -> Findings:
             yield place, Finding("critical" if beaten else "warning", message, {name: value, "baseline": baseline})
 
 
-def _may_rank_well(reading: Reading) -> Real:
+def _may_rank_well(context: MetricContext) -> Real:
     """With a few positives there is no telling, unless all the scores are the same."""
-    auc = _cautious_auc(reading)
-    return ranks_well(reading) | ((auc.high >= _USEFUL) & (auc.value != 0.5))
+    auc = _cautious_auc(context)
+    return ranks_well(context) | ((auc.high >= _USEFUL) & (auc.value != 0.5))
 
 
-def _multilabel_balanced_accuracy(reading: Reading) -> Estimate:
-    recall, specificity = per_class(reading, RECALL), per_class(reading, SPECIFICITY)
+def _multilabel_balanced_accuracy(context: MetricContext) -> Estimate:
+    recall, specificity = per_class(context, RECALL), per_class(context, SPECIFICITY)
     defined = ~np.isnan(recall.value + specificity.value)
     terms = 2 * np.add.reduce(defined)
     value = np.add.reduce(recall.value + specificity.value, where=defined) / terms
     variance = np.add.reduce(recall.std_error**2 + specificity.std_error**2, where=defined) / terms**2
-    return symmetric(value, variance, reading.z)
+    return symmetric(value, variance, context.z)
 
 
 @warning("INVERTED_SCORES", CLASSIFICATION, f"roc_auc is under {_CLEARLY_INVERTED} and its interval is under 0.5.")
-def inverted_scores(reading: Reading) -> Findings:
-    auc, binary = _cautious_auc(reading), reading.task.kind == "binary"
+def inverted_scores(context: MetricContext) -> Findings:
+    auc, binary = _cautious_auc(context), context.task.kind == "binary"
     cause = "are those of the positive class" if binary else "are in the order of the classes, and higher is likelier"
-    for place, value in reading.where((auc.value < _CLEARLY_INVERTED) & (auc.high + auc.error_bound < 0.5), auc.value):
+    for place, value in context.where((auc.value < _CLEARLY_INVERTED) & (auc.high + auc.error_bound < 0.5), auc.value):
         message = f"roc_auc is {value:.3f}, clearly worse than chance. Check that the scores {cause}."
         yield place, Finding("critical", message, {"roc_auc": value})
 
@@ -112,9 +112,9 @@ def inverted_scores(reading: Reading) -> Findings:
     f"The calibration error is at least {LARGE_ERROR}, or if less, a fifth of the share of labels outside the "
     "commonest class; its interval is above half of that; and chance cannot explain it.",
 )
-def miscalibrated(reading: Reading) -> Findings:
-    errors = large_calibration_error(reading)
-    for place, error in reading.where(errors > 0, at_least(errors, measure(reading, "calibration_error").value)):
+def miscalibrated(context: MetricContext) -> Findings:
+    errors = large_calibration_error(context)
+    for place, error in context.where(errors > 0, at_least(errors, measure(context, "calibration_error").value)):
         message = (
             f"Probabilities are off by {error:.3g} on average. If they are used as probabilities, recalibrate them "
             "on recent rows (isotonic regression or temperature scaling); the ranking is not affected."
@@ -123,21 +123,21 @@ def miscalibrated(reading: Reading) -> Findings:
 
 
 @remembered
-def large_calibration_error(reading: Reading) -> Real:
+def large_calibration_error(context: MetricContext) -> Real:
     """The error if it is large and beyond chance, over either set of bins. Otherwise 0."""
-    if "calibration" not in reading.summary:
+    if "calibration" not in context.summary:
         return 0.0
-    found, large = 0.0, large_error(reading)
-    for error, _, by_chance in (over_equal_counts(reading), over_equal_widths(reading)):
+    found, large = 0.0, large_error(context)
+    for error, _, by_chance in (over_equal_counts(context), over_equal_widths(context)):
         found = either((error.value >= at_least(by_chance, large)) & (error.low > large / 2), error.value, found)
     return found
 
 
 @warning("BIASED", REGRESSION, f"bias is over {_LARGE_BIAS} of rmse, and over 3.5 standard errors from 0.")
-def biased(reading: Reading) -> Findings:
-    estimate, rmses = measure(reading, "bias"), measure(reading, "rmse").value
+def biased(context: MetricContext) -> Findings:
+    estimate, rmses = measure(context, "bias"), measure(context, "rmse").value
     is_biased = (abs(estimate.value) > _LARGE_BIAS * rmses) & (abs(estimate.value) > 3.5 * estimate.std_error)
-    for place, bias, rmse in reading.where(is_biased & (rmses > 0), estimate.value, rmses):
+    for place, bias, rmse in context.where(is_biased & (rmses > 0), estimate.value, rmses):
         message = (
             f"Predictions are {abs(bias):.4g} too {'high' if bias > 0 else 'low'} on average, which makes "
             f"{(bias / rmse) ** 2:.0%} of mse. Look for a shift in the label, or correct the offset."

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ..columns.classes import number_in
 from ..errors import quote
-from ..metrics.context import Reading
+from ..metrics.context import MetricContext
 from ..tasks.slices import OTHER
 from .registry import Finding, Findings, warning
 
@@ -18,8 +18,8 @@ _TINY_SLICE = 3
     f"A slice column has {_MANY_VALUES} values or more, and most of its rows are in `{OTHER}` or in slices of up to "
     f"{_TINY_SLICE} rows.",
 )
-def too_many_slice_values(reading: Reading) -> Findings:
-    found = {column: rows for column, rows in reading.slice_sizes.items() if _is_too_fine(rows)}
+def too_many_slice_values(context: MetricContext) -> Findings:
+    found = {column: rows for column, rows in context.slice_sizes.items() if _is_too_fine(rows)}
     if found:
         message = " ".join(_cause(column, rows) for column, rows in found.items())
         yield 0, Finding("warning", message, {"columns": len(found), "values": max(map(len, found.values()))})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..metrics import measure
-from ..metrics.context import Reading, remembered
+from ..metrics.context import MetricContext, remembered
 from ..metrics.registry import CLASSIFICATION
 from ..numeric.elementwise import Real
 from ..summary.sketch import Sketch
@@ -37,31 +37,31 @@ class _Better(NamedTuple):
     f"The scores rank well (roc_auc is at least {RANKS_WELL}, and its interval is over 0.5), but balanced_accuracy is "
     "less than a tenth above a constant guess's, and far below what those scores allow.",
 )
-def poor_threshold(reading: Reading) -> Findings:
-    are_poor = has_poor_threshold(reading)
+def poor_threshold(context: MetricContext) -> Findings:
+    are_poor = has_poor_threshold(context)
     if not np.count_nonzero(are_poor):
         return
-    auc, decided = measure(reading, "roc_auc").value, skill_of(reading).estimate.value
-    for place, *own in reading.where(are_poor, auc, decided):
+    auc, decided = measure(context, "roc_auc").value, skill_of(context).estimate.value
+    for place, *own in context.where(are_poor, auc, decided):
         figures = dict(zip(("roc_auc", "balanced_accuracy"), own, strict=True))
         found = "The scores rank well (roc_auc {:.3f}), but the decisions reach a balanced_accuracy of only {:.3f}."
-        yield place, _ADVICE[reading.task.kind](reading, place, Finding("warning", found.format(*own), figures))
+        yield place, _ADVICE[context.task.kind](context, place, Finding("warning", found.format(*own), figures))
 
 
 @remembered
-def has_poor_threshold(reading: Reading) -> Real:
-    if not has_decisions(reading.summary) or "scores" not in reading.summary:
+def has_poor_threshold(context: MetricContext) -> Real:
+    if not has_decisions(context.summary) or "scores" not in context.summary:
         return False
-    _, decided, baseline = skill_of(reading)
+    _, decided, baseline = skill_of(context)
     # With two classes, both run from 0 for a constant guess to 1 for a perfect model.
-    of_decisions, of_scores = decided.value / baseline - 1, 2 * measure(reading, "roc_auc").value - 1
+    of_decisions, of_scores = decided.value / baseline - 1, 2 * measure(context, "roc_auc").value - 1
     is_poor = (of_decisions < _LITTLE_SKILL) & (of_decisions < _LITTLE_OF_THE_SCORES * of_scores)
     # Missing predictions count as mistakes, and no threshold would mend those.
-    return ranks_well(reading) & is_poor & (counter(reading.summary, "missing_rows") < _MANY_MISSING * reading.rows)
+    return ranks_well(context) & is_poor & (counter(context.summary, "missing_rows") < _MANY_MISSING * context.rows)
 
 
-def _binary(reading: Reading, place: int, found: Finding) -> Finding:
-    [better] = _better_thresholds(reading, place, reading.classes[1:]).values()
+def _binary(context: MetricContext, place: int, found: Finding) -> Finding:
+    [better] = _better_thresholds(context, place, context.classes[1:]).values()
     if better.balanced_accuracy < found.figures["balanced_accuracy"] + _SMALLEST_GAIN:
         # In cross-validation, each fit can rank well on a scale of its own.
         return found._replace(
@@ -76,8 +76,8 @@ def _binary(reading: Reading, place: int, found: Finding) -> Finding:
     return found._replace(message=f"{found.message} {advice}", figures={**found.figures, **figures})
 
 
-def _multilabel(reading: Reading, place: int, found: Finding) -> Finding:
-    by_class = _better_thresholds(reading, place, reading.classes)
+def _multilabel(context: MetricContext, place: int, found: Finding) -> Finding:
+    by_class = _better_thresholds(context, place, context.classes)
     thresholds = [better.threshold for better in by_class.values()]
     middle = median_low(thresholds)
     advice = f"The threshold is off: try {middle}, or make predictions with each class's own from class_figures."
@@ -85,7 +85,7 @@ def _multilabel(reading: Reading, place: int, found: Finding) -> Finding:
     return Finding(found.severity, f"{found.message} {advice}", figures, list(by_class), {"threshold": thresholds})
 
 
-def _multiclass(reading: Reading, place: int, found: Finding) -> Finding:
+def _multiclass(context: MetricContext, place: int, found: Finding) -> Finding:
     advice = (
         "The highest score is seldom a rare class's. To find those, divide each probability by its class's share of "
         "the labels, and predict the highest."
@@ -96,12 +96,12 @@ def _multiclass(reading: Reading, place: int, found: Finding) -> Finding:
 _ADVICE = {"binary": _binary, "multilabel": _multilabel, "multiclass": _multiclass}
 
 
-def _better_thresholds(reading: Reading, place: int, classes: list[str]) -> dict[str, _Better]:
+def _better_thresholds(context: MetricContext, place: int, classes: list[str]) -> dict[str, _Better]:
     """For each class that has positives and negatives, the threshold with the best balanced accuracy."""
-    score_type, found = getattr(reading.task, "score_type"), {}  # noqa: B009
-    for name in filter(reading.summary["scores"].__contains__, classes):
-        sides = reading.summary["scores"][name]
-        positive, negative = (reading.each(sides[side])[place] for side in ("positive", "negative"))
+    score_type, found = getattr(context.task, "score_type"), {}  # noqa: B009
+    for name in filter(context.summary["scores"].__contains__, classes):
+        sides = context.summary["scores"][name]
+        positive, negative = (context.each(sides[side])[place] for side in ("positive", "negative"))
         if positive.weight and negative.weight:
             found[name] = _best_balanced(positive, negative, score_type)
     return found

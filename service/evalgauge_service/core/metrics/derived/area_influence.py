@@ -23,17 +23,21 @@ class _Steps(NamedTuple):
 
 def of_areas(scores: Array, labels: Array, weights: Array | None) -> tuple[Array, Array]:
     """For each row. Both areas change only at the steps, so rows of one kind at one step have the same influence."""
-    order, runs = order_with_ties(scores)
+    order, row_groups = order_with_ties(scores)
     labels = labels.take(order)
     if not labels.any():
         return np.zeros(len(labels)), np.zeros(len(labels))
-    if runs is None:
+    if row_groups is None:
         starts, ends = labels.nonzero()[0], None
         firsts = np.arange(len(starts))
     else:
-        counts = np.add.reduceat(labels, runs, dtype=np.int32)
+        counts = np.add.reduceat(labels, row_groups, dtype=np.int32)
         held = (counts > 0).nonzero()[0]
-        starts, ends, counts = runs.take(held), np.append(runs[1:], len(labels)).take(held), counts.take(held)
+        starts, ends, counts = (
+            row_groups.take(held),
+            np.append(row_groups[1:], len(labels)).take(held),
+            counts.take(held),
+        )
         firsts = counts.cumsum() - counts
     steps = _weigh(labels, None if weights is None else weights.take(order), starts, ends, firsts)
 

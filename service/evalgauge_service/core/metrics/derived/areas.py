@@ -8,7 +8,7 @@ import numpy as np
 
 from ...numeric.arrays import Array, in_parallel
 from ...numeric.elementwise import ONE, Real, at_least, at_most, either
-from ...numeric.row_groups import ONE_RUN, ManyRuns, Runs
+from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
 from ...summary.moments import Spread
 from .rank_bounds import RankBounds
 from .ranks import Ranks, Steps
@@ -104,7 +104,7 @@ def _of_lot(lot: Sequence[Ranks]) -> Array:
     if len(lot) == 1:
         sides, ranks = Sides(*totals[:, 0]), lot[0]
         starts = range(0, len(ranks.cuts), _STRETCH)
-        stretches = in_parallel(lambda at: _stretch(ranks.steps(at, at + _STRETCH), ONE_RUN), starts, 3 * starts.stop)
+        stretches = in_parallel(lambda at: _stretch(ranks.steps(at, at + _STRETCH), ALL_ROWS), starts, 3 * starts.stop)
     else:
         sides, stretches = Sides(*totals), [_stretch(*_end_to_end([ranks.steps() for ranks in lot]))]
     table: Array = np.array([*_roc(stretches, sides), *_precision_recall(stretches, sides), *sides]).reshape(12, -1).T
@@ -115,7 +115,7 @@ def _of_lot(lot: Sequence[Ranks]) -> Array:
     return table
 
 
-def _end_to_end(parts: Sequence[Steps]) -> tuple[Steps, Runs]:
+def _end_to_end(parts: Sequence[Steps]) -> tuple[Steps, RowGroups]:
     weights, found, flagged, tied = zip(*parts, strict=True)
     lengths = [len(each) - 1 for each in found]
 
@@ -127,17 +127,20 @@ def _end_to_end(parts: Sequence[Steps]) -> tuple[Steps, Runs]:
 
     # Of the entries for the step above, which are all 0, only the very last stays.
     totals = np.delete([np.concatenate(found), np.concatenate(flagged)], np.cumsum(np.add(lengths, 1))[:-1] - 1, axis=1)
-    return Steps(joined(weights, 1.0), totals[0], totals[1], joined(tied, 0.0)), ManyRuns.of_lengths(lengths)
+    return Steps(joined(weights, 1.0), totals[0], totals[1], joined(tied, 0.0)), ManyRowGroups.of_lengths(lengths)
 
 
-def _stretch(steps: Steps, runs: Runs) -> _Stretch:
+def _stretch(steps: Steps, row_groups: RowGroups) -> _Stretch:
     weights, found, flagged, tied = steps.weights, steps.found[:-1], steps.flagged[:-1], steps.tied
-    found_above, up_to_next = runs.following(steps.found), flagged - runs.following(steps.flagged)
+    found_above, up_to_next = row_groups.following(steps.found), flagged - row_groups.following(steps.flagged)
     if tied is None:
-        outranked, outranking = flagged, [Spread.of(found_above, up_to_next, runs)]
+        outranked, outranking = flagged, [Spread.of(found_above, up_to_next, row_groups)]
     else:
         outranked = flagged - tied / 2
-        outranking = [Spread.of(found_above, up_to_next - tied, runs), Spread.of((found + found_above) / 2, tied, runs)]
+        outranking = [
+            Spread.of(found_above, up_to_next - tied, row_groups),
+            Spread.of((found + found_above) / 2, tied, row_groups),
+        ]
 
     reach = 1 / (found + flagged)
     precision = found * reach
@@ -147,14 +150,14 @@ def _stretch(steps: Steps, runs: Runs) -> _Stretch:
     running = np.empty(len(found), complex)
     np.multiply(reach, precision, out=running.imag)
     np.subtract(reach, running.imag, out=running.real)
-    runs.map(lambda own: own.cumsum(out=own), running)
+    row_groups.map(lambda own: own.cumsum(out=own), running)
     return _Stretch(
-        Spread.of(outranked, weights, runs),
+        Spread.of(outranked, weights, row_groups),
         outranking,
-        runs.first(flagged),
-        runs.sum(precision) if weights is None else runs.dot(precision, weights),
-        Spread.of(running.real + precision, weights, runs),
-        Spread.of(running.imag.copy(), up_to_next, runs),
+        row_groups.first(flagged),
+        row_groups.sum(precision) if weights is None else row_groups.dot(precision, weights),
+        Spread.of(running.real + precision, weights, row_groups),
+        Spread.of(running.imag.copy(), up_to_next, row_groups),
         running[-1],
     )
 

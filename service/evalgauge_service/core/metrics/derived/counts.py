@@ -7,7 +7,7 @@ import numpy as np
 
 from ...numeric.arrays import Array, sum_of_others
 from ...numeric.elementwise import Real, at_most
-from ...numeric.row_groups import ONE_RUN, ManyRuns, Runs
+from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
 from ...once import once
 from ...summary.confusion import Confusion
 from ...summary.summary import Summary
@@ -22,7 +22,7 @@ class _Mistakes(NamedTuple):
     labels: Array  # positions in a flattened array by class
     predictions: Array
     squared: Array  # the squared weight; 0 on the diagonal
-    runs: Runs
+    row_groups: RowGroups
 
 
 class Counts:
@@ -33,13 +33,16 @@ class Counts:
 
     @classmethod
     def of_confusion(cls, confusion: Confusion | list[Confusion]) -> "Counts":
-        runs = ONE_RUN
+        row_groups = ALL_ROWS
         if isinstance(confusion, list):
-            runs = ManyRuns.of_lengths([len(each.labels) for each in confusion])
+            row_groups = ManyRowGroups.of_lengths([len(each.labels) for each in confusion])
             confusion = Confusion.end_to_end(confusion, confusion[0].classes)
         classes, labels, predictions, sums = confusion
-        labels, predictions = runs.numbered(labels.astype(np.intp)), runs.numbered(predictions.astype(np.intp))
-        counts = np.zeros((2, 4, len(classes), *runs.shape))
+        labels, predictions = (
+            row_groups.numbered(labels.astype(np.intp)),
+            row_groups.numbered(predictions.astype(np.intp)),
+        )
+        counts = np.zeros((2, 4, len(classes), *row_groups.shape))
         flat = counts.reshape(2, 4, -1)
         is_wrong = labels != predictions
         right, wrong = (~is_wrong).nonzero()[0], sums * is_wrong
@@ -53,7 +56,7 @@ class Counts:
             others = sum_of_others((counts[:, TP] + counts[:, FN]).swapaxes(0, 1)).swapaxes(0, 1)
             negatives = others - counts[:, FP]
             counts[:, TN] = np.where(negatives > 1e-14 * others, negatives, 0)
-        return cls(counts, _Mistakes(labels, predictions, wrong[1], runs))
+        return cls(counts, _Mistakes(labels, predictions, wrong[1], row_groups))
 
     @classmethod
     def of_outcomes(cls, summary: Summary, classes: Sequence[str]) -> "Counts":
@@ -90,9 +93,9 @@ class Counts:
         per_class = self.squared[TP] * by_tp * by_tp
         if self._mistakes is not None and by_fp is not None and by_fn is not None:
             # A mistake is one class's false negative and another's false positive.
-            labels, predictions, squared, runs = self._mistakes
+            labels, predictions, squared, row_groups = self._mistakes
             by_cell = by_fn.take(labels) + by_fp.take(predictions)
-            return np.add.reduce(per_class) + runs.dot(by_cell * by_cell, squared)
+            return np.add.reduce(per_class) + row_groups.dot(by_cell * by_cell, squared)
         for outcome, slopes in ((FP, by_fp), (FN, by_fn)):
             if slopes is not None:
                 per_class += self.squared[outcome] * slopes * slopes

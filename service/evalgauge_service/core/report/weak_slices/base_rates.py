@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ...metrics.context import Reading, Readings
+from ...metrics.context import MetricContext, SliceContexts
 from ...numeric.arrays import Array, sum_of_others
 from ...numeric.elementwise import Real
 from ...summary.summary import counter
@@ -23,14 +23,14 @@ _MOST_PULL = 3
 _NORMAL = NormalDist()
 
 
-def least_auc(readings: Readings, rest: Array, peers: Peers) -> Array:
+def least_auc(contexts: SliceContexts, rest: Array, peers: Peers) -> Array:
     """The distance between the classes is taken to be the normal quantile of roc_auc."""
-    pairs = zip(rest.clip(max=1 - 1e-6).tolist(), (1 - _slack(readings, peers)).tolist(), strict=True)
+    pairs = zip(rest.clip(max=1 - 1e-6).tolist(), (1 - _slack(contexts, peers)).tolist(), strict=True)
     return np.array([_NORMAL.cdf(_NORMAL.inv_cdf(auc) * kept) if auc > 0.5 else auc for auc, kept in pairs])
 
 
-def _slack(readings: Readings, peers: Peers) -> Array:
-    positives, negatives = label_weights(readings)
+def _slack(contexts: SliceContexts, peers: Peers) -> Array:
+    positives, negatives = label_weights(contexts)
     log_odds = np.abs(np.log(positives / negatives))
     is_known = np.isfinite(log_odds)
     imbalance = log_odds.sum(0, where=is_known) / is_known.sum(0)
@@ -38,9 +38,9 @@ def _slack(readings: Readings, peers: Peers) -> Array:
     return slack
 
 
-def most_errors(readings: Readings, rest_errors: Array) -> Array:
+def most_errors(contexts: SliceContexts, rest_errors: Array) -> Array:
     """The error rate that a slice's labels explain: by holding harder classes, or by being harder to guess."""
-    tp, fp, fn, tn = outcomes_of(readings)
+    tp, fp, fn, tn = outcomes_of(contexts)
     positives, negatives = tp + fn, fp + tn
     weights = positives[0] + negatives[0]
 
@@ -48,7 +48,7 @@ def most_errors(readings: Readings, rest_errors: Array) -> Array:
         expected: Array = np.nansum(rows * (sum_of_others(mistakes.T) / sum_of_others(rows.T)).T, 0)
         return expected
 
-    if readings.task.kind == "multilabel":
+    if contexts.task.kind == "multilabel":
         expected = (at_the_rests_rate(fn, positives) + at_the_rests_rate(fp, negatives)) / len(tp)
         constant_errors = np.minimum(positives, negatives).mean(0) / weights
     else:
@@ -59,28 +59,28 @@ def most_errors(readings: Readings, rest_errors: Array) -> Array:
     return most
 
 
-def explains_decisions(readings: Readings, peers: Peers) -> Array:
+def explains_decisions(contexts: SliceContexts, peers: Peers) -> Array:
     """Binary: whether a slice's decisions differ from the rest's only as they should."""
-    is_explained: Array = _has_true_probabilities(readings) | _follows_base_rate(readings, peers)
+    is_explained: Array = _has_true_probabilities(contexts) | _follows_base_rate(contexts, peers)
     return is_explained
 
 
-def _follows_base_rate(readings: Readings, peers: Peers) -> Array:
+def _follows_base_rate(contexts: SliceContexts, peers: Peers) -> Array:
     """Whether a slice's decisions lie elsewhere on the same ROC curve, where its base rate would put them.
 
     A fixed threshold flags fewer rows of both classes where positives are rarer. In the terms of signal detection,
     the criterion moves and the sensitivity index d' stays.
     """
 
-    def effective_outcomes(reading: Reading) -> list[Real]:
-        counts = reading.counts
+    def effective_outcomes(context: MetricContext) -> list[Real]:
+        counts = context.counts
         return list(counts.weights[:, 1] / counts.row_weights[:, 1] + 0.5)
 
-    tp, fp, fn, tn = by_slice(readings, effective_outcomes, 4)
+    tp, fp, fn, tn = by_slice(contexts, effective_outcomes, 4)
     rows = np.array([tp + fn, fp + tn])
     rates = np.array([tp, fp]) / rows
     found, flagged = quantiles = _normal_quantiles(rates)
-    positives, negatives = (side[1] for side in label_weights(readings))
+    positives, negatives = (side[1] for side in label_weights(contexts))
     peers = Peers(np.where(positives * negatives > 0, peers.weights, 0))
 
     moved, base_rate_moved = (own - peers.mean(own) for own in ((found + flagged) / 2, np.log(positives / negatives)))
@@ -90,7 +90,7 @@ def _follows_base_rate(readings: Readings, peers: Peers) -> Array:
     # A slice that flags next to nothing has a wild d', so each counts by its precision.
     precise = Peers(np.where(peers.weights > 0, 1 / variance, 0))
     std_error = np.sqrt(variance + 1 / precise.total(precise.weights))
-    least = precise.mean(distance) * (1 - _slack(readings, precise)) - 2 * std_error
+    least = precise.mean(distance) * (1 - _slack(contexts, precise)) - 2 * std_error
     follows: Array = has_followed & (distance > least)
     return follows
 
@@ -99,14 +99,14 @@ def _normal_quantiles(shares: Array) -> Array:
     return np.reshape(list(map(_NORMAL.inv_cdf, shares.clip(1e-12, 1 - 1e-12).ravel().tolist())), shares.shape)
 
 
-def _has_true_probabilities(readings: Readings) -> Array:
+def _has_true_probabilities(contexts: SliceContexts) -> Array:
     """Whether a slice's decisions are a threshold on sound probabilities. Only its ranking can then be weak."""
 
-    def is_sound(reading: Reading) -> list[Real]:
-        if "calibration" not in reading.summary:
+    def is_sound(context: MetricContext) -> list[Real]:
+        if "calibration" not in context.summary:
             return [False]
-        has_every_score = counter(reading.summary, "scored_rows") == reading.rows
-        return [has_every_score & np.isfinite(threshold_in_use(reading)) & (large_calibration_error(reading) == 0)]
+        has_every_score = counter(context.summary, "scored_rows") == context.rows
+        return [has_every_score & np.isfinite(threshold_in_use(context)) & (large_calibration_error(context) == 0)]
 
-    sound: Array = by_slice(readings, is_sound, 1)[0] == 1
+    sound: Array = by_slice(contexts, is_sound, 1)[0] == 1
     return sound

@@ -9,7 +9,7 @@ import numpy as np
 from ... import limits
 from ...errors import InvalidInput, quote
 from ...metrics import measure, metrics_of
-from ...metrics.context import Reading, Readings, two_sided_z
+from ...metrics.context import MetricContext, SliceContexts, two_sided_z
 from ...metrics.ranking import trails
 from ...metrics.registry import Metric, declared_name, metric_named
 from ...numeric.arrays import Array
@@ -52,12 +52,12 @@ def check_slice_metrics(task: Task, names: Sequence[str]) -> None:
 
 
 def find_weak_slices(
-    overall: Reading, columns: Mapping[str, tuple[Sequence[str], Readings]], named: Sequence[str]
+    overall: MetricContext, columns: Mapping[str, tuple[Sequence[str], SliceContexts]], named: Sequence[str]
 ) -> list[WeakSlice]:
     """Takes each column's values, and their readings. The p-values have Bonferroni's correction for all the tests."""
     tests = {
-        (column, name): _test(overall, readings, name, np.array(values, object) != OTHER, is_default=not named)
-        for column, (values, readings) in columns.items()
+        (column, name): _test(overall, contexts, name, np.array(values, object) != OTHER, is_default=not named)
+        for column, (values, contexts) in columns.items()
         if len(values) > 1
         for name in named or overall.task.slice_metrics
     }
@@ -65,9 +65,9 @@ def find_weak_slices(
 
     def significant() -> Iterator[WeakSlice]:
         for (column, name), (own, rest, p_values) in tests.items():
-            values, readings = columns[column]
+            values, contexts = columns[column]
             for place in (p_values * count <= 1 - overall.confidence).nonzero()[0].tolist():
-                summary = readings.summaries[place]
+                summary = contexts.summaries[place]
                 if overall.task.kind != "ranking" or trails(overall.task, name, summary, overall.summary):
                     rows = int(counter(summary, "rows"))
                     yield WeakSlice(column, values[place], name, own[place], rest[place], rows, p_values[place] * count)
@@ -81,7 +81,7 @@ def find_weak_slices(
     return weakest
 
 
-def _effect(overall: Reading, weak: WeakSlice) -> float:
+def _effect(overall: MetricContext, weak: WeakSlice) -> float:
     """The gap; for a metric with no upper limit, as a share of its overall value."""
     gap = abs(weak.slice_value - weak.rest_value)
     if metric_named(overall.task.kind, weak.metric).span[1] < math.inf:
@@ -89,50 +89,50 @@ def _effect(overall: Reading, weak: WeakSlice) -> float:
     return gap / (abs(measure(overall, weak.metric).value) or 1)
 
 
-def _test(overall: Reading, readings: Readings, name: str, is_named: Array, is_default: bool) -> _Tests:
+def _test(overall: MetricContext, contexts: SliceContexts, name: str, is_named: Array, is_default: bool) -> _Tests:
     """`is_named` is false for the slice of all other values, which is a mix and cannot be acted on."""
-    metric, own = metric_named(readings.task.kind, name), standing_of(readings, name)
+    metric, own = metric_named(contexts.task.kind, name), standing_of(contexts, name)
     if np.isnan(own.value).all():
         return _Tests(own.value, own.value, own.value)
     if compares_rows(name):
-        peers = Peers.on(readings, name, own, is_named)
-        own, rest = own._replace(size=peers.weights), peers.standing(own, readings.confidence)
+        peers = Peers.on(contexts, name, own, is_named)
+        own, rest = own._replace(size=peers.weights), peers.standing(own, contexts.confidence)
     else:
-        peers, rest = Peers(np.nan_to_num(own.effective_rows)), _pooled_rest(overall, readings, name, own)
+        peers, rest = Peers(np.nan_to_num(own.effective_rows)), _pooled_rest(overall, contexts, name, own)
 
     # Without these allowances, a slice would be called weak for its base rate alone.
     bar = rest.value
     if name.startswith("roc_auc"):
-        bar = base_rates.least_auc(readings, rest.value, peers)
+        bar = base_rates.least_auc(contexts, rest.value, peers)
     elif is_default and name == "accuracy":
-        bar = 1 - base_rates.most_errors(readings, 1 - rest.value)
+        bar = 1 - base_rates.most_errors(contexts, 1 - rest.value)
     elif is_default and name == "hamming_loss":
-        bar = base_rates.most_errors(readings, rest.value)
+        bar = base_rates.most_errors(contexts, rest.value)
 
-    p_values = _p_values(own, rest, bar, metric, readings.confidence)
+    p_values = _p_values(own, rest, bar, metric, contexts.confidence)
     p_values[~_is_large_gap(own.value, rest.value, metric) & (p_values < 1)] = 1
-    is_suspect = p_values < 1 - readings.confidence
-    if is_default and readings.task.kind == "binary" and metric.needs_decisions and is_suspect.any():
-        p_values[is_suspect & base_rates.explains_decisions(readings, peers)] = 1
+    is_suspect = p_values < 1 - contexts.confidence
+    if is_default and contexts.task.kind == "binary" and metric.needs_decisions and is_suspect.any():
+        p_values[is_suspect & base_rates.explains_decisions(contexts, peers)] = 1
     return _Tests(own.value, rest.value, np.where(is_named, p_values, np.nan))
 
 
-def _pooled_rest(overall: Reading, readings: Readings, name: str, own: Standing) -> Standing:
+def _pooled_rest(overall: MetricContext, contexts: SliceContexts, name: str, own: Standing) -> Standing:
     """For a slice that is small and far from weak, the whole column stands in, which spares a merge."""
-    metric = metric_named(readings.task.kind, name)
-    rows, weights = np.nan_to_num(by_slice(readings, lambda reading: [reading.rows, reading.weight], 2))
+    metric = metric_named(contexts.task.kind, name)
+    rows, weights = np.nan_to_num(by_slice(contexts, lambda context: [context.rows, context.weight], 2))
     if rows.sum() == overall.rows:
         whole = [*measure(overall, name)[:4], overall.effective_rows, overall.effective_rows]
     else:
-        whole = list(standing_of(pooled(readings, [], metric.sketched), name))
+        whole = list(standing_of(pooled(contexts, [], metric.sketched), name))
     rest = Standing(*(np.full(len(rows), number) for number in whole))
-    p_values = _p_values(own, rest, rest.value, metric, readings.confidence)
+    p_values = _p_values(own, rest, rest.value, metric, contexts.confidence)
     # A slice with few rows can still hold much of what a metric rests on, and then hides its own weakness.
     may_hide = (p_values < 1) & (rest.std_error**2 > _SMALL_SHARE * own.std_error**2)
-    close = ((weights > _SMALL_SHARE * weights.sum()) | (p_values < 1 - readings.confidence) | may_hide).nonzero()[0]
+    close = ((weights > _SMALL_SHARE * weights.sum()) | (p_values < 1 - contexts.confidence) | may_hide).nonzero()[0]
     if len(close):
         for field, exact in zip(
-            rest, standing_of(pooled(readings, close.tolist(), metric.sketched), name), strict=True
+            rest, standing_of(pooled(contexts, close.tolist(), metric.sketched), name), strict=True
         ):
             field[close] = exact
     return rest

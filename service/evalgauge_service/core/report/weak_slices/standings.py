@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...metrics import measure
-from ...metrics.context import Reading, Readings, two_sided_z
+from ...metrics.context import MetricContext, SliceContexts, two_sided_z
 from ...metrics.regression import LABEL
 from ...numeric.arrays import Array, sum_of_others
 from ...numeric.elementwise import Real
-from ...summary.summary import SLICE_POINTS, Summary, fold, merge, without_sketches
+from ...summary.summary import SLICE_POINTS, Summary, compress, merge, without_sketches
 
 FEWEST_ROWS = 10
 # Means over classes can be compared only between slices that have the same classes.
@@ -32,34 +32,34 @@ class Standing(NamedTuple):
     effective_rows: Array
 
 
-def by_slice(readings: Readings, read: Callable[[Reading], Sequence[Real]], count: int) -> Array:
+def by_slice(contexts: SliceContexts, read: Callable[[MetricContext], Sequence[Real]], count: int) -> Array:
     """`count` numbers from each summary, as numbers x slices. They are NaN for a slice with no rows."""
-    table = np.full((count, len(readings.summaries)), np.nan)
-    for places, reading in readings.stacks:
-        if reading.has_rows:
-            for row, number in zip(table, read(reading), strict=True):
+    table = np.full((count, len(contexts.summaries)), np.nan)
+    for places, context in contexts.stacks:
+        if context.has_rows:
+            for row, number in zip(table, read(context), strict=True):
                 row[places] = number
     return table
 
 
-def standing_of(readings: Readings, name: str) -> Standing:
-    rows = by_slice(readings, lambda reading: [*measure(reading, name)[:4], reading.effective_rows], 5)
+def standing_of(contexts: SliceContexts, name: str) -> Standing:
+    rows = by_slice(contexts, lambda context: [*measure(context, name)[:4], context.effective_rows], 5)
     return Standing(*rows[:4], rows[4], rows[4])  # type: ignore[call-arg]
 
 
-def outcomes_of(readings: Readings) -> Array:
+def outcomes_of(contexts: SliceContexts) -> Array:
     """The weights of TP, FP, FN and TN x classes x slices."""
-    count = len(readings.task.class_names)
-    table = np.zeros((4, count, len(readings.summaries)))
-    for places, reading in readings.stacks:
-        if reading.has_rows:
-            table[:, :, places] = reading.counts.weights[:, :count].reshape(4, count, -1)
+    count = len(contexts.task.class_names)
+    table = np.zeros((4, count, len(contexts.summaries)))
+    for places, context in contexts.stacks:
+        if context.has_rows:
+            table[:, :, places] = context.counts.weights[:, :count].reshape(4, count, -1)
     return table
 
 
-def label_weights(readings: Readings) -> tuple[Array, Array]:
+def label_weights(contexts: SliceContexts) -> tuple[Array, Array]:
     """The weights of each class's positives and of its negatives, as classes x slices."""
-    tp, fp, fn, tn = outcomes_of(readings)
+    tp, fp, fn, tn = outcomes_of(contexts)
     return tp + fn, fp + tn
 
 
@@ -76,17 +76,17 @@ class Peers:
         self._groups = groups
 
     @classmethod
-    def on(cls, readings: Readings, name: str, own: Standing, usable: Array) -> "Peers":
+    def on(cls, contexts: SliceContexts, name: str, own: Standing, usable: Array) -> "Peers":
         """Weighted by how precisely each can measure the metric, judging by its labels alone."""
         groups = None
-        if readings.task.class_names:
-            positives, negatives = label_weights(readings)
+        if contexts.task.class_names:
+            positives, negatives = label_weights(contexts)
             has_both = (positives > 0) & (negatives > 0)
             weights = 1 / np.sum(1 / positives + 1 / negatives, 0, where=has_both)
             if name.startswith(_CLASS_MEANS):
                 groups = np.unique(np.packbits(has_both, 0), axis=1, return_inverse=True)[1].ravel()
         else:
-            [weights] = by_slice(readings, lambda it: [it.part("variation").moments.plain.squares[LABEL, LABEL]], 1)
+            [weights] = by_slice(contexts, lambda it: [it.part("variation").moments.plain.squares[LABEL, LABEL]], 1)
         counts = usable & (own.effective_rows >= FEWEST_ROWS) & np.isfinite(own.low + own.high + weights)
         return cls(np.where(counts, weights, 0), groups)
 
@@ -110,16 +110,18 @@ class Peers:
         return Standing(value, error, value - z * error, value + z * error, weight, self.total(own.effective_rows))
 
 
-def pooled(readings: Readings, chosen: Sequence[int], sketched: bool) -> Readings:
+def pooled(contexts: SliceContexts, chosen: Sequence[int], sketched: bool) -> SliceContexts:
     """For each chosen slice, all the column's other rows together. With none chosen, the whole column."""
-    summaries = list(readings.summaries if sketched else map(without_sketches, readings.summaries))
+    summaries = list(contexts.summaries if sketched else map(without_sketches, contexts.summaries))
 
     def joined(*sides: Summary) -> Summary:
-        return fold(merge(sides), 8 * SLICE_POINTS) if sketched else merge(sides)
+        return compress(merge(sides), 8 * SLICE_POINTS) if sketched else merge(sides)
 
     own = [summaries[place] for place in chosen]
     others = joined(*[summaries[place] for place in sorted({*range(len(summaries))} - {*chosen})])
     # The merge of those before it and of those after it.
     before = accumulate(own[:-1], joined, initial=others)
     after = list(accumulate(own[:0:-1], joined, initial=joined()))[::-1]
-    return Readings(readings.task, [merge(sides) for sides in zip(before, after, strict=True)], readings.confidence)
+    return SliceContexts(
+        contexts.task, [merge(sides) for sides in zip(before, after, strict=True)], contexts.confidence
+    )
