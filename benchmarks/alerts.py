@@ -14,7 +14,7 @@ from evalgauge_service.core.columns.batch import Batch, Column
 from evalgauge_service.core.report.objectives import Objective, is_breached
 from evalgauge_service.core.tasks import Binary, Regression, Task
 from evalgauge_service.core.tasks.checking import check
-from evalgauge_service.monitor.buckets import DAY, HOUR, MINUTE
+from evalgauge_service.monitor.chunks.buckets import DAY, HOUR, MINUTE
 
 LOOK = 15
 WINDOWS = (5 * MINUTE, HOUR, DAY, 7 * DAY)

@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 
 import evalgauge as eg
-from evalgauge_service.monitor.buckets import DAY, HOUR, MINUTE, bucket_of
-from evalgauge_service.store import parts
+from evalgauge_service.monitor.chunks.buckets import DAY, HOUR, MINUTE, bucket_of
+from evalgauge_service.store import chunks
 from evalgauge_service.store.sqlite import SqliteDatabase
 from tests.servers import Server, eventually
 from tests.simulation import Simulation
@@ -59,11 +59,11 @@ def fill_week(folder, names, now):
             simulation.client.record(model, version=version, **scored(random, 50_000))
             model_id = simulation.monitor.describe(model)[0].id
             with database.read() as cursor:
-                listed = parts.starting_within(cursor, model_id, "", int(now) - MINUTE, int(now) + 1)
+                listed = chunks.starting_within(cursor, model_id, "", int(now) - MINUTE, int(now) + 1)
                 (part,) = (part for part in listed if part.version == version and part.arrived == int(now))
-                summary = bytes(parts.summaries(cursor, model_id, [part.id])[0])
-            new = [parts.NewPart(part.series, *bucket, part.row_count, sum(bucket), summary) for bucket in buckets]
-            database.write(lambda cursor, model_id=model_id, new=new: parts.insert(cursor, model_id, new))
+                summary = bytes(chunks.summaries(cursor, model_id, [part.id])[0])
+            new = [chunks.NewPart(part.series, *bucket, part.row_count, sum(bucket), summary) for bucket in buckets]
+            database.write(lambda cursor, model_id=model_id, new=new: chunks.insert(cursor, model_id, new))
             database.tidy()
         simulation.upkeep()
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge_service.monitor import intake
-from evalgauge_service.monitor.join import inbox, joiner, refiling, rounds
+from evalgauge_service.monitor.ingest import intake
+from evalgauge_service.monitor.join import inbox, joiner, rounds, segment_writer
 
 from ..simulation import DAY, HOUR, MINUTE, Simulation
 from .test_rules import backlog, outcomes
@@ -95,8 +95,8 @@ def test_retention_deletes_rows_whose_ids_are_still_held(database):
 
 
 def sizes_filed(monkeypatch, size=lambda rows: len(rows["key"])):
-    sizes, add = [], refiling.Refiling.add
-    monkeypatch.setattr(refiling.Refiling, "add", lambda *given: (sizes.append(size(given[2])), add(*given)))
+    sizes, add = [], segment_writer.SegmentWriter.add
+    monkeypatch.setattr(segment_writer.SegmentWriter, "add", lambda *given: (sizes.append(size(given[2])), add(*given)))
     return sizes
 
 

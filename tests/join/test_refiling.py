@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge_service.monitor.join import joiner, refiling
-from evalgauge_service.monitor.selection import Selection
-from evalgauge_service.store import held
+from evalgauge_service.monitor.join import joiner, segment_writer
+from evalgauge_service.monitor.query.selection import Selection
+from evalgauge_service.store import join_tables
 
 IDS = np.arange(1_000)
 
@@ -28,11 +28,11 @@ def client(simulation, monkeypatch):
 def unused_segments(simulation):
     model = simulation.monitor.describe("m")[0]
     with simulation.monitor.database.read() as cursor:
-        return held.unused_segments(cursor, model.id)
+        return join_tables.unused_segments(cursor, model.id)
 
 
 def test_another_model_is_written_meanwhile(client, simulation, monkeypatch):
-    summarise, receipts = refiling.summarise_segment, []
+    summarise, receipts = segment_writer.summarise_segment, []
 
     def after_a_write(*given):
         receipts.append(client.record("other", labels=[1], predictions=[1]))

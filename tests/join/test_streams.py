@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 
 import evalgauge as eg
-from evalgauge_service.monitor.join import index, refiling, rounds
+from evalgauge_service.monitor.join import index, rounds
 
 from ..simulation import DAY, HOUR, MINUTE
 

@@ -4,7 +4,7 @@ import sys
 
 from evalgauge_service.cli import main
 from evalgauge_service.exporter.gauges import Gauges
-from evalgauge_service.monitor.upkeep import Upkeep
+from evalgauge_service.monitor.maintenance.upkeep import Upkeep
 
 COMMAND = [sys.executable, __file__]
 

@@ -5,8 +5,9 @@ import pytest
 
 import evalgauge as eg
 from evalgauge_service.core.report.report import Options
-from evalgauge_service.monitor import choosing, merging, reporting
-from evalgauge_service.monitor.selection import Selection
+from evalgauge_service.monitor.chunks import merging
+from evalgauge_service.monitor.query import plan, reporting
+from evalgauge_service.monitor.query.selection import Selection
 
 from ..simulation import DAY, HOUR, MINUTE
 
@@ -106,7 +107,7 @@ def test_a_query_keeps_its_snapshot_while_its_parts_are_compacted_away(simulatio
         ledger.send([0, 0])
     simulation.wait(4 * HOUR)
     with simulation.monitor.view("m") as view:
-        chosen = choosing.select(view, Selection())
+        chosen = plan.select(view, Selection())
         before = simulation.count("parts")
         simulation.upkeep()
         assert simulation.count("parts") <= 3 < before

@@ -7,9 +7,9 @@ from contextlib import nullcontext
 import pytest
 
 import evalgauge as eg
-from evalgauge_service.monitor import recording
+from evalgauge_service.monitor.ingest import recording
 from evalgauge_service.store import StoreUnavailable
-from evalgauge_service.store.sharing import SharedCommits
+from evalgauge_service.store.group_commit import GroupCommit
 
 from ..servers import eventually
 from ..simulation import Simulation
@@ -19,7 +19,7 @@ ROW = {"version": "v1", "labels": [1], "scores": [0.6]}
 
 def written_together(work, items):
     """What each write raised, when they all arrive during another commit."""
-    commits, entered, release = SharedCommits(nullcontext), threading.Event(), threading.Event()
+    commits, entered, release = GroupCommit(nullcontext), threading.Event(), threading.Event()
     with ThreadPoolExecutor(len(items) + 1) as pool:
         pool.submit(commits.write, lambda *_: (entered.set(), release.wait(20)), None)
         entered.wait(20)

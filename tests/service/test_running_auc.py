@@ -30,7 +30,7 @@ SHAPES = {
 }
 
 
-class Run:
+class IndexRun:
     def __init__(self, simulation, shape):
         self.simulation, self.shape = simulation, shape
         self.random = np.random.default_rng(2)
@@ -68,7 +68,7 @@ class Run:
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_after_2000_batches_and_compaction(simulation, shape):
-    run = Run(simulation, shape)
+    run = IndexRun(simulation, shape)
     for batch in range(2_000):
         run.send(500, age=batch / 2_000)
         simulation.wait(0.5)
@@ -96,7 +96,7 @@ def live_a_year(run, every, rows, late_lots):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_after_a_year_of_late_rows(simulation, shape):
-    run = Run(simulation, shape)
+    run = IndexRun(simulation, shape)
     live_a_year(run, every=5 * DAY, rows=48_000, late_lots=12)
     run.check()
     assert run.most_parts < 3 * 400

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 import structlog
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
+from ..background import Background
 from ..core.errors import NotFound
 from ..monitor import Monitor
-from ..monitor.background import Background
-from ..monitor.layers import Allowance
-from ..monitor.windows import Memory, ModelWindows
+from ..monitor.windows.window_cache import Allowance
+from ..monitor.windows.window_reports import Memory, ModelWindows
 from ..store import ModelGone, StoreUnavailable
 from .exposition import exposition, lines_by_family
 from .samples import omissions, samples_of

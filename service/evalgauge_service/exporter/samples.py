@@ -9,7 +9,7 @@ import numpy as np
 from ..core.metrics.registry import declared_name
 from ..core.numeric.intervals import Estimate
 from ..core.report.report import Report
-from ..monitor.windows import ModelWindows
+from ..monitor.windows.window_reports import ModelWindows
 from .families import family_name
 
 # The family's name, its label values, and the value.

@@ -1,6 +1,6 @@
 """The use cases of running models: register, record, query, and the upkeep behind them."""
 
-from .catalog import Limits
+from .models.catalog import Limits
 from .monitor import Monitor
 
 __all__ = ["Limits", "Monitor"]

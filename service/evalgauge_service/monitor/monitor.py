@@ -12,20 +12,20 @@ from ..core.numeric.arrays import Array
 from ..core.report.report import Options, Report
 from ..core.summary.summary import Summary, counter
 from ..store import Database, imports, models
-from . import queries
-from .catalog import Catalog, Limits, Registration
-from .choosing import all_summaries, select
-from .imports import ImportStep, Match, batches_within, find_imports
+from .ingest.imports import ImportStep, Match, batches_within, find_imports
+from .ingest.recording import Receipt, Recorder
 from .join import Joiner
-from .listing import Lister
-from .model import Model
-from .recording import Receipt, Recorder
-from .references import References, encode_reference, given_reference, store_reference
-from .reporting import unknown_version
-from .selection import Selection
-from .upkeep import Upkeep
-from .view import View
-from .windows import Memory, ModelWindows, read_windows
+from .maintenance.upkeep import Upkeep
+from .models.catalog import Catalog, Limits, Registration
+from .models.model import Model
+from .models.references import References, encode_reference, given_reference, store_reference
+from .query import queries
+from .query.listing import Lister
+from .query.plan import all_summaries, select
+from .query.reporting import unknown_version
+from .query.selection import Selection
+from .query.snapshot import Snapshot
+from .windows.window_reports import Memory, ModelWindows, read_windows
 
 
 class Monitor:
@@ -95,13 +95,13 @@ class Monitor:
             return read_windows(view.cursor, view.model, view.now, windows, self._references, memory)
 
     @contextmanager
-    def view(self, name: str, selection: Selection | None = None) -> Iterator[View]:
+    def view(self, name: str, selection: Selection | None = None) -> Iterator[Snapshot]:
         """A snapshot with every batch that was acknowledged before it."""
         for text in (selection.version, *(selection.slice or ())) if selection else ():
             limits.check_name("a version or slice", text or "all")
         self._joiner.drain(self._catalog.get(name))
         with self.database.read() as cursor:
-            yield View(cursor, self._catalog.load(cursor, name), self.clock(), self._references, Lister())
+            yield Snapshot(cursor, self._catalog.load(cursor, name), self.clock(), self._references, Lister())
 
     def set_reference(self, name: str, version: str, source: Batch | Selection) -> int:
         """Returns the number of rows in it."""

@@ -11,7 +11,7 @@ import grpc
 
 from evalgauge import errors
 
-from ..monitor.background import Background
+from ..background import Background
 
 _Message = TypeVar("_Message")
 

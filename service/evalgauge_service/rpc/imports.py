@@ -5,7 +5,7 @@ import numpy as np
 from evalgauge.v1 import imports_pb2
 
 from ..core.errors import InvalidInput
-from ..monitor.imports import FINGERPRINT, ImportStep, Match
+from ..monitor.ingest.imports import FINGERPRINT, ImportStep, Match
 from ..store import imports
 
 

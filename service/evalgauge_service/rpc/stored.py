@@ -11,7 +11,7 @@ from ..core import limits
 from ..core.columns.batch import Batch
 from ..core.errors import InvalidInput, NotFound
 from ..monitor import Monitor
-from ..monitor.comparing import compare_versions
+from ..monitor.query.compare_versions import compare_versions
 from . import requests
 from .analyses import fill_comparison
 from .imports import batch_message, match_message, step_from

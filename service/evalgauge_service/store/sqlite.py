@@ -23,7 +23,7 @@ from .database import (
     insertion,
 )
 from .files import FILE_NAME, check_file, holds_store, lock_folder, log_of, new_file
-from .sharing import SharedCommits
+from .group_commit import GroupCommit
 
 # Reading every page takes up to 10 seconds a gigabyte, and a restart must not take minutes.
 _CHECKED_AT_START = 2**30
@@ -60,7 +60,7 @@ class SqliteDatabase:
         self._path = folder / FILE_NAME
         self._locks = NamedLocks()
         self._readers: deque[sqlite3.Connection] = deque()
-        self._commits = SharedCommits(self._transaction)
+        self._commits = GroupCommit(self._transaction)
         self._writing = threading.Lock()
         self._closed = False
         self._folder_lock = lock_folder(folder)

@@ -13,8 +13,8 @@ from evalgauge._columns.from_arguments import make_batch
 from evalgauge.v1.imports_pb2 import ImportColumns
 
 from ...core.limits import NAME_LENGTH
-from ...monitor.catalog import Limits
-from ...monitor.model import DEFAULT_VERSION
+from ...monitor.models.catalog import Limits
+from ...monitor.models.model import DEFAULT_VERSION
 from ..failures import Failure
 from ..file_options import Columns, Notation
 from ..imports.blocks import Half

@@ -14,8 +14,8 @@ from evalgauge.v1 import service_pb2
 
 from ...core.errors import Refusal
 from ...core.numeric.arrays import Array
-from ...monitor.intake import Intake, take_in
-from ...monitor.model import DefaultLabel, Model, Settings
+from ...monitor.ingest.intake import Intake, take_in
+from ...monitor.models.model import DefaultLabel, Model, Settings
 from ...rpc.handlers import public_error
 from ...rpc.local import service_batch
 from ...rpc.requests import task_from

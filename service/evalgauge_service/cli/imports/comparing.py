@@ -8,7 +8,7 @@ import numpy as np
 from evalgauge.v1.imports_pb2 import Import, ImportBatch
 
 from ...core.numeric.arrays import Array
-from ...monitor.intake import digest_of
+from ...monitor.ingest.intake import digest_of
 from ...rpc.local import service_batch
 from ...rpc.pieces import Pieces
 from .hashing import checksums, digest

@@ -8,7 +8,7 @@ import xxhash
 
 from ...core.columns.batch import Batch
 from ...core.numeric.arrays import Array
-from ...monitor.intake import Intake
+from ...monitor.ingest.intake import Intake
 
 LEFT_OUT = np.uint64(0)
 """The hash of a row that is not recorded."""

@@ -5,7 +5,7 @@ import numpy as np
 from evalgauge.v1.imports_pb2 import Import
 
 from ...core.numeric.arrays import Array
-from ...monitor.imports import LONGEST_RANGE
+from ...monitor.ingest.imports import LONGEST_RANGE
 from .fingerprints import sampled_share
 from .server import ModelOnServer
 

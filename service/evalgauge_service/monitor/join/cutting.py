@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from ...core.summary.summary import Summary
-from ...store import Cursor, held
-from ...store.held import Segment
-from ...store.parts import Part
-from .. import kinds
-from ..buckets import EVER
-from ..filing import predictions_in
-from ..model import Model
+from ...store import Cursor, join_tables
+from ...store.chunks import Chunk
+from ...store.join_tables import Segment
+from ..chunks import kinds
+from ..chunks.buckets import EVER
+from ..chunks.chunk_writer import predictions_in
+from ..models.model import Model
 from .segments import read_segments, summarise_segment
 from .tables import take
 
@@ -21,7 +21,7 @@ class Cutter:
         self._segments: dict[int, Segment] = {}
         self._summaries: dict[tuple[int, str, float, float], dict[tuple[str, str], Summary]] = {}
 
-    def between(self, chosen: Sequence[Part], start: float, end: float) -> tuple[list[Part], list[Summary]]:
+    def between(self, chosen: Sequence[Chunk], start: float, end: float) -> tuple[list[Chunk], list[Summary]]:
         """The parts whose rows are all in the range, and summaries of the others' rows that are.
 
         A part whose rows are no longer kept is taken whole.
@@ -40,7 +40,7 @@ class Cutter:
                 cut.append(self._cut(part, segment, max(start, segment.first_time), end))
         return whole, cut
 
-    def rows_from(self, listed: Iterable[Part], cutoff: float) -> dict[str, int]:
+    def rows_from(self, listed: Iterable[Chunk], cutoff: float) -> dict[str, int]:
         """By version, how many of the rows are not earlier than the cutoff."""
         counts: Counter[str] = Counter()
         for part in listed:
@@ -49,13 +49,13 @@ class Cutter:
                 counts[part.version] += 0 if whole else part.row_count - sum(map(predictions_in, cut))
         return counts
 
-    def _segment_of(self, part: Part) -> Segment:
+    def _segment_of(self, part: Chunk) -> Segment:
         if part.segment not in self._segments:
-            found = held.segments(self._cursor, self._model.id, part.start, part.start + part.width)
+            found = join_tables.segments(self._cursor, self._model.id, part.start, part.start + part.width)
             self._segments |= {segment.id: segment for segment in found}
         return self._segments[part.segment]
 
-    def _cut(self, part: Part, segment: Segment, start: float, end: float) -> Summary:
+    def _cut(self, part: Chunk, segment: Segment, start: float, end: float) -> Summary:
         key = segment.id, part.slice_column, start, end
         if key not in self._summaries:
             rows = read_segments(self._cursor, self._model, [segment])

@@ -11,9 +11,9 @@ import numpy as np
 
 from ...core.numeric.arrays import Array
 from ...core.summary import codec
-from ..buckets import ceiling, floor
-from ..intake import Intake
-from ..model import LAYOUTS, Model
+from ..chunks.buckets import ceiling, floor
+from ..ingest.intake import Intake
+from ..models.model import LAYOUTS, Model
 from .layouts import Layout, shared_labels, widest_payload
 from .tables import Table, concat, length, number_rows, row_bytes, take
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.numeric.arrays import Array, run_starts
-from ...store import Cursor, Database, Superseded, held
+from ...store import Cursor, Database, Superseded, join_tables
 from ...store.database import new_id
-from ...store.held import Run
+from ...store.join_tables import IndexRun
 from .tables import Table, concat, last_of_each, length, number_rows, row_bytes, take, widened
 
 _PAGE_BYTES = 48 * 2**10
@@ -28,13 +28,13 @@ class Pages(NamedTuple):
     entries: dict[int, bytes]
 
     def insert(self, cursor: Cursor, model_id: int, run: int) -> None:
-        held.insert_pages(cursor, "key_pages", model_id, run, self.keys)
-        held.insert_pages(cursor, "entry_pages", model_id, run, self.entries)
+        join_tables.insert_pages(cursor, "key_pages", model_id, run, self.keys)
+        join_tables.insert_pages(cursor, "entry_pages", model_id, run, self.entries)
 
 
 def find(cursor: Cursor, model_id: int, list_name: str, keys: Array, now: float, most_bytes: float) -> Table | None:
     """The entries that have these rising, distinct keys and have not expired, earliest run first. None if too many."""
-    runs = [run for run in held.runs(cursor, model_id) if run.list == list_name and run.deadline > now]
+    runs = [run for run in join_tables.runs(cursor, model_id) if run.list == list_name and run.deadline > now]
     tables = []
     for table in (table for run in runs for table in _find(cursor, model_id, run, keys)):
         if (most_bytes := most_bytes - length(table) * row_bytes(table)) < 0:
@@ -44,21 +44,21 @@ def find(cursor: Cursor, model_id: int, list_name: str, keys: Array, now: float,
     return take(found, found["deadline"] > now) if found and found["deadline"].min() <= now else found
 
 
-def new_run(list_name: str, position: int, table: Table) -> tuple[Run, Pages]:
+def new_run(list_name: str, position: int, table: Table) -> tuple[IndexRun, Pages]:
     """`table` holds each entry once."""
     table = take(table, table["key"].argsort())
     columns = json.dumps([[name, it.dtype.str, it.shape[1:]] for name, it in table.items() if name != "key"])
     bits = _bits(length(table) * row_bytes(table), _PAGE_BYTES)
-    run = Run(new_id(), list_name, position, bits, length(table), int(table["deadline"].max()), columns)
+    run = IndexRun(new_id(), list_name, position, bits, length(table), int(table["deadline"].max()), columns)
     return run, _paged(run, table)
 
 
 def tidy(database: Database, model_id: int) -> Iterator[None]:
     """Merges runs and frees those that have expired. Yields between transactions; one caller at a time."""
     with database.read() as cursor:
-        runs, (_, now) = held.runs(cursor, model_id), held.last_round(cursor, model_id)
+        runs, (_, now) = join_tables.runs(cursor, model_id), join_tables.last_round(cursor, model_id)
     if expired := [run.id for run in runs if run.deadline <= now]:
-        database.write(partial(held.delete_runs, model_id=model_id, ids=expired))
+        database.write(partial(join_tables.delete_runs, model_id=model_id, ids=expired))
     freed = list(expired)
     for list_name in {run.list for run in runs}:
         if crowd := _crowd([run for run in runs if run.list == list_name and run.deadline > now]):
@@ -69,11 +69,11 @@ def tidy(database: Database, model_id: int) -> Iterator[None]:
 
 def free_pages(database: Database, model_id: int, run_ids: Sequence[int]) -> Iterator[None]:
     for run_id in run_ids:
-        while database.write(partial(held.delete_pages, model_id=model_id, run=run_id, most=2 * _PAGES_AT_ONCE)):
+        while database.write(partial(join_tables.delete_pages, model_id=model_id, run=run_id, most=2 * _PAGES_AT_ONCE)):
             yield
 
 
-def _find(cursor: Cursor, model_id: int, run: Run, keys: Array) -> Iterator[Table]:
+def _find(cursor: Cursor, model_id: int, run: IndexRun, keys: Array) -> Iterator[Table]:
     numbers = _page_numbers(keys, run.bits)
     starts = run_starts(numbers)
     for first in range(0, len(starts), _PAGES_AT_ONCE):
@@ -103,7 +103,7 @@ def _matches(held_keys: Array, wanted: Array) -> Array:
     return positions
 
 
-def _crowd(runs: Sequence[Run]) -> Sequence[Run]:
+def _crowd(runs: Sequence[IndexRun]) -> Sequence[IndexRun]:
     """The most of the latest runs that are many, with none so large that merging would mostly copy it."""
     for first in range(len(runs) - _FAN_IN + 1):
         sizes = [run.row_count for run in runs[first:]]
@@ -112,16 +112,16 @@ def _crowd(runs: Sequence[Run]) -> Sequence[Run]:
     return ()
 
 
-def _merge(database: Database, model_id: int, runs: Sequence[Run], now: float) -> Iterator[None]:
+def _merge(database: Database, model_id: int, runs: Sequence[IndexRun], now: float) -> Iterator[None]:
     """A stretch of keys at a time. The pages are unused until the last transaction puts their run in place."""
     widest = max(runs, key=lambda run: _dtype(run).itemsize)
     size = sum(run.row_count for run in runs) * (_dtype(widest).itemsize + 8)
     deadline = max(run.deadline for run in runs)
-    merged = Run(new_id(), widest.list, runs[-1].position, _bits(size, _PAGE_BYTES), 0, deadline, widest.columns)
+    merged = IndexRun(new_id(), widest.list, runs[-1].position, _bits(size, _PAGE_BYTES), 0, deadline, widest.columns)
     stretch_bits, rows, pages = _bits(size, _MERGED_AT_ONCE), 0, 0
     for stretch in range(2**stretch_bits):
         with database.read() as cursor:
-            if not {run.id for run in runs} <= {run.id for run in held.runs(cursor, model_id)}:
+            if not {run.id for run in runs} <= {run.id for run in join_tables.runs(cursor, model_id)}:
                 raise Superseded
             table = concat([_read_stretch(cursor, model_id, run, stretch, stretch_bits) for run in runs])
         if table := table and take(table, table["deadline"] > now):
@@ -133,22 +133,22 @@ def _merge(database: Database, model_id: int, runs: Sequence[Run], now: float) -
         yield
 
     def replace(cursor: Cursor) -> None:
-        held.delete_runs(cursor, model_id, [run.id for run in runs])
-        if held.count_pages(cursor, model_id, merged.id) != pages:
+        join_tables.delete_runs(cursor, model_id, [run.id for run in runs])
+        if join_tables.count_pages(cursor, model_id, merged.id) != pages:
             raise Superseded
-        held.insert_run(cursor, model_id, merged._replace(row_count=rows))
+        join_tables.insert_run(cursor, model_id, merged._replace(row_count=rows))
 
     database.write(replace)
 
 
-def _read_stretch(cursor: Cursor, model_id: int, run: Run, stretch: int, stretch_bits: int) -> Table:
+def _read_stretch(cursor: Cursor, model_id: int, run: IndexRun, stretch: int, stretch_bits: int) -> Table:
     finer = run.bits - stretch_bits
     numbers = list(range(stretch << finer, stretch + 1 << finer)) if finer >= 0 else [stretch >> -finer]
     table = _table(_read_keys(cursor, model_id, run, numbers), _read_entries(cursor, model_id, run, numbers))
     return take(table, slice(None) if finer >= 0 else _page_numbers(table["key"], stretch_bits) == stretch)
 
 
-def _paged(run: Run, table: Table) -> Pages:
+def _paged(run: IndexRun, table: Table) -> Pages:
     """`table` is in order of key."""
     entries = np.empty(length(table), _dtype(run))
     for name in entries.dtype.names or ():
@@ -161,19 +161,19 @@ def _paged(run: Run, table: Table) -> Pages:
     return Pages(*({page: column[span].tobytes() for page, span in spans.items()} for column in (keys, raw)))
 
 
-def _read_keys(cursor: Cursor, model_id: int, run: Run, numbers: Sequence[int]) -> Array:
-    return np.frombuffer(b"".join(held.pages(cursor, "key_pages", model_id, run.id, numbers)), "<u8")
+def _read_keys(cursor: Cursor, model_id: int, run: IndexRun, numbers: Sequence[int]) -> Array:
+    return np.frombuffer(b"".join(join_tables.pages(cursor, "key_pages", model_id, run.id, numbers)), "<u8")
 
 
-def _read_entries(cursor: Cursor, model_id: int, run: Run, numbers: Sequence[int]) -> Array:
-    return np.frombuffer(b"".join(held.pages(cursor, "entry_pages", model_id, run.id, numbers)), _dtype(run))
+def _read_entries(cursor: Cursor, model_id: int, run: IndexRun, numbers: Sequence[int]) -> Array:
+    return np.frombuffer(b"".join(join_tables.pages(cursor, "entry_pages", model_id, run.id, numbers)), _dtype(run))
 
 
 def _table(keys: Array, entries: Array) -> Table:
     return {"key": keys} | {name: entries[name] for name in entries.dtype.names or ()}
 
 
-def _dtype(run: Run) -> np.dtype[np.void]:
+def _dtype(run: IndexRun) -> np.dtype[np.void]:
     return np.dtype([(name, kind, tuple(shape)) for name, kind, shape in json.loads(run.columns)])
 
 

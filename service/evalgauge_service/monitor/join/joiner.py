@@ -8,16 +8,16 @@ from itertools import accumulate
 from tempfile import SpooledTemporaryFile
 from typing import NamedTuple
 
-from ...store import Cursor, Database, ModelGone, Superseded, held
-from ...store.held import Segment
-from ..buckets import EVER, HOUR, PROMOTIONS, bucket_of
-from ..catalog import Catalog
-from ..model import Model
-from ..tiers import smallest_to_merge
-from . import index, refiling
+from ...store import Cursor, Database, ModelGone, Superseded, join_tables
+from ...store.join_tables import Segment
+from ..chunks.buckets import EVER, HOUR, PROMOTIONS, bucket_of
+from ..chunks.size_tiers import smallest_to_merge
+from ..models.catalog import Catalog
+from ..models.model import Model
+from . import index, segment_writer
 from .inbox import LOT_BYTES, read_lot
-from .refiling import Refiling, free_segments
 from .rounds import Round
+from .segment_writer import SegmentWriter, free_segments
 from .tables import concat
 
 _LOT_RECORDS = 20_000
@@ -28,14 +28,14 @@ _PARTS_IN_MEMORY = 2 * LOT_BYTES
 class _Turn(NamedTuple):
     """One change to what is held."""
 
-    refiling: Refiling
+    refiling: SegmentWriter
     number: int
     expired_until: float
     inbox: list[tuple[int, int]]  # in the snapshot that the model is from, so that it knows their layouts and classes
 
     def commit(self, work: Callable[[Cursor], object] = lambda cursor: None, expired_until: float = 0) -> None:
         def write(cursor: Cursor) -> None:
-            held.end_round(cursor, self.refiling.model.id, self.number, max(self.expired_until, expired_until))
+            join_tables.end_round(cursor, self.refiling.model.id, self.number, max(self.expired_until, expired_until))
             work(cursor)
 
         self.refiling.commit(write)
@@ -58,7 +58,7 @@ class Joiner:
     def drain(self, model: Model) -> None:
         """Joins at least what is in the inbox now."""
         with self._database.read() as cursor:
-            pending = {record_id for record_id, _ in held.inbox(cursor, model.id)}
+            pending = {record_id for record_id, _ in join_tables.inbox(cursor, model.id)}
         while pending:
             with self._turn(model) as turn:
                 pending = self._round(turn, pending)
@@ -71,16 +71,16 @@ class Joiner:
         if thorough:
             self._free_unused_segments(model)
         with self._database.read() as cursor:
-            if not held.last_round(cursor, model.id)[0]:
+            if not join_tables.last_round(cursor, model.id)[0]:
                 return
-            found = held.segments(cursor, model.id, -EVER if thorough else int(now) - HOUR)
-            abandoned = held.abandoned_runs(cursor, model.id) if thorough else []
-            has_expired = thorough and any(run.deadline <= now for run in held.runs(cursor, model.id))
+            found = join_tables.segments(cursor, model.id, -EVER if thorough else int(now) - HOUR)
+            abandoned = join_tables.abandoned_runs(cursor, model.id) if thorough else []
+            has_expired = thorough and any(run.deadline <= now for run in join_tables.runs(cursor, model.id))
         sealed = {it.id for it in found if it.deadline <= now and it.last_time < now - _age_cut_until(model)}
         if thorough and (sealed or has_expired):
             with self._turn(model) as turn:
                 turn.refiling.seal(list(sealed))
-                turn.commit(partial(held.pool_expired, model_id=model.id, now=now), expired_until=now)
+                turn.commit(partial(join_tables.pool_expired, model_id=model.id, now=now), expired_until=now)
         for group in _groups([segment for segment in found if segment.id not in sealed], now):
             # A correction may have replaced one of them since, which must not keep the index from being merged.
             with suppress(Superseded), self._turn(model) as turn:
@@ -94,7 +94,7 @@ class Joiner:
         """Deletes the rows of the buckets that had ended by then, even if their ids are still held."""
         with self._turn(model) as turn:
             with self._database.read() as cursor:
-                found = held.segments(cursor, model.id, end=before)
+                found = join_tables.segments(cursor, model.id, end=before)
             if old := [it.id for it in found if it.start + it.width <= before]:
                 turn.refiling.delete(old)
                 turn.commit()
@@ -103,11 +103,11 @@ class Joiner:
     def _turn(self, model: Model) -> Iterator[_Turn]:
         with self._database.lock(f"join {model.id}"), SpooledTemporaryFile(_PARTS_IN_MEMORY) as spool:
             with self._database.read() as cursor:
-                current, inbox = self._catalog.load(cursor, model.name), held.inbox(cursor, model.id)
-                number, expired_until = held.last_round(cursor, model.id)
+                current, inbox = self._catalog.load(cursor, model.name), join_tables.inbox(cursor, model.id)
+                number, expired_until = join_tables.last_round(cursor, model.id)
             if current.id != model.id:
                 raise ModelGone
-            yield _Turn(Refiling(self._database, current, self._clock(), spool), number + 1, expired_until, inbox)
+            yield _Turn(SegmentWriter(self._database, current, self._clock(), spool), number + 1, expired_until, inbox)
 
     def _round(self, turn: _Turn, pending: set[int]) -> set[int]:
         """Returns those of the pending records that are still to be joined."""
@@ -117,19 +117,19 @@ class Joiner:
         fitting = sum(total <= LOT_BYTES for total in accumulate(size for _, size in turn.inbox[:_LOT_RECORDS]))
         ids = [record_id for record_id, _ in turn.inbox[: max(fitting, 1)]]
         with self._database.read() as cursor:
-            lot = read_lot(model, held.inbox_entries(cursor, model.id, ids), turn.expired_until)
+            lot = read_lot(model, join_tables.inbox_entries(cursor, model.id, ids), turn.expired_until)
         joined = Round(self._database, turn.refiling, turn.number, lot)
         joined.run()
         new_runs = [index.new_run(name, turn.number, concat(joined.entries.pop(name))) for name in list(joined.entries)]
 
         def write(cursor: Cursor) -> None:
-            held.clear_inbox(cursor, model.id, ids[: lot.records])
+            join_tables.clear_inbox(cursor, model.id, ids[: lot.records])
             if lot.rest:
-                held.shorten(cursor, model.id, ids[lot.records], lot.rest)
+                join_tables.shorten(cursor, model.id, ids[lot.records], lot.rest)
             for run, pages in new_runs:
-                held.insert_run(cursor, model.id, run)
+                join_tables.insert_run(cursor, model.id, run)
                 pages.insert(cursor, model.id, run.id)
-            held.add_waiting(cursor, model.id, joined.waiting)
+            join_tables.add_waiting(cursor, model.id, joined.waiting)
 
         turn.commit(write, expired_until=lot.time)
         return pending.difference(ids[: lot.records])
@@ -137,12 +137,12 @@ class Joiner:
     def _free_unused_segments(self, model: Model) -> None:
         """Those of a turn that was cut short. Ending a turn first keeps it from ever putting them in use."""
         with self._database.read() as cursor:
-            if not held.unused_segments(cursor, model.id):
+            if not join_tables.unused_segments(cursor, model.id):
                 return
         with self._turn(model) as turn:
             turn.commit()
             with self._database.read() as cursor:
-                unused = held.unused_segments(cursor, model.id)
+                unused = join_tables.unused_segments(cursor, model.id)
         free_segments(self._database, model.id, unused)
 
 
@@ -158,13 +158,13 @@ def _groups(found: Sequence[Segment], now: float) -> Iterator[list[Segment]]:
     for segment in found:
         by_bucket[segment.version, segment.kind, *bucket_of(segment.start, now)].append(segment)
     for (*_, width), members in by_bucket.items():
-        small = sorted((it for it in members if it.size < refiling.SEGMENT_BYTES // 2), key=lambda it: it.size)
+        small = sorted((it for it in members if it.size < segment_writer.SEGMENT_BYTES // 2), key=lambda it: it.size)
         narrow = [segment for segment in members if segment.width < width]
         settled = bool(narrow) or now - max(segment.arrived for segment in members) >= width
         chosen = {*small[: smallest_to_merge([it.size for it in small], settled, free=2**16)], *narrow}
         groups: list[list[Segment]] = []
         for segment in sorted(chosen, key=lambda it: (it.first_time, it.first_round)):
-            if not groups or sum(it.size for it in groups[-1]) + segment.size > refiling.SEGMENT_BYTES:
+            if not groups or sum(it.size for it in groups[-1]) + segment.size > segment_writer.SEGMENT_BYTES:
                 groups.append([])
             groups[-1].append(segment)
         yield from (group for group in groups if len(group) > 1 or group[0].width < width)

@@ -15,7 +15,7 @@ from ...core.columns.classes import class_index
 from ...core.columns.rows import Rows
 from ...core.numeric.arrays import Array
 from ...core.tasks import Task, task_from_dict, task_to_dict
-from ..model import LAYOUTS, Model, slice_list
+from ..models.model import LAYOUTS, Model, slice_list
 from .tables import widened
 
 # Scores come first: see SCORE_BYTES.

@@ -8,10 +8,10 @@ import numpy as np
 
 from ...core.numeric.arrays import Array, rows_by_code, run_starts
 from ...store import Database
-from .. import kinds
-from ..buckets import MINUTE
-from ..catalog import default_labels
-from ..model import NO_VERSION
+from ..chunks import kinds
+from ..chunks.buckets import MINUTE
+from ..models.catalog import default_labels
+from ..models.model import NO_VERSION
 from . import index
 from .inbox import ALIASES, LABELS, LOOSE_LABELS, LOT_BYTES, PREDICTIONS, Lot
 from .layouts import has_no_weight, shared_labels, versions_of
@@ -24,8 +24,8 @@ from .ranking import (
     routed_labels,
     unreturned_items,
 )
-from .refiling import Refiling
 from .resolution import NUMBERING, Side, partners, resolve
+from .segment_writer import SegmentWriter
 from .tables import Table, concat, length, number_rows, stacked, take, without
 
 _FOUND_BYTES = 3 * LOT_BYTES
@@ -33,7 +33,7 @@ _SHARES = 4
 
 
 class Round:
-    def __init__(self, database: Database, refiling: Refiling, number: int, lot: Lot) -> None:
+    def __init__(self, database: Database, refiling: SegmentWriter, number: int, lot: Lot) -> None:
         self._database, self._refiling, self._model = database, refiling, refiling.model
         self._number, self._lot = number + ROUND_OFFSET * (self._model.settings.task.kind == "ranking"), lot
         self._unfiled: list[tuple[str, Table]] = []  # by kind. They wait until what they were made from is freed

@@ -9,17 +9,17 @@ from ...core.summary import codec
 from ...core.summary.sketch import Sketch
 from ...core.summary.summary import ASIDE, LABEL_DELAY, Summary, merge
 from ...core.summary.sums import Sums
-from ...store import Cursor, held
-from ...store.held import Segment
-from ..filing import summaries_of
-from ..model import Model
+from ...store import Cursor, join_tables
+from ...store.join_tables import Segment
+from ..chunks.chunk_writer import summaries_of
+from ..models.model import Model
 from .layouts import layout_at, own_labels
 from .ranking import UNRETURNED
 from .tables import Table, concat, length, number_rows, split, take
 
 
 def read_segments(cursor: Cursor, model: Model, segments: Sequence[Segment]) -> Table:
-    stored = held.segment_entries(cursor, model.id, [segment.id for segment in segments])
+    stored = join_tables.segment_entries(cursor, model.id, [segment.id for segment in segments])
     return concat([codec.decode(data) for data in stored])
 
 

@@ -1,0 +1,1 @@
+"""Chunks: stored summaries, each of some rows in one bucket of time."""

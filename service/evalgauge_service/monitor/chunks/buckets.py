@@ -1,0 +1,49 @@
+"""UTC buckets of time, which get wider as they age."""
+
+import numpy as np
+
+from ...core.numeric.arrays import Array
+from ...core.numeric.elementwise import Real
+
+MINUTE, HOUR, DAY = 60, 3_600, 86_400
+MONTH = 30 * DAY
+EVER = 2**40
+# A width, the next, and how long after a bucket of the next has ended it takes over.
+PROMOTIONS = ((MINUTE, HOUR, 2 * HOUR), (HOUR, DAY, 8 * DAY))
+
+
+def floor(time: float, width: int) -> int:
+    return int(time // width) * width
+
+
+def ceiling(time: float, width: int) -> int:
+    return -floor(-time, width)
+
+
+def promoted_before(now: float, wider: int, age: int) -> int:
+    return floor(now - age, wider)
+
+
+def width_at(time: Real, now: float, finest: int = MINUTE) -> Real:
+    """Of the bucket that holds `time`, or each of an array of times."""
+    width: Real = finest
+    for narrow, wider, age in PROMOTIONS:
+        if wider > finest:
+            width = width + (wider - narrow) * (time < promoted_before(now, wider, age))
+    return width
+
+
+def bucket_of(time: float, now: float, finest: int = MINUTE) -> tuple[int, int]:
+    """Its start and width."""
+    width = int(width_at(time, now, finest))
+    return floor(time, width), width
+
+
+def bucket_codes(times: Array, now: float, finest: int = MINUTE) -> Array | None:
+    """Small whole numbers that are equal for times in one bucket. None if all are in one."""
+    first, width = bucket_of(times.min(), now, finest)
+    if times.max() < first + width:
+        return None
+    minutes = np.floor(times / MINUTE).astype(np.int64)
+    codes: Array = minutes - minutes % (width_at(times, now, finest) // MINUTE) - first // MINUTE
+    return codes

@@ -1,0 +1,114 @@
+"""From checked rows to the parts that are stored for them."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+import numpy as np
+
+from ...core.columns.rows import Rows
+from ...core.numeric.arrays import rows_by_code
+from ...core.summary import codec
+from ...core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress, counter
+from ...core.summary.sums import Sums
+from ...core.tasks import Task
+from ...core.tasks.checking import Checked
+from ...core.tasks.outputs import summarise_outputs, summarise_recorded
+from ...core.tasks.slices import summarise_slices
+from ...store.chunks import NewChunk, Series
+from . import kinds, raw
+from .buckets import HOUR, MINUTE, bucket_codes, bucket_of
+
+
+def finest_width(slice_column: str) -> int:
+    return HOUR if slice_column else MINUTE
+
+
+def points_for(slice_column: str) -> int:
+    return SLICE_POINTS if slice_column else FULL_POINTS
+
+
+def predictions_in(summary: Summary) -> int:
+    """Its rows, less the ranking items that the join added for labels that had no prediction."""
+    return int(counter(summary, "rows") - counter(summary, "unreturned_rows"))
+
+
+def new_part(series: Series, time: float, summary: Summary, now: float, segment: int = 0) -> NewChunk:
+    start, width = bucket_of(time, now, finest_width(series.slice_column))
+    data = codec.encode(compress(summary, points_for(series.slice_column)))
+    return NewChunk(series, start, width, predictions_in(summary), int(now), data, segment)
+
+
+def summary_of(task: Task, rows: Rows, kind: str) -> Summary:
+    return (summarise_outputs if kind == kinds.OUTPUTS else summarise_recorded)(task, rows)
+
+
+def summaries_of(task: Task, rows: Rows, kind: str, column: str) -> Iterator[tuple[str, Summary]]:
+    """For each value of a slice column, or for "" and all the rows. Outputs are not sliced."""
+    if not column:
+        yield "", summary_of(task, rows, kind)
+    elif column in rows.slices and kind != kinds.OUTPUTS:
+        yield from summarise_slices(task, rows, rows.slices[column]).items()
+
+
+def parts_of(task: Task, rows: Rows, version: str, kind: str, now: float) -> list[NewChunk]:
+    """Of rows that have no ids."""
+    if not rows.count:
+        return []
+    columns = ["", *rows.slices] if kind != kinds.OUTPUTS else [""]
+    return [
+        part
+        for finest, own in groupby(columns, finest_width)
+        for part in _parts_by_time(task, rows, version, kind, list(own), finest, now)
+    ]
+
+
+def skipped_parts(checked: Checked, version: str, now: float) -> list[NewChunk]:
+    """Counts skipped rows at their own times, where those are good."""
+    if checked.bad is None:
+        return []
+    times = np.full(checked.skipped, now)
+    if checked.rows.times is not None:
+        times = np.nan_to_num(checked.rows.times[checked.bad], nan=now)
+    codes = bucket_codes(times, now)
+    series = Series("", "", version, kinds.COMPLETE)
+    return [
+        new_part(series, times[index[0]], {"invalid_rows": Sums(len(index))}, now)
+        for _, index in rows_by_code(np.zeros(len(times), int) if codes is None else codes)
+    ]
+
+
+def _parts_by_time(
+    task: Task, rows: Rows, version: str, kind: str, columns: list[str], finest: int, now: float
+) -> Iterator[NewChunk]:
+    for time, members in _by_bucket(rows, now, finest):
+        start, width = bucket_of(time, now, finest)
+        # Older buckets are seldom written twice, so a raw part there would find no others to be summarised with.
+        is_recent = bucket_of(time, now)[1] == MINUTE
+        for column in columns:
+            pieces = min(len(members.slices[column].names), members.count) if column else 1
+            if is_recent and raw.is_worthwhile(task, members, pieces):
+                for value, own in _rows_by_value(members, column):
+                    data = raw.encode(task, kind, own)
+                    yield NewChunk(
+                        Series(column, value, version, kind), start, width, own.count, int(now), data, is_raw=1
+                    )
+            else:
+                for value, summary in summaries_of(task, members, kind, column):
+                    yield new_part(Series(column, value, version, kind), time, summary, now)
+
+
+def _rows_by_value(rows: Rows, column: str) -> Iterable[tuple[str, Rows]]:
+    if not column:
+        return [("", rows)]
+    names, codes = rows.slices[column]
+    return ((names[code], rows.take(index, with_slices=False)) for code, index in rows_by_code(codes))
+
+
+def _by_bucket(rows: Rows, now: float, finest: int) -> Iterator[tuple[float, Rows]]:
+    if rows.times is None:
+        yield now, rows
+    elif (codes := bucket_codes(rows.times, now, finest)) is None:
+        yield rows.times[0], rows
+    else:
+        for _, index in rows_by_code(codes):
+            yield rows.times[index[0]], rows.take(index)

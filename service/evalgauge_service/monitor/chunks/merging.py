@@ -1,0 +1,68 @@
+"""Merges stored parts, through roll-ups where there are any, in bounded memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ...core.summary import codec
+from ...core.summary.summary import Summary, compress, merge
+from ...store import Cursor, chunks
+from ...store.chunks import Chunk, Rollup
+from . import raw
+from .chunk_writer import points_for, summary_of
+
+_BYTES_AT_ONCE = 24 * 2**20
+_FEWEST_AT_ONCE, _MOST_AT_ONCE = 8, 4_096
+_FOLDED_AT_ONCE = 32
+
+
+def cover(selected: Iterable[Chunk], rollups: Iterable[Rollup]) -> list[Chunk | Rollup]:
+    """The same rows in fewer pieces: roll-ups in place of their members."""
+    left = {part.id: part for part in selected}
+    used: list[Chunk | Rollup] = []
+    for rollup in sorted(rollups, key=lambda rollup: -len(rollup.members)):
+        if left.keys() >= rollup.members:
+            used.append(rollup)
+            for member in rollup.members:
+                del left[member]
+    return [*used, *left.values()]
+
+
+def merge_stored(cursor: Cursor, model_id: int, column: str, stored: Sequence[Chunk | Rollup]) -> Summary:
+    """It folds only when there is too much to merge at once."""
+    lots = list(_lots(stored))
+    if len(lots) <= 1:
+        return _read(cursor, model_id, column, stored)
+    points = points_for(column)
+    # Like the digits of a counter, so that each summary is folded once per level and few are held.
+    levels: list[list[Summary]] = [[]]
+    for lot in lots:
+        levels[0].append(compress(_read(cursor, model_id, column, lot), points))
+        for depth, level in enumerate(levels):
+            if len(level) == _FOLDED_AT_ONCE:
+                levels += [[]] * (depth + 1 == len(levels))
+                levels[depth + 1].append(compress(merge(level), points))
+                level.clear()
+    return merge([summary for level in levels for summary in level])
+
+
+def _read(cursor: Cursor, model_id: int, column: str, stored: Sequence[Chunk | Rollup]) -> Summary:
+    own = [item for item in stored if isinstance(item, Chunk)]
+    data = chunks.summaries(cursor, model_id, [part.id for part in own])
+    rolled_up = chunks.rollup_summaries(cursor, model_id, [item.id for item in stored if isinstance(item, Rollup)])
+    summaries = [codec.decode(it) for part, it in zip(own, data, strict=True) if not part.is_raw]
+    summaries += map(codec.decode, rolled_up)
+    for task, kind, rows in raw.decode(it for part, it in zip(own, data, strict=True) if part.is_raw):
+        summaries.append(task.summarise(rows) if column else summary_of(task, rows, kind))
+    return merge(summaries)
+
+
+def _lots(stored: Sequence[Chunk | Rollup]) -> Iterator[list[Chunk | Rollup]]:
+    lot: list[Chunk | Rollup] = []
+    size = 0
+    for item in stored:
+        if len(lot) == _MOST_AT_ONCE or (size + item.size > _BYTES_AT_ONCE and len(lot) >= _FEWEST_AT_ONCE):
+            yield lot
+            lot, size = [], 0
+        lot.append(item)
+        size += item.size
+    if lot:
+        yield lot

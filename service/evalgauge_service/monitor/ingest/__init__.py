@@ -1,0 +1,1 @@
+"""Record: checks a batch and stores it."""

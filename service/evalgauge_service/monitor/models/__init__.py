@@ -1,0 +1,1 @@
+"""Registered models: their settings, versions and references."""

@@ -1,0 +1,51 @@
+"""References: the summaries of labelled rows and of outputs that drift is measured from."""
+
+from ...core.columns.batch import Batch
+from ...core.columns.checker import ColumnChecker
+from ...core.errors import InvalidInput
+from ...core.summary import codec
+from ...core.summary.summary import Summary, compress
+from ...core.tasks.checking import read_rows, refuse_other_columns
+from ...core.tasks.outputs import summarise_outputs, summarise_recorded
+from ...store import Cursor, models
+from .model import Model
+
+_REMEMBERED = 512
+
+
+def given_reference(model: Model, version: str, batch: Batch) -> tuple[Summary, Summary]:
+    task, checker = model.task_of(version), ColumnChecker(batch, skip=False)
+    refuse_other_columns(checker, "a reference", {*task.columns, "weights"})
+    if batch.slices:
+        raise InvalidInput("slices: a reference has none")
+    rows = read_rows(task, checker, labels=checker.has("labels")).counted()
+    return summarise_recorded(task, rows) if checker.has("labels") else {}, summarise_outputs(task, rows)
+
+
+def encode_reference(labelled: Summary, outputs: Summary) -> bytes:
+    return codec.encode({"labelled": compress(labelled), "outputs": compress(outputs)})
+
+
+def store_reference(cursor: Cursor, model: Model, version: str, data: bytes) -> None:
+    if version:
+        models.add_version(cursor, model.id, version)
+    models.set_reference(cursor, model.id, version, data)
+    models.revise(cursor, model.id)
+
+
+class References:
+    """Decodes each once."""
+
+    def __init__(self) -> None:
+        self._decoded: dict[int, tuple[Summary, Summary]] = {}
+
+    def of(self, cursor: Cursor, model: Model, version: str) -> tuple[Summary, Summary] | None:
+        reference_id = model.reference_id(version)
+        if reference_id is None:
+            return None
+        if (reference := self._decoded.get(reference_id)) is None:
+            if len(self._decoded) >= _REMEMBERED:
+                self._decoded.clear()
+            stored = codec.decode(models.reference(cursor, model.id, reference_id))
+            reference = self._decoded[reference_id] = stored["labelled"], stored["outputs"]
+        return reference

@@ -1,0 +1,1 @@
+"""Query and History: from a selection to a report."""

@@ -1,0 +1,60 @@
+"""The metrics behind the gauges of slices."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.metrics import measure, names_of
+from ...core.metrics.context import DEFAULT_CONFIDENCE, Reading, Readings
+from ...core.numeric.intervals import Estimate
+from ...core.summary.summary import counter, without_errors
+from ...store import chunks
+from ..chunks.buckets import HOUR, bucket_of
+from ..query.plan import select_slices, slice_summaries
+from ..query.selection import Selection, labelled_span
+from ..query.snapshot import Snapshot
+
+SLICE_VALUES_SHOWN = 50
+
+
+class SliceWindow(NamedTuple):
+    window: str
+    column: str
+    value: str
+    rows: float
+    metrics: dict[str, Estimate]
+
+
+class SliceWindows(NamedTuple):
+    shown: list[SliceWindow]  # by column, largest value first
+    values_omitted: int
+
+
+@np.errstate(all="ignore")
+def read_slice_windows(view: Snapshot, selections: Mapping[str, Selection]) -> SliceWindows:
+    """`selections` are by window, longest first."""
+    shown, omitted = list[SliceWindow](), 0
+    for column in view.model.slice_columns if selections else ():
+        start = labelled_span(view.model, next(iter(selections.values())), view.now, column).start
+        values = chunks.largest_values(view.cursor, view.model.id, column, bucket_of(start, view.now, HOUR)[0])
+        omitted += len(values[SLICE_VALUES_SHOWN:])
+        by_window = [_read(view, *window, column, values[:SLICE_VALUES_SHOWN]) for window in selections.items()]
+        shown += [window for of_value in zip(*by_window, strict=True) for window in of_value]
+    return SliceWindows(shown, omitted)
+
+
+def _read(view: Snapshot, window: str, selection: Selection, column: str, values: list[str]) -> Iterator[SliceWindow]:
+    by_value = slice_summaries(view, select_slices(view, selection, column, values), key=window)
+    summaries = [without_errors(by_value.get(value, {})) for value in values]
+    metrics = Readings(view.model.shared_task, summaries, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
+    for value, summary, own in zip(values, summaries, metrics, strict=True):
+        yield SliceWindow(window, column, value, counter(summary, "rows"), own)
+
+
+def _metrics_of_each(reading: Reading) -> list[dict[str, Estimate]]:
+    numbers = {name: np.column_stack(measure(reading, name)[:4]).tolist() for name in names_of(reading)}
+    return [
+        {name: Estimate(*own) for name, own in zip(numbers, of_one, strict=True)}
+        for of_one in zip(*numbers.values(), strict=True)
+    ]
