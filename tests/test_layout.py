@@ -11,10 +11,11 @@ import pytest
 ROOT = Path(__file__).parent.parent
 SERVICE = "evalgauge_service"
 MAY_IMPORT = {
-    "cli": {"rpc", "exporter", "monitor", "store", "core", "evalgauge"},
-    "rpc": {"monitor", "store", "core", "evalgauge"},
-    "exporter": {"monitor", "store", "core"},
-    "monitor": {"store", "core"},
+    "cli": {"server", "api", "monitor", "store", "core", "evalgauge"},
+    "server": {"api", "exporter", "monitor", "store", "core", "evalgauge"},
+    "api": {"monitor", "store", "core", "background", "evalgauge"},
+    "exporter": {"monitor", "store", "core", "background"},
+    "monitor": {"store", "core", "background"},
     "store": set(),
     "core": set(),
 }
@@ -56,7 +57,7 @@ def test_the_core_needs_only_numpy():
 
 def test_only_the_local_client_imports_the_service():
     imported = {name for _, name in imports_under("client/evalgauge") if name.startswith(SERVICE)}
-    assert imported == {f"{SERVICE}.rpc.local.LocalService"}
+    assert imported == {f"{SERVICE}.api.local.LocalService"}
 
 
 def test_importing_the_client_loads_nothing_of_the_service():

@@ -4,8 +4,8 @@ import pytest
 import evalgauge as eg
 from benchmarks import alerts
 from evalgauge.v1 import service_pb2
+from evalgauge_service.api.models import registration_from
 from evalgauge_service.core import errors
-from evalgauge_service.rpc.models import registration_from
 from tests.simulation import HOUR, MINUTE
 
 from .support import TASKS, decisions, rows_of

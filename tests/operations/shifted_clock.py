@@ -5,7 +5,8 @@ import time
 from functools import partial
 from pathlib import Path
 
-from evalgauge_service.cli import main, service
+from evalgauge_service.cli import main
+from evalgauge_service.server import app
 
 
 def clock():
@@ -13,5 +14,5 @@ def clock():
 
 
 if __name__ == "__main__":
-    service.running = partial(service.running, clock=clock)
+    app.running = partial(app.running, clock=clock)
     main()

@@ -11,8 +11,8 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 import evalgauge as eg
 from evalgauge.v1 import service_pb2
-from evalgauge_service.cli.security import Security, SecuritySettings
-from evalgauge_service.rpc.access import ROLES, RULES, Access, Grant
+from evalgauge_service.api.access import ROLES, RULES, Access, Grant
+from evalgauge_service.server.security import Security, SecuritySettings
 
 from ..servers import Server
 from .malformed import good_request

@@ -4,8 +4,8 @@ import pytest
 
 import evalgauge as eg
 from evalgauge.v1 import service_pb2
-from evalgauge_service.rpc import incoming
-from evalgauge_service.rpc.access import Grant
+from evalgauge_service.api import incoming
+from evalgauge_service.api.access import Grant
 
 from ..servers import Server, eventually
 from .support import BATCH, ROWS, SERVICE, path_of, peak_megabytes, send

@@ -14,7 +14,7 @@ class Local:
     """The service in this process. It is handed the caller's arrays as they are."""
 
     def __init__(self, data_dir: str | os.PathLike[str] | None) -> None:
-        from evalgauge_service.rpc.local import LocalService
+        from evalgauge_service.api.local import LocalService
 
         self._service = LocalService(data_dir)
         # Made before any recorder's exit handler, and so run after it.

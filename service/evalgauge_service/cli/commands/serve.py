@@ -69,8 +69,8 @@ def serve(log_level: str, **settings: Any) -> None:
 
     import ctypes
 
+    from ...server.app import Settings, running
     from ..logs import configure_logging
-    from ..service import Settings, running
 
     # A thread that is back from NumPy, SQLite or gRPC waits this long for one that is busy; by default 5 ms.
     sys.setswitchinterval(0.0005)

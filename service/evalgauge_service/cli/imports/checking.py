@@ -12,13 +12,13 @@ from evalgauge._transport.upload import narrowed
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import service_pb2
 
+from ...api.handlers import public_error
+from ...api.local import service_batch
+from ...api.requests import task_from
 from ...core.errors import Refusal
 from ...core.numeric.arrays import Array
 from ...monitor.ingest.intake import Intake, take_in
 from ...monitor.models.model import DefaultLabel, Model, Settings
-from ...rpc.handlers import public_error
-from ...rpc.local import service_batch
-from ...rpc.requests import task_from
 from ..file_options import Columns
 from ..files.cells import is_empty, trimmed
 from ..files.groups import GROUP

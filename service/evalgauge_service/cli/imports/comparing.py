@@ -7,10 +7,10 @@ import numpy as np
 
 from evalgauge.v1.imports_pb2 import Import, ImportBatch
 
+from ...api.local import service_batch
+from ...api.pieces import Pieces
 from ...core.numeric.arrays import Array
 from ...monitor.ingest.intake import digest_of
-from ...rpc.local import service_batch
-from ...rpc.pieces import Pieces
 from .hashing import checksums, digest
 from .server import ModelOnServer
 from .spool import Spool

@@ -16,11 +16,11 @@ from prometheus_client import CollectorRegistry, Counter, Histogram
 from evalgauge import errors
 from evalgauge.v1 import batch_pb2, service_pb2
 
+from ..api.access import Access, Grant
+from ..api.admission import Admission, Call
+from ..api.handlers import Handlers, public_error
+from ..api.incoming import receive
 from ..monitor import Monitor
-from .access import Access, Grant
-from .admission import Admission, Call
-from .handlers import Handlers, public_error
-from .incoming import receive
 
 SERVICE = service_pb2.DESCRIPTOR.services_by_name["EvalGaugeService"]
 _WORKING_AT_ONCE = 32

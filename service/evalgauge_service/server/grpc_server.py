@@ -12,9 +12,9 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from evalgauge import errors
 
-from .access import REFLECTION
-from .admission import Admission
-from .incoming import LARGEST_MESSAGE, parse
+from ..api.access import REFLECTION
+from ..api.admission import Admission
+from ..api.incoming import LARGEST_MESSAGE, parse
 from .servicer import SERVICE, Servicer, set_status
 from .tls import ServerTls
 

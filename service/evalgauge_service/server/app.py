@@ -11,16 +11,16 @@ import click
 import structlog
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics, generate_latest
 
+from ..api.admission import Admission, Capacity
 from ..exporter.endpoint import Endpoint, Site
 from ..exporter.gauges import Gauges
 from ..monitor import Limits, Monitor
-from ..rpc.admission import Admission, Capacity
-from ..rpc.readiness import Readiness
-from ..rpc.server import RpcServer
-from ..rpc.servicer import Servicer
 from ..store import Database, StoreError
 from ..store.sqlite import SqliteDatabase
+from .grpc_server import RpcServer
+from .readiness import Readiness
 from .security import Security, SecuritySettings
+from .servicer import Servicer
 
 _log = structlog.get_logger()
 

@@ -11,8 +11,8 @@ import structlog
 
 from evalgauge import errors
 
-from ..rpc.access import Access
-from ..rpc.tls import ServerTls
+from ..api.access import Access
+from .tls import ServerTls
 
 _log = structlog.get_logger()
 

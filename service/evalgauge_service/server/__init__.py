@@ -1,0 +1,1 @@
+"""The running server: its ports, its TLS and its probes."""
