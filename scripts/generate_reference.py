@@ -15,7 +15,7 @@ from evalgauge_service.core.warnings import CHECKS
 from evalgauge_service.exporter.families import FAMILIES
 
 DOCS = Path(__file__).parents[1] / "docs"
-DIRECTIONS = DOCS.parent / "client" / "evalgauge" / "_visual" / "directions.py"
+DIRECTIONS = DOCS.parent / "client" / "evalgauge" / "_render" / "html" / "directions.py"
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end generated -->)", re.DOTALL)
 
 

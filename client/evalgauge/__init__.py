@@ -9,8 +9,8 @@
 
 from evalgauge._client import AsyncClient, Client
 from evalgauge._goals import BestF, Costs, MinPrecision, MinRecall
-from evalgauge._recording.buffer import Counts
-from evalgauge._recording.recorder import Recorder
+from evalgauge._recorder.buffer import Counts
+from evalgauge._recorder.recorder import Recorder
 from evalgauge._results.classes import ClassReport, Confusion, Outcomes
 from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference, Stage
 from evalgauge._results.diagnosis import Diagnosis, Fit

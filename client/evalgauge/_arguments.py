@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evalgauge._columns.naming import name_of
+from evalgauge._data.naming import name_of
 from evalgauge.errors import InvalidInput
 
 Names: TypeAlias = str | Iterable[str]

@@ -11,8 +11,8 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 from evalgauge._arguments import argument, optional_name, required_name
 from evalgauge._calls import comparisons, diagnosis, models, reports, rows
 from evalgauge._calls.request import Call
-from evalgauge._columns.times import Span, duration
-from evalgauge._recording.recorder import Recorder, close_recorders
+from evalgauge._data.times import Span, duration
+from evalgauge._recorder.recorder import Recorder, close_recorders
 from evalgauge._transport.interface import Transport, in_thread
 from evalgauge._transport.local import Local
 from evalgauge._transport.security import Security, Tls

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from evalgauge._arguments import argument, one_or_many
-from evalgauge._columns.libraries import is_instance
-from evalgauge._columns.naming import name_of
+from evalgauge._data.libraries import is_instance
+from evalgauge._data.naming import name_of
 from evalgauge.errors import Error, InvalidInput
 from evalgauge.v1 import task_pb2
 

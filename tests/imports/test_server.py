@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge._columns.from_arguments import make_batch
+from evalgauge._data.from_arguments import make_batch
 from evalgauge.v1.imports_pb2 import Fingerprints, ImportBatch, ImportStep
 from evalgauge_service.cli.imports.server import ModelOnServer
 from evalgauge_service.store import batches

@@ -46,7 +46,7 @@ def test_closing_gives_up_after_its_wait(client, caplog):
     ("code", "failures", "arrives"), [(StatusCode.DEADLINE_EXCEEDED, 6, True), (StatusCode.INTERNAL, 5, False)]
 )
 def test_a_batch_keeps_its_id_and_only_a_server_fault_ends_its_retries(monkeypatch, code, failures, arrives):
-    monkeypatch.setattr("evalgauge._recording.sender._RETRY_SECONDS", 0)
+    monkeypatch.setattr("evalgauge._recorder.sender._RETRY_SECONDS", 0)
     with serving() as fake, eg.Client(fake.address) as client:
         fake.script = [lambda context: context.abort(code, "no")] * failures
         recorder = client.recorder("m")

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import evalgauge as eg
-from evalgauge._recording import recorder as recorder_module
-from evalgauge._recording.batches import by_shape
+from evalgauge._recorder import recorder as recorder_module
+from evalgauge._recorder.batches import by_shape
 from tests.programs import require_module
 from tests.servers import eventually
 

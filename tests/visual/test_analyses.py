@@ -4,8 +4,8 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import evalgauge as eg
+from evalgauge._render.html import layout
 from evalgauge._results.drawable import Drawable
-from evalgauge._visual import layout
 from evalgauge.tuning import grid_search
 
 from .reading import chart, charts, headings, marks, rows, section

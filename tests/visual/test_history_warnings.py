@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge._text.history import warning_lines
+from evalgauge._render.text.history import warning_lines
 
 from ..simulation import HOUR
 

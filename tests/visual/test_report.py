@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge._text.wording import HEADLINE_METRICS
+from evalgauge._render.text.wording import HEADLINE_METRICS
 from evalgauge_service.core.metrics.registry import METRICS
 
 from .reading import chart, charts, headings, marks, rows, section

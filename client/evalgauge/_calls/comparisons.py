@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 from evalgauge._arguments import argument, name_list, optional_name, required_name
 from evalgauge._calls.fields import Clock, options_message, selection_message
 from evalgauge._calls.request import Call, Data, Request
-from evalgauge._columns.batch import Batch
-from evalgauge._columns.from_arguments import make_batch
-from evalgauge._columns.libraries import table_columns
-from evalgauge._columns.times import Moment, Span
-from evalgauge._columns.titles import candidate_title
+from evalgauge._data.batch import Batch
+from evalgauge._data.from_arguments import make_batch
+from evalgauge._data.libraries import table_columns
+from evalgauge._data.times import Moment, Span
+from evalgauge._data.titles import candidate_title
 from evalgauge._results.comparisons import Blend, Ceiling, Comparison
 from evalgauge._tasks import Task, task_message
 from evalgauge.errors import InvalidInput

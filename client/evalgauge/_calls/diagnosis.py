@@ -8,10 +8,10 @@ import numpy as np
 
 from evalgauge._arguments import argument, optional_name, required_name
 from evalgauge._calls.request import Call, Data, Request
-from evalgauge._columns.batch import Batch, Column
-from evalgauge._columns.from_arguments import make_batch
-from evalgauge._columns.naming import NUMBER_TYPES
-from evalgauge._columns.text import coded_text
+from evalgauge._data.batch import Batch, Column
+from evalgauge._data.from_arguments import make_batch
+from evalgauge._data.naming import NUMBER_TYPES
+from evalgauge._data.text import coded_text
 from evalgauge._results.diagnosis import Diagnosis
 from evalgauge._tasks import Task, task_message
 from evalgauge.errors import InvalidInput

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeAlias
 from google.protobuf.duration_pb2 import Duration
 
 from evalgauge._arguments import Names, argument, name_list, optional_name, required_name
-from evalgauge._columns.naming import name_of, text_of
-from evalgauge._columns.times import Moment, Span, duration, timestamp
+from evalgauge._data.naming import name_of, text_of
+from evalgauge._data.times import Moment, Span, duration, timestamp
 from evalgauge._goals import ThresholdGoal, goal_message
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import report_pb2, service_pb2

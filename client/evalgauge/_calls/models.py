@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from evalgauge._arguments import Names, name_list, one_or_many, optional_name, required_name
 from evalgauge._calls.fields import duration_message
 from evalgauge._calls.request import Call, Request
-from evalgauge._columns.times import Span
+from evalgauge._data.times import Span
 from evalgauge._objectives import objective_message
 from evalgauge._results.models import Model, model_from
 from evalgauge._tasks import ClassName, Task, task_message

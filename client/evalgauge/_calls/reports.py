@@ -13,8 +13,8 @@ from evalgauge._calls.fields import (
     selection_message,
 )
 from evalgauge._calls.request import Call, Data, Request
-from evalgauge._columns.from_arguments import make_batch
-from evalgauge._columns.times import Moment, Span
+from evalgauge._data.from_arguments import make_batch
+from evalgauge._data.times import Moment, Span
 from evalgauge._goals import ThresholdGoal
 from evalgauge._results.report import History, Report
 from evalgauge._tasks import Task, task_message

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from google.protobuf.message import Message
 
-from evalgauge._columns.batch import Batch
+from evalgauge._data.batch import Batch
 
 
 class Request(NamedTuple):

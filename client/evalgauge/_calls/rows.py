@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from evalgauge._arguments import optional_name, required_name
 from evalgauge._calls.fields import OnInvalid, on_invalid_choice, selection_message
 from evalgauge._calls.request import Call, Data, Request
-from evalgauge._columns.from_arguments import make_batch
-from evalgauge._columns.times import Moment, Span
+from evalgauge._data.from_arguments import make_batch
+from evalgauge._data.times import Moment, Span
 from evalgauge._results.models import Receipt, receipt_from
 from evalgauge.errors import Error, InvalidInput
 from evalgauge.v1 import service_pb2

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalgauge._client import Client
-from evalgauge._columns.naming import text_of
+from evalgauge._data.naming import text_of
 from evalgauge._estimators.models import Model
 from evalgauge._estimators.rows import dense
 from evalgauge._estimators.scores import negative_and_positive, position, scores_of

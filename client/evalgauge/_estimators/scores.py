@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._columns.naming import name_of, number_in
+from evalgauge._data.naming import name_of, number_in
 from evalgauge._estimators.rows import dense
 from evalgauge._estimators.traits import is_one_vs_one, is_outlier_detector
 from evalgauge._tasks import Binary, Multiclass, Multilabel

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from evalgauge._render.text import analyses as as_text
 from evalgauge._results.by_name import Named
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report import Report
 from evalgauge._results.result import Result
 from evalgauge._results.unset import optional_number
-from evalgauge._text import analyses as as_text
 from evalgauge.v1 import analysis_pb2
 
 

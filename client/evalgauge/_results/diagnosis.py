@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from evalgauge._render.text import analyses as as_text
 from evalgauge._results.findings import ReportWarning
 from evalgauge._results.metrics import Metric
 from evalgauge._results.result import Result, plain_value
-from evalgauge._text import analyses as as_text
 from evalgauge.v1 import analysis_pb2
 
 

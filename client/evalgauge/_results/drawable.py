@@ -23,16 +23,16 @@ class Drawable:
         """
         if not _can_draw():
             raise ImportError('Drawing needs the "files" extra: in a clone of evalgauge, run pip install ".[files]"')
-        from evalgauge import _visual
+        from evalgauge._render import html
 
-        return _visual.page(self, title, history)
+        return html.page(self, title, history)
 
     def _repr_html_(self) -> str | None:
         if not _can_draw():
             return None  # The notebook then shows the text.
-        from evalgauge import _visual
+        from evalgauge._render import html
 
-        return _visual.fragment(self)
+        return html.fragment(self)
 
 
 def _can_draw() -> bool:

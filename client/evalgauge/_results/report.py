@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from evalgauge._render.text.report import render
 from evalgauge._results.by_name import Named
 from evalgauge._results.classes import ClassReport, Confusion
 from evalgauge._results.drawable import Drawable
@@ -16,7 +17,6 @@ from evalgauge._results.findings import Labelling, ReportWarning, WeakSlice
 from evalgauge._results.metrics import Curve, Metric, curves_from, metrics_from
 from evalgauge._results.thresholds import ThresholdChoice
 from evalgauge._results.unset import optional_number, optional_time
-from evalgauge._text.report import render
 from evalgauge.v1 import report_pb2
 
 _DENSE_CLASSES = 100

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._columns.batch import RAW_TYPES, Batch, Column
-from evalgauge._columns.ids import is_plain_text
-from evalgauge._columns.titles import slice_title, split_title
+from evalgauge._data.batch import RAW_TYPES, Batch, Column
+from evalgauge._data.ids import is_plain_text
+from evalgauge._data.titles import slice_title, split_title
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import analysis_pb2, batch_pb2, service_pb2
 

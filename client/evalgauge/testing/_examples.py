@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalgauge._columns.libraries import is_instance, table_columns
+from evalgauge._data.libraries import is_instance, table_columns
 from evalgauge._estimators.rows import count_rows, take_rows
 from evalgauge.errors import InvalidInput
 

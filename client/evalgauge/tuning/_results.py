@@ -4,10 +4,10 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
+from evalgauge._render.text.figures import amount, number
+from evalgauge._render.text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table, wrapped
 from evalgauge._results.report import Report
 from evalgauge._results.result import Result, plain_value
-from evalgauge._text.figures import amount, number
-from evalgauge._text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table, wrapped
 
 
 @dataclass(frozen=True)

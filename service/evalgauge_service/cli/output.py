@@ -94,7 +94,7 @@ def print_text(text: str) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment: str) -> None:
     """Columns past those in `alignment` are aligned right."""
-    from evalgauge._text.layout import escaped, text_table
+    from evalgauge._render.text.layout import escaped, text_table
 
     rows = [[escaped(cell) for cell in row] for row in rows]
     if not _is_rich():
@@ -114,9 +114,9 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment:
 
 
 def _print_history(history: "Sequence[Report]") -> None:
-    from evalgauge._text.figures import number
-    from evalgauge._text.history import warning_lines
-    from evalgauge._text.wording import headline_metrics
+    from evalgauge._render.text.figures import number
+    from evalgauge._render.text.history import warning_lines
+    from evalgauge._render.text.wording import headline_metrics
 
     if lines := warning_lines(history):
         print_text("\n".join(["Warnings over time:", *lines, ""]))

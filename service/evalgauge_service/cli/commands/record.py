@@ -53,8 +53,8 @@ def record(
     \b
     evalgauge record churn march.csv.gz --label churned --score p --time day
     """
+    from evalgauge._render.text.figures import counted
     from evalgauge._results.models import model_from
-    from evalgauge._text.figures import counted
 
     from ..files.backfill import Backfill, Options
     from ..files.rows import open_rows
@@ -87,7 +87,7 @@ def record(
 
 
 def _notes(tally: "Tally", has_ids: bool) -> Iterator[str]:
-    from evalgauge._text.figures import counted
+    from evalgauge._render.text.figures import counted
 
     yield from (f"Skipped {fault}" for fault in tally.faults)
     if tally.unfinished_line:

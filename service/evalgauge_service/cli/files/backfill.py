@@ -9,7 +9,7 @@ import polars as pl
 
 import evalgauge as eg
 from evalgauge._calls.fields import OnInvalid
-from evalgauge._columns.from_arguments import make_batch
+from evalgauge._data.from_arguments import make_batch
 from evalgauge.v1.imports_pb2 import ImportColumns
 
 from ...core.limits import NAME_LENGTH

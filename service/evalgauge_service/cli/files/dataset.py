@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 import evalgauge as eg
-from evalgauge._text.figures import counted
+from evalgauge._render.text.figures import counted
 
 from ..failures import Failure
 from ..file_options import Columns, Files

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from evalgauge._columns.times import seconds_of
+from evalgauge._data.times import seconds_of
 
 from ..failures import Failure
 from ..file_options import TIME_UNITS, Notation

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalgauge._columns.batch import Batch
+from evalgauge._data.batch import Batch
 
 from ...core.numeric.arrays import Array, pick
 

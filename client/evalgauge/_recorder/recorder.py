@@ -13,18 +13,11 @@ from time import time as now
 from typing import Any, Self
 
 from evalgauge._calls.request import Data
-from evalgauge._columns.times import Moment
-from evalgauge._recording.buffer import Buffer, Counts
-from evalgauge._recording.entries import (
-    SCALARS,
-    extra_places,
-    snapshot,
-    snapshot_of_items,
-    snapshot_of_slices,
-    width_of,
-)
-from evalgauge._recording.log import Log
-from evalgauge._recording.sender import Sender
+from evalgauge._data.times import Moment
+from evalgauge._recorder.buffer import Buffer, Counts
+from evalgauge._recorder.entries import SCALARS, extra_places, snapshot, snapshot_of_items, snapshot_of_slices, width_of
+from evalgauge._recorder.log import Log
+from evalgauge._recorder.sender import Sender
 from evalgauge._transport.interface import Transport, in_thread
 
 _WAIT_SECONDS = 10.0

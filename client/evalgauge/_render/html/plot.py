@@ -22,9 +22,9 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.typing import ArrayLike, NDArray
 
+from evalgauge._render.html.blocks import Chart, Key
+from evalgauge._render.text.layout import display_width, escaped
 from evalgauge._results.metrics import Metric
-from evalgauge._text.layout import display_width, escaped
-from evalgauge._visual.blocks import Chart, Key
 
 
 class Pen(NamedTuple):

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from evalgauge._render.text.figures import counted
+from evalgauge._render.text.layout import wrapped
+from evalgauge._render.text.wording import gravity
 from evalgauge._results.findings import ReportWarning
-from evalgauge._text.figures import counted
-from evalgauge._text.layout import wrapped
-from evalgauge._text.wording import gravity
 
 if TYPE_CHECKING:
     from evalgauge._results.report import Report

@@ -4,11 +4,9 @@ import itertools
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from evalgauge._results.findings import ReportWarning
-from evalgauge._results.metrics import Metric
-from evalgauge._text.figures import amount, interval_heading, number
-from evalgauge._text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, short_name, text_table, wrapped
-from evalgauge._text.wording import (
+from evalgauge._render.text.figures import amount, interval_heading, number
+from evalgauge._render.text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, short_name, text_table, wrapped
+from evalgauge._render.text.wording import (
     AVERAGES,
     POINT_COLUMNS,
     WEAK_COLUMNS,
@@ -26,6 +24,8 @@ from evalgauge._text.wording import (
     weak_figures,
     weakest_first,
 )
+from evalgauge._results.findings import ReportWarning
+from evalgauge._results.metrics import Metric
 
 if TYPE_CHECKING:
     from evalgauge._results.report import Report

@@ -1,12 +1,12 @@
 """The page of a report."""
 
+from evalgauge._render.html import confusion, curves, tables
+from evalgauge._render.html.blocks import Block, Notice, Page, Section, Table, Tile, Words, layout
+from evalgauge._render.text.figures import interval, number
+from evalgauge._render.text.wording import AVERAGES, headline_metrics, labelling_rows, scope, threshold_note
 from evalgauge._results.findings import ReportWarning
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report import Report
-from evalgauge._text.figures import interval, number
-from evalgauge._text.wording import AVERAGES, headline_metrics, labelling_rows, scope, threshold_note
-from evalgauge._visual import confusion, curves, tables
-from evalgauge._visual.blocks import Block, Notice, Page, Section, Table, Tile, Words, layout
 
 ESTIMATES = "What the scores imply, if they still mean what they did on the reference. Not measured against labels."
 DRIFT = "How far predictions and labels have moved from the reference. A psi of 0.1 is a shift, and 0.25 a large one."

@@ -8,11 +8,11 @@ from types import NoneType
 from typing import Any
 
 from evalgauge._arguments import argument
-from evalgauge._columns.batch import Batch
-from evalgauge._columns.from_arguments import make_batch
-from evalgauge._columns.naming import text_of
-from evalgauge._columns.times import seconds_of
-from evalgauge._recording.entries import (
+from evalgauge._data.batch import Batch
+from evalgauge._data.from_arguments import make_batch
+from evalgauge._data.naming import text_of
+from evalgauge._data.times import seconds_of
+from evalgauge._recorder.entries import (
     ADDED_AT,
     COLUMNS,
     GROUP,

@@ -6,10 +6,10 @@ from typing import Any
 
 import jinja2
 
+from evalgauge._render.html import comparison, diagnosis, report, search  # noqa: F401 (each registers its pages)
+from evalgauge._render.html import history as over_time
+from evalgauge._render.html.blocks import layout
 from evalgauge._results.report import Report
-from evalgauge._visual import comparison, diagnosis, report, search  # noqa: F401 (each registers its pages)
-from evalgauge._visual import history as over_time
-from evalgauge._visual.blocks import layout
 
 # Controls cannot be seen, and a lone surrogate cannot be saved.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")

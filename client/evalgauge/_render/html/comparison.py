@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from evalgauge._render.html import curves
+from evalgauge._render.html.blocks import Cell, Notice, Page, Scale, Section, Table, Words, layout
+from evalgauge._render.html.plot import PENS, Plot
+from evalgauge._render.html.report import notice
+from evalgauge._render.html.tables import direction, measured, scale_of, shortfall, value_of
+from evalgauge._render.text.figures import counted, interval_heading, number, p_value
+from evalgauge._render.text.wording import difference_columns, gravity, headline_metrics, scope
 from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference
 from evalgauge._results.findings import ReportWarning
 from evalgauge._results.report import Report
-from evalgauge._text.figures import counted, interval_heading, number, p_value
-from evalgauge._text.wording import difference_columns, gravity, headline_metrics, scope
-from evalgauge._visual import curves
-from evalgauge._visual.blocks import Cell, Notice, Page, Scale, Section, Table, Words, layout
-from evalgauge._visual.plot import PENS, Plot
-from evalgauge._visual.report import notice
-from evalgauge._visual.tables import direction, measured, scale_of, shortfall, value_of
 
 
 @layout.register

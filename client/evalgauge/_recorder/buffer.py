@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from evalgauge._recording.entries import Entry
-from evalgauge._recording.log import Log
+from evalgauge._recorder.entries import Entry
+from evalgauge._recorder.log import Log
 
 BATCH_ENTRIES = 4096
 """Few enough that making a batch never keeps the interpreter from the host's threads for long."""

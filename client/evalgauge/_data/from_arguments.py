@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from evalgauge._arguments import argument
-from evalgauge._columns.arrays import BOOLEAN_NAMES
-from evalgauge._columns.batch import Batch, Column
-from evalgauge._columns.ids import plain_text_ids
-from evalgauge._columns.libraries import from_anything, is_instance, ordered_categories, table_columns
-from evalgauge._columns.naming import name_of
-from evalgauge._columns.text import coded_text
-from evalgauge._columns.times import times_column
-from evalgauge._columns.titles import slice_title
+from evalgauge._data.arrays import BOOLEAN_NAMES
+from evalgauge._data.batch import Batch, Column
+from evalgauge._data.ids import plain_text_ids
+from evalgauge._data.libraries import from_anything, is_instance, ordered_categories, table_columns
+from evalgauge._data.naming import name_of
+from evalgauge._data.text import coded_text
+from evalgauge._data.times import times_column
+from evalgauge._data.titles import slice_title
 from evalgauge.errors import InvalidInput
 
 # As many as a report lists.

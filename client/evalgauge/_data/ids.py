@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._columns.batch import Column
-from evalgauge._columns.libraries import is_instance
+from evalgauge._data.batch import Column
+from evalgauge._data.libraries import is_instance
 
 
 def plain_text_ids(data: Any) -> Column | None:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
-from evalgauge._results.metrics import Metric
-from evalgauge._results.report import Report
-from evalgauge._text.figures import amount, interval_heading, number
-from evalgauge._text.wording import (
+from evalgauge._render.html.blocks import MOST_ROWS, Block, Cell, Note, Scale, Table, Words
+from evalgauge._render.html.directions import BETTER
+from evalgauge._render.text.figures import amount, interval_heading, number
+from evalgauge._render.text.wording import (
     POINT_COLUMNS,
     WEAK_COLUMNS,
     class_metrics,
@@ -20,8 +20,8 @@ from evalgauge._text.wording import (
     weak_figures,
     weakest_first,
 )
-from evalgauge._visual.blocks import MOST_ROWS, Block, Cell, Note, Scale, Table, Words
-from evalgauge._visual.directions import BETTER
+from evalgauge._results.metrics import Metric
+from evalgauge._results.report import Report
 
 _CLASSES_IN_ORDER = 10
 _ABSENT = Metric(None, None, None, None, 0, None)

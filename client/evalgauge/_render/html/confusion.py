@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 
+from evalgauge._render.html.blocks import Block, Matrix, Square, Table, Words
+from evalgauge._render.text.wording import commonest_mistakes
 from evalgauge._results.classes import Confusion
 from evalgauge._results.report import Report
-from evalgauge._text.wording import commonest_mistakes
-from evalgauge._visual.blocks import Block, Matrix, Square, Table, Words
 
 _MOST_CLASSES = 25
 _CLASSES_OF_MANY = 18

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from evalgauge._text.figures import interval, interval_heading, number, p_value
-from evalgauge._text.layout import ROWS_SHOWN, paragraphs, rest_note, short_name, text_table, wrapped
-from evalgauge._text.report import warning_lines
-from evalgauge._text.wording import difference_columns
+from evalgauge._render.text.figures import interval, interval_heading, number, p_value
+from evalgauge._render.text.layout import ROWS_SHOWN, paragraphs, rest_note, short_name, text_table, wrapped
+from evalgauge._render.text.report import warning_lines
+from evalgauge._render.text.wording import difference_columns
 
 if TYPE_CHECKING:
     from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference

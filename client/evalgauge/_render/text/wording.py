@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from evalgauge._render.text.figures import amount, counted, interval, interval_heading, number, p_value, period
 from evalgauge._results.classes import ClassReport, Confusion
 from evalgauge._results.findings import ReportWarning, WeakSlice
 from evalgauge._results.metrics import Metric
 from evalgauge._results.thresholds import OperatingPoint, ThresholdChoice
-from evalgauge._text.figures import amount, counted, interval, interval_heading, number, p_value, period
 
 if TYPE_CHECKING:
     from evalgauge._results.report import Report

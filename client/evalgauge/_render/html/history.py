@@ -4,14 +4,14 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
+from evalgauge._render.html.blocks import Chart, Note, Page, Section, layout
+from evalgauge._render.html.plot import PENS, Pen, Plot
+from evalgauge._render.html.report import DRIFT, ESTIMATES, notice
+from evalgauge._render.text.figures import counted, interval_heading, period
+from evalgauge._render.text.history import gravest_warnings
+from evalgauge._render.text.wording import HEADLINE_METRICS
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report import History, Report
-from evalgauge._text.figures import counted, interval_heading, period
-from evalgauge._text.history import gravest_warnings
-from evalgauge._text.wording import HEADLINE_METRICS
-from evalgauge._visual.blocks import Chart, Note, Page, Section, layout
-from evalgauge._visual.plot import PENS, Pen, Plot
-from evalgauge._visual.report import DRIFT, ESTIMATES, notice
 from evalgauge.errors import InvalidInput
 
 

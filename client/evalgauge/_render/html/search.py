@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evalgauge._text.figures import amount, counted, number
-from evalgauge._visual import confusion, tables
-from evalgauge._visual.blocks import MOST_ROWS, Cell, Chart, Notice, Page, Scale, Section, Table, Words, layout
-from evalgauge._visual.plot import CROWD, PENS, Plot
-from evalgauge._visual.report import notice
+from evalgauge._render.html import confusion, tables
+from evalgauge._render.html.blocks import MOST_ROWS, Cell, Chart, Notice, Page, Scale, Section, Table, Words, layout
+from evalgauge._render.html.plot import CROWD, PENS, Plot
+from evalgauge._render.html.report import notice
+from evalgauge._render.text.figures import amount, counted, number
 from evalgauge.tuning._results import Search, Trial, other_columns, setting_text, settings_of
 
 _MOST_DOTS = 500

@@ -1,11 +1,11 @@
 """The page of a diagnosis: one fit, a fitting curve or a learning curve."""
 
+from evalgauge._render.html.blocks import Block, Chart, Note, Notice, Page, Section, Table, Words, layout
+from evalgauge._render.html.plot import PENS, Plot, spans_decades
+from evalgauge._render.html.report import notice, tile
+from evalgauge._render.html.tables import LOWER_IS_BETTER, measured, scale_of
+from evalgauge._render.text.figures import interval_heading, number
 from evalgauge._results.diagnosis import Diagnosis
-from evalgauge._text.figures import interval_heading, number
-from evalgauge._visual.blocks import Block, Chart, Note, Notice, Page, Section, Table, Words, layout
-from evalgauge._visual.plot import PENS, Plot, spans_decades
-from evalgauge._visual.report import notice, tile
-from evalgauge._visual.tables import LOWER_IS_BETTER, measured, scale_of
 
 _TITLES = {None: "Diagnosis", "complexity": "Fitting curve", "size": "Learning curve"}
 

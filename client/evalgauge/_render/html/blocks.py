@@ -8,7 +8,7 @@ from typing import Self, TypeAlias
 
 from markupsafe import Markup
 
-from evalgauge._text.figures import interval
+from evalgauge._render.text.figures import interval
 
 MOST_ROWS = 1_000
 

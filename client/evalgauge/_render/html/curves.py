@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from evalgauge._render.html.blocks import Block, Chart, Note, Section
+from evalgauge._render.html.plot import CROWD, PENS, Pen, Plot
+from evalgauge._render.text.figures import number
+from evalgauge._render.text.wording import weakest_first
 from evalgauge._results.classes import Outcomes
 from evalgauge._results.metrics import Curve
 from evalgauge._results.report import Report
-from evalgauge._text.figures import number
-from evalgauge._text.wording import weakest_first
-from evalgauge._visual.blocks import Block, Chart, Note, Section
-from evalgauge._visual.plot import CROWD, PENS, Pen, Plot
 
 _MOST_GREY_CURVES = 24
 # From this many points, a curve is smooth enough to be read between them.

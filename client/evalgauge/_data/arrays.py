@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._columns.batch import RAW_TYPES, Column
-from evalgauge._columns.naming import EXACT_IN_FLOAT64, NUMBER_TYPES, missing_types
-from evalgauge._columns.text import coded_text, text_from_fixed_width, text_from_objects
+from evalgauge._data.batch import RAW_TYPES, Column
+from evalgauge._data.naming import EXACT_IN_FLOAT64, NUMBER_TYPES, missing_types
+from evalgauge._data.text import coded_text, text_from_fixed_width, text_from_objects
 
 BOOLEAN_NAMES = ("false", "true")
 """The dictionary of booleans with gaps, which are numbers in some columns and names in others."""

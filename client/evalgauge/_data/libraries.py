@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._columns.arrays import from_array, from_categories, from_objects, reshaped, side_by_side, with_missing
-from evalgauge._columns.batch import Column
+from evalgauge._data.arrays import from_array, from_categories, from_objects, reshaped, side_by_side, with_missing
+from evalgauge._data.batch import Column
 
 
 def is_instance(data: object, library: str, *classes: str) -> bool:
