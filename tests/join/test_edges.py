@@ -208,7 +208,7 @@ class TestRanking:
         assert (report.rows, sum(sizes)) == (9_000, 5_000 + 4_000 + 5_000 - 40)
 
     def test_groups_without_ids_survive_being_cut_into_rounds(self, client, monkeypatch):
-        for module, name in ((inbox, "_BYTES_PER_RECORD"), (joiner, "LOT_BYTES"), (refiling, "SEGMENT_BYTES")):
+        for module, name in ((inbox, "_BYTES_PER_RECORD"), (joiner, "LOT_BYTES"), (segment_writer, "SEGMENT_BYTES")):
             monkeypatch.setattr(module, name, 2_048)
         client.register("r", eg.Ranking(k=1), default_label=0, default_after="1m")
         rng = np.random.default_rng(0)

@@ -14,8 +14,8 @@ IDS = np.arange(1_000)
 @pytest.fixture
 def client(simulation, monkeypatch):
     """Its model has many segments, and corrections to all of them wait in the inbox."""
-    monkeypatch.setattr(refiling, "SEGMENT_BYTES", 2_048)
-    monkeypatch.setattr(refiling, "_BYTES_PER_WRITE", 4_096)
+    monkeypatch.setattr(segment_writer, "SEGMENT_BYTES", 2_048)
+    monkeypatch.setattr(segment_writer, "_BYTES_PER_WRITE", 4_096)
     monkeypatch.setattr(joiner, "_PARTS_IN_MEMORY", 4_096)
     client = simulation.client
     client.register("m", eg.Regression())
@@ -39,7 +39,7 @@ def test_another_model_is_written_meanwhile(client, simulation, monkeypatch):
         return summarise(*given)
 
     client.register("other", eg.Regression())
-    monkeypatch.setattr(refiling, "summarise_segment", after_a_write)
+    monkeypatch.setattr(segment_writer, "summarise_segment", after_a_write)
     assert client.query("m")["mae"].value == 1
     assert client.query("other").rows == len(receipts) > 10
     assert not unused_segments(simulation)
@@ -48,7 +48,7 @@ def test_another_model_is_written_meanwhile(client, simulation, monkeypatch):
 @pytest.mark.parametrize("step", ["end_round", "delete_segments"])
 def test_a_round_that_is_cut_short_leaves_nothing_behind(client, simulation, monkeypatch, step):
     with monkeypatch.context() as patched:
-        patched.setattr(held, step, lambda *_, **__: 1 / 0)
+        patched.setattr(join_tables, step, lambda *_, **__: 1 / 0)
         with pytest.raises(ZeroDivisionError), simulation.monitor.view("m", Selection()):
             pass
     assert unused_segments(simulation)

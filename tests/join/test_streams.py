@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics
 
 import evalgauge as eg
-from evalgauge_service.monitor.join import index, rounds
+from evalgauge_service.monitor.join import index, rounds, segment_writer
 
 from ..simulation import DAY, HOUR, MINUTE
 
@@ -26,8 +26,8 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(index, "_PAGE_BYTES", 512)
     monkeypatch.setattr(index, "_PAGES_AT_ONCE", 4)
     monkeypatch.setattr(index, "_MERGED_AT_ONCE", 8_192)
-    monkeypatch.setattr(refiling, "SEGMENT_BYTES", 2_048)
-    monkeypatch.setattr(refiling, "_BYTES_PER_WRITE", 4_096)
+    monkeypatch.setattr(segment_writer, "SEGMENT_BYTES", 2_048)
+    monkeypatch.setattr(segment_writer, "_BYTES_PER_WRITE", 4_096)
     monkeypatch.setattr(rounds, "_FOUND_BYTES", 4_096)
 
 

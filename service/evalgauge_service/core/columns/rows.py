@@ -26,4 +26,4 @@ class Rows:
         return Rows(len(index), slices=slices, **columns)  # type: ignore[arg-type]
 
 
-_COLUMNS = [column.name for column in fields(Rows) if column.name not in ("count", "slices", "runs")]
+_COLUMNS = [column.name for column in fields(Rows) if column.name not in ("count", "slices", "row_groups")]

@@ -80,8 +80,8 @@ def dot(left: Array, right: Array) -> float:
 def dots(rows: Array, right: Array) -> Any:
     """`rows @ right`, in runs too short for BLAS to start its threads, which spin and take the cores from others."""
     whole = len(right) - len(right) % _BLAS_RUN
-    row_groups = rows[..., :whole].reshape(*rows.shape[:-1], -1, 1, _BLAS_RUN) @ right[:whole].reshape(-1, _BLAS_RUN, 1)
-    return row_groups.sum((-3, -2, -1)) + (rows[..., None, whole:] @ right[whole:, None])[..., 0, 0]
+    runs = rows[..., :whole].reshape(*rows.shape[:-1], -1, 1, _BLAS_RUN) @ right[:whole].reshape(-1, _BLAS_RUN, 1)
+    return runs.sum((-3, -2, -1)) + (rows[..., None, whole:] @ right[whole:, None])[..., 0, 0]
 
 
 def order_by_value(values: Array) -> Array:

@@ -1,7 +1,7 @@
-"""Rows in consecutive runs, such as slices, so that one pass gives a result for every run.
+"""Rows in consecutive groups, such as slices, so that one pass gives a result for every group.
 
-Code that takes `RowGroups` is written once for two cases. With ALL_ROWS its results are plain. With ManyRowGroups each number
-gains a last axis, with an entry for each run, and anything else becomes a list.
+Code that takes `RowGroups` is written once for two cases. With ALL_ROWS its results are plain. With ManyRowGroups each
+number gains a last axis, with an entry for each group, and anything else becomes a list.
 """
 
 from collections.abc import Callable

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.metrics import measure, names_of
-from ...core.metrics.context import DEFAULT_CONFIDENCE, Reading, Readings
+from ...core.metrics.context import DEFAULT_CONFIDENCE, MetricContext, SliceContexts
 from ...core.numeric.intervals import Estimate
 from ...core.summary.summary import counter, without_errors
 from ...store import chunks
@@ -47,13 +47,13 @@ def read_slice_windows(view: Snapshot, selections: Mapping[str, Selection]) -> S
 def _read(view: Snapshot, window: str, selection: Selection, column: str, values: list[str]) -> Iterator[SliceWindow]:
     by_value = slice_summaries(view, select_slices(view, selection, column, values), key=window)
     summaries = [without_errors(by_value.get(value, {})) for value in values]
-    metrics = Readings(view.model.shared_task, summaries, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
+    metrics = SliceContexts(view.model.shared_task, summaries, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
     for value, summary, own in zip(values, summaries, metrics, strict=True):
         yield SliceWindow(window, column, value, counter(summary, "rows"), own)
 
 
-def _metrics_of_each(reading: Reading) -> list[dict[str, Estimate]]:
-    numbers = {name: np.column_stack(measure(reading, name)[:4]).tolist() for name in names_of(reading)}
+def _metrics_of_each(context: MetricContext) -> list[dict[str, Estimate]]:
+    numbers = {name: np.column_stack(measure(context, name)[:4]).tolist() for name in names_of(context)}
     return [
         {name: Estimate(*own) for name, own in zip(numbers, of_one, strict=True)}
         for of_one in zip(*numbers.values(), strict=True)

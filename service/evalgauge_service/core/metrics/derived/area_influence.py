@@ -23,19 +23,19 @@ class _Steps(NamedTuple):
 
 def of_areas(scores: Array, labels: Array, weights: Array | None) -> tuple[Array, Array]:
     """For each row. Both areas change only at the steps, so rows of one kind at one step have the same influence."""
-    order, row_groups = order_with_ties(scores)
+    order, runs = order_with_ties(scores)
     labels = labels.take(order)
     if not labels.any():
         return np.zeros(len(labels)), np.zeros(len(labels))
-    if row_groups is None:
+    if runs is None:
         starts, ends = labels.nonzero()[0], None
         firsts = np.arange(len(starts))
     else:
-        counts = np.add.reduceat(labels, row_groups, dtype=np.int32)
+        counts = np.add.reduceat(labels, runs, dtype=np.int32)
         held = (counts > 0).nonzero()[0]
         starts, ends, counts = (
-            row_groups.take(held),
-            np.append(row_groups[1:], len(labels)).take(held),
+            runs.take(held),
+            np.append(runs[1:], len(labels)).take(held),
             counts.take(held),
         )
         firsts = counts.cumsum() - counts
