@@ -1,7 +1,6 @@
-"""Rewrites what follows from the declarations of metrics, warnings and gauges: `python -m scripts.generate_reference`.
+"""Rewrites the tables in docs/ that list metrics, warnings and gauges: `python -m scripts.generate_reference`.
 
-That is the client's list of which way each metric is better, and the tables in docs/. A table goes
-between `<!-- generated: NAME -->` and `<!-- end generated -->`, where NAME is a key of TABLES.
+A table goes between `<!-- generated: NAME -->` and `<!-- end generated -->`, where NAME is a key of TABLES.
 """
 
 import re
@@ -9,13 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from evalgauge_service.core.metrics import CLASS_METRICS, METRICS, metrics_of
+from evalgauge_service.core.metrics import CLASS_METRICS, metrics_of
 from evalgauge_service.core.tasks import KINDS
 from evalgauge_service.core.warnings import CHECKS
 from evalgauge_service.exporter.families import FAMILIES
 
 DOCS = Path(__file__).parents[1] / "docs"
-DIRECTIONS = DOCS.parent / "client" / "evalgauge" / "_render" / "html" / "directions.py"
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end generated -->)", re.DOTALL)
 
 
@@ -63,14 +61,7 @@ def regenerated(page: str) -> str:
     return BLOCK.sub(lambda block: f"{block[1]}\n{TABLES[block[2]]()}\n{block[3]}", page)
 
 
-def directions() -> str:
-    lines = sorted({f'    "{it.name}": "{it.better}",\n' for it in METRICS if it.better != "higher"})
-    heading = '"""Written by scripts/generate_reference.py: which way each metric is better, if not higher."""'
-    return f"{heading}\n\nBETTER = {{\n{''.join(lines)}}}\n"
-
-
 def main() -> None:
-    DIRECTIONS.write_text(directions(), encoding="utf-8")
     for path in DOCS.glob("*.md"):
         page = path.read_text(encoding="utf-8")
         if (current := regenerated(page)) != page:

@@ -146,3 +146,22 @@ def test_estimates_drift_and_labelling_stand_apart_from_measured_values():
     data = report.to_dict()
     assert (data["estimated"]["f1"]["value"], data["drift"]["prediction_psi"]["value"]) == (0.75, 0.25)
     assert (data["labelling"]["coverage"], data["labelling"]["delay_p90_seconds"]) == (0, None)
+
+
+@pytest.fixture
+def local():
+    with eg.Client.local() as client:
+        yield client
+
+
+def test_the_service_says_which_way_each_metric_is_better(local):
+    report = local.evaluate(eg.Regression(), labels=[1, 2, 4], predictions=[1, 3, 3], slices={"shop": list("aab")})
+    shop = report.slices["shop"]["a"]
+    for each in (report, shop, pickle.loads(pickle.dumps(shop))):
+        assert [each.better(name) for name in ("r2", "mae", "bias")] == ["higher", "lower", "nearer 0"]
+
+
+def test_a_slice_equals_the_report_on_its_rows(local):
+    columns = {"labels": [1, 2, 4], "predictions": [1, 2, 4]}
+    whole = local.evaluate(eg.Regression(), **columns, slices={"shop": list("aaa")})
+    assert whole.slices["shop"]["a"] == local.evaluate(eg.Regression(), **columns)

@@ -1,6 +1,6 @@
 """The generated tables in the docs."""
 
-from scripts.generate_reference import BLOCK, DIRECTIONS, DOCS, TABLES, directions, regenerated
+from scripts.generate_reference import BLOCK, DOCS, TABLES, regenerated
 
 PAGES = {path.name: path.read_text(encoding="utf-8") for path in DOCS.glob("*.md")}
 
@@ -12,7 +12,3 @@ def test_the_tables_are_current():
 
 def test_every_table_is_on_a_page():
     assert {block[2] for page in PAGES.values() for block in BLOCK.finditer(page)} == set(TABLES)
-
-
-def test_the_clients_directions_are_current():
-    assert DIRECTIONS.read_text(encoding="utf-8") == directions(), "run: python -m scripts.generate_reference"

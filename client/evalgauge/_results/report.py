@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,14 +24,16 @@ _FIELDS = (
     *("task", "rows", "weight", "confidence", "start", "end", "threshold_in_use", "metrics", "warnings"),
     *("classes", "confusion", "curves", "threshold", "slices", "weak_slices", "estimated", "drift", "labelling"),
 )
+_DIRECTIONS = {report_pb2.DIRECTION_LOWER: "lower", report_pb2.DIRECTION_NEARER_ZERO: "nearer 0"}
 _DRIFT_ORDER = [f"{side}_{measure}" for side in ("prediction", "label") for measure in ("psi", "js", "ks")]
 
 
 class Report(Drawable):
     """The quality of a set of rows. `report["f1"]` is a metric, and `print(report)` is a table."""
 
-    def __init__(self, message: report_pb2.Report) -> None:
+    def __init__(self, message: report_pb2.Report, traits: Mapping[str, report_pb2.MetricTraits] | None = None) -> None:
         self._message = message
+        self._traits = message.metric_traits if traits is None else traits
 
     @property
     def task(self) -> str:
@@ -105,7 +107,8 @@ class Report(Drawable):
         columns: dict[str, dict[str, report_pb2.Report]] = {}
         for each in self._message.slices:
             columns.setdefault(each.column, {})[each.value] = each.report
-        return Named("slice column", columns, lambda values: Named("slice", values, Report))
+        slice_report = partial(Report, traits=self._traits)
+        return Named("slice column", columns, lambda values: Named("slice", values, slice_report))
 
     @cached_property
     def weak_slices(self) -> list[WeakSlice]:
@@ -130,6 +133,10 @@ class Report(Drawable):
         """Recorded rows only: how labels are keeping up with predictions."""
         return Labelling.from_message(self._message.labelling) if self._message.HasField("labelling") else None
 
+    def better(self, metric: str) -> str:
+        """Which values of a metric are the better ones: "higher", "lower" or "nearer 0"."""
+        return _DIRECTIONS.get(self._traits[metric].better, "higher") if metric in self._traits else "higher"
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: times are ISO 8601, and infinities "Infinity" or "-Infinity".
 
@@ -144,13 +151,17 @@ class Report(Drawable):
         return iter(self.metrics)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Report) and self._message == other._message
+        return isinstance(other, Report) and self._findings() == other._findings()
 
     def __repr__(self) -> str:
         return render(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Report, (self._message,)
+        return Report, (self._message, dict(self._traits))
+
+    def _findings(self) -> list[Any]:
+        """The message's fields without the metrics' traits, which a slice's message lacks."""
+        return [(field, value) for field, value in self._message.ListFields() if field.name != "metric_traits"]
 
 
 class History(list[Report], Drawable):

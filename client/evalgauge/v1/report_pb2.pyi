@@ -20,6 +20,26 @@ else:
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _Direction:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _DirectionEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Direction.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    DIRECTION_UNSPECIFIED: _Direction.ValueType  # 0
+    DIRECTION_HIGHER: _Direction.ValueType  # 1
+    DIRECTION_LOWER: _Direction.ValueType  # 2
+    DIRECTION_NEARER_ZERO: _Direction.ValueType  # 3
+
+class Direction(_Direction, metaclass=_DirectionEnumTypeWrapper):
+    """Which way a metric improves."""
+
+DIRECTION_UNSPECIFIED: Direction.ValueType  # 0
+DIRECTION_HIGHER: Direction.ValueType  # 1
+DIRECTION_LOWER: Direction.ValueType  # 2
+DIRECTION_NEARER_ZERO: Direction.ValueType  # 3
+global___Direction = Direction
+
 class _Severity:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -213,6 +233,24 @@ class Report(google.protobuf.message.Message):
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class MetricTraitsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___MetricTraits: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___MetricTraits | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     TASK_FIELD_NUMBER: builtins.int
     ROWS_FIELD_NUMBER: builtins.int
     WEIGHT_FIELD_NUMBER: builtins.int
@@ -232,6 +270,7 @@ class Report(google.protobuf.message.Message):
     ESTIMATED_FIELD_NUMBER: builtins.int
     LABELLING_FIELD_NUMBER: builtins.int
     THRESHOLD_IN_USE_FIELD_NUMBER: builtins.int
+    METRIC_TRAITS_FIELD_NUMBER: builtins.int
     task: builtins.str
     """"binary", "multiclass", "multilabel", "regression" or "ranking"."""
     rows: builtins.int
@@ -306,6 +345,10 @@ class Report(google.protobuf.message.Message):
     def labelling(self) -> global___Labelling:
         """Recorded rows only."""
 
+    @property
+    def metric_traits(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___MetricTraits]:
+        """How to read each of `metrics`, by name. Empty in a slice's report, to which those of the whole report apply."""
+
     def __init__(
         self,
         *,
@@ -328,12 +371,35 @@ class Report(google.protobuf.message.Message):
         estimated: collections.abc.Mapping[builtins.str, global___Metric] | None = ...,
         labelling: global___Labelling | None = ...,
         threshold_in_use: builtins.float | None = ...,
+        metric_traits: collections.abc.Mapping[builtins.str, global___MetricTraits] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_threshold_in_use", b"_threshold_in_use", "confusion", b"confusion", "end", b"end", "labelling", b"labelling", "start", b"start", "threshold", b"threshold", "threshold_in_use", b"threshold_in_use"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_threshold_in_use", b"_threshold_in_use", "classes", b"classes", "confidence", b"confidence", "confusion", b"confusion", "curves", b"curves", "drift", b"drift", "end", b"end", "estimated", b"estimated", "labelling", b"labelling", "metric_order", b"metric_order", "metrics", b"metrics", "rows", b"rows", "slices", b"slices", "start", b"start", "task", b"task", "threshold", b"threshold", "threshold_in_use", b"threshold_in_use", "warnings", b"warnings", "weak_slices", b"weak_slices", "weight", b"weight"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_threshold_in_use", b"_threshold_in_use", "classes", b"classes", "confidence", b"confidence", "confusion", b"confusion", "curves", b"curves", "drift", b"drift", "end", b"end", "estimated", b"estimated", "labelling", b"labelling", "metric_order", b"metric_order", "metric_traits", b"metric_traits", "metrics", b"metrics", "rows", b"rows", "slices", b"slices", "start", b"start", "task", b"task", "threshold", b"threshold", "threshold_in_use", b"threshold_in_use", "warnings", b"warnings", "weak_slices", b"weak_slices", "weight", b"weight"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_threshold_in_use", b"_threshold_in_use"]) -> typing.Literal["threshold_in_use"] | None: ...
 
 global___Report = Report
+
+@typing.final
+class MetricTraits(google.protobuf.message.Message):
+    """What is true of a metric whatever the rows."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BETTER_FIELD_NUMBER: builtins.int
+    IS_BOUNDED_FIELD_NUMBER: builtins.int
+    better: global___Direction.ValueType
+    """Which values are the better ones."""
+    is_bounded: builtins.bool
+    """Whether the metric has both a least and a greatest possible value, as f1 has and mse has not."""
+    def __init__(
+        self,
+        *,
+        better: global___Direction.ValueType = ...,
+        is_bounded: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["better", b"better", "is_bounded", b"is_bounded"]) -> None: ...
+
+global___MetricTraits = MetricTraits
 
 @typing.final
 class Labelling(google.protobuf.message.Message):

@@ -1,6 +1,7 @@
 """Reports as messages. Each function fills a message in place, which saves copying it into its parent."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import product, repeat
 from math import inf, isfinite
 from operator import itemgetter
@@ -12,6 +13,7 @@ from google.protobuf.wrappers_pb2 import BytesValue
 from evalgauge.v1 import report_pb2
 
 from ..core.metrics.derived.counts import FN, TP
+from ..core.metrics.registry import metric_named
 from ..core.numeric.arrays import Array
 from ..core.numeric.intervals import Estimate
 from ..core.report.curves import Curve
@@ -26,10 +28,16 @@ _SEVERITIES = {
     "warning": report_pb2.SEVERITY_WARNING,
     "critical": report_pb2.SEVERITY_CRITICAL,
 }
+_DIRECTIONS = {
+    "higher": report_pb2.DIRECTION_HIGHER,
+    "lower": report_pb2.DIRECTION_LOWER,
+    "nearer 0": report_pb2.DIRECTION_NEARER_ZERO,
+}
 
 
 def fill_report(message: report_pb2.Report, report: Report) -> None:
     _fill_plain([message], report, report.covers)
+    message.MergeFrom(_metric_traits(report.kind, tuple(report.metrics)))
     for field in ("drift", "estimated"):
         for name, estimate in getattr(report, field).items():
             fill_metric(getattr(message, field)[name], estimate)
@@ -61,6 +69,16 @@ def fill_warning(message: report_pb2.Warning, code: str, finding: Finding) -> No
         message.classes.extend(finding.classes)
     for name, values in finding.class_figures.items():
         message.class_figures[name].values.extend(values)
+
+
+@lru_cache(maxsize=64)
+def _metric_traits(kind: str, names: tuple[str, ...]) -> report_pb2.Report:
+    """A report that holds only the traits of these metrics, to be merged into another."""
+    message = report_pb2.Report()
+    for name in names:
+        metric, traits = metric_named(kind, name), message.metric_traits[name]
+        traits.better, traits.is_bounded = _DIRECTIONS[metric.better], all(map(isfinite, metric.span))
+    return message
 
 
 def _fill_plain(messages: Sequence[report_pb2.Report], report: Report, covers: tuple[int, int] | None) -> None:

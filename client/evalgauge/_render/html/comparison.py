@@ -7,7 +7,7 @@ from evalgauge._render.html import curves
 from evalgauge._render.html.blocks import Cell, Notice, Page, Scale, Section, Table, Words, layout
 from evalgauge._render.html.plot import PENS, Plot
 from evalgauge._render.html.report import notice
-from evalgauge._render.html.tables import direction, measured, scale_of, shortfall, value_of
+from evalgauge._render.html.tables import measured, scale_of, shortfall, value_of
 from evalgauge._render.text.figures import counted, interval_heading, number, p_value
 from evalgauge._render.text.wording import difference_columns, gravity, headline_metrics, scope
 from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference
@@ -40,7 +40,7 @@ def _ceiling(result: Ceiling) -> Page:
         rows.append((title, number(stage.value), gain, trust, p_value(stage.p_value), bar))
     header = ("made perfect", metric, "gain", interval_heading(comparison.confidence), "p-value", scale.heading("gain"))
     note = "Each stage is replaced by the truth, along with those above it. A gain to the right of the line is better."
-    plot = Plot(f"{metric} as stages are made perfect", "last stage made perfect", direction(metric), shape="full")
+    plot = Plot(f"{metric} as stages are made perfect", "last stage made perfect", _direction(comparison), shape="full")
     plot.estimates(plot.over_steps(names), values, PENS[0], band=interval_heading(comparison.confidence))
     sections = [
         *_findings(comparison, is_clear=result.weak_link is not None, about=names[:1]),
@@ -89,7 +89,12 @@ def _findings(result: Comparison, *, is_clear: bool, about: Sequence[str] = ()) 
 
 
 def _best_first(result: Comparison) -> dict[str, Report]:
-    return dict(sorted(result.reports.items(), key=lambda item: shortfall(result.metric, item[1][result.metric].value)))
+    better = "higher" if result.higher_is_better else "lower"
+    return dict(sorted(result.reports.items(), key=lambda item: shortfall(better, item[1][result.metric].value)))
+
+
+def _direction(result: Comparison) -> str:
+    return f"{'higher' if result.higher_is_better else 'lower'} is better"
 
 
 def _candidates(result: Comparison) -> Table:
@@ -102,7 +107,7 @@ def _candidates(result: Comparison) -> Table:
         figures = (number(value_of(report, other)) for other in others)
         rows.append((title, f"{report.rows:,}", *figures, *measured(report[metric], scale)))
     header = ("candidate", "rows", *others, metric, interval_heading(result.confidence), scale.heading(metric))
-    note = f"For {metric}, {direction(metric)}. Intervals can overlap and still differ: see the differences."
+    note = f"For {metric}, {_direction(result)}. Intervals can overlap and still differ: see the differences."
     return Table(header, rows, note=note)
 
 

@@ -3,7 +3,7 @@
 from evalgauge._render.html.blocks import Block, Chart, Note, Notice, Page, Section, Table, Words, layout
 from evalgauge._render.html.plot import PENS, Plot, spans_decades
 from evalgauge._render.html.report import notice, tile
-from evalgauge._render.html.tables import LOWER_IS_BETTER, measured, scale_of
+from evalgauge._render.html.tables import measured, scale_of
 from evalgauge._render.text.figures import interval_heading, number
 from evalgauge._results.diagnosis import Diagnosis
 
@@ -12,7 +12,7 @@ _TITLES = {None: "Diagnosis", "complexity": "Fitting curve", "size": "Learning c
 
 @layout.register
 def _page(result: Diagnosis) -> Page:
-    error = result.metric if result.metric in LOWER_IS_BETTER else f"1 minus {result.metric}"
+    error = f"measured by {result.metric}"
     tiles = [
         tile("bias error, on training rows", result.bias_error),
         tile("variance error, the gap", result.variance_error),

@@ -17,8 +17,8 @@ def _page(report: Report) -> Page:
     # A small matrix fits beside the metrics.
     matrix = confusion.blocks(report)
     beside, below = (matrix, []) if report.task == "binary" else ([], matrix)
-    estimates = [tables.metrics(report.estimated, report.confidence, "estimate")] if report.estimated else []
-    drift = [tables.metrics(report.drift, report.confidence, "drift measure", bars=False)] if report.drift else []
+    estimates = [tables.metrics(report.estimated, report, "estimate")] if report.estimated else []
+    drift = [tables.metrics(report.drift, report, "drift measure", bars=False)] if report.drift else []
     sections = [
         Section("Warnings", [notice(warning) for warning in report.warnings]),
         Section("", [tile(name, report[name]) for name in headline_metrics(report)]),

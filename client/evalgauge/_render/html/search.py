@@ -18,7 +18,7 @@ _MOST_DOTS = 500
 @layout.register
 def _page(result: Search) -> Page:
     scored = [trial for trial in result.trials if trial.score is not None]
-    scored.sort(key=lambda trial: (trial is not result.best, tables.shortfall(result.metric, trial.score)))
+    scored.sort(key=lambda trial: (trial is not result.best, tables.shortfall(_better(result), trial.score)))
     best, test = result.best.report, result.test_report
     names = dict.fromkeys(name for trial in scored for name in settings_of(trial))
     note = "Grey dots are trials, and the line joins the best at each value."
@@ -43,7 +43,7 @@ def _chart(result: Search, scored: Sequence[Trial], name: str) -> Chart | None:
     best = dict(reversed(trials))
     if len(best) < 2:
         return None
-    plot = Plot(f"{result.metric} by {name}", name, tables.direction(result.metric), shape="half")
+    plot = Plot(f"{result.metric} by {name}", name, f"{_better(result)} is better", shape="half")
     places = dict(zip(values, plot.over_steps(list(values.values())), strict=True))
     sample = trials[:: 1 + len(trials) // _MOST_DOTS]
     plot.dots([places[value] for value, _ in sample], np.array([score for _, score in sample]), CROWD)
@@ -53,6 +53,10 @@ def _chart(result: Search, scored: Sequence[Trial], name: str) -> Chart | None:
         if name in settings_of(trial) and trial.score is not None:
             plot.point(places[repr(settings_of(trial)[name])], trial.score, label, is_best=label == "best")
     return plot.chart()
+
+
+def _better(result: Search) -> str:
+    return "higher" if result.higher_is_better else "lower"
 
 
 def _chosen(result: Search) -> dict[str, Trial]:

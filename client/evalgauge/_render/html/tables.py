@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from evalgauge._render.html.blocks import MOST_ROWS, Block, Cell, Note, Scale, Table, Words
-from evalgauge._render.html.directions import BETTER
 from evalgauge._render.text.figures import amount, interval_heading, number
 from evalgauge._render.text.wording import (
     POINT_COLUMNS,
@@ -25,26 +24,26 @@ from evalgauge._results.report import Report
 
 _CLASSES_IN_ORDER = 10
 _ABSENT = Metric(None, None, None, None, 0, None)
-LOWER_IS_BETTER = {name for name, better in BETTER.items() if better == "lower"}
 
 
-def metrics(values: Mapping[str, Metric], confidence: float, noun: str = "metric", *, bars: bool = True) -> Block:
+def metrics(values: Mapping[str, Metric], report: Report, noun: str = "metric", *, bars: bool = True) -> Block:
     """`bars` draws the metrics that lie between 0 and 1 on that scale."""
     if reason := common_reason(values):
         return Note(f"Every {noun} is undefined: {reason}")
+    losses = {name for name in values if report.better(name) == "lower"}
     rows = [
         (
-            Words(f"{name} *" if name in LOWER_IS_BETTER else name),
+            Words(f"{name} *" if name in losses else name),
             *measured(metric, Scale() if bars and name != "log_loss" else None),
         )
         for name, metric in values.items()
     ]
-    header = (noun, "value", interval_heading(confidence), "0 to 1" if bars else "")
-    return Table(header, rows, note="* Lower is better." if LOWER_IS_BETTER & set(values) else "", shown=len(rows))
+    header = (noun, "value", interval_heading(report.confidence), "0 to 1" if bars else "")
+    return Table(header, rows, note="* Lower is better." if losses else "", shown=len(rows))
 
 
 def measured_metrics(report: Report) -> Block:
-    return metrics(report.metrics, report.confidence, bars=report.task != "regression")
+    return metrics(report.metrics, report, bars=report.task != "regression")
 
 
 def classes(report: Report) -> list[Block]:
@@ -131,13 +130,9 @@ def scale_of(values: Iterable[Metric], guide: float | None = None) -> Scale:
     return Scale.around((end for metric in values for end in (metric.low, metric.value, metric.high)), guide)
 
 
-def direction(name: str) -> str:
-    return f"{BETTER.get(name, 'higher')} is better"
-
-
-def shortfall(name: str, value: float | None) -> float:
+def shortfall(better: str, value: float | None) -> float:
     """Sorts a metric's values from best to worst."""
-    return math.inf if value is None else abs(value) if name in BETTER else -value
+    return math.inf if value is None else {"higher": -value, "lower": value}.get(better, abs(value))
 
 
 def _bar(scale: Scale, metric: Metric) -> Cell:
