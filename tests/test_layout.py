@@ -11,7 +11,8 @@ import pytest
 ROOT = Path(__file__).parent.parent
 SERVICE = "evalgauge_service"
 MAY_IMPORT = {
-    "cli": {"server", "api", "monitor", "store", "core", "evalgauge"},
+    "cli": {"files", "server", "api", "monitor", "store", "core", "evalgauge"},
+    "files": {"api", "monitor", "core", "evalgauge"},
     "server": {"api", "exporter", "monitor", "store", "core", "evalgauge"},
     "api": {"monitor", "store", "core", "background", "evalgauge"},
     "exporter": {"monitor", "store", "core", "background"},

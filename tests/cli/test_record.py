@@ -8,15 +8,15 @@ import polars as pl
 import pytest
 
 import evalgauge as eg
-from evalgauge_service.cli.files import backfill
-from evalgauge_service.cli.imports.server import ModelOnServer
+from evalgauge_service.files.imports import importer
+from evalgauge_service.files.imports.server import ModelOnServer
 
 COLUMNS = "--label y --score s"
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(backfill, "_BATCH_ROWS", 64)
+    monkeypatch.setattr(importer, "_BATCH_ROWS", 64)
 
 
 def table(rows, seed=0):

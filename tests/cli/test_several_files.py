@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from evalgauge_service.cli.failures import Failure
-from evalgauge_service.cli.file_options import Notation
-from evalgauge_service.cli.files.names import Wanted
-from evalgauge_service.cli.files.source import Source
+from evalgauge_service.files.errors import FileError
+from evalgauge_service.files.formats.headers import Wanted
+from evalgauge_service.files.formats.source import Source
+from evalgauge_service.files.spec import Notation
 
 OPTIONS = "--task regression --label y --prediction p"
 
@@ -102,5 +102,5 @@ def test_the_rest_of_a_line_that_is_written_meanwhile_is_no_row(run):
 
 
 def test_a_stray_quote_is_no_unfinished_line(run):
-    with pytest.raises(Failure, match="a quote is not closed"):
+    with pytest.raises(FileError, match="a quote is not closed"):
         list(growing('y,p\n1,"2\n1,3\n1,4').blocks())

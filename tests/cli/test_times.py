@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import evalgauge as eg
-from evalgauge_service.cli.file_options import Notation
-from evalgauge_service.cli.files.times import times_in
+from evalgauge_service.files.decoding.times import times_in
+from evalgauge_service.files.spec import Notation
 
 ZONED = "%Y-%m-%d %H:%M:%S %Z"
 

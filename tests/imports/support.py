@@ -10,7 +10,7 @@ import polars as pl
 from click.testing import CliRunner
 
 from evalgauge_service.cli import main
-from evalgauge_service.cli.connection import Server
+from evalgauge_service.cli.options.connection import Server
 
 COLUMNS = "--label y --score s"
 

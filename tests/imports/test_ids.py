@@ -100,8 +100,8 @@ def test_equal_ids_are_reported_as_one_row(record, simulation):
 
 
 def test_equal_ids_are_counted_across_batches(record, monkeypatch):
-    monkeypatch.setattr("evalgauge_service.cli.files.backfill._BATCH_ROWS", 64)
-    monkeypatch.setattr("evalgauge_service.cli.imports.spool._IDS_IN_MEMORY", 50)
+    monkeypatch.setattr("evalgauge_service.files.imports.importer._BATCH_ROWS", 64)
+    monkeypatch.setattr("evalgauge_service.files.imports.spool._IDS_IN_MEMORY", 50)
     assert record(table(300).with_columns(pl.col("id") % 280), WITH_IDS) == record.tally["rows"] == 280
 
 

@@ -5,7 +5,7 @@ import random
 import polars as pl
 import pytest
 
-from evalgauge_service.cli.files import backfill
+from evalgauge_service.files.imports import importer
 
 from ..simulation import DAY
 from .support import COLUMNS, Refused
@@ -71,7 +71,7 @@ def refusal_of(record, frame, options):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_server_has_the_right_rows_or_the_command_refuses(recording, simulation, monkeypatch, seed, ids):
     rng = random.Random(seed)
-    monkeypatch.setattr(backfill, "_BATCH_ROWS", rng.choice([256, 65_536]))
+    monkeypatch.setattr(importer, "_BATCH_ROWS", rng.choice([256, 65_536]))
     record, log = recording(label_wait="10d" if ids == "expiring" else "1000d"), Log(rng)
     options = COLUMNS if ids == "none" else f"{COLUMNS} --id id"
     standing, expiry, history, accepted = {}, {}, [], log.rows

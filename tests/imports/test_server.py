@@ -8,7 +8,7 @@ import pytest
 import evalgauge as eg
 from evalgauge._data.from_arguments import make_batch
 from evalgauge.v1.imports_pb2 import Fingerprints, ImportBatch, ImportStep
-from evalgauge_service.cli.imports.server import ModelOnServer
+from evalgauge_service.files.imports.server import ModelOnServer
 from evalgauge_service.store import batches
 from evalgauge_service.store.format_1_files import convert_to_imports
 

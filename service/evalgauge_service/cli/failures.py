@@ -1,50 +1,18 @@
 """Errors as a line or two, in the command line's words, and the exit statuses."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
 import click
 
-GATE_FAILED, ERROR, INTERRUPTED = 1, 2, 130
+from ..files.errors import FileError, reworded
 
-# The client and the service name Python's arguments.
-_AS_OPTIONS = {
-    "Binary(positive=..., negative=...)": "--positive and --negative",
-    "Binary(negative=...)": "--negative",
-    "Multiclass(classes=[...])": "give --classes",
-    "Multilabel(classes=[...])": "give --classes",
-    'set score_type to "logit" or "raw"': "give --score-type logit or raw",
-    "send probabilities as scores": "give probabilities with --score",
-    "send only the positive class's, such as probabilities[:, 1]": "give --score once, for the positive class",
-    "the batch has neither scores nor predictions": "give --score or --prediction",
-    "the batch has no labels": "give --label",
-    "the batch has no predictions": "this task needs --prediction",
-    "the batch has no scores": "this task needs --score",
-    "the batch has no groups": "this task needs --group",
-    'default_label and default_after go together, as in default_label=0, default_after="30d".': (
-        "--default-label and --default-after go together"
-    ),
-    "times are seconds since 1970 UTC, not milliseconds or a date's digits": (
-        "for a date's digits give --time-format, and for a count that is not in seconds --time-unit"
-    ),
-    "give the task missing_is_wrong=True": "give the task --missing-is-wrong",
-    "allow_cleartext_token=True": "--allow-cleartext-token",
-    "tls=True": "--tls",
-    "token=": "--token",
-}
-_UNUSED_COLUMN = re.compile(r"^(\w+)s: not used here;")
+GATE_FAILED, ERROR, INTERRUPTED = 1, 2, 130
 
 
 class Failure(click.ClickException):
     exit_code = ERROR
-
-
-def reworded(message: str) -> str:
-    for argument, option in _AS_OPTIONS.items():
-        message = message.replace(argument, option)
-    return _UNUSED_COLUMN.sub(r"--\1 is not used here;", message)
 
 
 @contextmanager
@@ -59,6 +27,8 @@ def reported() -> Iterator[None]:
     except (KeyboardInterrupt, click.Abort):
         click.echo("\nInterrupted.", err=True)
         raise click.exceptions.Exit(INTERRUPTED) from None
+    except FileError as error:
+        raise Failure(str(error)) from None
     except Error as error:
         raise Failure(reworded(str(error))) from None
     except OSError as error:
@@ -70,3 +40,7 @@ def reported() -> Iterator[None]:
 def require_files_extra(purpose: str, *libraries: str) -> None:
     if not all(map(find_spec, libraries)):
         raise Failure(f'{purpose} needs the "files" extra: in a clone of evalgauge, run pip install ".[files]"')
+
+
+def require_file_readers() -> None:
+    require_files_extra("Reading a file", "polars", "rich", "xopen")

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .bundles import bundle
 from .failures import require_files_extra
-from .gate import Requirement, enforce
+from .options.bundles import bundle
+from .options.gate import Requirement, enforce
 
 if TYPE_CHECKING:
     from evalgauge import Report

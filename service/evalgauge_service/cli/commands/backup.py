@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from click.core import ParameterSource
 
-from ..options import EXISTING_FILE, data_dir
+from ..options.common import EXISTING_FILE, data_dir
 
 
 @click.command()

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from ..connection import Server, server_options
-from ..file_options import (
-    Columns,
-    Files,
-    Notation,
+from ...files.spec import Columns, Files, Notation
+from ..failures import require_file_readers
+from ..options.connection import Server, server_options
+from ..options.files import (
     group_option,
     id_option,
     label_file_option,
@@ -18,10 +17,10 @@ from ..file_options import (
     title_of,
     weight_option,
 )
+from ..options.report import confidence_option
+from ..options.selection import selection_options
+from ..options.task import task_options
 from ..output import Output, output_options
-from ..report_options import confidence_option
-from ..selection import selection_options
-from ..task_options import task_options
 
 if TYPE_CHECKING:
     from evalgauge import Task
@@ -96,8 +95,9 @@ def compare(
     if task is None:
         raise click.UsageError("give --task to compare a file's columns, or --version twice for a recorded model")
     _refuse({*selection, "address"}, "is for a recorded model, and --task is for a file")
-    from ..files.dataset import Dataset
-    from ..files.whole import compare_columns
+    require_file_readers()
+    from ...files.dataset.evaluation import compare_columns
+    from ...files.dataset.loading import Dataset
 
     candidates = _candidates(scores=scores, predictions=predictions)
     every_output = {
@@ -105,7 +105,10 @@ def compare(
         for argument in ("scores", "predictions")
     }
     dataset = Dataset(Files(subjects, label_files, notation), Columns(**shared, **every_output), task)
-    output.show(compare_columns(dataset, task, candidates, **options), title_of(subjects), **dataset.json_fields)
+    comparison = compare_columns(dataset, task, candidates, **options)
+    for note in dataset.notes:
+        click.echo(f"Note: {note}", err=True)
+    output.show(comparison, title_of(subjects), **dataset.json_fields)
 
 
 def _candidates(**outputs: tuple[str, ...]) -> dict[str, Columns]:

@@ -4,14 +4,14 @@ import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..file_options import (
-    Columns,
-    Files,
-    Notation,
+from ...files.spec import Columns, Files, Notation
+from ..failures import require_file_readers
+from ..options.files import (
     column_options,
     files_argument,
     label_file_option,
@@ -19,10 +19,10 @@ from ..file_options import (
     on_invalid_option,
     title_of,
 )
-from ..gate import Requirement, require_option
+from ..options.gate import Requirement, require_option
+from ..options.report import report_options
+from ..options.task import task_options
 from ..output import Output, output_options
-from ..report_options import report_options
-from ..task_options import task_options
 
 if TYPE_CHECKING:
     from evalgauge import Task
@@ -74,10 +74,12 @@ def evaluate(
     """
     if version is not None and not columns.versions:
         raise click.UsageError("--version needs --version-column")
-    from ..files.dataset import Dataset
-    from ..files.whole import evaluate_dataset, note_look_alikes
+    require_file_readers()
+    from ...files.dataset.evaluation import evaluate_dataset
+    from ...files.dataset.loading import Dataset
 
     dataset = Dataset(Files(files, label_files, notation), columns, task, version, skip=on_invalid == "skip")
-    report = evaluate_dataset(dataset, task, on_invalid, **contents)
-    note_look_alikes(report)
+    report = evaluate_dataset(dataset, task, on_invalid, partial(click.echo, err=True), **contents)
+    for note in dataset.notes:
+        click.echo(f"Note: {note}", err=True)
     output.show_report(report, title_of(files), requirements, **dataset.json_fields)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..options import PORT, setting
+from ..options.common import PORT, setting
 
 if TYPE_CHECKING:
     from http.client import HTTPConnection

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ..options import setting
+from ..options.common import setting
 
 
 @click.command()

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..connection import Server, model_names, server_options
 from ..failures import Failure
+from ..options.connection import Server, model_names, server_options
+from ..options.task import task_options
 from ..output import json_option, print_json
-from ..task_options import task_options
 
 if TYPE_CHECKING:
     from evalgauge import Task

@@ -4,11 +4,11 @@ from typing import Any
 
 import click
 
-from ..connection import Server, model_names, server_options
-from ..gate import Requirement, require_option
+from ..options.connection import Server, model_names, server_options
+from ..options.gate import Requirement, require_option
+from ..options.report import report_options
+from ..options.selection import selection_options
 from ..output import Output, output_options
-from ..report_options import report_options
-from ..selection import selection_options
 
 
 @click.command()

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ..connection import Server, model_names, server_options
-from ..failures import Failure, reported
-from ..file_options import (
-    Columns,
-    Notation,
+from ...files.spec import Columns, Notation
+from ..failures import Failure, reported, require_file_readers
+from ..options.connection import Server, model_names, server_options
+from ..options.files import (
     files_argument,
     on_invalid_option,
     recorded_column_options,
@@ -22,7 +21,7 @@ from ..output import json_option, print_json
 if TYPE_CHECKING:
     from evalgauge._calls.fields import OnInvalid
 
-    from ..files.backfill import Backfill, Tally
+    from ...files.imports.importer import Backfill, Tally
 
 
 @click.command()
@@ -53,12 +52,13 @@ def record(
     \b
     evalgauge record churn march.csv.gz --label churned --score p --time day
     """
+    require_file_readers()
     from evalgauge._render.text.figures import counted
     from evalgauge._results.models import model_from
 
-    from ..files.backfill import Backfill, Options
-    from ..files.rows import open_rows
-    from ..imports.server import ModelOnServer
+    from ...files.decoding.rows import open_rows
+    from ...files.imports.importer import Backfill, Options
+    from ...files.imports.server import ModelOnServer
 
     if version is not None and columns.versions:
         raise click.UsageError("give --version or --version-column, not both")

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from ..options import EXISTING_FILE, PORT, data_dir, seconds_in, setting
+from ..options.common import EXISTING_FILE, PORT, data_dir, seconds_in, setting
 
 _COUNT = click.IntRange(1)
 _M_ARENA_MAX = -8

@@ -1,0 +1,1 @@
+"""Reads files for the command line."""
