@@ -13,7 +13,7 @@ import grpc
 import numpy as np
 
 import evalgauge as eg
-from evalgauge._tasks import task_message
+from evalgauge._messages import task_message
 from evalgauge.v1 import service_pb2, service_pb2_grpc
 from tests.servers import Server
 

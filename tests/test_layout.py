@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 SERVICE = "evalgauge_service"
+TABLE_OF_COLUMNS = "evalgauge.columns."  # Every layer may import it. It needs only the standard library.
 MAY_IMPORT = {
     "cli": {"files", "server", "api", "monitor", "store", "core", "evalgauge"},
     "files": {"api", "monitor", "core", "evalgauge"},
@@ -48,11 +49,14 @@ def test_every_layer_has_a_rule():
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_a_layer_imports_only_those_below_it(layer):
     own = [found for found in imports_under(f"service/{SERVICE}/{layer}") if found[1].startswith("evalgauge")]
+    own = [found for found in own if not found[1].startswith(TABLE_OF_COLUMNS)]
     assert not [(file, name) for file, name in own if layer_of(name) not in {layer, *MAY_IMPORT[layer]}]
 
 
 def test_the_core_needs_only_numpy():
-    imported = {layer_of(name) for _, name in imports_under(f"service/{SERVICE}/core")}
+    imported = {
+        layer_of(name) for _, name in imports_under(f"service/{SERVICE}/core") if not name.startswith(TABLE_OF_COLUMNS)
+    }
     assert imported - sys.stdlib_module_names == {"core", "numpy"}
 
 

@@ -5,80 +5,39 @@
 ...     report = client.evaluate(eg.Binary(), labels=[0, 1, 1], scores=[0.2, 0.9, 0.6])
 >>> report["roc_auc"].value
 1.0
+
+A call starts in `_client`. `_calls` builds its request, `data` encodes its columns, `_transport` sends it, `_results`
+wraps the answer and `_render` shows it. `_recorder` sends rows from a background thread.
+
+The service and other tools may import any module whose name has no leading underscore. `columns` and `tasks` declare
+what the client and the service must agree on.
 """
 
-from evalgauge._client import AsyncClient, Client
-from evalgauge._goals import BestF, Costs, MinPrecision, MinRecall
-from evalgauge._recorder.buffer import Counts
-from evalgauge._recorder.recorder import Recorder
-from evalgauge._results.classes import ClassReport, Confusion, Outcomes
-from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference, Stage
-from evalgauge._results.diagnosis import Diagnosis, Fit
-from evalgauge._results.findings import Labelling, ReportWarning, WeakSlice
-from evalgauge._results.metrics import Curve, Metric
-from evalgauge._results.models import Fault, Model, Receipt, Version
-from evalgauge._results.report import History, Report
-from evalgauge._results.thresholds import OperatingPoint, ThresholdChoice
-from evalgauge._tasks import Binary, Multiclass, Multilabel, Ranking, Regression, Task
-from evalgauge._transport.security import Tls
-from evalgauge.errors import (
-    Conflict,
-    DeadlineExceeded,
-    Error,
-    InvalidInput,
-    LimitExceeded,
-    NotFound,
-    PermissionDenied,
-    Unauthenticated,
-    Unavailable,
-)
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "AsyncClient",
-    "BestF",
-    "Binary",
-    "Blend",
-    "Ceiling",
-    "ClassReport",
-    "Client",
-    "Comparison",
-    "Conflict",
-    "Confusion",
-    "Costs",
-    "Counts",
-    "Curve",
-    "DeadlineExceeded",
-    "Diagnosis",
-    "Difference",
-    "Error",
-    "Fault",
-    "Fit",
-    "History",
-    "InvalidInput",
-    "Labelling",
-    "LimitExceeded",
-    "Metric",
-    "MinPrecision",
-    "MinRecall",
-    "Model",
-    "Multiclass",
-    "Multilabel",
-    "NotFound",
-    "OperatingPoint",
-    "Outcomes",
-    "PermissionDenied",
-    "Ranking",
-    "Receipt",
-    "Recorder",
-    "Regression",
-    "Report",
-    "ReportWarning",
-    "Stage",
-    "Task",
-    "ThresholdChoice",
-    "Tls",
-    "Unauthenticated",
-    "Unavailable",
-    "Version",
-    "WeakSlice",
-]
+if TYPE_CHECKING:
+    from evalgauge._exports import *  # noqa: F403
+    from evalgauge.tasks import *  # noqa: F403
+else:
+    # The names are loaded at first use, so that importing `columns` or `tasks` does not load NumPy.
+
+    def _load_exports() -> None:
+        from evalgauge import _exports, tasks
+
+        public = {name: getattr(_exports, name) for name in _exports.__all__}
+        public |= {task.__name__: task for task in tasks.TASKS.values()}
+        globals().update(public, __all__=sorted(public))
+
+    def __getattr__(name: str) -> object:
+        if name.isidentifier() and name.islower() and find_spec(f"{__name__}.{name}"):
+            return import_module(f"{__name__}.{name}")
+        _load_exports()
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        _load_exports()
+        return list(globals())

@@ -8,14 +8,14 @@ import typing
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from evalgauge._arguments import argument, optional_name, required_name
 from evalgauge._calls import comparisons, diagnosis, models, reports, rows
-from evalgauge._calls.request import Call
-from evalgauge._data.times import Span, duration
+from evalgauge._calls.request import Call, send
 from evalgauge._recorder.recorder import Recorder, close_recorders
 from evalgauge._transport.interface import Transport, in_thread
 from evalgauge._transport.local import Local
 from evalgauge._transport.security import Security, Tls
+from evalgauge.data._arguments import argument, optional_name, required_name
+from evalgauge.data.times import Span, duration
 from evalgauge.errors import Error
 
 P = ParamSpec("P")
@@ -151,6 +151,7 @@ class Client(_Base):
     ceiling = _blocking(comparisons.ceiling)
     blend = _blocking(comparisons.blend)
     diagnose = _blocking(diagnosis.diagnose)
+    send = _blocking(send)
 
     def close(self) -> None:
         """Closes its recorders, and then ends the connection or stops the local service."""
@@ -180,6 +181,7 @@ class AsyncClient(_Base):
     ceiling = _awaited(comparisons.ceiling)
     blend = _awaited(comparisons.blend)
     diagnose = _awaited(diagnosis.diagnose)
+    send = _awaited(send)
 
     async def close(self) -> None:
         """Closes its recorders, and then ends the connection or stops the local service."""

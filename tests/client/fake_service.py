@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import numpy as np
 
-from evalgauge._data.batch import RAW_TYPES
+from evalgauge.data.wire import RAW_TYPES
 from evalgauge.v1 import service_pb2 as pb
 from evalgauge.v1 import service_pb2_grpc
 

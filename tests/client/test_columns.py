@@ -10,8 +10,8 @@ import pyarrow as pa
 import pytest
 
 import evalgauge as eg
-from evalgauge._data.batch import RAW_TYPES
-from evalgauge._data.from_arguments import make_batch
+from evalgauge.data.batch import make_batch
+from evalgauge.data.wire import RAW_TYPES
 from tests.programs import require_module
 
 BIG = 2**53 + 1

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge._data.from_arguments import make_batch
+from evalgauge.data.batch import make_batch
 from evalgauge.v1.imports_pb2 import Fingerprints, ImportBatch, ImportStep
 from evalgauge_service.files.imports.server import ModelOnServer
 from evalgauge_service.store import batches

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
-from evalgauge._arguments import argument, name_list, optional_name, required_name
 from evalgauge._calls.fields import Clock, options_message, selection_message
-from evalgauge._calls.request import Call, Data, Request
-from evalgauge._data.batch import Batch
-from evalgauge._data.from_arguments import make_batch
-from evalgauge._data.libraries import table_columns
-from evalgauge._data.times import Moment, Span
-from evalgauge._data.titles import candidate_title
+from evalgauge._calls.request import Call, Request
+from evalgauge._messages import task_message
 from evalgauge._results.comparisons import Blend, Ceiling, Comparison
-from evalgauge._tasks import Task, task_message
+from evalgauge.columns import Batch, Data, candidate_title
+from evalgauge.data._arguments import argument, name_list, optional_name, required_name
+from evalgauge.data._libraries import table_columns
+from evalgauge.data.batch import make_batch
+from evalgauge.data.times import Moment, Span
 from evalgauge.errors import InvalidInput
+from evalgauge.tasks import Task
 from evalgauge.v1 import analysis_pb2, service_pb2
 
 ByName: TypeAlias = Mapping[Any, Data] | Data

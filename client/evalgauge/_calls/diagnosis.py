@@ -6,15 +6,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from evalgauge._arguments import argument, optional_name, required_name
-from evalgauge._calls.request import Call, Data, Request
-from evalgauge._data.batch import Batch, Column
-from evalgauge._data.from_arguments import make_batch
-from evalgauge._data.naming import NUMBER_TYPES
-from evalgauge._data.text import coded_text
+from evalgauge._calls.request import Call, Request
+from evalgauge._messages import task_message
 from evalgauge._results.diagnosis import Diagnosis
-from evalgauge._tasks import Task, task_message
+from evalgauge.columns import Batch, Column, Data
+from evalgauge.data._arguments import argument, optional_name, required_name
+from evalgauge.data._text import coded_text
+from evalgauge.data.batch import make_batch
+from evalgauge.data.names import NUMBER_TYPES
 from evalgauge.errors import InvalidInput
+from evalgauge.tasks import Task
 from evalgauge.v1 import analysis_pb2
 
 Columns: TypeAlias = Mapping[str, Data]

@@ -6,14 +6,14 @@ from typing import Any, Literal, TypeAlias
 
 from google.protobuf.duration_pb2 import Duration
 
-from evalgauge._arguments import Names, argument, name_list, optional_name, required_name
-from evalgauge._data.naming import name_of, text_of
-from evalgauge._data.times import Moment, Span, duration, timestamp
 from evalgauge._goals import ThresholdGoal, goal_message
+from evalgauge.columns import OnInvalid
+from evalgauge.data._arguments import Names, argument, name_list, optional_name, required_name
+from evalgauge.data.names import name_of, text_of
+from evalgauge.data.times import Moment, Span, duration, timestamp
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import report_pb2, service_pb2
 
-OnInvalid: TypeAlias = Literal["refuse", "skip"]
 Clock: TypeAlias = Literal["prediction", "completion"]
 
 _CURVE_POINTS = 200

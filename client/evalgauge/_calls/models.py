@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from evalgauge._arguments import Names, name_list, one_or_many, optional_name, required_name
 from evalgauge._calls.fields import duration_message
 from evalgauge._calls.request import Call, Request
-from evalgauge._data.times import Span
-from evalgauge._objectives import objective_message
+from evalgauge._messages import objective_message, task_message
 from evalgauge._results.models import Model, model_from
-from evalgauge._tasks import ClassName, Task, task_message
+from evalgauge.data._arguments import Names, name_list, one_or_many, optional_name, required_name
+from evalgauge.data.times import Span
 from evalgauge.errors import InvalidInput
+from evalgauge.tasks import ClassName, Task
 from evalgauge.v1 import service_pb2
 
 

@@ -3,21 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evalgauge._arguments import Names, name_list
-from evalgauge._calls.fields import (
-    Clock,
-    OnInvalid,
-    duration_message,
-    on_invalid_choice,
-    options_message,
-    selection_message,
-)
-from evalgauge._calls.request import Call, Data, Request
-from evalgauge._data.from_arguments import make_batch
-from evalgauge._data.times import Moment, Span
+from evalgauge._calls.fields import Clock, duration_message, on_invalid_choice, options_message, selection_message
+from evalgauge._calls.request import Call, Request
 from evalgauge._goals import ThresholdGoal
+from evalgauge._messages import task_message
 from evalgauge._results.report import History, Report
-from evalgauge._tasks import Task, task_message
+from evalgauge.columns import Data, OnInvalid
+from evalgauge.data._arguments import Names, name_list
+from evalgauge.data.batch import make_batch
+from evalgauge.data.times import Moment, Span
+from evalgauge.tasks import Task
 from evalgauge.v1 import service_pb2
 
 

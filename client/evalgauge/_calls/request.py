@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from google.protobuf.message import Message
 
-from evalgauge._data.batch import Batch
+from evalgauge.columns import Batch
 
 
 class Request(NamedTuple):
@@ -18,5 +18,16 @@ class Request(NamedTuple):
 
 T = TypeVar("T")
 Call: TypeAlias = Generator[Request, Any, T]
-Data: TypeAlias = Any
-"""A column or matrix, in any of the forms that `make_batch` reads."""
+
+
+def send(method: str, message: Message, batch: Batch | None = None) -> Call[Any]:
+    """Sends any request of `evalgauge.v1`, and returns its response. It is for tools that need more than the calls.
+
+    The request gets this client's token, retries and errors.
+
+    Args:
+        method: The name of a unary method in service.proto, such as "Record".
+        message: The request, without its `batch`.
+        batch: The rows, from `evalgauge.data.batch.make_batch`. A large batch is sent as a stream.
+    """
+    return (yield Request(method, message, batch))

@@ -4,12 +4,13 @@ import secrets
 import time
 from collections.abc import Mapping
 
-from evalgauge._arguments import optional_name, required_name
-from evalgauge._calls.fields import OnInvalid, on_invalid_choice, selection_message
-from evalgauge._calls.request import Call, Data, Request
-from evalgauge._data.from_arguments import make_batch
-from evalgauge._data.times import Moment, Span
+from evalgauge._calls.fields import on_invalid_choice, selection_message
+from evalgauge._calls.request import Call, Request
 from evalgauge._results.models import Receipt, receipt_from
+from evalgauge.columns import Data, OnInvalid
+from evalgauge.data._arguments import optional_name, required_name
+from evalgauge.data.batch import make_batch
+from evalgauge.data.times import Moment, Span
 from evalgauge.errors import Error, InvalidInput
 from evalgauge.v1 import service_pb2
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalgauge._client import Client
-from evalgauge._data.naming import text_of
 from evalgauge._estimators.models import Model
 from evalgauge._estimators.rows import dense
 from evalgauge._estimators.scores import negative_and_positive, position, scores_of
 from evalgauge._results.comparisons import Comparison
 from evalgauge._results.report import Report
-from evalgauge._tasks import Binary, Multiclass, Multilabel, Regression, Task
+from evalgauge.data.names import text_of
 from evalgauge.errors import InvalidInput
+from evalgauge.tasks import Binary, Multiclass, Multilabel, Regression, Task
 
 
 class Outputs(NamedTuple):

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._data.naming import name_of, number_in
 from evalgauge._estimators.rows import dense
 from evalgauge._estimators.traits import is_one_vs_one, is_outlier_detector
-from evalgauge._tasks import Binary, Multiclass, Multilabel
+from evalgauge.data.names import name_of, number_in
 from evalgauge.errors import InvalidInput
+from evalgauge.tasks import Binary, Multiclass, Multilabel
 
 
 def scores_of(model: Any, method: str, X: Any, task: Binary | Multiclass | Multilabel) -> NDArray[Any] | None:

@@ -7,11 +7,6 @@ from collections.abc import Hashable, Sequence
 from types import NoneType
 from typing import Any
 
-from evalgauge._arguments import argument
-from evalgauge._data.batch import Batch
-from evalgauge._data.from_arguments import make_batch
-from evalgauge._data.naming import text_of
-from evalgauge._data.times import seconds_of
 from evalgauge._recorder.entries import (
     ADDED_AT,
     COLUMNS,
@@ -27,6 +22,11 @@ from evalgauge._recorder.entries import (
     slice_names,
     width_of,
 )
+from evalgauge.columns import Batch
+from evalgauge.data._arguments import argument
+from evalgauge.data.batch import make_batch
+from evalgauge.data.names import text_of
+from evalgauge.data.times import seconds_of
 
 
 def by_shape(entries: list[Entry]) -> list[list[Entry]]:

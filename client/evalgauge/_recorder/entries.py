@@ -10,7 +10,7 @@ from uuid import UUID
 
 import numpy as np
 
-from evalgauge._data.libraries import is_instance
+from evalgauge.data._libraries import is_instance
 
 Entry: TypeAlias = tuple[Any, ...]
 """One value for each of `COLUMNS`, and then `SLICES`, `TIME`, `ADDED_AT` and `ITEMS`."""

@@ -12,13 +12,13 @@ from time import monotonic
 from time import time as now
 from typing import Any, Self
 
-from evalgauge._calls.request import Data
-from evalgauge._data.times import Moment
 from evalgauge._recorder.buffer import Buffer, Counts
 from evalgauge._recorder.entries import SCALARS, extra_places, snapshot, snapshot_of_items, snapshot_of_slices, width_of
 from evalgauge._recorder.log import Log
 from evalgauge._recorder.sender import Sender
 from evalgauge._transport.interface import Transport, in_thread
+from evalgauge.columns import Data
+from evalgauge.data.times import Moment
 
 _WAIT_SECONDS = 10.0
 _NOT_GIVEN: Any = object()

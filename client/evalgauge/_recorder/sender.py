@@ -6,12 +6,12 @@ from typing import Any
 
 from evalgauge import errors
 from evalgauge._calls.request import Request
-from evalgauge._data.batch import Batch
 from evalgauge._recorder.batches import batch_from, by_shape
 from evalgauge._recorder.buffer import BATCH_ENTRIES, Buffer
 from evalgauge._recorder.entries import Entry, rows_in
 from evalgauge._recorder.log import Log
 from evalgauge._transport.interface import Transport
+from evalgauge.columns import Batch
 from evalgauge.v1 import service_pb2
 
 _IDLE_SECONDS = 60.0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from evalgauge._data.naming import number_in, text_of
+from evalgauge.data.names import number_in, text_of
 
 T = TypeVar("T")
 _NAMES_SHOWN = 40

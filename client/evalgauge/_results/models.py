@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from evalgauge._objectives import objective_text
+from evalgauge._messages import objective_text, task_from_message
 from evalgauge._results.unset import optional_time
-from evalgauge._tasks import Task, task_from_message
+from evalgauge.tasks import Task
 from evalgauge.v1 import service_pb2
 
 

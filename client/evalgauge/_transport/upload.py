@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._data.batch import RAW_TYPES, Batch, Column
-from evalgauge._data.ids import is_plain_text
-from evalgauge._data.titles import slice_title, split_title
+from evalgauge.columns import Batch, Column, slice_title, split_title
+from evalgauge.data.wire import RAW_TYPES, is_plain_text, narrowed
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import analysis_pb2, batch_pb2, service_pb2
 
@@ -92,25 +91,6 @@ def _encode(message: batch_pb2.Column, column: Column, rows: slice) -> None:
     message.dictionary.extend(dictionary or ())
     message.headings.extend(column.headings)
     message.order.extend(column.order)
-
-
-def narrowed(batch: Batch) -> Batch:
-    """With each column of whole numbers in the smallest type that holds it."""
-    return Batch(*({name: _narrowed(column) for name, column in part.items()} for part in batch))
-
-
-def _narrowed(column: Column) -> Column:
-    values = column.values
-    if values.dtype.kind not in "iu" or values.itemsize == 1 or values.size == 0:
-        return column
-    if column.dictionary is not None:
-        bound = len(column.dictionary) - 1
-    elif (bound := int(np.bitwise_or.reduce(values, axis=None))) < 0:  # One pass serves when none is negative.
-        bound = max(int(values.max()), ~int(values.min()))
-    for size in (1, 2, 4, 8):
-        if bound.bit_length() < 8 * size:
-            return column._replace(values=values.astype(f"i{size}", copy=False))
-    return column
 
 
 def _size(column: Column) -> int:

@@ -9,8 +9,8 @@ from evalgauge._estimators.models import Model
 from evalgauge._estimators.outputs import compare_outputs, engine, outputs_of, with_classes
 from evalgauge._results.comparisons import Comparison
 from evalgauge._results.report import Report
-from evalgauge._tasks import Task
 from evalgauge.errors import InvalidInput
+from evalgauge.tasks import Task
 
 
 def assert_quality(

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evalgauge._data.libraries import is_instance, table_columns
 from evalgauge._estimators.rows import count_rows, take_rows
+from evalgauge.data._libraries import is_instance, table_columns
 from evalgauge.errors import InvalidInput
 
 # Near the top of what a 32-bit float holds.

@@ -14,8 +14,8 @@ from evalgauge._estimators.rows import count_rows
 from evalgauge._render.text.figures import counted, number
 from evalgauge._render.text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table
 from evalgauge._results.report import plain_data
-from evalgauge._tasks import Task
 from evalgauge.errors import InvalidInput
+from evalgauge.tasks import Task
 from evalgauge.testing._examples import Example, extreme_examples
 
 _WORST_SHOWN = 5

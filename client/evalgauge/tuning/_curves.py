@@ -13,8 +13,8 @@ from evalgauge._estimators.models import describe_error
 from evalgauge._estimators.outputs import Outputs, engine, shared_form
 from evalgauge._estimators.rows import take_rows
 from evalgauge._results.diagnosis import Diagnosis
-from evalgauge._tasks import Binary, Task
 from evalgauge.errors import InvalidInput
+from evalgauge.tasks import Binary, Task
 from evalgauge.tuning._folds import Data, FoldRows, Folds, join, try_each
 from evalgauge.tuning._margins import for_metric
 from evalgauge.tuning._sampling import Index, Resampling, codes_of, evenly_mixed

@@ -11,8 +11,8 @@ from evalgauge._estimators.models import build, describe_error
 from evalgauge._estimators.outputs import Outputs, outputs_of, shared_columns, with_classes
 from evalgauge._estimators.rows import count_rows, take_columns, take_rows
 from evalgauge._estimators.traits import is_pairwise
-from evalgauge._tasks import Binary, Multiclass, Task
 from evalgauge.errors import Error, InvalidInput
+from evalgauge.tasks import Binary, Multiclass, Task
 from evalgauge.tuning import _sampling
 from evalgauge.tuning._margins import with_margins
 from evalgauge.tuning._sampling import Index, Resampling, codes_of

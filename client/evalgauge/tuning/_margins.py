@@ -12,7 +12,7 @@ import numpy as np
 from evalgauge._estimators.outputs import Outputs
 from evalgauge._estimators.scores import scores_of
 from evalgauge._results.report import Report
-from evalgauge._tasks import Binary, Multilabel
+from evalgauge.tasks import Binary, Multilabel
 from evalgauge.v1 import report_pb2
 
 _AREAS = ("roc_auc", "average_precision")

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._data.from_arguments import make_batch
 from evalgauge._estimators.rows import count_rows
+from evalgauge.data.batch import make_batch
 from evalgauge.errors import InvalidInput
 
 Index: TypeAlias = NDArray[np.intp]

@@ -15,8 +15,8 @@ from evalgauge._estimators.rows import take_rows
 from evalgauge._results.comparisons import Comparison
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report import Report
-from evalgauge._tasks import Binary, Multilabel, Task
 from evalgauge.errors import InvalidInput
+from evalgauge.tasks import Binary, Multilabel, Task
 from evalgauge.tuning._folds import Data, Folds, join, try_each
 from evalgauge.tuning._margins import for_metric, report_on
 from evalgauge.tuning._results import Search, Trial, verdict_on

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from evalgauge._estimators.models import build
 from evalgauge._estimators.outputs import outputs_of
 from evalgauge._estimators.rows import dense
-from evalgauge._tasks import Binary, Multilabel
+from evalgauge.tasks import Binary, Multilabel
 
 
 class ThresholdedModel:

@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal
 
-from evalgauge._data.titles import split_title
+from evalgauge.columns import split_title
 from evalgauge.v1 import analysis_pb2
 
 from ..core.analyses import blending, ceiling, diagnosis

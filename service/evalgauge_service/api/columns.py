@@ -6,8 +6,8 @@ from itertools import count
 
 import numpy as np
 
-from evalgauge._data.batch import RAW_TYPES
-from evalgauge._data.titles import candidate_title
+from evalgauge.columns import candidate_title
+from evalgauge.data.wire import RAW_TYPES
 from evalgauge.v1 import batch_pb2
 
 from ..core import limits

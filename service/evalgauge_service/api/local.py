@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from google.protobuf.message import Message
 
 from evalgauge import errors
-from evalgauge._data.batch import Batch as ClientBatch
+from evalgauge.columns import Batch as ClientBatch
 
 from ..core.columns.batch import Batch, Column
 from .handlers import Handlers

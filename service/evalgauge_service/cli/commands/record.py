@@ -19,7 +19,7 @@ from ..options.files import (
 from ..output import json_option, print_json
 
 if TYPE_CHECKING:
-    from evalgauge._calls.fields import OnInvalid
+    from evalgauge.columns import OnInvalid
 
     from ...files.imports.importer import Backfill, Tally
 

@@ -24,7 +24,7 @@ def data_dir(command: _Command) -> _Command:
 
 
 def seconds_in(text: str) -> float:
-    from evalgauge._data.times import duration
+    from evalgauge.data.times import duration
 
     try:
         return duration(text).ToTimedelta().total_seconds()

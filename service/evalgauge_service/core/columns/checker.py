@@ -8,7 +8,7 @@ import numpy as np
 from .. import limits
 from ..errors import Fault, InvalidInput, count_of, listing, quote
 from ..numeric.arrays import Array
-from .batch import Batch, Column, number_text, recode, whole_numbers
+from .batch import Batch, Column, as_text, number_text, recode, whole_numbers
 from .classes import UNKNOWN, class_index, number_in
 
 MISSING_SLICE = "(missing)"
@@ -105,7 +105,7 @@ class ColumnChecker:
 
     def classes(self, name: str, column: Column, classes: tuple[str, ...], hint: str = "") -> Array:
         """Indices into `classes`."""
-        texts, codes = column.as_text()
+        texts, codes = as_text(column)
         indices = recode(codes, class_index(classes).find_all(texts), missing=-1)
         if indices.min() < 0:
             self._flag_missing(name, indices == -1, ", and that is never a class")
@@ -126,7 +126,7 @@ class ColumnChecker:
             if 0 <= int(whole.min()) <= int(whole.max()) < 2**31:
                 return whole.astype(np.int64) if whole.dtype.kind == "u" else whole
             return np.unique(whole, return_inverse=True)[1]
-        codes = _distinct(*column.as_text()).codes
+        codes = _distinct(*as_text(column)).codes
         self._flag_missing(name, codes < 0)
         return np.add(codes, 1, dtype=np.int32)
 
@@ -145,7 +145,7 @@ class ColumnChecker:
     def _slice(self, name: str, column: Column) -> Named:
         if width_of(column) != 1:
             raise InvalidInput(f"{name}: expected 1 value per row, got {width_of(column):,}")
-        texts, codes = column.as_text()
+        texts, codes = as_text(column)
         # The entry at the end is the one that the code -1 finds.
         names, table = _distinct([text or MISSING_SLICE for text in (*texts, "")], np.arange(len(texts) + 1))
         codes = table.take(codes)
@@ -156,7 +156,7 @@ class ColumnChecker:
         return Named(names, codes)
 
     def _parsed(self, name: str, column: Column) -> Array:
-        texts, codes = column.as_text()
+        texts, codes = as_text(column)
         numbers = [_float_in(text) for text in texts]
         unread = np.array([number is None for number in (*numbers, 0)]).take(codes)
         self.flag(name, unread, lambda cell: f"{quote(texts[codes[cell]])} is not a number")
@@ -178,7 +178,7 @@ def empty_rows(column: Column) -> Array:
 
 def texts_in(column: Column) -> list[str]:
     """The distinct values that occur."""
-    texts, codes = column.as_text()
+    texts, codes = as_text(column)
     used = np.zeros(len(texts) + 1, bool)
     used[codes] = True
     return list(dict.fromkeys(texts[code] for code in used[:-1].nonzero()[0].tolist()))

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 
 import evalgauge as eg
-from evalgauge._data.naming import number_in
+from evalgauge.data.names import number_in
 
 from ..spec import Columns, Notation
 from .cells import Numbers, is_rounded, keys_in, names_in, slice_values_in

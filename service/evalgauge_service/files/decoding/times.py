@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from evalgauge._data.times import seconds_of
+from evalgauge.data.times import seconds_of
 
 from ..errors import FileError
 from ..spec import TIME_UNITS, Notation

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalgauge._data.batch import Batch
+from evalgauge.columns import Batch
 
 from ...core.numeric.arrays import Array, pick
 

@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import polars as pl
 
-from evalgauge._data.batch import Batch
-from evalgauge._data.from_arguments import make_batch
-from evalgauge._transport.upload import narrowed
+from evalgauge.columns import Batch
+from evalgauge.data.batch import make_batch
+from evalgauge.data.wire import narrowed
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import service_pb2
 

@@ -6,7 +6,7 @@ Servers keep these for as long as they keep the rows. With any change here, no r
 import numpy as np
 import xxhash
 
-from ...core.columns.batch import Batch
+from ...core.columns.batch import Batch, as_text
 from ...core.numeric.arrays import Array
 from ...monitor.ingest.intake import Intake
 
@@ -42,7 +42,7 @@ def row_hashes(intake: Intake, batch: Batch, seed: int) -> Array:
         columns["ids"] = intake.ids[:, 0]
     texts = {f"slice {number}": named for number, named in enumerate(rows.slices.values())}
     if "groups" in batch.columns:
-        texts["groups"] = batch.columns["groups"].as_text()  # type: ignore[assignment]
+        texts["groups"] = as_text(batch.columns["groups"])  # type: ignore[assignment]
     for name, (names, codes) in texts.items():
         columns[name] = np.array([*map(xxhash.xxh3_64_intdigest, map(str.encode, names)), 0], np.uint64).take(codes)
 

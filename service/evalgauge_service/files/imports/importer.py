@@ -8,8 +8,8 @@ from pathlib import Path
 import polars as pl
 
 import evalgauge as eg
-from evalgauge._calls.fields import OnInvalid
-from evalgauge._data.from_arguments import make_batch
+from evalgauge.columns import OnInvalid
+from evalgauge.data.batch import make_batch
 from evalgauge.v1.imports_pb2 import ImportColumns
 
 from ...core.limits import NAME_LENGTH

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evalgauge._calls.fields import OnInvalid
-from evalgauge._data.batch import Batch, Column
+from evalgauge.columns import Batch, Column, OnInvalid
 from evalgauge.v1 import imports_pb2
 
 from .blocks import Block, by_half

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import evalgauge as eg
-from evalgauge._arguments import required_name
-from evalgauge._calls.fields import OnInvalid, on_invalid_choice
+from evalgauge._calls.fields import on_invalid_choice
 from evalgauge._calls.request import Request
-from evalgauge._data.batch import Batch
+from evalgauge.columns import Batch, OnInvalid
+from evalgauge.data._arguments import required_name
 from evalgauge.v1 import imports_pb2, service_pb2
 
 from ...core.numeric.arrays import Array

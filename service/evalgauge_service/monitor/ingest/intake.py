@@ -6,7 +6,7 @@ import numpy as np
 import xxhash
 
 from ...core import limits
-from ...core.columns.batch import Batch, Column, whole_numbers
+from ...core.columns.batch import Batch, Column, as_text, whole_numbers
 from ...core.columns.checker import ColumnChecker
 from ...core.errors import InvalidInput, quote
 from ...core.numeric.arrays import Array
@@ -75,7 +75,7 @@ def _hashed(checker: ColumnChecker, name: str) -> Array:
     column = checker.column(name)
     if column.dictionary is None:
         column = _numbers_as_text(checker, name, column.values)
-    texts, codes = column.as_text()
+    texts, codes = as_text(column)
     longest = max(map(len, texts), default=0)
     if codes.min() < 0 or longest > limits.NAME_LENGTH or not all(texts):
         lengths = np.array([*map(len, texts), 0]).take(codes)

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._data.batch import Column
-from evalgauge._data.naming import NUMBER_TYPES, text_of
+from evalgauge.columns import Column
+from evalgauge.data.names import NUMBER_TYPES, text_of
 
 _FEW_ROWS = 512
 _CHUNK_ROWS = 30_000

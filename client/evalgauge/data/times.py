@@ -10,9 +10,9 @@ from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 from numpy.typing import NDArray
 
-from evalgauge._data.batch import Column
-from evalgauge._data.libraries import from_anything, is_instance
-from evalgauge._data.naming import NUMBER_TYPES, missing_types
+from evalgauge.columns import Column
+from evalgauge.data._libraries import from_anything, is_instance
+from evalgauge.data.names import NUMBER_TYPES, missing_types
 
 Moment: TypeAlias = datetime | date | np.datetime64 | float | str
 """A datetime, seconds since 1970 or ISO 8601 text."""

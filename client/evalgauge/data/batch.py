@@ -1,19 +1,17 @@
-"""A call's column arguments, as a `Batch`."""
+"""Turns a call's column arguments into a `Batch`."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from evalgauge._arguments import argument
-from evalgauge._data.arrays import BOOLEAN_NAMES
-from evalgauge._data.batch import Batch, Column
-from evalgauge._data.ids import plain_text_ids
-from evalgauge._data.libraries import from_anything, is_instance, ordered_categories, table_columns
-from evalgauge._data.naming import name_of
-from evalgauge._data.text import coded_text
-from evalgauge._data.times import times_column
-from evalgauge._data.titles import slice_title
+from evalgauge.columns import Batch, Column, slice_title
+from evalgauge.data._arguments import argument
+from evalgauge.data._arrays import BOOLEAN_NAMES
+from evalgauge.data._libraries import from_anything, is_instance, ordered_categories, table_columns
+from evalgauge.data._text import coded_text
+from evalgauge.data.names import name_of
+from evalgauge.data.times import times_column
 from evalgauge.errors import InvalidInput
 
 # As many as a report lists.
@@ -21,7 +19,7 @@ _MOST_ORDERED_VALUES = 1_000
 
 
 def make_batch(*, slices: Any = None, times: Any = None, **given: Any) -> Batch:
-    """Leaves out the columns that are None."""
+    """Encodes columns that are given as in `Client.record`, and leaves out those that are None."""
     slice_data = _slice_data(slices)
     _check_indexes({**given, "times": times} | {slice_title(name): data for name, data in slice_data.items()})
     columns = {name: _numbers_for_booleans(_column(name, data)) for name, data in given.items() if data is not None}
@@ -56,7 +54,7 @@ def _slice_column(title: str, data: Any) -> Column:
 
 def _column(name: str, data: Any) -> Column:
     with argument(name, is_column=True):
-        if name == "ids" and (ids := plain_text_ids(data)):
+        if name == "ids" and (ids := _plain_text_ids(data)):
             return ids
         column = _flattened(from_anything(data))
         if column.values.dtype.kind != "M":
@@ -98,3 +96,24 @@ def _check_indexes(given: Mapping[str, Any]) -> None:
                     name,
                 )
         seen[name] = index
+
+
+def _plain_text_ids(data: Any) -> Column | None:
+    """Returns None unless every id is text. Ids seldom repeat, so this skips the search for equal values."""
+    texts = _as_list(data)
+    if not texts or not set(map(type, texts)) <= {str}:
+        return None
+    "".join(texts).encode()  # Protobuf takes only valid Unicode.
+    return Column(np.arange(len(texts), dtype=np.int32), texts)
+
+
+def _as_list(data: Any) -> Any:
+    if isinstance(data, list | tuple):
+        return data
+    if is_instance(data, "pyarrow", "Array", "ChunkedArray"):
+        return data.to_pylist() if "string" in str(data.type) else None
+    if is_instance(data, "polars", "Series"):
+        return None if data.dtype.is_numeric() else data.to_list()
+    if isinstance(data, np.ndarray) or is_instance(data, "pandas", "Series", "Index"):
+        return np.asanyarray(data).tolist() if data.ndim == 1 and data.dtype.kind in "OUT" else None
+    return None

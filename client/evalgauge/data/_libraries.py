@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from evalgauge._data.arrays import from_array, from_categories, from_objects, reshaped, side_by_side, with_missing
-from evalgauge._data.batch import Column
+from evalgauge.columns import Column
+from evalgauge.data._arrays import from_array, from_categories, from_objects, reshaped, side_by_side, with_missing
 
 
 def is_instance(data: object, library: str, *classes: str) -> bool:

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._data.batch import RAW_TYPES, Column
-from evalgauge._data.naming import EXACT_IN_FLOAT64, NUMBER_TYPES, missing_types
-from evalgauge._data.text import coded_text, text_from_fixed_width, text_from_objects
+from evalgauge.columns import Column
+from evalgauge.data._text import coded_text, text_from_fixed_width, text_from_objects
+from evalgauge.data.names import EXACT_IN_FLOAT64, NUMBER_TYPES, missing_types
+from evalgauge.data.wire import RAW_TYPES
 
 BOOLEAN_NAMES = ("false", "true")
 """The dictionary of booleans with gaps, which are numbers in some columns and names in others."""
