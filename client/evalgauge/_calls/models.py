@@ -75,7 +75,10 @@ def _default_label(label: ClassName | None, after: Span | None) -> service_pb2.D
     if label is None and after is None:
         return None
     if label is None or after is None:
-        raise InvalidInput('default_label and default_after go together, as in default_label=0, default_after="30d".')
+        raise InvalidInput(
+            'default_label and default_after go together, as in default_label=0, default_after="30d".',
+            reason="incomplete_default_label",
+        )
     return service_pb2.DefaultLabel(
         label=required_name("default_label", label), after=duration_message("default_after", after)
     )

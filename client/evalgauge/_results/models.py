@@ -5,18 +5,22 @@ from datetime import datetime, timedelta
 
 from evalgauge._messages import objective_text, task_from_message
 from evalgauge._results.unset import optional_time
+from evalgauge.errors import Advice, advice_from
 from evalgauge.tasks import Task
 from evalgauge.v1 import service_pb2
 
 
 @dataclass(frozen=True)
 class Fault:
-    """Rows that were left out for one cause. `first_row` counts from 0."""
+    """Rows that were left out for one cause. `first_row` counts from 0. The last three fields are as on `Error`."""
 
     column: str
     first_row: int
     rows: int
     message: str
+    reason: str = "uncoded"
+    cause: str = ""
+    advice: Advice | None = None
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,18 @@ class Model:
 
 
 def receipt_from(response: service_pb2.RecordResponse, batch_id: str) -> Receipt:
-    faults = tuple(Fault(fault.column, fault.first_row, fault.rows, fault.message) for fault in response.faults)
+    faults = tuple(
+        Fault(
+            it.column,
+            it.first_row,
+            it.rows,
+            it.message,
+            it.reason or Fault.reason,
+            it.cause or it.message,
+            advice_from(it.advice),
+        )
+        for it in response.faults
+    )
     return Receipt(response.rows, response.skipped_rows, faults, batch_id)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import grpc
 
 from evalgauge import errors
-from evalgauge.v1 import batch_pb2
+from evalgauge.v1 import batch_pb2, error_pb2
 
 _DEFAULT_SECONDS = 60.0
 _SLOWEST_BYTES_PER_SECOND = 1e6
@@ -58,6 +58,7 @@ class Attempts:
 
         left = self.seconds_left()
         if any(sign in details.lower() for sign in _UNREACHABLE):
+            reason = "unreachable"
             problem = (
                 f"Cannot reach {', '.join(sorted(self._addresses))}. Is `evalgauge serve` running there, "
                 f"and does TLS match at both ends? ({details})"
@@ -66,6 +67,7 @@ class Attempts:
             if self._timeout is None:
                 left = min(left, self._unreachable_since + _UNREACHABLE_SECONDS - time.monotonic())
         else:
+            reason = _detail_of(failure).reason
             problem = f"The server at {self.address} is unavailable: {details}"
             self._unreachable_since = None
         self._failures += 1
@@ -74,19 +76,24 @@ class Attempts:
         # The last attempt needs time to fail for its real cause, and not for the deadline.
         pause = min(self._pause * random.uniform(0.5, 1), left - 2 * _FIRST_PAUSE)
         if pause <= 0:
-            raise errors.Unavailable(problem) from None
+            raise errors.Unavailable(problem, reason=reason) from None
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
         return pause
 
 
 def _error_from(failure: grpc.RpcError) -> errors.Error:
     code, details = failure.code(), failure.details() or ""
-    if code == grpc.StatusCode.INVALID_ARGUMENT:
-        metadata: dict[str, bytes] = dict(failure.trailing_metadata() or ())  # type: ignore[arg-type]
-        if errors.INVALID_ROWS_KEY in metadata:
-            fault = batch_pb2.InvalidRows.FromString(metadata[errors.INVALID_ROWS_KEY])
-            first_row, rows = (fault.first_row, fault.rows) if fault.rows else (None, None)
-            return errors.InvalidInput(details, fault.column or None, first_row, rows)
     if code == grpc.StatusCode.UNIMPLEMENTED:
         details += " The server may be an older evalgauge than this client, or another service."
-    return _ERRORS[code](details) if code in _ERRORS else errors.Error(f"{code.name}: {details}")
+    if code not in _ERRORS:
+        return errors.Error(f"{code.name}: {details}")
+    return errors.error_from(_ERRORS[code], details, _detail_of(failure))
+
+
+def _detail_of(failure: grpc.RpcError) -> error_pb2.ErrorDetail:
+    metadata: dict[str, bytes] = dict(failure.trailing_metadata() or ())  # type: ignore[arg-type]
+    if errors.ERROR_DETAIL_KEY in metadata:
+        return error_pb2.ErrorDetail.FromString(metadata[errors.ERROR_DETAIL_KEY])
+    # A server of version 0.1.0 describes only bad rows.
+    bad = batch_pb2.InvalidRows.FromString(metadata.get(errors.INVALID_ROWS_KEY, b""))
+    return error_pb2.ErrorDetail(column=bad.column, first_row=bad.first_row, rows=bad.rows)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from evalgauge.errors import InvalidInput
+from evalgauge.errors import Advice, InvalidInput
 
 if TYPE_CHECKING:
     import grpc
@@ -51,10 +51,9 @@ class Security:
         is_allowed = allow_cleartext_token or os.environ.get("EVALGAUGE_ALLOW_CLEARTEXT_TOKEN") in ("1", "true")
         remote = [address for address in addresses if not _is_this_machine(address)]
         if token and remote and not (self._tls or is_allowed):
-            raise InvalidInput(
-                f"The token would go to {remote[0]} in the clear. Add tls=True or, if the network is trusted, "
-                "allow_cleartext_token=True."
-            )
+            cause = f"The token would go to {remote[0]} in the clear"
+            advice = Advice("use_tls", "add tls=True or, if the network is trusted, allow_cleartext_token=True.")
+            raise InvalidInput(f"{cause}; {advice.text}", reason="cleartext_token", cause=cause, advice=advice)
 
     def open_channel(self, address: str, options: list[tuple[str, int | str]]) -> "grpc.Channel":
         import grpc  # Here, because `Tls` is imported with the package.

@@ -40,7 +40,7 @@ class Upload:
         if self.is_stream and len(set(lengths.values())) > 1:
             # Only whole rows can be cut into pieces.
             counts = ", ".join(f"{title} has {rows:,}" for title, rows in lengths.items())
-            raise InvalidInput(f"Columns must have the same number of rows: {counts}.")
+            raise InvalidInput(f"Columns must have the same number of rows: {counts}.", reason="unequal_lengths")
 
     def whole(self, request: Any) -> Any:
         message = type(request)()

@@ -22,9 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from evalgauge.v1 import error_pb2 as evalgauge_dot_v1_dot_error__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65valgauge/v1/batch.proto\x12\x0c\x65valgauge.v1\"\xe1\x03\n\x05\x42\x61tch\x12$\n\x06labels\x18\x01 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12)\n\x0bpredictions\x18\x02 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12$\n\x06scores\x18\x03 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12)\n\x0b\x63onfidences\x18\x04 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12%\n\x07weights\x18\x05 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12$\n\x06groups\x18\x06 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12#\n\x05times\x18\x07 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12/\n\x06slices\x18\x08 \x03(\x0b\x32\x1f.evalgauge.v1.Batch.SlicesEntry\x12!\n\x03ids\x18\t \x01(\x0b\x32\x14.evalgauge.v1.Column\x12+\n\ncandidates\x18\n \x03(\x0b\x32\x17.evalgauge.v1.Candidate\x1a\x43\n\x0bSlicesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.evalgauge.v1.Column:\x02\x38\x01\"\x95\x01\n\tCandidate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x0bpredictions\x18\x02 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12$\n\x06scores\x18\x03 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12)\n\x0b\x63onfidences\x18\x04 \x01(\x0b\x32\x14.evalgauge.v1.Column\"\xc8\x01\n\x06\x43olumn\x12\x0f\n\x07\x64oubles\x18\x01 \x03(\x01\x12\x10\n\x08integers\x18\x02 \x03(\x12\x12\x0f\n\x07strings\x18\x03 \x03(\t\x12\x10\n\x08\x62ooleans\x18\x04 \x03(\x08\x12\x0b\n\x03raw\x18\x05 \x01(\x0c\x12\'\n\x08raw_type\x18\x06 \x01(\x0e\x32\x15.evalgauge.v1.RawType\x12\r\n\x05width\x18\x07 \x01(\r\x12\x12\n\ndictionary\x18\x08 \x03(\t\x12\x10\n\x08headings\x18\t \x03(\t\x12\r\n\x05order\x18\n \x03(\t\"O\n\x0bInvalidRows\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x11\n\tfirst_row\x18\x02 \x01(\x04\x12\x0c\n\x04rows\x18\x03 \x01(\x04\x12\x0f\n\x07message\x18\x04 \x01(\t*\xc6\x01\n\x07RawType\x12\x18\n\x14RAW_TYPE_UNSPECIFIED\x10\x00\x12\x14\n\x10RAW_TYPE_FLOAT64\x10\x01\x12\x14\n\x10RAW_TYPE_FLOAT32\x10\x02\x12\x12\n\x0eRAW_TYPE_INT64\x10\x03\x12\x12\n\x0eRAW_TYPE_INT32\x10\x04\x12\x12\n\x0eRAW_TYPE_INT16\x10\x05\x12\x11\n\rRAW_TYPE_INT8\x10\x06\x12\x13\n\x0fRAW_TYPE_UINT64\x10\x07\x12\x11\n\rRAW_TYPE_BOOL\x10\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x65valgauge/v1/batch.proto\x12\x0c\x65valgauge.v1\x1a\x18\x65valgauge/v1/error.proto\"\xe1\x03\n\x05\x42\x61tch\x12$\n\x06labels\x18\x01 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12)\n\x0bpredictions\x18\x02 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12$\n\x06scores\x18\x03 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12)\n\x0b\x63onfidences\x18\x04 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12%\n\x07weights\x18\x05 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12$\n\x06groups\x18\x06 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12#\n\x05times\x18\x07 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12/\n\x06slices\x18\x08 \x03(\x0b\x32\x1f.evalgauge.v1.Batch.SlicesEntry\x12!\n\x03ids\x18\t \x01(\x0b\x32\x14.evalgauge.v1.Column\x12+\n\ncandidates\x18\n \x03(\x0b\x32\x17.evalgauge.v1.Candidate\x1a\x43\n\x0bSlicesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12#\n\x05value\x18\x02 \x01(\x0b\x32\x14.evalgauge.v1.Column:\x02\x38\x01\"\x95\x01\n\tCandidate\x12\x0c\n\x04name\x18\x01 \x01(\t\x12)\n\x0bpredictions\x18\x02 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12$\n\x06scores\x18\x03 \x01(\x0b\x32\x14.evalgauge.v1.Column\x12)\n\x0b\x63onfidences\x18\x04 \x01(\x0b\x32\x14.evalgauge.v1.Column\"\xc8\x01\n\x06\x43olumn\x12\x0f\n\x07\x64oubles\x18\x01 \x03(\x01\x12\x10\n\x08integers\x18\x02 \x03(\x12\x12\x0f\n\x07strings\x18\x03 \x03(\t\x12\x10\n\x08\x62ooleans\x18\x04 \x03(\x08\x12\x0b\n\x03raw\x18\x05 \x01(\x0c\x12\'\n\x08raw_type\x18\x06 \x01(\x0e\x32\x15.evalgauge.v1.RawType\x12\r\n\x05width\x18\x07 \x01(\r\x12\x12\n\ndictionary\x18\x08 \x03(\t\x12\x10\n\x08headings\x18\t \x03(\t\x12\r\n\x05order\x18\n \x03(\t\"\x94\x01\n\x0bInvalidRows\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\t\x12\x11\n\tfirst_row\x18\x02 \x01(\x04\x12\x0c\n\x04rows\x18\x03 \x01(\x04\x12\x0f\n\x07message\x18\x04 \x01(\t\x12\x0e\n\x06reason\x18\x05 \x01(\t\x12\r\n\x05\x63\x61use\x18\x06 \x01(\t\x12$\n\x06\x61\x64vice\x18\x07 \x01(\x0b\x32\x14.evalgauge.v1.Advice*\xc6\x01\n\x07RawType\x12\x18\n\x14RAW_TYPE_UNSPECIFIED\x10\x00\x12\x14\n\x10RAW_TYPE_FLOAT64\x10\x01\x12\x14\n\x10RAW_TYPE_FLOAT32\x10\x02\x12\x12\n\x0eRAW_TYPE_INT64\x10\x03\x12\x12\n\x0eRAW_TYPE_INT32\x10\x04\x12\x12\n\x0eRAW_TYPE_INT16\x10\x05\x12\x11\n\rRAW_TYPE_INT8\x10\x06\x12\x13\n\x0fRAW_TYPE_UINT64\x10\x07\x12\x11\n\rRAW_TYPE_BOOL\x10\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,16 +34,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_BATCH_SLICESENTRY']._loaded_options = None
   _globals['_BATCH_SLICESENTRY']._serialized_options = b'8\001'
-  _globals['_RAWTYPE']._serialized_start=963
-  _globals['_RAWTYPE']._serialized_end=1161
-  _globals['_BATCH']._serialized_start=43
-  _globals['_BATCH']._serialized_end=524
-  _globals['_BATCH_SLICESENTRY']._serialized_start=457
-  _globals['_BATCH_SLICESENTRY']._serialized_end=524
-  _globals['_CANDIDATE']._serialized_start=527
-  _globals['_CANDIDATE']._serialized_end=676
-  _globals['_COLUMN']._serialized_start=679
-  _globals['_COLUMN']._serialized_end=879
-  _globals['_INVALIDROWS']._serialized_start=881
-  _globals['_INVALIDROWS']._serialized_end=960
+  _globals['_RAWTYPE']._serialized_start=1059
+  _globals['_RAWTYPE']._serialized_end=1257
+  _globals['_BATCH']._serialized_start=69
+  _globals['_BATCH']._serialized_end=550
+  _globals['_BATCH_SLICESENTRY']._serialized_start=483
+  _globals['_BATCH_SLICESENTRY']._serialized_end=550
+  _globals['_CANDIDATE']._serialized_start=553
+  _globals['_CANDIDATE']._serialized_end=702
+  _globals['_COLUMN']._serialized_start=705
+  _globals['_COLUMN']._serialized_end=905
+  _globals['_INVALIDROWS']._serialized_start=908
+  _globals['_INVALIDROWS']._serialized_end=1056
 # @@protoc_insertion_point(module_scope)

@@ -5,6 +5,7 @@ isort:skip_file
 
 import builtins
 import collections.abc
+import evalgauge.v1.error_pb2
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.internal.enum_type_wrapper
@@ -262,11 +263,19 @@ class InvalidRows(google.protobuf.message.Message):
     FIRST_ROW_FIELD_NUMBER: builtins.int
     ROWS_FIELD_NUMBER: builtins.int
     MESSAGE_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    CAUSE_FIELD_NUMBER: builtins.int
+    ADVICE_FIELD_NUMBER: builtins.int
     column: builtins.str
     first_row: builtins.int
     rows: builtins.int
     message: builtins.str
-    """The cause, in a sentence."""
+    """The whole fault, in a sentence. Like the fields below, it is set only in a RecordResponse."""
+    reason: builtins.str
+    """These are as in ErrorDetail."""
+    cause: builtins.str
+    @property
+    def advice(self) -> evalgauge.v1.error_pb2.Advice: ...
     def __init__(
         self,
         *,
@@ -274,7 +283,11 @@ class InvalidRows(google.protobuf.message.Message):
         first_row: builtins.int = ...,
         rows: builtins.int = ...,
         message: builtins.str = ...,
+        reason: builtins.str = ...,
+        cause: builtins.str = ...,
+        advice: evalgauge.v1.error_pb2.Advice | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["column", b"column", "first_row", b"first_row", "message", b"message", "rows", b"rows"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["advice", b"advice"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["advice", b"advice", "cause", b"cause", "column", b"column", "first_row", b"first_row", "message", b"message", "reason", b"reason", "rows", b"rows"]) -> None: ...
 
 global___InvalidRows = InvalidRows

@@ -42,6 +42,8 @@ class EvalGaugeServiceStub(object):
     DEADLINE_EXCEEDED   the call may still have taken effect; retry it
     CANCELLED           the server cut off a call whose request had stalled; retry it
 
+    A failed call carries an ErrorDetail, whose `reason` tells the causes of one status apart.
+
     Every call is safe to retry, Record as long as it has a `batch_id`.
 
     A token is sent with each call, as the metadata "authorization: Bearer TOKEN".
@@ -189,6 +191,8 @@ class EvalGaugeServiceServicer(object):
     UNAVAILABLE         the server or its store is away or busy; retry with back-off
     DEADLINE_EXCEEDED   the call may still have taken effect; retry it
     CANCELLED           the server cut off a call whose request had stalled; retry it
+
+    A failed call carries an ErrorDetail, whose `reason` tells the causes of one status apart.
 
     Every call is safe to retry, Record as long as it has a `batch_id`.
 
@@ -503,6 +507,8 @@ class EvalGaugeService(object):
     UNAVAILABLE         the server or its store is away or busy; retry with back-off
     DEADLINE_EXCEEDED   the call may still have taken effect; retry it
     CANCELLED           the server cut off a call whose request had stalled; retry it
+
+    A failed call carries an ErrorDetail, whose `reason` tells the causes of one status apart.
 
     Every call is safe to retry, Record as long as it has a `batch_id`.
 

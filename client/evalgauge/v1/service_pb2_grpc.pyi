@@ -34,6 +34,8 @@ class EvalGaugeServiceStub:
       DEADLINE_EXCEEDED   the call may still have taken effect; retry it
       CANCELLED           the server cut off a call whose request had stalled; retry it
 
+    A failed call carries an ErrorDetail, whose `reason` tells the causes of one status apart.
+
     Every call is safe to retry, Record as long as it has a `batch_id`.
 
     A token is sent with each call, as the metadata "authorization: Bearer TOKEN".
@@ -202,6 +204,8 @@ class EvalGaugeServiceAsyncStub:
       DEADLINE_EXCEEDED   the call may still have taken effect; retry it
       CANCELLED           the server cut off a call whose request had stalled; retry it
 
+    A failed call carries an ErrorDetail, whose `reason` tells the causes of one status apart.
+
     Every call is safe to retry, Record as long as it has a `batch_id`.
 
     A token is sent with each call, as the metadata "authorization: Bearer TOKEN".
@@ -368,6 +372,8 @@ class EvalGaugeServiceServicer(metaclass=abc.ABCMeta):
       UNAVAILABLE         the server or its store is away or busy; retry with back-off
       DEADLINE_EXCEEDED   the call may still have taken effect; retry it
       CANCELLED           the server cut off a call whose request had stalled; retry it
+
+    A failed call carries an ErrorDetail, whose `reason` tells the causes of one status apart.
 
     Every call is safe to retry, Record as long as it has a `batch_id`.
 

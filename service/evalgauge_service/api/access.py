@@ -12,7 +12,8 @@ from google.protobuf.message import Message
 
 from evalgauge import errors
 
-from ..core.errors import quote
+from ..core.errors import Advice, Fault, quote
+from .errors import error_of
 
 ROLES = ("read", "write", "admin")
 REFLECTION = "ServerReflectionInfo"
@@ -102,13 +103,12 @@ class Access:
             return Grant(None)
         scheme, _, token = authorization.strip().partition(" ")
         if scheme.lower() != "bearer":
-            raise errors.Unauthenticated(
-                'this server needs a token: use token= or EVALGAUGE_TOKEN, or send "authorization: Bearer TOKEN"'
-            )
+            advice = Advice("send_token", 'use token= or EVALGAUGE_TOKEN, or send "authorization: Bearer TOKEN"')
+            raise error_of(errors.Unauthenticated, Fault("token_required", "this server needs a token", advice))
         digest = _digest(token.strip())
         matches = [grant for known, grant in self._grants.items() if hmac.compare_digest(known, digest)]
         if not matches:
-            raise errors.Unauthenticated("the token is not valid")
+            raise errors.Unauthenticated("the token is not valid", reason="invalid_token")
         return matches[0]
 
     def _add(self, entry: str) -> None:

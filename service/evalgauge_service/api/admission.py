@@ -79,7 +79,7 @@ class Admission(Background):
     def admitted(self, context: grpc.ServicerContext) -> Iterator[Call]:
         with self._lock:
             if self._admitted >= self.capacity.calls:
-                raise errors.Unavailable(f"the server is busy with {self._admitted:,} calls; try again")
+                raise errors.Unavailable(f"the server is busy with {self._admitted:,} calls; try again", reason="busy")
             self._admitted += 1
         try:
             with self.watched(context, self.capacity.read_timeout) as call:
@@ -97,7 +97,7 @@ class Admission(Background):
             if call not in self._large:
                 self._large.append(call)
             if call is not self._large[0] and sum(large.size for large in self._large) > self.capacity.bytes:
-                raise errors.Unavailable("the server is busy with other large batches; try again")
+                raise errors.Unavailable("the server is busy with other large batches; try again", reason="busy")
 
     def _run(self) -> None:
         """Cuts off the calls that have stalled."""

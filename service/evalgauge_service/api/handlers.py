@@ -6,26 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import Message
 
-from evalgauge import errors
 from evalgauge.v1 import service_pb2
 
-from ..core import errors as refusals
 from ..core.columns.batch import Batch
 from ..core.report.report import evaluate
-from ..store import ModelGone, StoreError, StoreUnavailable, Superseded
 from . import requests
+from .errors import public_error
 from .reports import fill_report
 
 if TYPE_CHECKING:
     from ..monitor import Monitor
-
-_ERRORS: dict[type[Exception], type[errors.Error]] = {
-    refusals.NotFound: errors.NotFound,
-    refusals.Conflict: errors.Conflict,
-    refusals.LimitExceeded: errors.LimitExceeded,
-    StoreUnavailable: errors.Unavailable,
-    StoreError: errors.Error,
-}
 
 
 class Handlers:
@@ -68,14 +58,3 @@ def _evaluate(request: service_pb2.EvaluateRequest, batch: Batch) -> service_pb2
     response = service_pb2.EvaluateResponse()
     fill_report(response.report, evaluate(task, batch, options, requests.skips(request.on_invalid)))
     return response
-
-
-def public_error(error: Exception) -> Exception:
-    """The error as callers see it. One that is not expected stays as it is."""
-    if isinstance(error, refusals.InvalidInput):
-        return errors.InvalidInput(str(error), *(error.fault[:3] if error.fault else ()))
-    if isinstance(error, ModelGone):
-        return errors.NotFound("the model was deleted")
-    if isinstance(error, Superseded):
-        return errors.Unavailable("another replica changed the model's rows during the call; try again")
-    return _ERRORS[type(error)](str(error)) if type(error) in _ERRORS else error

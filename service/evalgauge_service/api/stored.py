@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from evalgauge.v1 import batch_pb2, imports_pb2, service_pb2
+from evalgauge.v1 import imports_pb2, service_pb2
 
 from ..core import limits
 from ..core.columns.batch import Batch
@@ -14,6 +14,7 @@ from ..monitor import Monitor
 from ..monitor.query.compare_versions import compare_versions
 from . import requests
 from .analyses import fill_comparison
+from .errors import invalid_rows_message
 from .imports import batch_message, match_message, step_from
 from .models import model_message, registration_from, seconds_in, selection_from
 from .reports import fill_report
@@ -33,7 +34,7 @@ class StoreHandlers:
         skip = requests.skips(request.on_invalid)
         step = step_from(request.import_step) if request.HasField("import_step") else None
         receipt = self._monitor().record(request.model, request.version, batch, request.batch_id, skip, step)
-        faults = [batch_pb2.InvalidRows(**fault._asdict()) for fault in receipt.faults]
+        faults = [invalid_rows_message(fault) for fault in receipt.faults]
         return service_pb2.RecordResponse(rows=receipt.rows, skipped_rows=receipt.skipped_rows, faults=faults)
 
     def FindImports(self, request: imports_pb2.FindImportsRequest) -> imports_pb2.FindImportsResponse:

@@ -1,42 +1,84 @@
-"""Why a call is refused, and how to quote the caller's text when saying so."""
+"""Why a call is refused, as a code and fields from which the message is made."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
+
+UNCODED = "uncoded"
+"""The reason of a fault in a receipt that version 0.1.0 stored. Its cause is its whole message."""
 
 
-class Fault(NamedTuple):
-    """Rows of a batch that are bad for one reason."""
+class Advice(NamedTuple):
+    """How to put a fault right. The text names Python's arguments; another interface words it by the code."""
 
-    column: str
-    first_row: int
-    rows: int
-    message: str
+    code: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """What is wrong with a request, or with some rows of its batch.
+
+    Reasons and the codes of advice are public: docs/grpc.md lists them.
+    """
+
+    reason: str
+    cause: str  # what is wrong, without any of the fields below
+    advice: Advice | None = None
+    column: str | None = None
+    first_row: int | None = None
+    rows: int | None = None  # how many rows are bad
+    context: str | None = None  # which of a call's batches is at fault, such as "candidate 'forest'"
+    candidate: str | None = None
+
+    @property
+    def message(self) -> str:
+        """The fault as "context: column: cause; advice (row 3; 2 bad rows in all)"."""
+        if self.reason == UNCODED:
+            return self.cause
+        # The cause of a missing column names it already.
+        column = None if self.reason == "missing_column" else self.column
+        text = ": ".join(filter(None, [self.context, column, self.cause]))
+        if self.advice:
+            text += f"; {self.advice.text}"
+        if self.rows:
+            text += f" (row {self.first_row}; {count_of(self.rows, 'bad row')} in all)"
+        return text
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.column, self.first_row, self.rows, self.message))
 
 
 class Refusal(Exception):
-    """A call that cannot be served, with a message for the caller. It has changed nothing."""
+    """A call that cannot be served. It has changed nothing. Plain text becomes a fault with the default reason."""
+
+    default_reason: ClassVar[str]
+
+    def __init__(self, fault: Fault | str, within: Fault | None = None) -> None:
+        self.fault = Fault(self.default_reason, fault) if isinstance(fault, str) else fault
+        if within:
+            self.fault = replace(within, context=self.fault.cause.removesuffix(f": {within.message}"))
+        super().__init__(self.fault.message)
 
 
 class InvalidInput(Refusal):
-    def __init__(self, message: str, fault: Fault | None = None) -> None:
-        super().__init__(message)
-        self.fault = fault
+    default_reason = "invalid_input"
 
 
 class NotFound(Refusal):
-    pass
+    default_reason = "not_found"
 
 
 class Conflict(Refusal):
-    pass
+    default_reason = "conflict"
 
 
 class LimitExceeded(Refusal):
-    pass
+    default_reason = "limit_exceeded"
 
 
 def quote(text: str, longest: int = 40) -> str:
-    """Short and on one line, since gRPC drops a status that is too long."""
+    """Quotes a caller's text on one short line, since gRPC drops a status that is too long."""
     shown = repr(text[:longest])
     return shown if len(text) <= longest and len(shown) <= 2 * longest else shown[: 2 * longest] + "..."
 

@@ -18,7 +18,8 @@ from evalgauge.v1 import batch_pb2, service_pb2
 
 from ..api.access import Access, Grant
 from ..api.admission import Admission, Call
-from ..api.handlers import Handlers, public_error
+from ..api.errors import error_detail, public_error
+from ..api.handlers import Handlers
 from ..api.incoming import receive
 from ..monitor import Monitor
 
@@ -28,6 +29,9 @@ _LOG_REFUSALS_EVERY = 10
 _CODES = {grpc.StatusCode.OK, grpc.StatusCode.CANCELLED, errors.Error.code} | {
     error.code for error in errors.Error.__subclasses__()
 }
+# gRPC may drop a status whose message and metadata pass 8 KiB together. The rest of that is for their keys.
+_STATUS_BYTES = 7_600
+_MESSAGE_BYTES, _CAUSE_BYTES = 2_000, 1_000
 _LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 _log = structlog.get_logger()
@@ -124,10 +128,18 @@ class _SomeModels:
 
 
 def set_status(context: grpc.ServicerContext, error: errors.Error) -> None:
-    if isinstance(error, errors.InvalidInput) and error.column:
-        # The message is in the status already, and gRPC limits the size of the two together.
-        fault = batch_pb2.InvalidRows(column=error.column, first_row=error.first_row or 0, rows=error.rows or 0)
-        context.set_trailing_metadata(((errors.INVALID_ROWS_KEY, fault.SerializeToString()),))
+    detail = error_detail(error)
+    detail.cause = _cut(detail.cause, _CAUSE_BYTES)
+    metadata = {errors.ERROR_DETAIL_KEY: detail.SerializeToString()}
+    if detail.rows:
+        bad = batch_pb2.InvalidRows(column=detail.column, first_row=detail.first_row, rows=detail.rows)
+        metadata[errors.INVALID_ROWS_KEY] = bad.SerializeToString()
+    # On the wire, metadata is in base64, and each byte of the message that is outside ASCII takes three.
+    room = _STATUS_BYTES - sum(map(len, metadata.values())) * 4 // 3
+    context.set_trailing_metadata(tuple(metadata.items()))
     context.set_code(error.code)
-    # On the wire, each byte outside ASCII takes three.
-    context.set_details(str(error).encode(errors="replace")[:2_000].decode(errors="ignore"))
+    context.set_details(_cut(str(error), min(_MESSAGE_BYTES, room // 3)))
+
+
+def _cut(text: str, most_bytes: int) -> str:
+    return text.encode(errors="replace")[:most_bytes].decode(errors="ignore")

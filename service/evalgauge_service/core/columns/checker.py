@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import limits
-from ..errors import Fault, InvalidInput, count_of, listing, quote
+from ..errors import Advice, Fault, InvalidInput, count_of, listing, quote
 from ..numeric.arrays import Array
 from .batch import Batch, Column, as_text, number_text, recode, whole_numbers
 from .classes import UNKNOWN, class_index, number_in
@@ -30,21 +30,28 @@ class ColumnChecker:
         self.bad: Array | None = None
         # By column: the rows that may be empty, and advice to add where a missing value is refused.
         self.excused: dict[str, Array] = {}
-        self.missing_hints: dict[str, str] = {}
+        self.missing_advice: dict[str, Advice] = {}
         self._skip = skip
         lengths = {name: len(column.values) for name, column in batch.columns.items()}
         lengths |= {f"slice {quote(name)}": len(column.values) for name, column in batch.slices.items()}
         if len(set(lengths.values())) > 1:
             told = ", ".join(f"{name} has {count_of(rows, 'row')}" for name, rows in list(lengths.items())[:12])
-            raise InvalidInput(f"the columns differ in length: {told}")
+            raise InvalidInput(Fault("unequal_lengths", f"the columns differ in length: {told}"))
         self.rows = max(lengths.values(), default=0)
         if not self.rows:
-            raise InvalidInput("the batch is empty")
+            raise InvalidInput(Fault("empty_batch", "the batch is empty"))
 
     def has(self, name: str) -> bool:
         return name in self.batch.columns
 
-    def flag(self, name: str, bad: Array, cause: Callable[[tuple[int, ...]], str]) -> None:
+    def flag(
+        self,
+        name: str,
+        bad: Array,
+        cause: Callable[[tuple[int, ...]], str],
+        reason: str = "invalid_value",
+        advice: Advice | None = None,
+    ) -> None:
         """Marks the rows where `bad` is true anywhere. `cause` describes the first such cell."""
         if name in self.excused:
             bad = (bad.T & ~self.excused[name]).T
@@ -53,31 +60,32 @@ class ColumnChecker:
         if not count:
             return
         cell = tuple(map(int, np.unravel_index(bad.argmax(), bad.shape)))
-        message = f"{name}: {cause(cell)} (row {cell[0]}; {count_of(count, 'bad row')} in all)"
-        fault = Fault(name, cell[0], count, message)
+        fault = Fault(reason, cause(cell), advice, name, first_row=cell[0], rows=count)
         if not self._skip:
-            raise InvalidInput(message, fault)
+            raise InvalidInput(fault)
         self.faults.append(fault)
         self.bad = rows if self.bad is None else self.bad | rows
 
-    def column(self, name: str, width: int | None = 1, hint: str = "") -> Column:
+    def column(self, name: str, width: int | None = 1, advice: Advice | None = None) -> Column:
         """The column, if it has `width` values per row. None takes any width."""
         if not self.has(name):
-            raise InvalidInput(f"the batch has no {name}")
+            raise InvalidInput(Fault("missing_column", f"the batch has no {name}", column=name))
         column = self.batch.columns[name]
-        if width is not None and width_of(column) != width:
-            raise InvalidInput(f"{name}: expected {count_of(width, 'value')} per row, got {width_of(column):,}{hint}")
+        if width is not None:
+            _check_width(name, column, width, advice)
         return column
 
     def class_matrix(self, name: str, classes: Sequence[str]) -> Column:
         """A column with one value per class in each row."""
-        column = self.column(name, len(classes), f"; it needs one for each of the classes {listing(classes)}")
+        advice = Advice("one_value_per_class", f"it needs one for each of the classes {listing(classes)}")
+        column = self.column(name, len(classes), advice)
         headed = [class_index(tuple(classes)).find(heading) for heading in column.headings]
         if sorted(headed) == list(range(len(classes))) != headed:
-            raise InvalidInput(
-                f"{name}: the columns are headed {listing(column.headings)}, but the classes are in the order "
+            cause = (
+                f"the columns are headed {listing(column.headings)}, but the classes are in the order "
                 f"{listing(classes)}; reorder one of them"
             )
+            raise InvalidInput(Fault("wrong_order", cause, column=name))
         return column._replace(values=column.values.reshape(self.rows, -1))
 
     def numbers(
@@ -87,6 +95,7 @@ class ColumnChecker:
         within: tuple[float, float] = (-limits.MAGNITUDE, limits.MAGNITUDE),
         rule: str = "",
         also: float | None = None,
+        advice: Advice | None = None,
     ) -> Array:
         """Floats `within` the range, which `rule` puts in words, or equal to `also`. They may be float32."""
         column = column or self.column(name)
@@ -100,10 +109,10 @@ class ColumnChecker:
             self._flag_missing(name, missing)
             rule = rule or f"is not a finite number from {low:g} to {high:g}"
             outside = ((wide < low) | (wide > high)) & (wide != also)
-            self.flag(name, outside, lambda cell: f"{number_text(values[cell])} {rule}")
+            self.flag(name, outside, lambda cell: f"{number_text(values[cell])} {rule}", "out_of_range", advice)
         return values
 
-    def classes(self, name: str, column: Column, classes: tuple[str, ...], hint: str = "") -> Array:
+    def classes(self, name: str, column: Column, classes: tuple[str, ...], advice: Advice | None = None) -> Array:
         """Indices into `classes`."""
         texts, codes = as_text(column)
         indices = recode(codes, class_index(classes).find_all(texts), missing=-1)
@@ -113,9 +122,9 @@ class ColumnChecker:
 
             def cause(cell: tuple[int, ...]) -> str:
                 values = listing([texts[code] for code in dict.fromkeys(codes[unknown][:10_000].tolist())], 4)
-                return f"found {values}, but the classes are {listing(classes)}{hint}"
+                return f"found {values}, but the classes are {listing(classes)}"
 
-            self.flag(name, unknown, cause)
+            self.flag(name, unknown, cause, "unknown_class", advice)
             return np.maximum(indices, 0)
         return indices
 
@@ -138,13 +147,11 @@ class ColumnChecker:
         }
 
     def _flag_missing(self, name: str, missing: Array, why: str = "") -> None:
-        self.flag(
-            name, missing, lambda cell: f"a value is missing (NaN or null){why}{self.missing_hints.get(name, '')}"
-        )
+        cause = f"a value is missing (NaN or null){why}"
+        self.flag(name, missing, lambda cell: cause, "missing_value", self.missing_advice.get(name))
 
     def _slice(self, name: str, column: Column) -> Named:
-        if width_of(column) != 1:
-            raise InvalidInput(f"{name}: expected 1 value per row, got {width_of(column):,}")
+        _check_width(name, column, 1)
         texts, codes = as_text(column)
         # The entry at the end is the one that the code -1 finds.
         names, table = _distinct([text or MISSING_SLICE for text in (*texts, "")], np.arange(len(texts) + 1))
@@ -159,7 +166,7 @@ class ColumnChecker:
         texts, codes = as_text(column)
         numbers = [_float_in(text) for text in texts]
         unread = np.array([number is None for number in (*numbers, 0)]).take(codes)
-        self.flag(name, unread, lambda cell: f"{quote(texts[codes[cell]])} is not a number")
+        self.flag(name, unread, lambda cell: f"{quote(texts[codes[cell]])} is not a number", "not_a_number")
         return np.array([*(number or 0.0 for number in numbers), np.nan]).take(codes)
 
 
@@ -182,6 +189,12 @@ def texts_in(column: Column) -> list[str]:
     used = np.zeros(len(texts) + 1, bool)
     used[codes] = True
     return list(dict.fromkeys(texts[code] for code in used[:-1].nonzero()[0].tolist()))
+
+
+def _check_width(name: str, column: Column, width: int, advice: Advice | None = None) -> None:
+    if width_of(column) != width:
+        cause = f"expected {count_of(width, 'value')} per row, got {width_of(column):,}"
+        raise InvalidInput(Fault("wrong_width", cause, advice, name))
 
 
 def _float_in(text: str) -> float | None:

@@ -9,7 +9,7 @@ import numpy as np
 from ..columns.checker import ColumnChecker, texts_in
 from ..columns.classes import UNKNOWN, check_classes, class_index, collect_classes, number_in
 from ..columns.rows import Rows
-from ..errors import InvalidInput, listing, quote
+from ..errors import Advice, Fault, InvalidInput, listing, quote
 from ..numeric.arrays import Array, in_parallel, pick
 from ..numeric.elementwise import sigmoid
 from ..summary.confusion import Confusion
@@ -19,7 +19,11 @@ from ..summary.sums import Sums
 from . import scoring
 from .classifier import ThresholdClassifier
 
-_HINT = "; name yours with Binary(positive=..., negative=...)"
+_NAME_CLASSES = Advice("name_binary_classes", "name yours with Binary(positive=..., negative=...)")
+_NAME_CLASSES_OR_SEND_SCORES = Advice(
+    "name_binary_classes_or_send_scores", f"{_NAME_CLASSES.text}, and send probabilities as scores"
+)
+_ONE_SCORE = Advice("send_positive_score", "send only the positive class's, such as probabilities[:, 1]")
 
 
 @dataclass(frozen=True)
@@ -52,13 +56,13 @@ class Binary(ThresholdClassifier):
         if checker.has("predictions"):
             outputs["predictions"] = self._is_positive(checker, "predictions")
         if checker.has("scores"):
-            column = checker.column("scores", hint="; send only the positive class's, such as probabilities[:, 1]")
+            column = checker.column("scores", advice=_ONE_SCORE)
             outputs["scores"] = scoring.read_scores(checker, column, self.score_type)
         return outputs
 
     def _is_positive(self, checker: ColumnChecker, name: str) -> Array:
-        hint = _HINT + (", and send probabilities as scores" if name == "predictions" else "")
-        return checker.classes(name, checker.column(name), self.class_names, hint).astype(bool)
+        advice = _NAME_CLASSES_OR_SEND_SCORES if name == "predictions" else _NAME_CLASSES
+        return checker.classes(name, checker.column(name), self.class_names, advice).astype(bool)
 
     def _summarise_complete(self, rows: Rows) -> Summary:
         summary: Summary = {}
@@ -117,7 +121,9 @@ def _other_class(positive: str, checker: ColumnChecker | None) -> str:
     if number_in(positive) == 1 and (len(others) != 1 or number_in(others[0]) == 0):
         return "false" if positive.lower() == "true" else "0"
     if checker is None:
-        raise InvalidInput(f"a model needs both classes: Binary(positive={quote(positive)}, negative=...)")
+        advice = Advice("name_negative_class", f"give Binary(positive={quote(positive)}, negative=...)")
+        raise InvalidInput(Fault("classes_required", "a model needs both classes", advice))
     if len(others) > 1:
-        raise InvalidInput(f"found {listing(others)} beside the positive class {quote(positive)}{_HINT}")
+        cause = f"found {listing(others)} beside the positive class {quote(positive)}"
+        raise InvalidInput(Fault("classes_required", cause, _NAME_CLASSES))
     return others[0] if others else f"not {positive}"[:256]

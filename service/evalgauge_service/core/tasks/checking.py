@@ -10,7 +10,7 @@ from .. import limits
 from ..columns.batch import Batch
 from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
-from ..errors import Fault, InvalidInput, quote
+from ..errors import Advice, Fault, InvalidInput, quote
 from ..numeric.arrays import Array
 from . import Task
 
@@ -47,7 +47,8 @@ def check(task: Task, batch: Batch, skip: bool = False) -> Checked:
 
 def refuse_other_columns(checker: ColumnChecker, what: str, usable: Collection[str]) -> None:
     if unused := sorted(checker.batch.columns.keys() - usable):
-        raise InvalidInput(f"{unused[0]}: not used here; {what} takes {', '.join(sorted(usable))}")
+        cause = f"not used here; {what} takes {', '.join(sorted(usable))}"
+        raise InvalidInput(Fault("unused_column", cause, column=unused[0]))
 
 
 @np.errstate(all="ignore")
@@ -91,8 +92,9 @@ def _weights(checker: ColumnChecker) -> Array | None:
 def _times(checker: ColumnChecker, latest: float) -> Array | None:
     if not checker.has("times"):
         return None
-    rule = "is in the future or before 1900; times are seconds since 1970 UTC, not milliseconds or a date's digits"
-    times = checker.numbers("times", within=(_YEAR_1900, latest), rule=rule).astype(np.float64, copy=False)
+    advice = Advice("send_seconds", "times are seconds since 1970 UTC, not milliseconds or a date's digits")
+    times = checker.numbers("times", within=(_YEAR_1900, latest), rule="is in the future or before 1900", advice=advice)
+    times = times.astype(np.float64, copy=False)
     if checker.bad is None and times.min() >= _YEAR_1971:
         return times
     # Dates as digits, years and a spreadsheet's days all fall in 1970 as seconds. A true date there is a midnight.

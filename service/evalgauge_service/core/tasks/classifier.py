@@ -12,6 +12,7 @@ import numpy as np
 
 from ..columns.checker import ColumnChecker, empty_rows
 from ..columns.rows import Rows
+from ..errors import Advice
 from ..numeric.arrays import Array
 from ..summary.moments import Moments
 from ..summary.summary import Summary
@@ -20,7 +21,7 @@ from . import scoring
 from .base import ScoreType, Task, Use
 
 MISSING = -1
-_HINT = "; to count such rows as wrong, give the task missing_is_wrong=True"
+_COUNT_AS_WRONG = Advice("set_missing_is_wrong", "to count such rows as wrong, give the task missing_is_wrong=True")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +59,7 @@ class Classifier(Task):
         if answer == "scores" and self.lacks_threshold:
             return self._read_outputs(checker)
         if not self.missing_is_wrong:
-            checker.missing_hints[answer] = _HINT
+            checker.missing_advice[answer] = _COUNT_AS_WRONG
             return self._read_outputs(checker)
         is_missing = empty_rows(sent[answer])
         # Only a row with no answer may lack its other outputs.

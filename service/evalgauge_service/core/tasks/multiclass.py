@@ -10,7 +10,7 @@ from .. import limits
 from ..columns.checker import ColumnChecker, texts_in, width_of
 from ..columns.classes import check_classes, collect_classes
 from ..columns.rows import Rows
-from ..errors import InvalidInput
+from ..errors import Advice, Fault, InvalidInput
 from ..numeric.arrays import Array, in_parallel, pick
 from ..numeric.row_groups import RowGroups
 from ..summary.confusion import Confusion
@@ -23,6 +23,10 @@ from .classifier import Classifier
 _DEFAULT_CUTOFFS = (3, 5)
 _SUM_TOLERANCE = 0.01 + 1e-9
 _WIDEST_PREDICTIONS = 100
+_LIST_CLASSES = Advice("list_classes", "give Multiclass(classes=[...])")
+_NOT_ONE_HOT = Advice("send_class", "send the class itself, not a one-hot row")
+_SEND_SCORES = Advice("send_scores", "send probabilities as scores")
+_ONE_CONFIDENCE_EACH = Advice("one_value_per_prediction", "one for each prediction")
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,7 @@ class Multiclass(Classifier):
         if not classes:
             if checker is None or checker.has("scores"):
                 need = "a model needs its classes" if checker is None else "scores need the order of their columns"
-                raise InvalidInput(f"{need}: Multiclass(classes=[...])")
+                raise InvalidInput(Fault("classes_required", need, _LIST_CLASSES))
             scoring.require_outputs(checker)
             sent = (texts_in(checker.column(name, None)) for name in ("labels", "predictions"))
             classes = tuple(collect_classes(sent))
@@ -75,7 +79,7 @@ class Multiclass(Classifier):
         return replace(self, classes=classes, k=tuple(sorted(set(cutoffs))))
 
     def read_labels(self, checker: ColumnChecker) -> Array:
-        column = checker.column("labels", hint="; send the class itself, not a one-hot row")
+        column = checker.column("labels", advice=_NOT_ONE_HOT)
         return checker.classes("labels", column, self.label_classes)
 
     def _read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
@@ -87,7 +91,7 @@ class Multiclass(Classifier):
         if checker.has("confidences"):
             if checker.has("scores"):
                 raise InvalidInput("confidences: send them with predictions, in place of scores")
-            column = checker.column("confidences", outputs["predictions"].shape[1], "; one for each prediction")
+            column = checker.column("confidences", outputs["predictions"].shape[1], _ONE_CONFIDENCE_EACH)
             confidences = checker.numbers("confidences", column, (0, 1), "is not a probability from 0 to 1")
             outputs["confidences"] = confidences.reshape(checker.rows, -1)[:, 0].astype(np.float64)
         return outputs
@@ -104,8 +108,8 @@ class Multiclass(Classifier):
     def _read_predictions(self, checker: ColumnChecker) -> Array:
         column = checker.column("predictions", None)
         limits.check_count("predictions per row", width_of(column), _WIDEST_PREDICTIONS)
-        hint = "; send probabilities as scores" if column.values.dtype.kind == "f" else ""
-        predictions = checker.classes("predictions", column, self.classes, hint).reshape(checker.rows, -1)
+        advice = _SEND_SCORES if column.values.dtype.kind == "f" else None
+        predictions = checker.classes("predictions", column, self.classes, advice).reshape(checker.rows, -1)
         if predictions.shape[1] > 1:
             in_order = np.sort(predictions.astype(np.int32), axis=1)
             cause = "a class is there twice; a row holds the best classes in order, and is not one-hot"
@@ -118,8 +122,9 @@ class Multiclass(Classifier):
         if self.score_type == "probability":
             sums = np.einsum("ij->i", scores, dtype=np.float64)
             if not 1 - _SUM_TOLERANCE <= sums.min() <= sums.max() <= 1 + _SUM_TOLERANCE:
-                cause = 'the probabilities sum to {:.4g}, not 1; for other scores set score_type to "logit" or "raw"'
-                checker.flag("scores", np.abs(sums - 1) > _SUM_TOLERANCE, lambda cell: cause.format(sums[cell]))
+                cause = "the probabilities sum to {:.4g}, not 1"
+                is_off = np.abs(sums - 1) > _SUM_TOLERANCE
+                checker.flag("scores", is_off, lambda cell: cause.format(sums[cell]), advice=scoring.SET_SCORE_TYPE)
         return scores
 
     def _summarise_complete(self, rows: Rows) -> Summary:

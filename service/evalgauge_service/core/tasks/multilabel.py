@@ -9,7 +9,7 @@ from .. import limits
 from ..columns.checker import ColumnChecker, width_of
 from ..columns.classes import check_classes
 from ..columns.rows import Rows
-from ..errors import InvalidInput
+from ..errors import Advice, Fault, InvalidInput
 from ..numeric.arrays import Array, in_parallel, pick
 from ..numeric.row_groups import RowGroups
 from ..summary.moments import Moments
@@ -38,7 +38,8 @@ class Multilabel(ThresholdClassifier):
             check_classes(self.classes, limits.SCORED_CLASSES)
             return self
         if checker is None:
-            raise InvalidInput("a model needs its classes: Multilabel(classes=[...])")
+            advice = Advice("list_classes", "give Multilabel(classes=[...])")
+            raise InvalidInput(Fault("classes_required", "a model needs its classes", advice))
         labels = checker.column("labels", None)
         limits.check_count("classes", width_of(labels), limits.SCORED_CLASSES)
         names = labels.headings or map(str, range(width_of(labels)))
@@ -60,8 +61,8 @@ class Multilabel(ThresholdClassifier):
         return (len(self.classes),)
 
     def _flags(self, checker: ColumnChecker, name: str) -> Array:
-        hint = "; a multilabel row has a 0 or 1 for each class"
-        return checker.classes(name, checker.class_matrix(name, self.classes), ("0", "1"), hint).astype(bool)
+        advice = Advice("send_flags", "a multilabel row has a 0 or 1 for each class")
+        return checker.classes(name, checker.class_matrix(name, self.classes), ("0", "1"), advice).astype(bool)
 
     def _summarise_complete(self, rows: Rows) -> Summary:
         size = rows.labels.size

@@ -10,7 +10,7 @@ from .. import limits
 from ..columns.batch import Column
 from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
-from ..errors import InvalidInput
+from ..errors import Advice, Fault, InvalidInput
 from ..numeric.arrays import Array, in_parallel, pick
 from ..numeric.elementwise import Real, sigmoid
 from ..numeric.row_groups import RowGroups
@@ -20,6 +20,7 @@ from ..summary.sums import Sums
 from .base import ScoreType
 
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
+SET_SCORE_TYPE = Advice("set_score_type", 'for other scores set score_type to "logit" or "raw"')
 _BIN_EDGES = np.arange(1, 10) / 10
 _ABOVE_ONE = math.nextafter(1, 2)
 
@@ -35,13 +36,13 @@ class Side(NamedTuple):
 def read_scores(checker: ColumnChecker, column: Column, score_type: ScoreType) -> Array:
     if score_type != "probability":
         return checker.numbers("scores", column)
-    rule = 'is not a probability from 0 to 1; for other scores set score_type to "logit" or "raw"'
-    return checker.numbers("scores", column, within=(0, 1), rule=rule)
+    rule = "is not a probability from 0 to 1"
+    return checker.numbers("scores", column, within=(0, 1), rule=rule, advice=SET_SCORE_TYPE)
 
 
 def require_outputs(checker: ColumnChecker) -> None:
     if not (checker.has("scores") or checker.has("predictions")):
-        raise InvalidInput("the batch has neither scores nor predictions")
+        raise InvalidInput(Fault("missing_outputs", "the batch has neither scores nor predictions"))
 
 
 def checked_threshold(threshold: float | None, score_type: ScoreType) -> float | None:

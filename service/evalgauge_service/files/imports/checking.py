@@ -12,7 +12,7 @@ from evalgauge.data.wire import narrowed
 from evalgauge.errors import InvalidInput
 from evalgauge.v1 import service_pb2
 
-from ...api.handlers import public_error
+from ...api.errors import public_error
 from ...api.local import service_batch
 from ...api.requests import task_from
 from ...core.errors import Refusal

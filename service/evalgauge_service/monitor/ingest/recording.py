@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...core import limits
 from ...core.columns.batch import Batch
-from ...core.errors import Conflict, Fault, Refusal, quote
+from ...core.errors import UNCODED, Advice, Conflict, Fault, Refusal, quote
 from ...store import Cursor, Database, ModelGone, Superseded, batches, chunks, join_tables, models
 from ...store.chunks import NewChunk
 from ..chunks import kinds
@@ -30,6 +30,22 @@ class Receipt(NamedTuple):
     rows: int
     skipped_rows: int
     faults: list[Fault]
+
+    def to_json(self) -> str:
+        faults = [[it.column, it.first_row, it.rows, it.cause, it.reason, it.advice] for it in self.faults]
+        return json.dumps([self.rows, self.skipped_rows, faults])
+
+    @classmethod
+    def from_json(cls, text: str) -> "Receipt":
+        rows, skipped_rows, faults = json.loads(text)
+        return cls(rows, skipped_rows, [_stored_fault(*fields) for fields in faults])
+
+
+def _stored_fault(
+    column: str, first_row: int, rows: int, cause: str, reason: str = UNCODED, advice: list[str] | None = None
+) -> Fault:
+    """Version 0.1.0 stored only the first four fields, with the whole message in place of the cause."""
+    return Fault(reason, cause, Advice(*advice) if advice else None, column, first_row, rows)
 
 
 class _Request(NamedTuple):
@@ -77,8 +93,7 @@ class Recorder:
             with self._database.read() as cursor:
                 seen = batches.find(cursor, self._catalog.load(cursor, name).id, batch_id)
             if seen and seen.digest == digest:
-                rows, skipped, faults = json.loads(seen.receipt)
-                return Receipt(rows, skipped, [Fault(*fault) for fault in faults])
+                return Receipt.from_json(seen.receipt)
             if seen and isinstance(failure, Superseded):
                 raise Conflict(f"the batch id {quote(batch_id)} was already used for other content") from None
             raise
@@ -116,7 +131,7 @@ class Recorder:
         receipt = Receipt(checked.rows.count - checked.skipped, checked.skipped, checked.faults)
         first_row, last_row = _good_times(intake, now)
         expires = None if first_row < now - _BACKFILL_AGE else int(now + BATCH_ID_MEMORY)
-        claim = batches.Claim(model.id, request.batch_id, request.digest, json.dumps(receipt), expires, int(last_row))
+        claim = batches.Claim(model.id, request.batch_id, request.digest, receipt.to_json(), expires, int(last_row))
         is_due = intake.has_outputs and self._needs_touch(model, version, now, last_row)
         touch = (version, now, last_row) if is_due else None
         imported = (request.step, now, last_row) if request.step else None
