@@ -4,7 +4,7 @@ import pytest
 import evalgauge as eg
 from benchmarks import alerts
 from evalgauge.v1 import service_pb2
-from evalgauge_service.api.models import registration_from
+from evalgauge_service.api.messages.models import registration_from
 from evalgauge_service.core import errors
 from tests.simulation import HOUR, MINUTE
 

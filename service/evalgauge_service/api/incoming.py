@@ -11,8 +11,8 @@ from evalgauge import errors
 
 from ..core.columns.batch import Batch
 from .access import Grant
-from .columns import decode_batch
-from .pieces import Pieces
+from .messages.batches import decode_batch
+from .messages.pieces import Pieces
 
 LARGEST_MESSAGE = 64 * 2**20
 LARGEST_STREAM = 2 * 2**30

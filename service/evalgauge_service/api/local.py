@@ -18,7 +18,7 @@ from evalgauge import errors
 from evalgauge.columns import Batch as ClientBatch
 
 from ..core.columns.batch import Batch, Column
-from .handlers import Handlers
+from .methods import Handlers
 
 if TYPE_CHECKING:
     from ..monitor import Monitor

@@ -19,8 +19,8 @@ from evalgauge.v1 import batch_pb2, service_pb2
 from ..api.access import Access, Grant
 from ..api.admission import Admission, Call
 from ..api.errors import error_detail, public_error
-from ..api.handlers import Handlers
 from ..api.incoming import receive
+from ..api.methods import Handlers
 from ..monitor import Monitor
 
 SERVICE = service_pb2.DESCRIPTOR.services_by_name["EvalGaugeService"]

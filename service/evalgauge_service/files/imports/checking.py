@@ -14,7 +14,7 @@ from evalgauge.v1 import service_pb2
 
 from ...api.errors import public_error
 from ...api.local import service_batch
-from ...api.requests import task_from
+from ...api.messages.requests import task_from
 from ...core.errors import Refusal
 from ...core.numeric.arrays import Array
 from ...monitor.ingest.intake import Intake, take_in

@@ -8,7 +8,7 @@ import numpy as np
 from evalgauge.v1.imports_pb2 import Import, ImportBatch
 
 from ...api.local import service_batch
-from ...api.pieces import Pieces
+from ...api.messages.pieces import Pieces
 from ...core.numeric.arrays import Array
 from ...monitor.ingest.intake import digest_of
 from .hashing import checksums, digest

@@ -4,10 +4,10 @@ from typing import Any
 
 from evalgauge.v1 import report_pb2, service_pb2, task_pb2
 
-from ..core.errors import InvalidInput
-from ..core.report.report import Options
-from ..core.report.thresholds import Goal
-from ..core.tasks import KINDS, Task
+from ...core.errors import InvalidInput
+from ...core.report.report import Options
+from ...core.report.thresholds import Goal
+from ...core.tasks import KINDS, Task
 
 _SCORE_TYPES = {
     task_pb2.SCORE_TYPE_PROBABILITY: "probability",

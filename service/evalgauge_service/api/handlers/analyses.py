@@ -6,14 +6,14 @@ from typing import Any, Literal
 from evalgauge.columns import split_title
 from evalgauge.v1 import analysis_pb2
 
-from ..core.analyses import blending, ceiling, diagnosis
-from ..core.analyses.candidates import Candidate, Outputs, read_candidates
-from ..core.analyses.comparison import Comparison, compare
-from ..core.analyses.cross_validation import compare_in_folds
-from ..core.columns.batch import Batch, Column
-from ..core.report.report import Options
-from . import requests
-from .reports import fill_metric, fill_report, fill_warning
+from ...core.analyses import blending, ceiling, diagnosis
+from ...core.analyses.candidates import Candidate, Outputs, read_candidates
+from ...core.analyses.comparison import Comparison, compare
+from ...core.analyses.cross_validation import compare_in_folds
+from ...core.columns.batch import Batch, Column
+from ...core.report.report import Options
+from ..messages import requests
+from ..messages.reports import fill_metric, fill_report, fill_warning
 
 _SERIES: dict[int, Literal["complexity", "size"] | None] = {
     analysis_pb2.SERIES_UNSPECIFIED: None,

@@ -7,17 +7,17 @@ import numpy as np
 
 from evalgauge.v1 import imports_pb2, service_pb2
 
-from ..core import limits
-from ..core.columns.batch import Batch
-from ..core.errors import InvalidInput, NotFound
-from ..monitor import Monitor
-from ..monitor.query.compare_versions import compare_versions
-from . import requests
+from ...core import limits
+from ...core.columns.batch import Batch
+from ...core.errors import InvalidInput, NotFound
+from ...monitor import Monitor
+from ...monitor.query.compare_versions import compare_versions
+from ..errors import invalid_rows_message
+from ..messages import requests
+from ..messages.imports import batch_message, match_message, step_from
+from ..messages.models import model_message, registration_from, seconds_in, selection_from
+from ..messages.reports import fill_report
 from .analyses import fill_comparison
-from .errors import invalid_rows_message
-from .imports import batch_message, match_message, step_from
-from .models import model_message, registration_from, seconds_in, selection_from
-from .reports import fill_report
 
 _DEFAULT_PAGE, _LARGEST_PAGE = 100, 1_000
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from evalgauge.v1 import imports_pb2
 
-from ..core.errors import InvalidInput
-from ..monitor.ingest.imports import FINGERPRINT, ImportStep, Match
-from ..store import imports
+from ...core.errors import InvalidInput
+from ...monitor.ingest.imports import FINGERPRINT, ImportStep, Match
+from ...store import imports
 
 
 def step_from(message: imports_pb2.ImportStep) -> ImportStep:

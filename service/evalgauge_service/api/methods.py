@@ -10,9 +10,9 @@ from evalgauge.v1 import service_pb2
 
 from ..core.columns.batch import Batch
 from ..core.report.report import evaluate
-from . import requests
 from .errors import public_error
-from .reports import fill_report
+from .messages import requests
+from .messages.reports import fill_report
 
 if TYPE_CHECKING:
     from ..monitor import Monitor
@@ -39,7 +39,7 @@ class Handlers:
 
 @cache
 def _with_store() -> Callable[..., object]:
-    from .stored import StoreHandlers
+    from .handlers.monitoring import StoreHandlers
 
     return StoreHandlers
 
@@ -48,7 +48,7 @@ def _with_store() -> Callable[..., object]:
 def _without_store(method: str) -> Callable[..., Message] | None:
     if method == "Evaluate":
         return _evaluate
-    from .analyses import AnalysisHandlers
+    from .handlers.analyses import AnalysisHandlers
 
     return getattr(AnalysisHandlers(), method, None)
 

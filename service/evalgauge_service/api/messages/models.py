@@ -8,15 +8,15 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from evalgauge.v1 import service_pb2, task_pb2
 
-from ..core import limits
-from ..core.errors import InvalidInput, quote
-from ..core.report.objectives import MOST_OBJECTIVES, Objective
-from ..core.tasks import Task, task_to_dict
-from ..monitor.chunks.kinds import Clock
-from ..monitor.models.catalog import Registration
-from ..monitor.models.model import NO_VERSION, DefaultLabel, Model
-from ..monitor.query.selection import Selection
-from ..store.models import VersionRow
+from ...core import limits
+from ...core.errors import InvalidInput, quote
+from ...core.report.objectives import MOST_OBJECTIVES, Objective
+from ...core.tasks import Task, task_to_dict
+from ...monitor.chunks.kinds import Clock
+from ...monitor.models.catalog import Registration
+from ...monitor.models.model import NO_VERSION, DefaultLabel, Model
+from ...monitor.query.selection import Selection
+from ...store.models import VersionRow
 from .requests import meaning_of, task_from
 
 _CLOCKS: dict[int, Clock] = {

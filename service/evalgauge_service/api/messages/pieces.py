@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..core.columns.batch import Batch, Column
-from ..core.errors import InvalidInput, quote
-from ..core.numeric.arrays import Array
+from ...core.columns.batch import Batch, Column
+from ...core.errors import InvalidInput, quote
+from ...core.numeric.arrays import Array
 
 # Room that is never written to takes no memory.
 _GROWTH = 4

@@ -12,14 +12,14 @@ from google.protobuf.wrappers_pb2 import BytesValue
 
 from evalgauge.v1 import report_pb2
 
-from ..core.metrics.derived.counts import FN, TP
-from ..core.metrics.registry import metric_named
-from ..core.numeric.arrays import Array
-from ..core.numeric.intervals import Estimate
-from ..core.report.curves import Curve
-from ..core.report.report import Report
-from ..core.report.thresholds import OperatingPoint, ThresholdChoice
-from ..core.warnings import Finding
+from ...core.metrics.derived.counts import FN, TP
+from ...core.metrics.registry import metric_named
+from ...core.numeric.arrays import Array
+from ...core.numeric.intervals import Estimate
+from ...core.report.curves import Curve
+from ...core.report.report import Report
+from ...core.report.thresholds import OperatingPoint, ThresholdChoice
+from ...core.warnings import Finding
 
 _LENGTH_DELIMITED = 2
 _FEW_VALUES = 64

@@ -10,11 +10,11 @@ from evalgauge.columns import candidate_title
 from evalgauge.data.wire import RAW_TYPES
 from evalgauge.v1 import batch_pb2
 
-from ..core import limits
-from ..core.analyses.candidates import check_names
-from ..core.columns.batch import Batch, Column
-from ..core.errors import InvalidInput, quote
-from ..core.numeric.arrays import Array
+from ...core import limits
+from ...core.analyses.candidates import check_names
+from ...core.columns.batch import Batch, Column
+from ...core.errors import InvalidInput, quote
+from ...core.numeric.arrays import Array
 
 _TYPED = {"doubles": np.float64, "integers": np.int64, "booleans": np.bool_}
 _VALUE_FIELDS = (*_TYPED, "strings", "raw")
