@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from evalgauge.v1 import error_pb2
-
 if TYPE_CHECKING:
     import grpc
+
+    from evalgauge.v1 import error_pb2
 
 ERROR_DETAIL_KEY = "evalgauge-error-bin"
 """The trailing metadata that carries a serialised `ErrorDetail` message."""
@@ -134,11 +134,11 @@ class PermissionDenied(Error):
     reason = "permission_denied"
 
 
-def advice_from(message: error_pb2.Advice) -> Advice | None:
+def advice_from(message: "error_pb2.Advice") -> Advice | None:
     return Advice(message.code, message.text) if message.code else None
 
 
-def error_from(kind: type[Error], message: str, detail: error_pb2.ErrorDetail) -> Error:
+def error_from(kind: type[Error], message: str, detail: "error_pb2.ErrorDetail") -> Error:
     """Builds the error that the service described, whether it runs in this process or in a server."""
     error = kind(message, reason=detail.reason, cause=detail.cause, advice=advice_from(detail.advice))
     if isinstance(error, InvalidInput):

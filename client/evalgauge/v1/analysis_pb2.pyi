@@ -478,6 +478,7 @@ class DiagnoseResponse(google.protobuf.message.Message):
     MORE_DATA_HELPS_FIELD_NUMBER: builtins.int
     WARNINGS_FIELD_NUMBER: builtins.int
     CONFIDENCE_FIELD_NUMBER: builtins.int
+    HIGHER_IS_BETTER_FIELD_NUMBER: builtins.int
     metric: builtins.str
     chosen: builtins.int
     """The index in `fits` that `verdict`, `remedies` and `warnings` are about: the only one, the largest size, or the
@@ -489,6 +490,8 @@ class DiagnoseResponse(google.protobuf.message.Message):
     more_data_helps: builtins.bool
     """Learning curves only."""
     confidence: builtins.float
+    higher_is_better: builtins.bool
+    """Whether higher is better for `metric`. The errors are then 1 minus it."""
     @property
     def fits(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Fit]:
         """One for each step: complexities in the order given, sizes from the smallest."""
@@ -510,9 +513,10 @@ class DiagnoseResponse(google.protobuf.message.Message):
         more_data_helps: builtins.bool | None = ...,
         warnings: collections.abc.Iterable[evalgauge.v1.report_pb2.Warning] | None = ...,
         confidence: builtins.float = ...,
+        higher_is_better: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_more_data_helps", b"_more_data_helps", "more_data_helps", b"more_data_helps"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_more_data_helps", b"_more_data_helps", "chosen", b"chosen", "confidence", b"confidence", "fits", b"fits", "metric", b"metric", "more_data_helps", b"more_data_helps", "remedies", b"remedies", "verdict", b"verdict", "warnings", b"warnings"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_more_data_helps", b"_more_data_helps", "chosen", b"chosen", "confidence", b"confidence", "fits", b"fits", "higher_is_better", b"higher_is_better", "metric", b"metric", "more_data_helps", b"more_data_helps", "remedies", b"remedies", "verdict", b"verdict", "warnings", b"warnings"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_more_data_helps", b"_more_data_helps"]) -> typing.Literal["more_data_helps"] | None: ...
 
 global___DiagnoseResponse = DiagnoseResponse

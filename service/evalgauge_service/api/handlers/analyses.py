@@ -8,7 +8,7 @@ from evalgauge.v1 import analysis_pb2
 
 from ...core.analyses import blending, ceiling, diagnosis
 from ...core.analyses.candidates import Candidate, Outputs, read_candidates
-from ...core.analyses.comparison import Comparison, compare
+from ...core.analyses.comparison import Comparison, compare, direction
 from ...core.analyses.cross_validation import compare_in_folds
 from ...core.columns.batch import Batch, Column
 from ...core.report.report import Options
@@ -57,7 +57,8 @@ class AnalysisHandlers:
         question = diagnosis.Question(
             request.metric, target, series, request.steps, request.features, request.training_rows
         )
-        found = diagnosis.diagnose(requests.task_from(request.task), batch, question, options)
+        task = requests.task_from(request.task)
+        found = diagnosis.diagnose(task, batch, question, options)
         response = analysis_pb2.DiagnoseResponse(
             metric=found.metric,
             chosen=found.chosen,
@@ -65,6 +66,7 @@ class AnalysisHandlers:
             remedies=found.remedies,
             more_data_helps=found.more_data_helps,
             confidence=options.confidence,
+            higher_is_better=direction(task.kind, found.metric) > 0,
         )
         for fit in found.fits:
             message = response.fits.add(step=fit.step, fit=fit.fit)
