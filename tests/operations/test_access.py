@@ -2,7 +2,6 @@ import os
 import pickle
 from dataclasses import fields
 
-import click
 import grpc
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 import evalgauge as eg
 from evalgauge.v1 import service_pb2
 from evalgauge_service.api.access import ROLES, RULES, Access, Grant
+from evalgauge_service.server.errors import StartupError
 from evalgauge_service.server.security import Security, SecuritySettings
 
 from ..servers import Server
@@ -210,7 +210,7 @@ def test_another_address_needs_tokens_or_client_certificates_or_the_opt_out(tmp_
     tls = {"tls_cert": certificates / "server.pem", "tls_key": certificates / "server.key"}
     for host in ("0.0.0.0", "0", "[::]"):
         for given in ({}, tls):
-            with pytest.raises(click.ClickException, match="other machines"):
+            with pytest.raises(StartupError, match="other machines"):
                 check(host=host, **given)
     assert check(host="0.0.0.0", tokens=f"read:{READ}").access.has_tokens
     assert check(host="0.0.0.0", tls_client_ca=certificates / "ca.pem", **tls).tls.is_mutual

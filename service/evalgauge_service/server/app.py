@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-import click
 import structlog
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics, generate_latest
 
@@ -17,6 +16,7 @@ from ..exporter.gauges import Gauges
 from ..monitor import Limits, Monitor
 from ..store import Database, StoreError
 from ..store.sqlite import SqliteDatabase
+from .errors import StartupError
 from .grpc_server import RpcServer
 from .readiness import Readiness
 from .security import Security, SecuritySettings
@@ -58,7 +58,7 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         try:
             monitor = Monitor(_open_database(settings), clock, limits, settings.retention)
         except StoreError as error:
-            raise click.ClickException(str(error)) from None
+            raise StartupError(str(error)) from None
         stack.callback(_log.info, "stopped")
         stack.callback(monitor.close)
 
@@ -111,9 +111,7 @@ def _binding(option: str, host: str, port: int) -> Iterator[None]:
         yield
     except OSError as error:
         cause = error.strerror or error
-        raise click.ClickException(
-            f"cannot listen on {_address(host, port)}: {cause}. Choose another {option}"
-        ) from None
+        raise StartupError(f"cannot listen on {_address(host, port)}: {cause}. Choose another {option}") from None
 
 
 def _address(host: str, port: int) -> str:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
 
-import click
 import structlog
 
 from evalgauge import errors
 
 from ..api.access import Access
+from .errors import StartupError
 from .tls import ServerTls
 
 _log = structlog.get_logger()
@@ -34,12 +34,12 @@ class Security:
         try:
             self.access, self.tls = _access(settings), _tls(settings)
         except ValueError as error:
-            raise click.ClickException(str(error)) from None
+            raise StartupError(str(error)) from None
         if ipaddress.ip_address(self.host).is_loopback:
             return
         if not (self.access.has_tokens or (self.tls and self.tls.is_mutual)):
             if not settings.allow_unauthenticated:
-                raise click.ClickException(
+                raise StartupError(
                     f"--host {settings.host} would let other machines read, write and delete every model. Give "
                     "--tokens-file, EVALGAUGE_TOKENS or --tls-client-ca; or, if the network is trusted, "
                     "--allow-unauthenticated"
@@ -60,7 +60,7 @@ def one_address(host: str) -> str:
     try:
         found = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
-        raise click.ClickException(f"--host {host!r} is no address: {error}") from None
+        raise StartupError(f"--host {host!r} is no address: {error}") from None
     return str(min(found)[4][0])
 
 
