@@ -65,7 +65,7 @@ def fill_week(folder, names, now):
             new = [chunks.NewPart(part.series, *bucket, part.row_count, sum(bucket), summary) for bucket in buckets]
             database.write(lambda cursor, model_id=model_id, new=new: chunks.insert(cursor, model_id, new))
             database.tidy()
-        simulation.upkeep()
+        simulation.maintain()
 
 
 def send(server, names, stopping, latencies):

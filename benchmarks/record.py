@@ -132,7 +132,7 @@ def queries() -> None:
         # Enough rows in every stored bucket to fill its sketches.
         for age in {*range(0, 3 * HOUR, MINUTE), *range(0, 9 * DAY, HOUR), *range(0, 366 * DAY, DAY)}:
             client.record("m", times=simulation.now - age, **scored(40_000, 0.5))
-        simulation.upkeep()
+        simulation.maintain()
         asked = {
             "the last day": lambda: client.query("m", window="1d"),
             "the last year": lambda: client.query("m", window="365d"),

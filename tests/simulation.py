@@ -13,7 +13,7 @@ WINDOWS = {"5m": 5 * MINUTE, "1h": HOUR, "24h": DAY, "7d": 7 * DAY}
 
 
 class Simulation:
-    """Nothing runs in the background: upkeep and gauges happen when they are asked for."""
+    """Nothing runs in the background: maintenance and gauges happen when they are asked for."""
 
     def __init__(self, database, most_series=200_000, **options):
         self.now = MIDNIGHT + 30.0
@@ -31,8 +31,8 @@ class Simulation:
     def wait(self, seconds):
         self.now += seconds
 
-    def upkeep(self):
-        self.monitor.upkeep.everything()
+    def maintain(self):
+        self.monitor.maintenance.everything()
 
     def gauges(self, **labels):
         """Refreshes them, and gives the values of those with these labels by their name after "evalgauge_"."""

@@ -69,7 +69,7 @@ def fill(simulation):
     client.register("defaulted", eg.Binary(), default_label=0, default_after="1m")
     client.record("defaulted", ids=ids, scores=ids / ROWS)
     record_file(simulation, "binary", imported_file(ROWS))
-    simulation.upkeep()
+    simulation.maintain()
     client.record("defaulted", ids=[30], labels=[1], batch_id="in the inbox")
     for name, (_, outputs, labels) in models(rng).items():
         client.record(name, labels=labels, **outputs)  # stays a raw part

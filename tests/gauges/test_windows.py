@@ -34,7 +34,7 @@ def test_as_time_moves_and_compaction_runs(simulation, kind):
             late = simulation.now - random.uniform(0, 3 * HOUR)
             client.record("m", version="v1", times=late, **rows_of(kind, random, 10))
         if step % 2:
-            simulation.upkeep()
+            simulation.maintain()
         assert_gauges_equal_queries(simulation, "m", VERSIONS, tolerance=1e-3)
 
 
@@ -45,7 +45,7 @@ def test_minute_by_minute_with_equal_batches(simulation):
         simulation.client.record("m", version="v1", **decisions(minute % 7, 10 - minute % 7))
         simulation.wait(MINUTE)
         if minute % 10 == 0:
-            simulation.upkeep()
+            simulation.maintain()
         gauges = simulation.gauges(version="v1", window="1h")
         in_window = range(max(minute - 59, 0), minute + 1)
         assert gauges["rows"] == 10 * len(in_window)
@@ -94,7 +94,7 @@ def test_late_labels_and_corrections(simulation):
                 report = client.query("m", version="v1", window=window, clock="completion")
                 gauges = simulation.gauges(version="v1", window=window)
                 assert (gauges["rows"], gauges["brier"]) == (report.rows, pytest.approx(report["brier"].value))
-            simulation.upkeep()
+            simulation.maintain()
 
 
 def test_a_default_label_comes_of_age(simulation):
@@ -105,7 +105,7 @@ def test_a_default_label_comes_of_age(simulation):
         client.record("m", ids=[10 * step], labels=[1])
         simulation.wait(100)
         if step % 4 == 0:
-            simulation.upkeep()
+            simulation.maintain()
         assert_gauges_equal_queries(simulation, "m", ["v1"])
     assert simulation.gauges(version="v1", window="1h")["defaulted_rows"] == 9 * 18
 
@@ -122,7 +122,7 @@ def test_windows_behind_a_long_delay_keep_their_lengths(simulation, days):
     simulation.wait(days * DAY)
     for hours_on, expected in ((0, [6, 61, 24 * 60 + 41]), (2, [0, 0, 22 * 60 + 41])):
         simulation.wait(hours_on * HOUR)
-        simulation.upkeep()
+        simulation.maintain()
         assert [simulation.gauges(version="v1", window=it)["rows"] for it in ("5m", "1h", "24h")] == expected
         assert simulation.gauges(value="0", window="24h")["slice_rows"] == (expected[2] + 1) // 2
         assert_gauges_equal_queries(simulation, "m", ["v1"])
@@ -143,7 +143,7 @@ def test_a_clock_that_steps_back(simulation):
     backfill(simulation, "binary", np.random.default_rng(5), "v1")
     for seconds in (0, 3 * HOUR, -3 * HOUR, -10 * MINUTE):
         simulation.wait(seconds)
-        simulation.upkeep()
+        simulation.maintain()
         assert_gauges_equal_queries(simulation, "m", ["v1"])
 
 
@@ -165,7 +165,7 @@ def test_slices(simulation, kind):
         client.record("m", version=VERSIONS[step % 2], slices={"country": country}, **rows_of(kind, random, 20))
         simulation.wait(100 * MINUTE if step < 18 else MINUTE)
         if step % 6 == 1:
-            simulation.upkeep()
+            simulation.maintain()
             samples = simulation.samples()
             for window in ("1h", "24h", "7d"):
                 report = client.query("m", window=window, slice={"country": "FR"}, clock="completion")

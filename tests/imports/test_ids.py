@@ -43,7 +43,7 @@ def test_the_same_file_again_changes_nothing(recording, simulation, days):
     simulation.wait(HOUR)
     record(table(5, seed=1), WITH_IDS)
     simulation.wait(days * DAY)
-    simulation.upkeep()
+    simulation.maintain()
     for copy in (frame, frame, frame.reverse(), frame[3:]):
         assert record(copy, WITH_IDS) == 305
         assert record.report(window="1h").rows == record.report(window="1h", clock="completion").rows == 0

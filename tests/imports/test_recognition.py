@@ -108,7 +108,7 @@ def test_a_rotated_log(record, kept, step):
 def test_a_growing_log_is_remembered_past_a_week(record, simulation):
     for days, rows in ((0, 100), (6, 200), (2, 300), (400, 310)):
         simulation.wait(days * DAY)
-        simulation.upkeep()
+        simulation.maintain()
         assert record(rows_of(rows), path="log.csv") == rows
 
 

@@ -95,11 +95,11 @@ def test_a_file_is_forgotten_only_after_its_last_row(database):
         record_file(simulation, "m", table(100))
         for pause, new_rows, held in ((30, 100, 200), (30, 0, 100)):
             simulation.wait(pause * DAY)
-            simulation.upkeep()
+            simulation.maintain()
             assert record_file(simulation, "m", table(200))["new_rows"] == new_rows
             assert simulation.client.query("m").rows == held
         simulation.wait(12 * DAY)
-        simulation.upkeep()
+        simulation.maintain()
         assert simulation.client.query("m").rows == simulation.count("imports") == 0
 
 

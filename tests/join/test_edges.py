@@ -36,7 +36,7 @@ def test_an_odd_batch_is_joined_as_it_is_evaluated(simulation, task, columns, de
     client = simulation.client
     client.register("m", task, **default)
     client.record("m", ids=column(1, 2), times=column(-2e9, -2e9), slices={"zone": column("n", "n")}, **columns)
-    simulation.upkeep()
+    simulation.maintain()
     report = client.query("m", by=["zone"])
     if not np.any(columns.get("weights", 1)):
         assert report.rows == 0
@@ -55,7 +55,7 @@ def test_ids_that_share_half_their_hash_stay_apart(simulation, monkeypatch):
     client.record("m", ids=ids, scores=np.ones(40), labels=np.ones(40))
     for corrected in ids[:10]:
         client.record("m", ids=[corrected], labels=[0])
-        simulation.upkeep()
+        simulation.maintain()
     assert outcomes(client.query("m")) == (30, 10, 0, 0)
 
 
@@ -88,21 +88,21 @@ def test_retention_deletes_rows_whose_ids_are_still_held(database):
         client.record("m", ids=["a", "b"], scores=[0.9, 0.9], labels=[1, 1], slices={"zone": ["n", "n"]})
         simulation.wait(12 * DAY)
         client.record("m", ids=["a"], labels=[0])
-        simulation.upkeep()
+        simulation.maintain()
         assert (client.query("m").rows, client.query("m").labelling.predictions) == (0, 0)
         assert client.query("m", slice={"zone": "n"}).rows == 0
         assert outcomes(client.query("m", clock="completion")) == (0, 1, 0, 0)
 
 
-def sizes_filed(monkeypatch, size=lambda rows: len(rows["key"])):
+def sizes_written(monkeypatch, size=lambda rows: len(rows["key"])):
     sizes, add = [], segment_writer.SegmentWriter.add
     monkeypatch.setattr(segment_writer.SegmentWriter, "add", lambda *given: (sizes.append(size(given[2])), add(*given)))
     return sizes
 
 
-def test_narrow_labels_bring_up_only_a_lots_worth_of_wide_predictions(simulation, monkeypatch):
-    monkeypatch.setattr(inbox, "LOT_BYTES", 2**17)
-    sizes = sizes_filed(monkeypatch, lambda rows: rows["content"].nbytes)
+def test_narrow_labels_bring_up_only_a_work_batch_of_wide_predictions(simulation, monkeypatch):
+    monkeypatch.setattr(inbox, "WORK_BATCH_BYTES", 2**17)
+    sizes = sizes_written(monkeypatch, lambda rows: rows["content"].nbytes)
     client, ids = simulation.client, np.arange(1_000)
     client.register("m", eg.Multiclass(classes=range(50)))
     client.record("m", ids=ids, scores=np.full((1_000, 50), 0.02))
@@ -111,13 +111,13 @@ def test_narrow_labels_bring_up_only_a_lots_worth_of_wide_predictions(simulation
     assert max(sizes) < 2**18
 
 
-def test_a_lot_shrinks_when_its_ids_have_many_predictions(simulation, monkeypatch):
+def test_a_work_batch_shrinks_when_its_ids_have_many_predictions(simulation, monkeypatch):
     client, ids = simulation.client, np.arange(4_000)
     client.register("m", eg.Regression())
     for version in "abcde":
         client.record("m", version=version, ids=ids, predictions=ids)
     client.query("m")
-    sizes = sizes_filed(monkeypatch)
+    sizes = sizes_written(monkeypatch)
     monkeypatch.setattr(rounds, "_FOUND_BYTES", 2**19)
     client.record("m", ids=ids, labels=ids + 1)
     assert (client.query("m").rows, client.query("m")["mae"].value, sizes) == (20_000, 1, [5_000] * 4)
@@ -128,7 +128,7 @@ def test_an_id_that_is_resent_for_ever_takes_bounded_room(simulation):
     for step in range(40):
         simulation.client.record("m", ids=["a"], scores=[0.9], labels=[step % 2])
         simulation.wait(1)
-        simulation.upkeep()
+        simulation.maintain()
     assert outcomes(simulation.client.query("m")) == (1, 0, 0, 0)
     assert simulation.count("segments") <= 3
     assert simulation.count("entry_pages") < 16
@@ -172,10 +172,10 @@ class TestRanking:
         # They share a segment if rows with later deadlines keep both of theirs open.
         model = simulation.monitor.describe("r")[0]
         with simulation.monitor.database.read() as cursor:
-            prompt = [it for it in joiner.held.segments(cursor, model.id) if it.kind == "prompt"]
-        with simulation.monitor._joiner._turn(model) as turn:
-            turn.refiling.rewrite(prompt)
-            turn.commit()
+            prompt = [it for it in joiner.join_tables.segments(cursor, model.id) if it.kind == "prompt"]
+        with simulation.monitor._joiner._update(model) as update:
+            update.writer.rewrite(prompt)
+            update.commit()
         assert client.query("r")["mrr"].value == 0.75
 
     def test_a_click_finds_the_last_group_of_an_item_that_was_first_shown_long_ago(self, client, simulation):
@@ -199,7 +199,7 @@ class TestRanking:
         columns = {"ids": ids, "groups": ids * (ids % 100 == 1), "scores": ids % 89, "labels": ids % 7 == 0}
         client.record("r", **{name: values[:4_000] for name, values in columns.items()})
         client.query("r")
-        sizes = sizes_filed(monkeypatch)
+        sizes = sizes_written(monkeypatch)
         monkeypatch.setattr(rounds, "_FOUND_BYTES", 2**12)
         client.record("r", **{name: values[4_000:] for name, values in columns.items()})
         report = client.query("r")
@@ -208,7 +208,11 @@ class TestRanking:
         assert (report.rows, sum(sizes)) == (9_000, 5_000 + 4_000 + 5_000 - 40)
 
     def test_groups_without_ids_survive_being_cut_into_rounds(self, client, monkeypatch):
-        for module, name in ((inbox, "_BYTES_PER_RECORD"), (joiner, "LOT_BYTES"), (segment_writer, "SEGMENT_BYTES")):
+        for module, name in (
+            (inbox, "_BYTES_PER_RECORD"),
+            (joiner, "WORK_BATCH_BYTES"),
+            (segment_writer, "SEGMENT_BYTES"),
+        ):
             monkeypatch.setattr(module, name, 2_048)
         client.register("r", eg.Ranking(k=1), default_label=0, default_after="1m")
         rng = np.random.default_rng(0)

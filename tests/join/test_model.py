@@ -1,4 +1,4 @@
-"""Random operations on every task, against the oracle. Queries and upkeep end rounds at random points."""
+"""Random operations on every task, against the oracle. Queries and maintenance end rounds at random points."""
 
 import random
 
@@ -54,10 +54,10 @@ class IndexRun:
             self.random.choice([1, 3, 20 * MINUTE, 20 * MINUTE, 4_002, 3 * HOUR, 9 * DAY, -5 * MINUTE])
         )
 
-    def upkeep(self):
-        # Upkeep may make expiry final, and so does any batch.
+    def maintain(self):
+        # Maintenance may make expiry final, and so does any batch.
         self.record_rows(None, [{"ids": "tick", "groups": "tick", "labels": self.default}])
-        self.simulation.upkeep()
+        self.simulation.maintain()
 
     def draw_outputs(self, version, form):
         choice, classes = self.random.choice, self.classes_of(version)
@@ -184,7 +184,7 @@ class IndexRun:
 def test_random_operations_follow_the_rules(simulation, monkeypatch, kind, has_default, seed):
     if seed % 2:
         monkeypatch.setattr(inbox, "_BYTES_PER_RECORD", 256)
-        monkeypatch.setattr(inbox, "LOT_BYTES", 64)
+        monkeypatch.setattr(inbox, "WORK_BATCH_BYTES", 64)
     run = IndexRun(simulation, kind, has_default, seed)
     outputs = run.draw_outputs("v1", 0) | {"zone": "n", "weights": 2}
     run.record_rows("v1", [{"ids": "first", "groups": "first"} | outputs])
@@ -193,7 +193,7 @@ def test_random_operations_follow_the_rules(simulation, monkeypatch, kind, has_d
         run.resend: 6,
         run.wait: 5,
         run.check: 4,
-        run.upkeep: 3,
+        run.maintain: 3,
         run.register: 1,
         run.change_wait: 1,
     }

@@ -38,7 +38,7 @@ def test_fraud(simulation):
     assert simulation.client.query("fraud").rows == 0
 
     simulation.wait(20 * DAY)
-    simulation.upkeep()
+    simulation.maintain()
     report = simulation.client.query("fraud")
     labels, scores, flagged = (np.concatenate([day[column] for day in days]) for column in range(3))
     assert report["recall"].value == pytest.approx(metrics.recall_score(labels, flagged), abs=1e-12)

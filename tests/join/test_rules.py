@@ -139,7 +139,7 @@ def test_rows_expire_after_label_wait_and_are_counted(client, send, simulation):
     simulation.wait(2 * HOUR)
     assert backlog(client.query("m")) == (0, 0, 1, 1)
     send(ids=["waits", "joined"], labels=[1, 0])
-    simulation.upkeep()
+    simulation.maintain()
     report = client.query("m")
     assert (outcomes(report), backlog(report)) == ((1, 0, 0, 0), (0, 2, 1, 1))
 
@@ -151,13 +151,13 @@ def test_a_label_that_came_in_time_counts_even_if_it_is_joined_late(client, simu
     client.record("m", ids=["a"], labels=[1])
     simulation.wait(50 * MINUTE)
     client.record("m", ids=["b"], labels=[1])
-    simulation.upkeep()
+    simulation.maintain()
     assert (client.query("m").rows, backlog(client.query("m"))) == (1, (0, 1, 1, 0))
 
 
 def test_a_backfill_older_than_label_wait_is_still_joined(client, send, simulation):
     send(ids=["a"], scores=[0.9], times=simulation.now - 400 * DAY)
-    simulation.upkeep()
+    simulation.maintain()
     send(ids=["a"], labels=[1], times=simulation.now - 390 * DAY)
     assert client.query("m").rows == 1
     assert simulation.gauges(window="7d")["model_rows"] == 0
@@ -170,7 +170,7 @@ def test_labels_a_week_late_reach_the_gauges_now_and_history_on_the_days_of_the_
             client.record("m", ids=np.arange(100) + 100 * day, scores=np.full(100, 0.9))
         if day >= 7:
             client.record("m", ids=np.arange(100) + 100 * (day - 7), labels=np.arange(100) < 100 * accuracies[day - 7])
-        simulation.upkeep()
+        simulation.maintain()
         gauges = simulation.gauges(version="default", window="1h")
         assert gauges.get("accuracy") == (pytest.approx(accuracies[day - 7]) if day >= 7 else None)
         assert simulation.gauges(version="default")["waiting_predictions"] == 100 * (min(day + 1, 4) - max(day - 6, 0))
@@ -211,7 +211,7 @@ class TestDefaultLabel:
         assert simulation.gauges(window="7d")["model_rows"] == 0
 
         simulation.wait(30 * DAY - 30 * MINUTE)
-        simulation.upkeep()
+        simulation.maintain()
         for report in (client.query("m"), client.query("m", window="1h"), client.query("m", slice={"zone": "n"})):
             assert outcomes(report) == (1, 1, 0, 0)
             assert report.end.timestamp() == simulation.now - 30 * DAY
@@ -232,7 +232,7 @@ class TestDefaultLabel:
         assert "provisional=True" in client.query("m")["f1"].reason
         assert client.query("m").rows == 0
         simulation.wait(200 * DAY)
-        simulation.upkeep()
+        simulation.maintain()
         assert (outcomes(client.query("m")), backlog(client.query("m"))) == ((1, 1, 0, 1), (0, 0, 0, 0))
 
     def test_its_delay_can_change_but_not_its_label(self, client, send, simulation):

@@ -94,7 +94,7 @@ def test_any_order_of_resends_and_corrections_gives_the_clean_report(simulation,
         send(*arguments, **replaced)
         if rng.random() < 0.7:
             simulation.wait(rng.choice([1, 20 * MINUTE]))
-            simulation.upkeep()
+            simulation.maintain()
 
     scored = np.isin(shared, shared[has_label])
     if kind == "ranking":
@@ -115,7 +115,7 @@ def test_any_order_of_resends_and_corrections_gives_the_clean_report(simulation,
 
     # Once the ids have expired, only summaries are left, and they say the same.
     simulation.wait(101 * DAY)
-    simulation.upkeep()
+    simulation.maintain()
     assert_same(client.query("m", version="live"), expected("live", scored))
     assert client.query("m").labelling.expired_predictions == 2 * np.count_nonzero(~scored)
     assert [simulation.count(table) for table in ("segments", "runs", "key_pages", "entry_pages", "inbox")] == [0] * 5

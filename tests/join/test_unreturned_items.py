@@ -71,7 +71,7 @@ def test_the_report_is_that_of_evaluate_with_the_lowest_score(simulation, defaul
     client.record("r", ids=ids[judged], groups=groups[judged], labels=labels[judged])
     assert client.query("r").labelling.waiting_predictions == (160 if default else 120)
     simulation.wait(2 * HOUR)
-    simulation.upkeep()
+    simulation.maintain()
     report = client.query("r", by="zone")
     rows = {name: column[judged] for name, column in rows.items()}
     exact = client.evaluate(task, labels=labels[judged], slices={"zone": groups[judged] % 2}, **rows)

@@ -4,10 +4,10 @@ import sys
 
 from evalgauge_service.cli import main
 from evalgauge_service.exporter.gauges import Gauges
-from evalgauge_service.monitor.maintenance.upkeep import Upkeep
+from evalgauge_service.monitor.maintenance.scheduler import Maintenance
 
 COMMAND = [sys.executable, __file__]
 
 if __name__ == "__main__":
-    Upkeep.start = Gauges.start = lambda _: None
+    Maintenance.start = Gauges.start = lambda _: None
     main()

@@ -38,7 +38,7 @@ def test_reports_are_the_same_after_migrate_and_waiting_rows_still_join(postgres
         client.record("fraud", version="v1", batch_id="backfill", slices={"zone": ids % 3}, **backfill)
         client.record("fraud", version="v2", ids=ids, scores=scores)
         client.record("fraud", ids=ids[:10_000], labels=labels[:10_000])
-        before.upkeep()
+        before.maintain()
         expected = reports(client)
         client.register("in the inbox", eg.Regression())
         client.record("in the inbox", ids=["a"], predictions=[2.0])

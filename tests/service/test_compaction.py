@@ -6,8 +6,8 @@ import pytest
 import evalgauge as eg
 from evalgauge_service.core.report.report import Options
 from evalgauge_service.monitor.chunks import merging
-from evalgauge_service.monitor.query import plan, reporting
-from evalgauge_service.monitor.query.selection import Selection
+from evalgauge_service.monitor.query import reporting
+from evalgauge_service.monitor.query.selection import Selection, select
 
 from ..simulation import DAY, HOUR, MINUTE
 
@@ -46,13 +46,13 @@ def ledger(simulation):
     return Ledger(simulation)
 
 
-def test_any_range_counts_its_rows_whenever_upkeep_runs(simulation, ledger):
+def test_any_range_counts_its_rows_whenever_maintenance_runs(simulation, ledger):
     random, spans = ledger.random, [MINUTE, HOUR, DAY, 9 * DAY, 45 * DAY]
     for _ in range(40):
         ledger.send(random.uniform(0, random.choice(spans), 25), random.choice(["v1", "v2"]))
         simulation.wait(random.uniform(0, random.choice(spans[:-1])))
         if random.random() < 0.6:
-            simulation.upkeep()
+            simulation.maintain()
         ledger.check()
         for _ in range(3):
             start, end = simulation.now - np.sort(random.uniform(0, random.choice(spans), 2))[::-1]
@@ -64,10 +64,10 @@ def test_a_busy_minute_is_kept_to_a_few_parts_and_ends_as_one(simulation):
     simulation.client.register("m", eg.Regression())
     for _ in range(100):
         simulation.client.record("m", labels=[0], predictions=[1])
-        simulation.upkeep()
+        simulation.maintain()
         assert simulation.count("parts") <= 8
     simulation.wait(2 * MINUTE)
-    simulation.upkeep()
+    simulation.maintain()
     assert (simulation.count("parts"), simulation.client.query("m").rows) == (1, 100)
 
 
@@ -84,20 +84,20 @@ def test_roll_ups_are_read_and_late_rows_still_count(simulation, ledger, monkeyp
 
     ledger.send(np.arange(40, 130) * DAY)
     assert pieces_in_a_query() == 90
-    simulation.upkeep()
+    simulation.maintain()
     assert pieces_in_a_query() <= 4
     for _ in range(3):
         ledger.send([60 * DAY, 61 * DAY, 100 * DAY])
         assert pieces_in_a_query() <= 7
         simulation.wait(DAY)
-        simulation.upkeep()
+        simulation.maintain()
         assert pieces_in_a_query() <= 4
     assert simulation.count("rollups") <= 3 * 4
 
 
 def test_more_parts_than_are_merged_at_once(ledger, monkeypatch):
     monkeypatch.setattr(merging, "_MOST_AT_ONCE", 2)
-    monkeypatch.setattr(merging, "_FOLDED_AT_ONCE", 3)
+    monkeypatch.setattr(merging, "_COMPRESSED_AT_ONCE", 3)
     ledger.send(np.arange(10, 71) * DAY)
     ledger.check()
 
@@ -106,11 +106,11 @@ def test_a_query_keeps_its_snapshot_while_its_parts_are_compacted_away(simulatio
     for _ in range(20):
         ledger.send([0, 0])
     simulation.wait(4 * HOUR)
-    with simulation.monitor.view("m") as view:
-        chosen = plan.select(view, Selection())
+    with simulation.monitor.snapshot("m") as snapshot:
+        selected = select(snapshot, Selection())
         before = simulation.count("parts")
-        simulation.upkeep()
+        simulation.maintain()
         assert simulation.count("parts") <= 3 < before
         ledger.send([4 * HOUR])
-        assert reporting.report_on(view, Selection(), chosen, Options()).rows == 40
+        assert reporting.report_on(snapshot, Selection(), selected, Options()).rows == 40
     ledger.check()

@@ -115,7 +115,7 @@ def test_nothing_is_left_of_a_deleted_model(simulation):
         client.record("m", **ROWS, slices={"c": list("abab")})
         simulation.wait(60)
     simulation.wait(HOUR)
-    simulation.upkeep()
+    simulation.maintain()
     assert simulation.count("rollups")
     assert simulation.samples(model="m")
     client.delete_model("m")

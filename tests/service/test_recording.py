@@ -7,7 +7,7 @@ from contextlib import nullcontext
 import pytest
 
 import evalgauge as eg
-from evalgauge_service.monitor.ingest import recording
+from evalgauge_service.monitor.ingest import batch_writer
 from evalgauge_service.store import StoreUnavailable
 from evalgauge_service.store.group_commit import GroupCommit
 
@@ -52,8 +52,8 @@ def test_an_interrupted_commit_is_neither_acknowledged_nor_written_again():
 
 
 def test_a_batch_with_new_names_is_checked_once(simulation, monkeypatch):
-    take_in, checks = recording.take_in, []
-    monkeypatch.setattr(recording, "take_in", lambda *given: checks.append(1) or take_in(*given))
+    take_in, checks = batch_writer.take_in, []
+    monkeypatch.setattr(batch_writer, "take_in", lambda *given: checks.append(1) or take_in(*given))
     simulation.client.register("m", eg.Binary())
     for value in "aabb":
         simulation.client.record("m", **ROW, slices={"c": [value]})

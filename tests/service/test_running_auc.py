@@ -46,8 +46,8 @@ class IndexRun:
         self.labels.append(labels)
         self.scores.append(scores)
 
-    def upkeep(self):
-        self.simulation.upkeep()
+    def maintain(self):
+        self.simulation.maintain()
         self.most_parts = max(self.most_parts, self.simulation.count("parts"))
 
     def check(self):
@@ -73,10 +73,10 @@ def test_after_2000_batches_and_compaction(simulation, shape):
         run.send(500, age=batch / 2_000)
         simulation.wait(0.5)
         if batch % 8 == 7:  # the soonest that a bucket is crowded
-            run.upkeep()
+            run.maintain()
     for pause in (120, HOUR, 3 * HOUR, 10 * DAY):
         simulation.wait(pause)
-        run.upkeep()
+        run.maintain()
     run.check()
     assert run.most_parts < 60
     assert simulation.count("parts") <= 2
@@ -91,7 +91,7 @@ def live_a_year(run, every, rows, late_lots):
         times = simulation.now - np.repeat(delays, rows // len(delays))
         run.send(len(times), (times - began) / (365 * DAY), times)
         simulation.wait(every)
-        run.upkeep()
+        run.maintain()
 
 
 @pytest.mark.parametrize("shape", SHAPES)

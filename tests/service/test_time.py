@@ -42,11 +42,11 @@ def test_a_range_rounds_outwards_to_buckets_that_widen_with_age(at_noon, age, wi
     at_noon.now = NOON + 30 + age
     if backfilled:
         send(at_noon, *times)
-    for _ in ("before upkeep", "after"):
+    for _ in ("before maintenance", "after"):
         for asked in ((NOON + 10, NOON + 20), (start, start + width)):
             report = at_noon.client.query("m", start=asked[0], end=asked[1])
             assert (report.rows, covered(report)) == (2, (start, start + width))
-        at_noon.upkeep()
+        at_noon.maintain()
 
 
 def test_open_ranges_state_what_they_cover(at_noon):
@@ -66,7 +66,7 @@ def test_slices_start_at_hours(at_noon):
 
 def test_times_before_1970_are_kept_and_times_in_the_future_refused(at_noon):
     send(at_noon, -DAY - 1)
-    at_noon.upkeep()
+    at_noon.maintain()
     report = at_noon.client.query("m", end=0)
     assert (report.rows, covered(report)) == (1, (-2 * DAY, 0))
     for time in (at_noon.now + 11 * MINUTE, NOON * 1_000):
@@ -77,10 +77,10 @@ def test_times_before_1970_are_kept_and_times_in_the_future_refused(at_noon):
 def test_a_clock_that_steps_back_loses_no_row(at_noon):
     send(at_noon, NOON - 30 * MINUTE)
     at_noon.wait(4 * HOUR)
-    at_noon.upkeep()
+    at_noon.maintain()
     at_noon.wait(-4 * HOUR)
     send(at_noon, NOON - 50 * MINUTE)
-    at_noon.upkeep()
+    at_noon.maintain()
     report = at_noon.client.query("m", window="5m")
     assert (report.rows, covered(report)[0]) == (2, NOON - HOUR)
 
@@ -99,7 +99,7 @@ def test_quality_gauges_go_as_their_windows_empty(at_noon):
     windows = ["5m", "1h", "24h", "7d"]
     for pause in (0, 6 * MINUTE, HOUR, DAY, 6 * DAY):
         at_noon.wait(pause)
-        at_noon.upkeep()
+        at_noon.maintain()
         samples = at_noon.samples(model="m")
         for family in ("evalgauge_rmse", "evalgauge_model_rmse"):
             assert {sample.labels["window"] for sample in samples if sample.name == family} == {*windows}
@@ -142,7 +142,7 @@ def test_history_refuses_too_many_steps(at_noon):
 
 def test_batch_ids_are_remembered_for_seven_days_and_a_backfills_for_good(at_noon):
     def send_both():
-        at_noon.upkeep()
+        at_noon.maintain()
         send(at_noon, batch_id="live")
         send(at_noon, NOON - 2 * HOUR, error=3, batch_id="backfill")
         return at_noon.client.query("m").rows
@@ -151,7 +151,7 @@ def test_batch_ids_are_remembered_for_seven_days_and_a_backfills_for_good(at_noo
     at_noon.wait(7 * DAY)
     assert send_both() == 2
     at_noon.wait(1_000 * DAY)
-    at_noon.upkeep()
+    at_noon.maintain()
     assert at_noon.count("batches") == 1
     assert send_both() == 3
 
@@ -163,9 +163,9 @@ def test_retention_deletes_whole_buckets_and_then_their_batch_ids(database):
         send(simulation, *range(NOON - 34 * DAY, NOON + 1, DAY), batch_id="backfill", slices={"c": ["a"] * 35})
         for pause, left in ((0, 35), (6, 35), (1, 34), (13, 21), (20, 1), (1, 0)):
             simulation.wait(pause * DAY)
-            simulation.upkeep()
+            simulation.maintain()
             assert simulation.client.query("m").rows == simulation.client.query("m", slice={"c": "a"}).rows == left
             assert simulation.count("batches") == 1
         simulation.wait(8 * DAY)
-        simulation.upkeep()
+        simulation.maintain()
         assert [simulation.count(table) for table in ("parts", "rollups", "batches")] == [0, 0, 0]

@@ -53,7 +53,7 @@ class LocalService:
 
         scratch = Path(tempfile.mkdtemp(prefix="evalgauge-")) if self._data_dir is None else None
         monitor = Monitor(SqliteDatabase(scratch or Path(self._data_dir or ".").expanduser()), self._clock)
-        monitor.upkeep.start()
+        monitor.maintenance.start()
         return os.getpid(), monitor, weakref.finalize(self, _close, os.getpid(), monitor, scratch)
 
 

@@ -10,8 +10,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 from ..background import Background
 from ..core.errors import NotFound
 from ..monitor import Monitor
-from ..monitor.windows.window_cache import Allowance
-from ..monitor.windows.window_reports import Memory, ModelWindows
+from ..monitor.windows.window_cache import RebuildBudget
+from ..monitor.windows.window_reports import ModelWindows, RefreshState
 from ..store import ModelGone, StoreUnavailable
 from .exposition import exposition, lines_by_family
 from .samples import omissions, samples_of
@@ -28,7 +28,7 @@ class _Exported:
     """One model's gauges."""
 
     read_at: float
-    memory: Memory = field(default_factory=Memory)
+    memory: RefreshState = field(default_factory=RefreshState)
     windows: ModelWindows | None = None
     wanted: int = 0  # series
     shown: int = 0
@@ -64,13 +64,13 @@ class Gauges(Background):
         return exposition(model.lines for model in self._models.values() if model.read_at > stale)
 
     def refresh(self) -> None:
-        started, allowance = time.monotonic(), Allowance()
+        started, allowance = time.monotonic(), RebuildBudget()
         self._models = {name: self._models.get(name) or _Exported(started) for name in self._monitor.names()}
         self._listed_at = started
         for name, model in self._models.items():
             if self._stopping.is_set():
                 return
-            read_at, model.memory.allowance = time.monotonic(), allowance
+            read_at, model.memory.budget = time.monotonic(), allowance
             self._refresh_model(name, model)
             model.read_at = read_at
         self._share = _fair_share(sorted(model.wanted for model in self._models.values()), self._most_series)

@@ -6,26 +6,25 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from ..core import limits
+from ..core.analyses.comparison import Comparison
 from ..core.columns.batch import Batch
-from ..core.errors import InvalidInput, NotFound
+from ..core.errors import InvalidInput
 from ..core.numeric.arrays import Array
 from ..core.report.report import Options, Report
 from ..core.summary.summary import Summary, counter
 from ..store import Database, imports, models
+from .ingest.batch_writer import BatchWriter, Receipt
 from .ingest.imports import ImportStep, Match, batches_within, find_imports
-from .ingest.recording import Receipt, Recorder
 from .join import Joiner
-from .maintenance.upkeep import Upkeep
+from .maintenance.scheduler import Maintenance
 from .models.catalog import Catalog, Limits, Registration
 from .models.model import Model
 from .models.references import References, encode_reference, given_reference, store_reference
 from .query import queries
-from .query.listing import Lister
-from .query.plan import all_summaries, select
-from .query.reporting import unknown_version
-from .query.selection import Selection
+from .query.reporting import check_version
+from .query.selection import Selection, all_summaries, select
 from .query.snapshot import Snapshot
-from .windows.window_reports import Memory, ModelWindows, read_windows
+from .windows.window_reports import ModelWindows, RefreshState, read_windows
 
 
 class Monitor:
@@ -41,12 +40,12 @@ class Monitor:
         self.database, self.clock = database, clock
         self._catalog = Catalog(database, clock, allowed)
         self._joiner = Joiner(database, self._catalog, clock)
-        self._recorder = Recorder(database, self._catalog, self._joiner, clock)
+        self._batch_writer = BatchWriter(database, self._catalog, self._joiner, clock)
         self._references = References()
-        self.upkeep = Upkeep(database, self._catalog, self._recorder, self._joiner, clock, retention)
+        self.maintenance = Maintenance(database, self._catalog, self._batch_writer, self._joiner, clock, retention)
 
     def close(self) -> None:
-        self.upkeep.stop()
+        self.maintenance.stop()
         self.database.close()
 
     def register(self, name: str, registration: Registration) -> None:
@@ -72,7 +71,7 @@ class Monitor:
         skip: bool = False,
         step: ImportStep | None = None,
     ) -> Receipt:
-        return self._recorder.record(name, version, batch, batch_id, skip, step)
+        return self._batch_writer.record(name, version, batch, batch_id, skip, step)
 
     def find_imports(self, name: str, fingerprints: Array) -> list[Match]:
         with self.database.read() as cursor:
@@ -83,25 +82,32 @@ class Monitor:
             return batches_within(cursor, self._catalog.load(cursor, name), import_id, start, end)
 
     def query(self, name: str, selection: Selection, options: Options, by: Sequence[str] = ()) -> Report:
-        with self.view(name, selection) as view:
-            return queries.query(view, selection, options, by)
+        with self.snapshot(name, selection) as snapshot:
+            return queries.query(snapshot, selection, options, by)
 
     def history(self, name: str, selection: Selection, step: float, options: Options) -> list[Report]:
-        with self.view(name, selection) as view:
-            return queries.history(view, selection, step, options)
+        with self.snapshot(name, selection) as snapshot:
+            return queries.history(snapshot, selection, step, options)
 
-    def windows(self, name: str, windows: Mapping[str, float], memory: Memory) -> ModelWindows:
-        with self.view(name) as view:
-            return read_windows(view.cursor, view.model, view.now, windows, self._references, memory)
+    def compare_versions(
+        self, name: str, versions: Sequence[str], selection: Selection, options: Options, metric: str
+    ) -> Comparison:
+        queries.check_comparison(versions, selection)
+        with self.snapshot(name, selection) as snapshot:
+            return queries.compare_versions(snapshot, versions, selection, options, metric)
+
+    def windows(self, name: str, windows: Mapping[str, float], state: RefreshState) -> ModelWindows:
+        with self.snapshot(name) as snapshot:
+            return read_windows(snapshot.cursor, snapshot.model, snapshot.now, windows, self._references, state)
 
     @contextmanager
-    def view(self, name: str, selection: Selection | None = None) -> Iterator[Snapshot]:
+    def snapshot(self, name: str, selection: Selection | None = None) -> Iterator[Snapshot]:
         """A snapshot with every batch that was acknowledged before it."""
         for text in (selection.version, *(selection.slice or ())) if selection else ():
             limits.check_name("a version or slice", text or "all")
         self._joiner.drain(self._catalog.get(name))
         with self.database.read() as cursor:
-            yield Snapshot(cursor, self._catalog.load(cursor, name), self.clock(), self._references, Lister())
+            yield Snapshot(cursor, self._catalog.load(cursor, name), self.clock(), self._references)
 
     def set_reference(self, name: str, version: str, source: Batch | Selection) -> int:
         """Returns the number of rows in it."""
@@ -124,7 +130,6 @@ class Monitor:
     def _recorded_reference(self, name: str, selection: Selection) -> tuple[Summary, Summary]:
         if selection.slice:
             raise InvalidInput("a reference cannot be a slice")
-        with self.view(name, selection) as view:
-            if problem := unknown_version(view.model, selection.version):
-                raise NotFound(problem)
-            return all_summaries(view, select(view, selection))
+        with self.snapshot(name, selection) as snapshot:
+            check_version(snapshot.model, selection.version)
+            return all_summaries(snapshot, select(snapshot, selection))

@@ -82,7 +82,7 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         for stop in (endpoint.stop, gauges.stop, server.stop, readiness.stop):
             stack.callback(stop)
 
-        for part in (monitor.upkeep, gauges, readiness, server, endpoint):
+        for part in (monitor.maintenance, gauges, readiness, server, endpoint):
             part.start()
         _log.info(
             "serving",

@@ -47,6 +47,15 @@ class NewChunk(NamedTuple):
     is_raw: int = 0
 
 
+class BucketState(NamedTuple):
+    """A few numbers that change whenever a bucket's chunks do. A chunk can only come, go or lose its segment."""
+
+    chunks: int
+    chunks_with_segment: int
+    highest_id: int
+    id_sum: int
+
+
 class Rollup(NamedTuple):
     id: int
     series: Series
@@ -56,7 +65,7 @@ class Rollup(NamedTuple):
     members: frozenset[int]
 
 
-_PART = ", ".join(Chunk._fields)
+_CHUNK_COLUMNS = ", ".join(Chunk._fields)
 _SERIES = ", ".join(Series._fields)
 
 
@@ -71,10 +80,17 @@ def insert(cursor: Cursor, model_id: int, new: Sequence[NewChunk]) -> None:
 def starting_within(
     cursor: Cursor, model_id: int, column: str, start: int, end: int, values: Sequence[str] | None = None
 ) -> list[Chunk]:
-    sql = f"SELECT {_PART} FROM parts WHERE model_id = ? AND slice_column = ? AND start >= ? AND start < ?"
+    sql = f"SELECT {_CHUNK_COLUMNS} FROM parts WHERE model_id = ? AND slice_column = ? AND start >= ? AND start < ?"
     if values is None:
         return list(map(Chunk._make, cursor.rows(sql, model_id, column, start, end)))
     return list(map(Chunk._make, cursor.rows(f"{sql} AND slice_value = ANY(?)", model_id, column, start, end, values)))
+
+
+def bucket_states(cursor: Cursor, model_id: int, column: str, start: int, end: int) -> dict[int, BucketState]:
+    """Returns the state of each bucket in the range, in order of start. This costs far less than listing chunks."""
+    sql = """SELECT start, count(*), count(nullif(segment, 0)), max(id), sum(id & 4294967295) FROM parts
+        WHERE model_id = ? AND slice_column = ? AND start >= ? AND start < ? GROUP BY start ORDER BY start"""
+    return {row[0]: BucketState._make(row[1:]) for row in cursor.rows(sql, model_id, column, start, end)}
 
 
 def largest_values(cursor: Cursor, model_id: int, column: str, start: int) -> list[str]:

@@ -75,7 +75,7 @@ class NamedLocks:
         self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     @contextmanager
-    def held(self, name: str, wait: bool) -> Iterator[bool]:
+    def hold(self, name: str, wait: bool) -> Iterator[bool]:
         with self._guard:
             lock = self._locks.setdefault(name, threading.Lock())
         taken = lock.acquire(wait)

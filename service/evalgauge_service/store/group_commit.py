@@ -22,7 +22,7 @@ class _Write:
 class GroupCommit:
     def __init__(self, transaction: Callable[[], AbstractContextManager[Cursor]]) -> None:
         self._transaction = transaction
-        self._turn = threading.Condition(threading.Lock())
+        self._condition = threading.Condition(threading.Lock())
         self._waiting: list[_Write] = []
         self._is_busy = False
 
@@ -30,21 +30,21 @@ class GroupCommit:
         """Whoever finds no commit under way commits everything that is waiting."""
         write, writes = _Write(work, item), []
         try:
-            with self._turn:
+            with self._condition:
                 self._waiting.append(write)
                 while self._is_busy and not write.is_over:
-                    self._turn.wait()
+                    self._condition.wait()
                 if not write.is_over:
                     writes, self._waiting, self._is_busy = self._waiting, [], True
             if writes:
                 self._commit(writes)
         finally:
             if writes:
-                with self._turn:
+                with self._condition:
                     for each in writes:
                         each.is_over = True
                     self._is_busy = False
-                    self._turn.notify_all()
+                    self._condition.notify_all()
         if not write.is_committed:
             raise write.error or StoreUnavailable("the thread that was writing was interrupted")
 
@@ -54,8 +54,8 @@ class GroupCommit:
             items[write.work].append(write.item)
         try:
             with self._transaction() as cursor:
-                for work, own in items.items():
-                    work(cursor, own)
+                for work, work_items in items.items():
+                    work(cursor, work_items)
         except Exception as error:
             if len(writes) == 1:
                 writes[0].error = error

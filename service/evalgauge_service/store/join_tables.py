@@ -147,14 +147,14 @@ def insert_segments(cursor: Cursor, model_id: int, entries: Mapping[Segment, byt
     cursor.insert("segments", ("model_id", *Segment._fields, "entries"), rows)
 
 
-def retire_segments(cursor: Cursor, model_id: int, ids: Sequence[int], keep_parts: bool = False) -> None:
+def retire_segments(cursor: Cursor, model_id: int, ids: Sequence[int], keep_chunks: bool = False) -> None:
     """Takes their parts from them, and fails unless all were in use."""
     if not ids:
         return
     own = "WHERE model_id = ? AND segment <> 0 AND segment = ANY(?)"
     if cursor.rows(f"SELECT count(DISTINCT segment) FROM parts {own}", model_id, ids)[0][0] != len(ids):
         raise Superseded
-    cursor.execute(f"{'UPDATE parts SET segment = 0' if keep_parts else 'DELETE FROM parts'} {own}", model_id, ids)
+    cursor.execute(f"{'UPDATE parts SET segment = 0' if keep_chunks else 'DELETE FROM parts'} {own}", model_id, ids)
 
 
 def delete_segments(cursor: Cursor, model_id: int, ids: Sequence[int]) -> None:

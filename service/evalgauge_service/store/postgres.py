@@ -117,7 +117,7 @@ class PostgresDatabase:
     def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
         """A lock can be lost with its connection, so writes also check that what they read still stands."""
         # This process's own threads queue here, where waiting takes no connection.
-        with self._locks.held(name, wait) as taken:
+        with self._locks.hold(name, wait) as taken:
             if not taken:
                 yield False
                 return

@@ -45,8 +45,8 @@ class _Cursor:
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         """Many rows to a statement, since every statement gives up the GIL several times."""
         for start in range(0, len(rows), _ROWS_PER_INSERT):
-            lot = rows[start : start + _ROWS_PER_INSERT]
-            self._connection.execute(*insertion(table, columns, lot))
+            some_rows = rows[start : start + _ROWS_PER_INSERT]
+            self._connection.execute(*insertion(table, columns, some_rows))
 
     def _run(self, sql: str, values: Sequence[Any]) -> sqlite3.Cursor:
         if "= ANY(?)" in sql:
@@ -107,7 +107,7 @@ class SqliteDatabase:
         self._commits.write(work, item)
 
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
-        return self._locks.held(name, wait)
+        return self._locks.hold(name, wait)
 
     def tidy(self) -> None:
         """Readers that overlap without a break keep the log from restarting, and it would grow for ever."""

@@ -11,7 +11,6 @@ from ...core import limits
 from ...core.columns.batch import Batch
 from ...core.errors import InvalidInput, NotFound
 from ...monitor import Monitor
-from ...monitor.query.compare_versions import compare_versions
 from ..errors import invalid_rows_message
 from ..messages import requests
 from ..messages.imports import batch_message, match_message, step_from
@@ -64,7 +63,7 @@ class StoreHandlers:
     def CompareVersions(self, request: service_pb2.CompareVersionsRequest) -> service_pb2.CompareVersionsResponse:
         selection, options = selection_from(request.selection), requests.options_from(request.options)
         model, versions = request.selection.model, request.versions
-        found = compare_versions(self._monitor(), model, versions, selection, options, request.metric)
+        found = self._monitor().compare_versions(model, versions, selection, options, request.metric)
         response = service_pb2.CompareVersionsResponse()
         fill_comparison(response.comparison, found)
         return response

@@ -1,5 +1,7 @@
 """UTC buckets of time, which get wider as they age."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...core.numeric.arrays import Array
@@ -10,6 +12,14 @@ MONTH = 30 * DAY
 EVER = 2**40
 # A width, the next, and how long after a bucket of the next has ended it takes over.
 PROMOTIONS = ((MINUTE, HOUR, 2 * HOUR), (HOUR, DAY, 8 * DAY))
+
+
+class Span(NamedTuple):
+    """Whole buckets, but with a cutoff it may start inside one. -EVER and EVER are open ends."""
+
+    start: int
+    end: int
+    cutoff: float | None = None  # rows from here on have had no time to get their labels, and are left out
 
 
 def floor(time: float, width: int) -> int:

@@ -32,7 +32,7 @@ def predictions_in(summary: Summary) -> int:
     return int(counter(summary, "rows") - counter(summary, "unreturned_rows"))
 
 
-def new_part(series: Series, time: float, summary: Summary, now: float, segment: int = 0) -> NewChunk:
+def new_chunk(series: Series, time: float, summary: Summary, now: float, segment: int = 0) -> NewChunk:
     start, width = bucket_of(time, now, finest_width(series.slice_column))
     data = codec.encode(compress(summary, points_for(series.slice_column)))
     return NewChunk(series, start, width, predictions_in(summary), int(now), data, segment)
@@ -50,19 +50,19 @@ def summaries_of(task: Task, rows: Rows, kind: str, column: str) -> Iterator[tup
         yield from summarise_slices(task, rows, rows.slices[column]).items()
 
 
-def parts_of(task: Task, rows: Rows, version: str, kind: str, now: float) -> list[NewChunk]:
+def chunks_of(task: Task, rows: Rows, version: str, kind: str, now: float) -> list[NewChunk]:
     """Of rows that have no ids."""
     if not rows.count:
         return []
     columns = ["", *rows.slices] if kind != kinds.OUTPUTS else [""]
     return [
-        part
+        chunk
         for finest, own in groupby(columns, finest_width)
-        for part in _parts_by_time(task, rows, version, kind, list(own), finest, now)
+        for chunk in _chunks_by_time(task, rows, version, kind, list(own), finest, now)
     ]
 
 
-def skipped_parts(checked: Checked, version: str, now: float) -> list[NewChunk]:
+def skipped_chunks(checked: Checked, version: str, now: float) -> list[NewChunk]:
     """Counts skipped rows at their own times, where those are good."""
     if checked.bad is None:
         return []
@@ -72,12 +72,12 @@ def skipped_parts(checked: Checked, version: str, now: float) -> list[NewChunk]:
     codes = bucket_codes(times, now)
     series = Series("", "", version, kinds.COMPLETE)
     return [
-        new_part(series, times[index[0]], {"invalid_rows": Sums(len(index))}, now)
+        new_chunk(series, times[index[0]], {"invalid_rows": Sums(len(index))}, now)
         for _, index in rows_by_code(np.zeros(len(times), int) if codes is None else codes)
     ]
 
 
-def _parts_by_time(
+def _chunks_by_time(
     task: Task, rows: Rows, version: str, kind: str, columns: list[str], finest: int, now: float
 ) -> Iterator[NewChunk]:
     for time, members in _by_bucket(rows, now, finest):
@@ -94,7 +94,7 @@ def _parts_by_time(
                     )
             else:
                 for value, summary in summaries_of(task, members, kind, column):
-                    yield new_part(Series(column, value, version, kind), time, summary, now)
+                    yield new_chunk(Series(column, value, version, kind), time, summary, now)
 
 
 def _rows_by_value(rows: Rows, column: str) -> Iterable[tuple[str, Rows]]:

@@ -11,12 +11,12 @@ from .chunk_writer import points_for, summary_of
 
 _BYTES_AT_ONCE = 24 * 2**20
 _FEWEST_AT_ONCE, _MOST_AT_ONCE = 8, 4_096
-_FOLDED_AT_ONCE = 32
+_COMPRESSED_AT_ONCE = 32
 
 
 def cover(selected: Iterable[Chunk], rollups: Iterable[Rollup]) -> list[Chunk | Rollup]:
     """The same rows in fewer pieces: roll-ups in place of their members."""
-    left = {part.id: part for part in selected}
+    left = {chunk.id: chunk for chunk in selected}
     used: list[Chunk | Rollup] = []
     for rollup in sorted(rollups, key=lambda rollup: -len(rollup.members)):
         if left.keys() >= rollup.members:
@@ -28,16 +28,16 @@ def cover(selected: Iterable[Chunk], rollups: Iterable[Rollup]) -> list[Chunk | 
 
 def merge_stored(cursor: Cursor, model_id: int, column: str, stored: Sequence[Chunk | Rollup]) -> Summary:
     """It folds only when there is too much to merge at once."""
-    lots = list(_lots(stored))
-    if len(lots) <= 1:
+    work_batches = list(_work_batches(stored))
+    if len(work_batches) <= 1:
         return _read(cursor, model_id, column, stored)
     points = points_for(column)
     # Like the digits of a counter, so that each summary is folded once per level and few are held.
     levels: list[list[Summary]] = [[]]
-    for lot in lots:
-        levels[0].append(compress(_read(cursor, model_id, column, lot), points))
+    for work_batch in work_batches:
+        levels[0].append(compress(_read(cursor, model_id, column, work_batch), points))
         for depth, level in enumerate(levels):
-            if len(level) == _FOLDED_AT_ONCE:
+            if len(level) == _COMPRESSED_AT_ONCE:
                 levels += [[]] * (depth + 1 == len(levels))
                 levels[depth + 1].append(compress(merge(level), points))
                 level.clear()
@@ -46,23 +46,25 @@ def merge_stored(cursor: Cursor, model_id: int, column: str, stored: Sequence[Ch
 
 def _read(cursor: Cursor, model_id: int, column: str, stored: Sequence[Chunk | Rollup]) -> Summary:
     own = [item for item in stored if isinstance(item, Chunk)]
-    data = chunks.summaries(cursor, model_id, [part.id for part in own])
+    data = chunks.summaries(cursor, model_id, [chunk.id for chunk in own])
     rolled_up = chunks.rollup_summaries(cursor, model_id, [item.id for item in stored if isinstance(item, Rollup)])
-    summaries = [codec.decode(it) for part, it in zip(own, data, strict=True) if not part.is_raw]
+    summaries = [codec.decode(it) for chunk, it in zip(own, data, strict=True) if not chunk.is_raw]
     summaries += map(codec.decode, rolled_up)
-    for task, kind, rows in raw.decode(it for part, it in zip(own, data, strict=True) if part.is_raw):
+    for task, kind, rows in raw.decode(it for chunk, it in zip(own, data, strict=True) if chunk.is_raw):
         summaries.append(task.summarise(rows) if column else summary_of(task, rows, kind))
     return merge(summaries)
 
 
-def _lots(stored: Sequence[Chunk | Rollup]) -> Iterator[list[Chunk | Rollup]]:
-    lot: list[Chunk | Rollup] = []
+def _work_batches(stored: Sequence[Chunk | Rollup]) -> Iterator[list[Chunk | Rollup]]:
+    work_batch: list[Chunk | Rollup] = []
     size = 0
     for item in stored:
-        if len(lot) == _MOST_AT_ONCE or (size + item.size > _BYTES_AT_ONCE and len(lot) >= _FEWEST_AT_ONCE):
-            yield lot
-            lot, size = [], 0
-        lot.append(item)
+        if len(work_batch) == _MOST_AT_ONCE or (
+            size + item.size > _BYTES_AT_ONCE and len(work_batch) >= _FEWEST_AT_ONCE
+        ):
+            yield work_batch
+            work_batch, size = [], 0
+        work_batch.append(item)
         size += item.size
-    if lot:
-        yield lot
+    if work_batch:
+        yield work_batch

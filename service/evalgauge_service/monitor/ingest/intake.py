@@ -8,13 +8,15 @@ import xxhash
 from ...core import limits
 from ...core.columns.batch import Batch, Column, as_text, whole_numbers
 from ...core.columns.checker import ColumnChecker
-from ...core.errors import InvalidInput, quote
+from ...core.columns.rows import Rows
+from ...core.errors import InvalidInput, LimitExceeded, quote
 from ...core.numeric.arrays import Array
 from ...core.tasks.checking import Checked, read_rows, refuse_other_columns
+from ..chunks.buckets import HOUR, MINUTE, bucket_codes
 from ..models.model import DEFAULT_VERSION, NO_VERSION, Model
-from .spread import check_spread
 
-_LONGEST_LEAD = 600
+_LONGEST_LEAD = 600  # seconds that a row's time may lie in the future
+_CLASSES_PER_SUMMARY = 4
 
 
 class Intake(NamedTuple):
@@ -22,7 +24,7 @@ class Intake(NamedTuple):
     checked: Checked
     has_labels: bool
     has_outputs: bool
-    is_held: bool  # whether its rows go through the join
+    uses_join: bool  # whether its rows go through the join
     ids: Array | None  # n x 2: 128-bit hashes
     group_ids: Array | None  # the same of ranking groups, if there are ids
 
@@ -50,9 +52,9 @@ def take_in(model: Model, version: str, batch: Batch, skip: bool, now: float) ->
     ids = _hashed(checker, "ids") if checker.has("ids") else None
     group_ids = _hashed(checker, "groups") if ids is not None and checker.has("groups") else None
     checked = read_rows(task, checker, has_labels, has_outputs, latest=now + _LONGEST_LEAD)
-    is_held = ids is not None or model.settings.default_label is not None
-    check_spread(checked.rows, now, is_held)
-    return Intake(version, checked, has_labels, has_outputs, is_held, ids, group_ids)
+    uses_join = ids is not None or model.settings.default_label is not None
+    _check_spread(checked.rows, now, uses_join)
+    return Intake(version, checked, has_labels, has_outputs, uses_join, ids, group_ids)
 
 
 def digest_of(batch: Batch, version: str, skip: bool) -> bytes:
@@ -103,3 +105,22 @@ def _hashes(column: Column) -> Array:
     assert column.dictionary is not None
     digests = b"".join(map(xxhash.xxh3_128_digest, map(str.encode, column.dictionary))) + bytes(16)
     return np.frombuffer(digests, "<u8").reshape(-1, 2).take(column.values, axis=0)
+
+
+def _check_spread(rows: Rows, now: float, uses_join: bool) -> None:
+    """Each bucket has a summary, and one more for each slice value that occurs in it."""
+    sent = (column for column in (rows.labels, rows.scores, rows.predictions) if column is not None)
+    most = limits.SUMMARIES // (1 + max(column.size // rows.count for column in sent) // _CLASSES_PER_SUMMARY)
+    finest = MINUTE if uses_join else HOUR  # a segment has its own slices
+    buckets = None if rows.times is None else bucket_codes(np.nan_to_num(rows.times, nan=now), now, finest)
+    summaries = bucket_count = 1 if buckets is None else len(np.unique(buckets))
+    for names, codes in rows.slices.values():
+        possible = bucket_count * min(len(names), limits.SLICE_VALUES)
+        if possible * len(rows.slices) + bucket_count > most:
+            possible = min(possible, len(np.unique(codes if buckets is None else buckets * len(names) + codes)))
+        summaries += possible
+    if summaries > most:
+        raise LimitExceeded(
+            f"the batch has {summaries:,} combinations of a day (or a recent hour or minute) and a slice value, over "
+            f"the limit of {most:,} for this task. Sort the rows by time, or by slice, and send them in smaller batches"
+        )

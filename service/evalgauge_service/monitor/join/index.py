@@ -79,26 +79,26 @@ def _find(cursor: Cursor, model_id: int, run: IndexRun, keys: Array) -> Iterator
     for first in range(0, len(starts), _PAGES_AT_ONCE):
         own = starts[first : first + _PAGES_AT_ONCE + 1]
         wanted = keys[own[0] : own[-1] if len(own) > _PAGES_AT_ONCE else None]
-        held_keys = _read_keys(cursor, model_id, run, numbers[own[:_PAGES_AT_ONCE]].tolist())
-        if len(matches := _matches(held_keys, wanted)):
-            pages = _page_numbers(held_keys, run.bits)
+        stored_keys = _read_keys(cursor, model_id, run, numbers[own[:_PAGES_AT_ONCE]].tolist())
+        if len(matches := _matches(stored_keys, wanted)):
+            pages = _page_numbers(stored_keys, run.bits)
             needed = np.unique(pages.take(matches))
             # Where each match is among the entries of only the pages that are needed.
             firsts, ends = pages.searchsorted(needed), pages.searchsorted(needed, "right")
             skipped = ends - (ends - firsts).cumsum()
             index = matches - skipped.take(needed.searchsorted(pages.take(matches)))
             entries = _read_entries(cursor, model_id, run, needed.tolist()).take(index)
-            yield _table(held_keys.take(matches), entries)
+            yield _table(stored_keys.take(matches), entries)
 
 
-def _matches(held_keys: Array, wanted: Array) -> Array:
-    """The positions in `held_keys` of any wanted key. Both rise, and `held_keys` may repeat."""
-    if not len(held_keys):
+def _matches(stored_keys: Array, wanted: Array) -> Array:
+    """The positions in `stored_keys` of any wanted key. Both rise, and `stored_keys` may repeat."""
+    if not len(stored_keys):
         return np.zeros(0, np.intp)
-    firsts = held_keys.searchsorted(wanted)
-    present = held_keys.take(firsts, mode="clip") == wanted
+    firsts = stored_keys.searchsorted(wanted)
+    present = stored_keys.take(firsts, mode="clip") == wanted
     firsts = firsts[present]
-    counts = held_keys.searchsorted(wanted[present], "right") - firsts
+    counts = stored_keys.searchsorted(wanted[present], "right") - firsts
     positions: Array = np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(counts.sum())
     return positions
 

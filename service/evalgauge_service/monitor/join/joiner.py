@@ -15,30 +15,30 @@ from ..chunks.size_tiers import smallest_to_merge
 from ..models.catalog import Catalog
 from ..models.model import Model
 from . import index, segment_writer
-from .inbox import LOT_BYTES, read_lot
+from .inbox import WORK_BATCH_BYTES, read_work_batch
 from .rounds import Round
 from .segment_writer import SegmentWriter, free_segments
 from .tables import concat
 
-_LOT_RECORDS = 20_000
-_INBOX_BYTES = 2 * LOT_BYTES
-_PARTS_IN_MEMORY = 2 * LOT_BYTES
+_WORK_BATCH_RECORDS = 20_000
+_INBOX_BYTES = 2 * WORK_BATCH_BYTES
+_CHUNKS_IN_MEMORY = 2 * WORK_BATCH_BYTES
 
 
-class _Turn(NamedTuple):
+class _Update(NamedTuple):
     """One change to what is held."""
 
-    refiling: SegmentWriter
+    writer: SegmentWriter
     number: int
     expired_until: float
     inbox: list[tuple[int, int]]  # in the snapshot that the model is from, so that it knows their layouts and classes
 
     def commit(self, work: Callable[[Cursor], object] = lambda cursor: None, expired_until: float = 0) -> None:
         def write(cursor: Cursor) -> None:
-            join_tables.end_round(cursor, self.refiling.model.id, self.number, max(self.expired_until, expired_until))
+            join_tables.end_round(cursor, self.writer.model.id, self.number, max(self.expired_until, expired_until))
             work(cursor)
 
-        self.refiling.commit(write)
+        self.writer.commit(write)
 
 
 class Joiner:
@@ -60,8 +60,8 @@ class Joiner:
         with self._database.read() as cursor:
             pending = {record_id for record_id, _ in join_tables.inbox(cursor, model.id)}
         while pending:
-            with self._turn(model) as turn:
-                pending = self._round(turn, pending)
+            with self._update(model) as update:
+                pending = self._round(update, pending)
         self._posted.pop(model.id, None)
 
     def tidy(self, model: Model, thorough: bool) -> Iterator[None]:
@@ -78,69 +78,75 @@ class Joiner:
             has_expired = thorough and any(run.deadline <= now for run in join_tables.runs(cursor, model.id))
         sealed = {it.id for it in found if it.deadline <= now and it.last_time < now - _age_cut_until(model)}
         if thorough and (sealed or has_expired):
-            with self._turn(model) as turn:
-                turn.refiling.seal(list(sealed))
-                turn.commit(partial(join_tables.pool_expired, model_id=model.id, now=now), expired_until=now)
+            with self._update(model) as update:
+                update.writer.seal(list(sealed))
+                update.commit(partial(join_tables.pool_expired, model_id=model.id, now=now), expired_until=now)
         for group in _groups([segment for segment in found if segment.id not in sealed], now):
             # A correction may have replaced one of them since, which must not keep the index from being merged.
-            with suppress(Superseded), self._turn(model) as turn:
-                turn.refiling.rewrite(group)
-                turn.commit()
+            with suppress(Superseded), self._update(model) as update:
+                update.writer.rewrite(group)
+                update.commit()
             yield
         yield from index.free_pages(self._database, model.id, abandoned)
         yield from index.tidy(self._database, model.id)
 
     def forget(self, model: Model, before: int) -> None:
         """Deletes the rows of the buckets that had ended by then, even if their ids are still held."""
-        with self._turn(model) as turn:
+        with self._update(model) as update:
             with self._database.read() as cursor:
                 found = join_tables.segments(cursor, model.id, end=before)
             if old := [it.id for it in found if it.start + it.width <= before]:
-                turn.refiling.delete(old)
-                turn.commit()
+                update.writer.delete(old)
+                update.commit()
 
     @contextmanager
-    def _turn(self, model: Model) -> Iterator[_Turn]:
-        with self._database.lock(f"join {model.id}"), SpooledTemporaryFile(_PARTS_IN_MEMORY) as spool:
+    def _update(self, model: Model) -> Iterator[_Update]:
+        with self._database.lock(f"join {model.id}"), SpooledTemporaryFile(_CHUNKS_IN_MEMORY) as spool:
             with self._database.read() as cursor:
                 current, inbox = self._catalog.load(cursor, model.name), join_tables.inbox(cursor, model.id)
                 number, expired_until = join_tables.last_round(cursor, model.id)
             if current.id != model.id:
                 raise ModelGone
-            yield _Turn(SegmentWriter(self._database, current, self._clock(), spool), number + 1, expired_until, inbox)
+            yield _Update(
+                SegmentWriter(self._database, current, self._clock(), spool), number + 1, expired_until, inbox
+            )
 
-    def _round(self, turn: _Turn, pending: set[int]) -> set[int]:
+    def _round(self, update: _Update, pending: set[int]) -> set[int]:
         """Returns those of the pending records that are still to be joined."""
-        model = turn.refiling.model
-        if not (pending := pending.intersection(record_id for record_id, _ in turn.inbox)):
+        model = update.writer.model
+        if not (pending := pending.intersection(record_id for record_id, _ in update.inbox)):
             return pending
-        fitting = sum(total <= LOT_BYTES for total in accumulate(size for _, size in turn.inbox[:_LOT_RECORDS]))
-        ids = [record_id for record_id, _ in turn.inbox[: max(fitting, 1)]]
+        fitting = sum(
+            total <= WORK_BATCH_BYTES for total in accumulate(size for _, size in update.inbox[:_WORK_BATCH_RECORDS])
+        )
+        ids = [record_id for record_id, _ in update.inbox[: max(fitting, 1)]]
         with self._database.read() as cursor:
-            lot = read_lot(model, join_tables.inbox_entries(cursor, model.id, ids), turn.expired_until)
-        joined = Round(self._database, turn.refiling, turn.number, lot)
+            work_batch = read_work_batch(model, join_tables.inbox_entries(cursor, model.id, ids), update.expired_until)
+        joined = Round(self._database, update.writer, update.number, work_batch)
         joined.run()
-        new_runs = [index.new_run(name, turn.number, concat(joined.entries.pop(name))) for name in list(joined.entries)]
+        new_runs = [
+            index.new_run(name, update.number, concat(joined.entries.pop(name))) for name in list(joined.entries)
+        ]
 
         def write(cursor: Cursor) -> None:
-            join_tables.clear_inbox(cursor, model.id, ids[: lot.records])
-            if lot.rest:
-                join_tables.shorten(cursor, model.id, ids[lot.records], lot.rest)
+            join_tables.clear_inbox(cursor, model.id, ids[: work_batch.records])
+            if work_batch.rest:
+                join_tables.shorten(cursor, model.id, ids[work_batch.records], work_batch.rest)
             for run, pages in new_runs:
                 join_tables.insert_run(cursor, model.id, run)
                 pages.insert(cursor, model.id, run.id)
             join_tables.add_waiting(cursor, model.id, joined.waiting)
 
-        turn.commit(write, expired_until=lot.time)
-        return pending.difference(ids[: lot.records])
+        update.commit(write, expired_until=work_batch.time)
+        return pending.difference(ids[: work_batch.records])
 
     def _free_unused_segments(self, model: Model) -> None:
         """Those of a turn that was cut short. Ending a turn first keeps it from ever putting them in use."""
         with self._database.read() as cursor:
             if not join_tables.unused_segments(cursor, model.id):
                 return
-        with self._turn(model) as turn:
-            turn.commit()
+        with self._update(model) as update:
+            update.commit()
             with self._database.read() as cursor:
                 unused = join_tables.unused_segments(cursor, model.id)
         free_segments(self._database, model.id, unused)
@@ -161,9 +167,9 @@ def _groups(found: Sequence[Segment], now: float) -> Iterator[list[Segment]]:
         small = sorted((it for it in members if it.size < segment_writer.SEGMENT_BYTES // 2), key=lambda it: it.size)
         narrow = [segment for segment in members if segment.width < width]
         settled = bool(narrow) or now - max(segment.arrived for segment in members) >= width
-        chosen = {*small[: smallest_to_merge([it.size for it in small], settled, free=2**16)], *narrow}
+        selected = {*small[: smallest_to_merge([it.size for it in small], settled, free=2**16)], *narrow}
         groups: list[list[Segment]] = []
-        for segment in sorted(chosen, key=lambda it: (it.first_time, it.first_round)):
+        for segment in sorted(selected, key=lambda it: (it.first_time, it.first_round)):
             if not groups or sum(it.size for it in groups[-1]) + segment.size > segment_writer.SEGMENT_BYTES:
                 groups.append([])
             groups[-1].append(segment)

@@ -120,7 +120,7 @@ def shared_labels(model: Model, task: Task, labels: Array) -> Array:
     return shared
 
 
-def own_labels(model: Model, task: Task, shared: Array) -> Array:
+def task_labels(model: Model, task: Task, shared: Array) -> Array:
     """The inverse of `shared_labels`."""
     if not task.class_names:
         return shared

@@ -16,10 +16,10 @@ UNRETURNED = -1.0
 _LOWEST_SCORE = np.array([-np.inf], "<f8").view(np.uint8)
 
 
-def routed_labels(held_aliases: Table, held_labels: Table, sent_aliases: Table, sent_labels: Table) -> Table:
+def routed_labels(stored_aliases: Table, stored_labels: Table, sent_aliases: Table, sent_labels: Table) -> Table:
     """Labels that came without a group, keyed by the group that their id had when they arrived."""
-    unrouted = held_labels and take(held_labels, partners(held_labels, held_aliases) < 0)
-    known, labels = _in_arrival_order(held_aliases, sent_aliases), _in_arrival_order(unrouted, sent_labels)
+    unrouted = stored_labels and take(stored_labels, partners(stored_labels, stored_aliases) < 0)
+    known, labels = _in_arrival_order(stored_aliases, sent_aliases), _in_arrival_order(unrouted, sent_labels)
     if not (known and labels):
         return {}
     found = _as_of(labels, known)
@@ -107,10 +107,10 @@ def _has_new_stamp(entries: Table, size: int) -> Array:
     return has_new
 
 
-def _in_arrival_order(held: Table, sent: Table) -> Table:
+def _in_arrival_order(stored: Table, sent: Table) -> Table:
     """What was held came before any record of this round."""
-    held = held and held | {"record": np.full(length(held), -1, np.int32)}
-    return concat([table and {name: table[name] for name in _ROUTED_COLUMNS} for table in (held, sent)])
+    stored = stored and stored | {"record": np.full(length(stored), -1, np.int32)}
+    return concat([table and {name: table[name] for name in _ROUTED_COLUMNS} for table in (stored, sent)])
 
 
 def _as_of(entries: Table, others: Table) -> Array:

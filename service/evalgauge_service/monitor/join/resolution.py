@@ -24,19 +24,19 @@ class Side(NamedTuple):
 
 
 def resolve(
-    held: Sequence[Table],
+    stored: Sequence[Table],
     sent: Sequence[Table],
     version_codes: Callable[[Table], Array] | None,
     this_round: int,
     deadline: int,
     renew: bool,
 ) -> tuple[Side, Side]:
-    """For predictions and for labels. Both `held` and `sent` are in order of arrival.
+    """For predictions and for labels. Both `stored` and `sent` are in order of arrival.
 
     With `renew`, a sent prediction is held until `deadline` even if its id is not new.
     """
-    sizes = [length(table) for table in held]
-    tables = [concat([old, _stamped(new, this_round)]) for old, new in zip(held, sent, strict=True)]
+    sizes = [length(table) for table in stored]
+    tables = [concat([old, _stamped(new, this_round)]) for old, new in zip(stored, sent, strict=True)]
     filled = [table for table in tables if table]
 
     def column(name: str) -> Array:
@@ -75,28 +75,28 @@ def _stamped(sent: Table, this_round: int) -> Table:
     return sent and sent | {"round": np.full(size, this_round, np.uint32), "deadline": np.zeros(size, np.uint32)}
 
 
-def _side(table: Table, held: int, this_round: int) -> Side:
-    if held and not (current := last_of_each(table["identity"][:held])).all():
-        table, held = take(table, np.append(current, np.ones(length(table) - held, bool))), int(current.sum())
-    before = take(table, slice(held))
-    if held == length(table):
+def _side(table: Table, stored: int, this_round: int) -> Side:
+    if stored and not (current := last_of_each(table["identity"][:stored])).all():
+        table, stored = take(table, np.append(current, np.ones(length(table) - stored, bool))), int(current.sum())
+    before = take(table, slice(stored))
+    if stored == length(table):
         return Side(before, before, {})
     is_contested = np.bincount(table["identity"]).take(table["identity"]) > 1
-    is_new = np.arange(length(table)) >= held
+    is_new = np.arange(length(table)) >= stored
     if not is_contested.any():
-        return Side(before, table, take(table, slice(held, None)))
+        return Side(before, table, take(table, slice(stored, None)))
     winners, differs = _winners(take(table, is_contested), ~is_new[is_contested], this_round)
     after = concat([take(table, ~is_contested), winners])
     return Side(before, after, concat([take(table, is_new & ~is_contested), take(winners, differs)]))
 
 
-def _winners(table: Table, is_held: Array, this_round: int) -> tuple[Table, Array]:
+def _winners(table: Table, is_stored: Array, this_round: int) -> tuple[Table, Array]:
     """The entry that stands for each identity, and whether it differs from the one that was held.
 
     The outcome is that of taking the entries one at a time, so it does not matter where a round ends.
     """
     arrival = order_by_code(table["identity"])
-    table, is_held = take(table, arrival), is_held.take(arrival)
+    table, is_stored = take(table, arrival), is_stored.take(arrival)
     firsts = run_starts(table["identity"])
     lasts = firsts + run_lengths(firsts, len(arrival)) - 1
     by_precedence = np.lexsort([table[name] for name in ("latest", "complete", "identity") if name in table])
@@ -113,7 +113,7 @@ def _winners(table: Table, is_held: Array, this_round: int) -> tuple[Table, Arra
     def kept(*names: str) -> Array:
         return np.asarray(np.all([table[name].take(firsts) == winners[name] for name in names if name in table], 0))
 
-    is_same = is_held.take(firsts) & _same_content(table, firsts, standing.take(lasts)) & kept("time", "complete")
+    is_same = is_stored.take(firsts) & _same_content(table, firsts, standing.take(lasts)) & kept("time", "complete")
     winners["round"] = np.where(is_same, table["round"].take(firsts), this_round).astype(np.uint32)
     return winners, ~(is_same & kept("latest", "deadline"))
 

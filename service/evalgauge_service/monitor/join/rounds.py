@@ -13,7 +13,7 @@ from ..chunks.buckets import MINUTE
 from ..models.catalog import default_labels
 from ..models.model import NO_VERSION
 from . import index
-from .inbox import ALIASES, LABELS, LOOSE_LABELS, LOT_BYTES, PREDICTIONS, Lot
+from .inbox import ALIASES, LABELS, LOOSE_LABELS, PREDICTIONS, WORK_BATCH_BYTES, WorkBatch
 from .layouts import has_no_weight, shared_labels, versions_of
 from .ranking import (
     ROUND_OFFSET,
@@ -28,28 +28,31 @@ from .resolution import NUMBERING, Side, partners, resolve
 from .segment_writer import SegmentWriter
 from .tables import Table, concat, length, number_rows, stacked, take, without
 
-_FOUND_BYTES = 3 * LOT_BYTES
-_SHARES = 4
+_FOUND_BYTES = 3 * WORK_BATCH_BYTES
+_KEY_RANGES = 4
 
 
 class Round:
-    def __init__(self, database: Database, refiling: SegmentWriter, number: int, lot: Lot) -> None:
-        self._database, self._refiling, self._model = database, refiling, refiling.model
-        self._number, self._lot = number + ROUND_OFFSET * (self._model.settings.task.kind == "ranking"), lot
-        self._unfiled: list[tuple[str, Table]] = []  # by kind. They wait until what they were made from is freed
+    def __init__(self, database: Database, segment_writer: SegmentWriter, number: int, work_batch: WorkBatch) -> None:
+        self._database, self._segment_writer, self._model = database, segment_writer, segment_writer.model
+        self._number, self._work_batch = (
+            number + ROUND_OFFSET * (self._model.settings.task.kind == "ranking"),
+            work_batch,
+        )
+        self._rows_to_add: list[tuple[str, Table]] = []  # by kind. They wait until what they were made from is freed
         self.entries: dict[str, list[Table]] = defaultdict(list)  # for the index, by list
         self.waiting: Counter[tuple[str, int]] = Counter()  # changes, by version and deadline
 
     def run(self) -> None:
         """Takes the lot's entries over."""
-        sent = self._lot.entries
+        sent = self._work_batch.entries
         labels = sent.pop(LABELS)
         if routed := self._routed(sent.pop(ALIASES), sent.pop(LOOSE_LABELS)):
             labels = concat([routed, labels])
             labels = take(labels, labels["record"].argsort(kind="stable"))
-        self._join_in_shares(sent.pop(PREDICTIONS), labels)
+        self._join_by_key_range(sent.pop(PREDICTIONS), labels)
 
-    def _join_in_shares(self, predictions: Table, labels: Table) -> None:
+    def _join_by_key_range(self, predictions: Table, labels: Table) -> None:
         """A key brings up an entry for each version and each item of a group, which may be too many to hold at once.
 
         The shares are by key, so that a large group is still scored only once.
@@ -57,36 +60,39 @@ class Round:
         if not (predictions or labels):
             return
         keys = _keys_in(predictions, labels)
-        if found := self._held((PREDICTIONS, LABELS), keys, _FOUND_BYTES if len(keys) > 1 else math.inf):
+        if found := self._find_stored((PREDICTIONS, LABELS), keys, _FOUND_BYTES if len(keys) > 1 else math.inf):
             self._join(*self._resolved((PREDICTIONS, LABELS), found, (predictions, labels)))
             found.clear()
-            while self._unfiled:
-                self._refiling.add(*self._unfiled.pop())
+            while self._rows_to_add:
+                self._segment_writer.add(*self._rows_to_add.pop())
             return
-        for share in np.array_split(keys, min(_SHARES, len(keys))):
+        for key_range in np.array_split(keys, min(_KEY_RANGES, len(keys))):
             within = (
-                it and take(it, (it["key"] >= share[0]) & (it["key"] <= share[-1])) for it in (predictions, labels)
+                it and take(it, (it["key"] >= key_range[0]) & (it["key"] <= key_range[-1]))
+                for it in (predictions, labels)
             )
-            self._join_in_shares(*within)
+            self._join_by_key_range(*within)
 
-    def _held(self, lists: Sequence[str], keys: Array, most_bytes: float) -> list[Table]:
+    def _find_stored(self, lists: Sequence[str], keys: Array, most_bytes: float) -> list[Table]:
         """A table for each list, or none at all if one has too much."""
         found = []
         with self._database.read() as cursor:
             for name in lists:
-                if (table := index.find(cursor, self._model.id, name, keys, self._lot.time, most_bytes)) is None:
+                if (table := index.find(cursor, self._model.id, name, keys, self._work_batch.time, most_bytes)) is None:
                     return []
                 found.append(table)
         return found
 
-    def _resolved(self, lists: Sequence[str], held: Sequence[Table], sent: Sequence[Table]) -> tuple[Side, Side]:
-        if self._lot.only_held_ids:
-            if not any(held):
+    def _resolved(self, lists: Sequence[str], stored: Sequence[Table], sent: Sequence[Table]) -> tuple[Side, Side]:
+        if self._work_batch.only_held_ids:
+            if not any(stored):
                 return Side({}, {}, {}), Side({}, {}, {})
-            sent = [table and take(table, np.isin(table["key"], _keys_in(*held))) for table in sent]
+            sent = [table and take(table, np.isin(table["key"], _keys_in(*stored))) for table in sent]
         version_codes = self._version_codes if lists[0] == PREDICTIONS else None
         # An item leads to its last group for as long as that is held, however long ago it was first shown.
-        predictions, labels = resolve(held, sent, version_codes, self._number, self._lot.deadline, lists[0] == ALIASES)
+        predictions, labels = resolve(
+            stored, sent, version_codes, self._number, self._work_batch.deadline, lists[0] == ALIASES
+        )
         for name, side in zip(lists, (predictions, labels), strict=True):
             if side.to_store:
                 self.entries[name].append(without(side.to_store, NUMBERING))
@@ -102,23 +108,25 @@ class Round:
         if not any(sent):
             return {}
         lists = ALIASES, LOOSE_LABELS
-        aliases, loose = self._resolved(lists, self._held(lists, _keys_in(*sent), math.inf), sent)
+        aliases, loose = self._resolved(lists, self._find_stored(lists, _keys_in(*sent), math.inf), sent)
         return routed_labels(aliases.before, loose.before, *sent)
 
     def _join(self, predictions: Side, labels: Side) -> None:
         if not predictions.after:
             return
-        self._refile(_outputs(predictions.before), _outputs(predictions.after), lambda rows: {kinds.OUTPUTS: rows})
+        self._update_segments(
+            _outputs(predictions.before), _outputs(predictions.after), lambda rows: {kinds.OUTPUTS: rows}
+        )
         before, after = self._paired(predictions.before, labels.before), self._paired(predictions.after, labels.after)
         if self._model.settings.default_label:
-            self._refile(before, after, lambda rows: {kinds.BY_PREDICTION: rows})
+            self._update_segments(before, after, lambda rows: {kinds.BY_PREDICTION: rows})
             return
         for sign, rows in ((-1, before), (1, after)):
             if rows and (waiting := rows["defaulted"].nonzero()[0]).size:
                 names, codes = versions_of(self._model, rows["layout"].take(waiting))
                 for code, own in rows_by_code(codes):
                     self._count_waiting(names[code], rows["deadline"].take(waiting.take(own)), sign)
-        self._refile(before, after, _on_both_clocks)
+        self._update_segments(before, after, _on_both_clocks)
 
     def _paired(self, predictions: Table, labels: Table) -> Table:
         """A row for each prediction and unreturned ranking item. `defaulted` marks those with no label yet."""
@@ -151,7 +159,7 @@ class Round:
         filler = shared_labels(self._model, task, default_labels(task, text))
         return stacked([labels["content"], filler] if labels else [filler]).take(found, axis=0)
 
-    def _refile(self, before: Table, after: Table, by_kind: Callable[[Table], dict[str, Table]]) -> None:
+    def _update_segments(self, before: Table, after: Table, by_kind: Callable[[Table], dict[str, Table]]) -> None:
         """Rows that this round touched are added, and what stood for them before is removed."""
         is_touched = after["round"] == self._number
         changed = np.zeros(int(after["identity"].max()) + 1, bool)
@@ -160,8 +168,8 @@ class Round:
         new = after if is_touched.all() else take(after, is_touched)
         for kind, rows in by_kind(old).items():
             if rows:
-                self._refiling.remove(kind, rows)
-        self._unfiled += [(kind, without(it, ("identity", "completed"))) for kind, it in by_kind(new).items() if it]
+                self._segment_writer.remove(kind, rows)
+        self._rows_to_add += [(kind, without(it, ("identity", "completed"))) for kind, it in by_kind(new).items() if it]
 
     def _count_waiting(self, version: str, deadlines: Array, sign: int) -> None:
         distinct, counts = np.unique(deadlines, return_counts=True)

@@ -20,10 +20,10 @@ from ...store.chunks import Series
 from ...store.database import new_id
 from ...store.join_tables import Segment
 from ..chunks.buckets import DAY, bucket_codes, bucket_of
-from ..chunks.chunk_writer import new_part
+from ..chunks.chunk_writer import new_chunk
 from ..models.model import Model
 from .layouts import versions_of
-from .segments import read_segments, summarise_segment
+from .segments import UNSLICED, read_segments, summarise_segment
 from .tables import Table, concat, length, row_bytes, split, take
 
 # A correction rewrites this much, and a query reads one part for this much until there is a roll-up.
@@ -47,7 +47,7 @@ class SegmentWriter:
         deadline = int(rows.pop("deadline").max())
         names, codes = versions_of(self.model, rows["layout"])
         for code, own in split(rows, codes):
-            self._file(names[code], kind, own, deadline, int(self._now))
+            self._write_segments(names[code], kind, own, deadline, int(self._now))
 
     def remove(self, kind: str, rows: Table) -> None:
         """They are gathered, so that no segment is made again twice."""
@@ -72,7 +72,7 @@ class SegmentWriter:
         def write(cursor: Cursor) -> None:
             beside(cursor)
             join_tables.retire_segments(cursor, self.model.id, self._retired)
-            join_tables.retire_segments(cursor, self.model.id, self._sealed, keep_parts=True)
+            join_tables.retire_segments(cursor, self.model.id, self._sealed, keep_chunks=True)
             self._store(cursor)
             self._spool.seek(0)
             for _ in range(self._spooled):
@@ -107,9 +107,9 @@ class SegmentWriter:
         self.delete([segment.id for segment in old])
         if rows:
             deadline, arrived = max(segment.deadline for segment in old), max(segment.arrived for segment in old)
-            self._file(old[0].version, old[0].kind, rows, deadline, arrived)
+            self._write_segments(old[0].version, old[0].kind, rows, deadline, arrived)
 
-    def _file(self, version: str, kind: str, rows: Table, deadline: int, arrived: int) -> None:
+    def _write_segments(self, version: str, kind: str, rows: Table, deadline: int, arrived: int) -> None:
         for piece in _pieces(rows, self._now):
             if self._unstored_bytes >= _BYTES_PER_WRITE:
                 self._database.write(self._store)
@@ -120,16 +120,16 @@ class SegmentWriter:
             segment = Segment(new_id(), version, kind, start, width, *spans, deadline, arrived, len(entries))
             self._unstored[segment] = entries
             self._unstored_bytes += len(entries)
-            self._spool_parts(segment, piece)
+            self._spool_chunks(segment, piece)
 
-    def _spool_parts(self, segment: Segment, rows: Table) -> None:
+    def _spool_chunks(self, segment: Segment, rows: Table) -> None:
         summaries = summarise_segment(self.model, segment.kind, rows, ["", *self.model.slice_columns])
-        summaries.setdefault(("", ""), {})  # so that a segment of weightless rows is in use too
+        summaries.setdefault(UNSLICED, {})  # so that a segment of weightless rows is in use too
         new = [
-            new_part(Series(*place, segment.version, segment.kind), segment.first_time, summary, self._now, segment.id)
-            for place, summary in summaries.items()
+            new_chunk(Series(*key, segment.version, segment.kind), segment.first_time, summary, self._now, segment.id)
+            for key, summary in summaries.items()
         ]
-        pickle.dump([part._replace(arrived=segment.arrived) for part in new], self._spool)
+        pickle.dump([chunk._replace(arrived=segment.arrived) for chunk in new], self._spool)
         self._spooled += 1
 
     def _store(self, cursor: Cursor) -> None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,17 @@ from ...store import Cursor, join_tables
 from ...store.join_tables import Segment
 from ..chunks.chunk_writer import summaries_of
 from ..models.model import Model
-from .layouts import layout_at, own_labels
+from .layouts import layout_at, task_labels
 from .ranking import UNRETURNED
 from .tables import Table, concat, length, number_rows, split, take
+
+
+class SliceKey(NamedTuple):
+    column: str
+    value: str
+
+
+UNSLICED = SliceKey("", "")
 
 
 def read_segments(cursor: Cursor, model: Model, segments: Sequence[Segment]) -> Table:
@@ -23,13 +32,13 @@ def read_segments(cursor: Cursor, model: Model, segments: Sequence[Segment]) -> 
     return concat([codec.decode(data) for data in stored])
 
 
-def summarise_segment(model: Model, kind: str, table: Table, columns: Sequence[str]) -> dict[tuple[str, str], Summary]:
+def summarise_segment(model: Model, kind: str, table: Table, columns: Sequence[str]) -> dict[SliceKey, Summary]:
     """By slice column and value."""
-    found: dict[tuple[str, str], list[Summary]] = defaultdict(list)
+    found: dict[SliceKey, list[Summary]] = defaultdict(list)
     for code, own in split(table, table["layout"]):
         layout = layout_at(model, code)
         task = layout.task.among(model.settings.classes)
-        labels = own_labels(model, task, own["label"]) if "label" in own else np.zeros(length(own), bool)
+        labels = task_labels(model, task, own["label"]) if "label" in own else np.zeros(length(own), bool)
         groups = None
         if "group" in own:
             # A scored group is filed in one round, which tells it from one that had its name before that expired.
@@ -40,9 +49,9 @@ def summarise_segment(model: Model, kind: str, table: Table, columns: Sequence[s
             own, rows = take(own, counted), rows.take(counted)
         for column in columns if rows.count else ():
             for value, summary in summaries_of(task, rows, kind, column):
-                found[column, value].append(summary)
+                found[SliceKey(column, value)].append(summary)
         if "" in columns and "delay" in own:
-            found["", ""].append(_label_timing(own))
+            found[UNSLICED].append(_label_timing(own))
     return {key: merge(summaries) for key, summaries in found.items()}
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from ...store import Cursor, Database, chunks
 from ...store.chunks import Chunk, NewChunk, Series
 from ..chunks.buckets import EVER, HOUR, PROMOTIONS, bucket_of, promoted_before
-from ..chunks.chunk_writer import finest_width, new_part, points_for
+from ..chunks.chunk_writer import finest_width, new_chunk, points_for
 from ..chunks.merging import merge_stored
 from ..chunks.size_tiers import CROWD, smallest_to_merge
 from ..models.model import Model
@@ -40,32 +40,32 @@ def _compact(
 ) -> Iterator[None]:
     by_series: dict[Series, list[Chunk]] = defaultdict(list)
     with database.read() as cursor:
-        for part in chunks.starting_within(cursor, model.id, column, start, start + width):
-            if not part.segment and (part.width == width or (thorough and part.width < width)):
-                by_series[part.series].append(part)
+        for chunk in chunks.starting_within(cursor, model.id, column, start, start + width):
+            if not chunk.segment and (chunk.width == width or (thorough and chunk.width < width)):
+                by_series[chunk.series].append(chunk)
     groups = [group for members in by_series.values() for group in _groups(members, width, now, thorough)]
     while groups:
         old: list[int] = []
         new: list[NewChunk] = []
         with database.read() as cursor:
-            while groups and sum(len(part.summary) for part in new) < _BYTES_PER_WRITE and len(new) < 256:
+            while groups and sum(len(chunk.summary) for chunk in new) < _BYTES_PER_WRITE and len(new) < 256:
                 group = groups.pop()
-                merged = new_part(group[0].series, start, merge_stored(cursor, model.id, column, group), now)
-                new.append(merged._replace(arrived=max(part.arrived for part in group)))
-                old += [part.id for part in group]
+                merged = new_chunk(group[0].series, start, merge_stored(cursor, model.id, column, group), now)
+                new.append(merged._replace(arrived=max(chunk.arrived for chunk in group)))
+                old += [chunk.id for chunk in group]
         database.write(partial(_replace, model_id=model.id, old=old, new=new))
         yield
 
 
 def _groups(members: list[Chunk], width: int, now: float, thorough: bool) -> list[list[Chunk]]:
     """Those to merge; if `thorough`, the other raw parts; and on its own each that has to move to a wider bucket."""
-    members.sort(key=lambda part: part.row_count)
-    promoting = any(part.width < width for part in members)
-    settled = promoting or now - max(part.arrived for part in members) >= width
+    members.sort(key=lambda chunk: chunk.row_count)
+    promoting = any(chunk.width < width for chunk in members)
+    settled = promoting or now - max(chunk.arrived for chunk in members) >= width
     lossless = points_for(members[0].slice_column) // 2
-    count = smallest_to_merge([part.row_count for part in members], settled, free=lossless)
-    raw = [part for part in members[count:] if part.is_raw and thorough]
-    narrow = [[part] for part in members[count:] if part.width < width and not part.is_raw]
+    count = smallest_to_merge([chunk.row_count for chunk in members], settled, free=lossless)
+    raw = [chunk for chunk in members[count:] if chunk.is_raw and thorough]
+    narrow = [[chunk] for chunk in members[count:] if chunk.width < width and not chunk.is_raw]
     return [group for group in (members[:count], raw, *narrow) if group]
 
 

@@ -34,14 +34,14 @@ def _roll_up_month(database: Database, model: Model, column: str, month: int, wi
     with database.read() as cursor:
         found = chunks.starting_within(cursor, model.id, column, month, month + MONTH)
         rollups = chunks.rollups_within(cursor, model.id, column, month, month + MONTH)
-    present = {part.id for part in found}
+    present = {chunk.id for chunk in found}
     if stale := [rollup.id for rollup in rollups if not rollup.members <= present]:
         database.write(partial(chunks.delete_rollups, model_id=model.id, ids=stale))
     members: dict[tuple[Series, int], list[Chunk]] = defaultdict(list)
     usable: dict[tuple[Series, int], list[Rollup]] = defaultdict(list)
-    for part in found:
-        if part.width <= width and floor(part.start, width) + width <= now - 2 * MINUTE:
-            members[part.series, floor(part.start, width)].append(part)
+    for chunk in found:
+        if chunk.width <= width and floor(chunk.start, width) + width <= now - 2 * MINUTE:
+            members[chunk.series, floor(chunk.start, width)].append(chunk)
     for rollup in rollups:
         if rollup.width <= width and rollup.members <= present:
             usable[rollup.series, floor(rollup.start, width)].append(rollup)
@@ -54,7 +54,7 @@ def _roll_up_month(database: Database, model: Model, column: str, month: int, wi
         with database.read() as cursor:
             summary = codec.encode(compress(merge_stored(cursor, model.id, column, pieces), points_for(column)))
         old = [rollup.id for rollup in usable[series, start] if rollup.width == width]
-        new = Rollup(0, series, start, width, len(summary), frozenset(part.id for part in group))
+        new = Rollup(0, series, start, width, len(summary), frozenset(chunk.id for chunk in group))
         database.write(partial(_replace, model_id=model.id, old=old, new=new, summary=summary))
         yield
 

@@ -1,51 +1,66 @@
 """The report on some chosen parts, for queries and gauges alike."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.drift.measures import DRIFT_MEASURES
-from ...core.errors import listing, quote
+from ...core.errors import NotFound, listing, quote
 from ...core.numeric.intervals import Estimate
-from ...core.recorded import Compared, Running
+from ...core.recorded import Compared, Labelling, Running
 from ...core.report.report import Options, Report, make_report
-from ...core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress, merge, without_errors
+from ...core.summary.summary import (
+    ASIDE,
+    FULL_POINTS,
+    LABEL_DELAY,
+    SLICE_POINTS,
+    Summary,
+    compress,
+    counter,
+    merge,
+    without_errors,
+)
+from ..chunks import kinds
+from ..chunks.buckets import EVER, MINUTE, Span, ceiling, floor, width_at
 from ..models.model import NO_VERSION, Model
-from .labelling import labelling_of
-from .plan import Chosen, version_summaries
-from .selection import Selection
-from .snapshot import Snapshot
+from .selection import Selected, Selection, chunks_in_span, version_summaries
+from .snapshot import Snapshot, Subject, SummaryKey
 
-_VERSIONS_UNFOLDED = 8
+_MOST_UNCOMPRESSED_VERSIONS = 8
 _MINOR_VERSIONS = 20
 
 
 def report_on(
-    view: Snapshot,
+    snapshot: Snapshot,
     selection: Selection,
-    chosen: Chosen,
+    selected: Selected,
     options: Options,
     sliced: dict[str, dict[str, Summary]] | None = None,
-    key: Hashable = None,
+    window: str = "",
     expected_delay: float = math.nan,
 ) -> Report:
     """With a `key`, each version is summarised apart, so that a view which remembers can share the work."""
-    without_reference = [version for version in chosen.named if not view.model.reference_id(version)]
+    without_reference = [version for version in selected.named if not snapshot.model.reference_id(version)]
     is_compared = not (selection.slice or without_reference)
-    if is_compared or key is not None:
-        summary, compared = _version_by_version(view, chosen, options, key, is_compared)
+    if is_compared or window:
+        summary, compared = _version_by_version(snapshot, selected, options, window, is_compared)
     else:
-        summary, compared = view.summary(chosen.labelled, chosen.span), []
+        summary, compared = snapshot.summary(selected.labelled, selected.span), []
     running = None
     if not selection.slice:
-        running = Running(labelling_of(view, selection, chosen, summary, expected_delay), compared)
-    options = replace(options, muted=view.model.settings.muted)
-    report = make_report(view.model.reported_task(selection.version), summary, options, sliced, running)
-    _explain_gaps(report, view.model, selection, without_reference)
+        running = Running(_labelling(snapshot, selection, selected, summary, expected_delay), compared)
+    options = replace(options, muted=snapshot.model.settings.muted)
+    report = make_report(snapshot.model.reported_task(selection.version), summary, options, sliced, running)
+    _explain_gaps(report, snapshot.model, selection, without_reference)
     return report
 
 
-def unknown_version(model: Model, version: str) -> str:
+def check_version(model: Model, version: str) -> None:
+    if problem := _unknown_version(model, version):
+        raise NotFound(problem)
+
+
+def _unknown_version(model: Model, version: str) -> str:
     """What to say if a version is named that the model lacks, or else nothing."""
     if not version or version in model.versions:
         return ""
@@ -53,19 +68,19 @@ def unknown_version(model: Model, version: str) -> str:
 
 
 def _version_by_version(
-    view: Snapshot, chosen: Chosen, options: Options, key: Hashable, is_compared: bool
+    snapshot: Snapshot, selected: Selected, options: Options, window: str, is_compared: bool
 ) -> tuple[Summary, list[Compared]]:
-    versions, all_rows = chosen.named, chosen.labelled_rows
+    versions, all_rows = selected.named, selected.labelled_rows
     summaries, compared = [], []
-    if unversioned := chosen.versions.get(NO_VERSION):
-        summaries.append(view.summary(unversioned.labelled, key=(key, NO_VERSION)))
+    if unversioned := selected.versions.get(NO_VERSION):
+        summaries.append(snapshot.summary(unversioned.labelled, key=SummaryKey(window, Subject("labelled"))))
     for version, own in versions.items():
-        summary, outputs = version_summaries(view, chosen, version, key, with_outputs=is_compared)
-        if len(versions) > _VERSIONS_UNFOLDED:
+        summary, outputs = version_summaries(snapshot, selected, version, window, with_outputs=is_compared)
+        if len(versions) > _MOST_UNCOMPRESSED_VERSIONS:
             is_minor = own.labelled_rows * _MINOR_VERSIONS < all_rows and not is_compared
             summary, outputs = _shrunk(summary, options, is_minor), compress(outputs)
         summaries.append(summary)
-        if is_compared and (reference := view.reference(version)):
+        if is_compared and (reference := snapshot.reference(version)):
             compared.append(Compared(summary, outputs, *reference))
     return merge([summary for summary in summaries if summary]), compared
 
@@ -79,7 +94,7 @@ def _shrunk(summary: Summary, options: Options, is_minor: bool) -> Summary:
 
 def _explain_gaps(report: Report, model: Model, selection: Selection, without_reference: Sequence[str]) -> None:
     """Gives the reasons that only the store knows."""
-    reason = unknown_version(model, selection.version)
+    reason = _unknown_version(model, selection.version)
     if not (reason or report.rows or selection.provisional) and model.settings.default_label:
         reason = "no rows are older than the default label's delay; provisional=True includes younger ones"
     if reason:
@@ -87,3 +102,39 @@ def _explain_gaps(report: Report, model: Model, selection: Selection, without_re
     if without_reference and model.reference_ids and not selection.slice:
         reason = f"version {quote(without_reference[0])} has no reference"
         report.drift = dict.fromkeys(DRIFT_MEASURES, Estimate(math.nan, reason=reason))
+
+
+def _labelling(
+    snapshot: Snapshot, selection: Selection, selected: Selected, summary: Summary, expected_delay: float
+) -> Labelling:
+    """`expected_delay` is NaN to go by the rows' own delays."""
+    delays = summary.get(ASIDE, {}).get(LABEL_DELAY)
+    median, p90 = (math.nan, math.nan) if delays is None else map(float, delays.quantile([0.5, 0.9]))
+    coverage = _coverage(snapshot, selection, selected, expected_delay if expected_delay >= 0 else p90)
+    defaulted, skipped = (int(counter(summary, name)) for name in ("defaulted_rows", "invalid_rows"))
+    return Labelling(
+        selected.predicted_rows, coverage, median, p90, defaulted, *snapshot.backlog(selection.version), skipped
+    )
+
+
+def _coverage(snapshot: Snapshot, selection: Selection, selected: Selected, delay: float) -> float:
+    if snapshot.model.settings.default_label:
+        return math.nan
+    due = selected
+    if selection.clock == "completion" and (delay >= 0 or any(own.is_sent_apart for own in selected.versions.values())):
+        span = _moved_back(selected.span, delay, snapshot.now) if delay >= 1 else selected.span
+        labelled, predicted = (
+            chunks_in_span(snapshot.listed("", span), span, selection.version, wanted)[0]
+            for wanted in (kinds.LABELLED["prediction"], kinds.PREDICTED)
+        )
+        due = Selected.of(labelled, predicted, span)
+    return min(due.labelled_rows / due.predicted_rows, 1) if due.predicted_rows else math.nan
+
+
+def _moved_back(span: Span, delay: float, now: float) -> Span:
+    """The predictions whose labels were due in the span. Of a wide bucket, only a whole one is due."""
+    end = min(span.end, now) - delay
+    width = width_at(end, now)
+    end = ceiling(end, width) if width == MINUTE else floor(end, width)
+    length = min(span.end, ceiling(now, MINUTE)) - span.start
+    return Span(-EVER if span.start == -EVER else end - length, end)

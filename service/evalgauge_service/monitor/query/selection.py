@@ -1,22 +1,20 @@
-"""Which stored parts a question is about."""
+"""Finds the chunks that a selection covers in a snapshot, and merges them by version or by slice."""
 
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import NamedTuple, TypeAlias, TypeVar
+from itertools import chain
+from typing import NamedTuple
 
 from ...core.errors import InvalidInput
+from ...core.summary.summary import Summary, merge
+from ...core.tasks.outputs import outputs_of
 from ...store.chunks import Chunk
 from ..chunks import kinds
-from ..chunks.buckets import DAY, EVER, bucket_of, ceiling, floor, width_at
+from ..chunks.buckets import DAY, EVER, Span, bucket_of, ceiling, floor, width_at
 from ..chunks.chunk_writer import finest_width
 from ..models.model import NO_VERSION, Model
-
-_Key = TypeVar("_Key")
-# Each version's are in order of start. Skipped labels are under NO_VERSION.
-ByVersion: TypeAlias = dict[str, list[Chunk]]
+from .snapshot import ByVersion, Snapshot, Subject, SummaryKey, grouped, rows_in
 
 
 @dataclass(frozen=True)
@@ -42,12 +40,120 @@ class Selection:
         return self.slice[0] if self.slice else ""
 
 
-class Span(NamedTuple):
-    """Whole buckets, but with a cutoff it may start inside one. -EVER and EVER are open ends."""
+class VersionChunks(NamedTuple):
+    """With what is asked of the parts again and again, since the gauges choose very many."""
 
-    start: int
-    end: int
-    cutoff: float | None = None  # rows from here on have had no time to get their labels, and are left out
+    labelled: list[Chunk]
+    predicted: list[Chunk]  # of kinds.PREDICTED; none for a slice
+    labelled_rows: int
+    predicted_rows: int
+    is_sent_apart: bool  # without them, the two clocks choose the same parts
+
+    @classmethod
+    def of(cls, labelled: list[Chunk], predicted: list[Chunk]) -> "VersionChunks":
+        if labelled == predicted:  # only complete rows are both
+            return cls(labelled, predicted, rows := rows_in(labelled), rows, False)
+        return cls(labelled, predicted, rows_in(labelled), rows_in(predicted), True)
+
+
+class Selected(NamedTuple):
+    versions: dict[str, VersionChunks]  # in order of name. Skipped labels are under NO_VERSION
+    span: Span
+
+    @classmethod
+    def of(cls, labelled: ByVersion, predicted: ByVersion, span: Span) -> "Selected":
+        names = sorted(labelled | predicted)
+        return cls({name: VersionChunks.of(labelled.get(name, []), predicted.get(name, [])) for name in names}, span)
+
+    @property
+    def labelled(self) -> list[Chunk]:
+        return list(chain(*(own.labelled for own in self.versions.values())))
+
+    @property
+    def predicted(self) -> list[Chunk]:
+        return list(chain(*(own.predicted for own in self.versions.values())))
+
+    @property
+    def labelled_rows(self) -> int:
+        return sum(own.labelled_rows for own in self.versions.values())
+
+    @property
+    def predicted_rows(self) -> int:
+        return sum(own.predicted_rows for own in self.versions.values())
+
+    @property
+    def named(self) -> dict[str, VersionChunks]:
+        return {name: own for name, own in self.versions.items() if name != NO_VERSION}
+
+    def only(self, version: str) -> "Selected":
+        return Selected({it: self.versions[it] for it in (NO_VERSION, version) if it in self.versions}, self.span)
+
+
+def select(snapshot: Snapshot, selection: Selection) -> Selected:
+    if selection.slice:
+        return select_slices(snapshot, selection, selection.slice[0], selection.slice[1:])
+    labelled, span = _labelled(snapshot, selection, "", None)
+    # Outputs need no label, so they are not held back.
+    recent = span_of(selection, snapshot.now)
+    return Selected.of(
+        labelled, chunks_in_span(snapshot.listed("", recent), recent, selection.version, kinds.PREDICTED)[0], span
+    )
+
+
+def select_slices(
+    snapshot: Snapshot, selection: Selection, column: str, values: Sequence[str] | None = None
+) -> Selected:
+    snapshot.model.check_slice_column(column)
+    labelled, span = _labelled(snapshot, selection, column, values)
+    return Selected.of(labelled, {}, span)
+
+
+def slice_summaries(snapshot: Snapshot, selected: Selected, window: str = "") -> dict[str, Summary]:
+    """Returns the summary of each slice value that has rows."""
+    summaries = {}
+    for value, chunks in grouped(selected.labelled, lambda chunk: chunk.slice_value).items():
+        key = SummaryKey(window, Subject("labelled", slice_column=chunks[0].slice_column, slice_value=value))
+        if summary := snapshot.summary(chunks, selected.span, key):
+            summaries[value] = summary
+    return summaries
+
+
+def version_summaries(
+    snapshot: Snapshot, selected: Selected, version: str, window: str = "", with_outputs: bool = True
+) -> tuple[Summary, Summary]:
+    """Returns the summary of one version's labelled rows, and the summary of its outputs."""
+    chunks = selected.versions[version]
+    complete_chunks, joined_chunks = chunks.labelled, []
+    if chunks.is_sent_apart:
+        complete_chunks = [chunk for chunk in chunks.labelled if chunk.kind == kinds.COMPLETE]
+        joined_chunks = [chunk for chunk in chunks.labelled if chunk.kind != kinds.COMPLETE]
+    complete = snapshot.summary(complete_chunks, selected.span, SummaryKey(window, Subject("complete", version)))
+    joined = snapshot.summary(joined_chunks, selected.span, SummaryKey(window, Subject("joined", version)))
+    outputs: list[Summary] = []
+    if with_outputs and chunks.predicted:
+        output_chunks = [chunk for chunk in chunks.predicted if chunk.kind == kinds.OUTPUTS]
+        outputs = [
+            outputs_of(snapshot.model.task_of(version), complete),
+            snapshot.summary(output_chunks, key=SummaryKey(window, Subject("outputs", version))),
+        ]
+    return merge(list(filter(None, [complete, joined]))), merge(list(filter(None, outputs)))
+
+
+def all_summaries(
+    snapshot: Snapshot, selected: Selected, window: str = "", with_outputs: bool = True
+) -> tuple[Summary, Summary]:
+    """Returns the two summaries of `version_summaries`, merged over all the selected versions."""
+    pairs = [version_summaries(snapshot, selected, version, window, with_outputs) for version in selected.named]
+    return merge([labelled for labelled, _ in pairs]), merge([outputs for _, outputs in pairs])
+
+
+def _labelled(
+    snapshot: Snapshot, selection: Selection, column: str, values: Sequence[str] | None
+) -> tuple[ByVersion, Span]:
+    span = labelled_span(snapshot.model, selection, snapshot.now, column)
+    return chunks_in_span(
+        snapshot.listed(column, span, values), span, selection.version, labelled_kinds(snapshot.model, selection)
+    )
 
 
 def span_of(selection: Selection, now: float, column: str = "", delay: float | None = None) -> Span:
@@ -77,33 +183,20 @@ def labelled_kinds(model: Model, selection: Selection) -> tuple[str, ...]:
     return kinds.LABELLED["prediction" if model.settings.default_label else selection.clock]
 
 
-def choose(listed: ByVersion, span: Span, version: str, wanted: Collection[str]) -> tuple[ByVersion, Span]:
+def chunks_in_span(listed: ByVersion, span: Span, version: str, wanted: Collection[str]) -> tuple[ByVersion, Span]:
     """The parts in the span, and the span that they really cover: wider, if one across an end cannot be cut."""
     first, last, cutoff = span
-    chosen, across = {}, []
+    selected, across = {}, []
     for name in (NO_VERSION, version) if version else listed:
         own = listed.get(name, [])
-        own = own[bisect_left(own, floor(first, DAY), key=lambda part: part.start) :]
-        if own := [part for part in own if first - part.width < part.start < last and part.kind in wanted]:
-            chosen[name] = own
-            across += [part for part in own if not first <= part.start <= last - part.width]
-    start = min([first, *(part.start for part in across if cutoff is None or (part.row_count and not part.segment))])
-    end = max([last, *(part.start + part.width for part in across)])
+        own = own[bisect_left(own, floor(first, DAY), key=lambda chunk: chunk.start) :]
+        if own := [chunk for chunk in own if first - chunk.width < chunk.start < last and chunk.kind in wanted]:
+            selected[name] = own
+            across += [chunk for chunk in own if not first <= chunk.start <= last - chunk.width]
+    start = min(
+        [first, *(chunk.start for chunk in across if cutoff is None or (chunk.row_count and not chunk.segment))]
+    )
+    end = max([last, *(chunk.start + chunk.width for chunk in across)])
     if (start, end) == (first, last):
-        return chosen, span
-    return choose(listed, Span(start, end, cutoff), version, wanted)
-
-
-def grouped(parts: Iterable[Chunk], key: Callable[[Chunk], _Key]) -> dict[_Key, list[Chunk]]:
-    groups = defaultdict(list)
-    for part in parts:
-        groups[key(part)].append(part)
-    return dict(groups)
-
-
-def by_version(parts: Iterable[Chunk]) -> ByVersion:
-    return grouped(parts, attrgetter("version"))
-
-
-def rows_in(parts: Iterable[Chunk]) -> int:
-    return sum([part.row_count for part in parts])
+        return selected, span
+    return chunks_in_span(listed, Span(start, end, cutoff), version, wanted)

@@ -1,46 +1,83 @@
-"""One model in one snapshot of the store: summaries of the parts that a question selects."""
+"""A snapshot: one model's stored state at one instant. It lists the model's chunks and merges them."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from operator import attrgetter
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from ...core.once import once
 from ...core.summary.summary import Summary, merge
 from ...store import Cursor, chunks, join_tables
 from ...store.chunks import Chunk, Rollup
-from ..chunks.buckets import DAY, EVER, HOUR, MONTH, ceiling, floor
+from ..chunks.buckets import DAY, EVER, HOUR, MONTH, Span, ceiling, floor
 from ..chunks.merging import cover, merge_stored
 from ..join.cutting import Cutter
 from ..models.model import NO_VERSION, Model
 from ..models.references import References
-from .listing import Lister, Listing
-from .selection import ByVersion, Span, by_version
+
+_Key = TypeVar("_Key")
+# Each version's chunks, in order of start. The counts of skipped labels are under NO_VERSION.
+ByVersion: TypeAlias = dict[str, list[Chunk]]
+
+
+class ChunkFilter(NamedTuple):
+    """Which of a model's chunks to list."""
+
+    slice_column: str  # "" for the chunks of all rows
+    slice_values: tuple[str, ...] | None  # None for every value
+
+
+class Subject(NamedTuple):
+    """Which rows a summary is about, apart from their times."""
+
+    rows: Literal["labelled", "complete", "joined", "outputs"]  # labelled rows are the complete and the joined ones
+    version: str = NO_VERSION
+    slice_column: str = ""
+    slice_value: str = ""
+
+
+class SummaryKey(NamedTuple):
+    """Names a summary that the gauges ask for at every refresh, so that it can be cached."""
+
+    window: str
+    subject: Subject
+
+
+class _Listed(NamedTuple):
+    start: int
+    end: int
+    chunks: ByVersion
+
+
+class _Rollups(NamedTuple):
+    start: int
+    by_first_member: dict[int, list[Rollup]]
 
 
 class Snapshot:
-    def __init__(self, cursor: Cursor, model: Model, now: float, references: References, lister: Lister) -> None:
+    def __init__(self, cursor: Cursor, model: Model, now: float, references: References) -> None:
         self.cursor, self.model, self.now = cursor, model, now
-        self._references, self._lister = references, lister
-        self._listed: dict[Listing, tuple[int, int, ByVersion]] = {}
-        self._rollups: dict[str, tuple[int, dict[int, list[Rollup]]]] = {}
+        self._references = references
+        self._listed: dict[ChunkFilter, _Listed] = {}
+        self._rollups: dict[str, _Rollups] = {}  # by slice column
 
     def listed(self, column: str, span: Span, values: Sequence[str] | None = None) -> ByVersion:
-        """At least the parts of the days that the span touches, since no bucket is wider than a day."""
-        listing = Listing(self.model.id, column, None if values is None else tuple(sorted(values)))
+        """Lists at least the chunks of the days that the span touches. No bucket is wider than a day."""
+        wanted = ChunkFilter(column, None if values is None else tuple(sorted(values)))
         start, end = floor(span.start, DAY), ceiling(span.end, DAY)
-        if known := self._listed.get(listing):
-            start, end = min(start, known[0]), max(end, known[1])
-        if known is None or known[:2] != (start, end):
-            found = self._lister.starting_within(self.cursor, listing, start, end)
-            known = self._listed[listing] = start, end, by_version(found)
-        return known[2]
+        if known := self._listed.get(wanted):
+            start, end = min(start, known.start), max(end, known.end)
+        if known is None or (known.start, known.end) != (start, end):
+            known = self._listed[wanted] = _Listed(start, end, by_version(self._list(wanted, start, end)))
+        return known.chunks
 
-    def summary(self, chosen: Sequence[Chunk], span: Span | None = None, key: Hashable = None) -> Summary:
-        """Of parts of one slice column, or of none. `key` names the question, for views that remember."""
+    def summary(self, selected: Sequence[Chunk], span: Span | None = None, key: SummaryKey | None = None) -> Summary:
+        """Merges chunks that share a slice column. If the span has a cutoff, rows outside the span are left out."""
         extras: list[Summary] = []
         if span and span.cutoff is not None:
-            chosen, extras = self._cutter.between(chosen, span.start, span.cutoff)
-        return merge([self._merged(chosen, key), *extras]) if chosen else merge(extras)
+            selected, extras = self._cutter.between(selected, span.start, span.cutoff)
+        return merge([self._merged(selected, key), *extras]) if selected else merge(extras)
 
     def reference(self, version: str) -> tuple[Summary, Summary] | None:
         """Its labelled rows and its outputs."""
@@ -49,24 +86,34 @@ class Snapshot:
     def backlog(self, version: str) -> tuple[int, int, int, int]:
         """Waiting predictions, unmatched labels, expired predictions and expired labels."""
         counts = self._waiting
-        own = [counts[name] for name in ([version] if version else counts) if name != NO_VERSION and name in counts]
+        predictions = [counts[name] for name in counts if name != NO_VERSION and version in ("", name)]
         unmatched, expired_labels = counts.get(NO_VERSION, (0, 0))
-        return sum(waiting for waiting, _ in own), unmatched, sum(expired for _, expired in own), expired_labels
+        return sum(count for count, _ in predictions), unmatched, sum(count for _, count in predictions), expired_labels
 
-    def _merged(self, chosen: Sequence[Chunk], key: Hashable) -> Summary:
-        column = chosen[0].slice_column
-        may_be_rolled_up = len(chosen) > 1 and min(part.start for part in chosen) < floor(self.now, HOUR)
-        rollups = self._rollups_of(column, chosen) if may_be_rolled_up else []
-        return merge_stored(self.cursor, self.model.id, column, cover(chosen, rollups))
+    def _list(self, wanted: ChunkFilter, start: int, end: int) -> Iterable[Chunk]:
+        """Lists chunks in order of start. `CachingSnapshot` overrides this method and the next."""
+        found = chunks.starting_within(self.cursor, self.model.id, wanted.slice_column, start, end, wanted.slice_values)
+        return sorted(found, key=attrgetter("start"))
 
-    def _rollups_of(self, column: str, chosen: Sequence[Chunk]) -> list[Rollup]:
-        start = min(part.start for part in chosen) - MONTH
-        if column not in self._rollups or start < self._rollups[column][0]:
+    def _merged(self, selected: Sequence[Chunk], key: SummaryKey | None) -> Summary:
+        return self._read(selected)
+
+    def _read(self, selected: Sequence[Chunk]) -> Summary:
+        """Merges the chunks from the store, through roll-ups where there are any."""
+        column = selected[0].slice_column
+        may_be_rolled_up = len(selected) > 1 and min(chunk.start for chunk in selected) < floor(self.now, HOUR)
+        rollups = self._rollups_of(column, selected) if may_be_rolled_up else []
+        return merge_stored(self.cursor, self.model.id, column, cover(selected, rollups))
+
+    def _rollups_of(self, column: str, selected: Sequence[Chunk]) -> list[Rollup]:
+        start = min(chunk.start for chunk in selected) - MONTH
+        if column not in self._rollups or start < self._rollups[column].start:
             by_member = defaultdict(list)
             for rollup in chunks.rollups_within(self.cursor, self.model.id, column, start, EVER):
                 by_member[min(rollup.members)].append(rollup)
-            self._rollups[column] = start, by_member
-        return [rollup for part in chosen for rollup in self._rollups[column][1].get(part.id, ())]
+            self._rollups[column] = _Rollups(start, by_member)
+        by_first_member = self._rollups[column].by_first_member
+        return [rollup for chunk in selected for rollup in by_first_member.get(chunk.id, ())]
 
     @once
     def _cutter(self) -> Cutter:
@@ -81,3 +128,18 @@ class Snapshot:
             young = self._cutter.rows_from(chain(*self.listed("", Span(int(cutoff), EVER)).values()), cutoff)
             counts |= {version: (rows, 0) for version, rows in young.items()}
         return counts
+
+
+def grouped(selected: Iterable[Chunk], key: Callable[[Chunk], _Key]) -> dict[_Key, list[Chunk]]:
+    groups = defaultdict(list)
+    for chunk in selected:
+        groups[key(chunk)].append(chunk)
+    return dict(groups)
+
+
+def by_version(selected: Iterable[Chunk]) -> ByVersion:
+    return grouped(selected, attrgetter("version"))
+
+
+def rows_in(selected: Iterable[Chunk]) -> int:
+    return sum([chunk.row_count for chunk in selected])

@@ -11,8 +11,7 @@ from ...core.numeric.intervals import Estimate
 from ...core.summary.summary import counter, without_errors
 from ...store import chunks
 from ..chunks.buckets import HOUR, bucket_of
-from ..query.plan import select_slices, slice_summaries
-from ..query.selection import Selection, labelled_span
+from ..query.selection import Selection, labelled_span, select_slices, slice_summaries
 from ..query.snapshot import Snapshot
 
 SLICE_VALUES_SHOWN = 50
@@ -32,22 +31,26 @@ class SliceWindows(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def read_slice_windows(view: Snapshot, selections: Mapping[str, Selection]) -> SliceWindows:
+def read_slice_windows(snapshot: Snapshot, selections: Mapping[str, Selection]) -> SliceWindows:
     """`selections` are by window, longest first."""
     shown, omitted = list[SliceWindow](), 0
-    for column in view.model.slice_columns if selections else ():
-        start = labelled_span(view.model, next(iter(selections.values())), view.now, column).start
-        values = chunks.largest_values(view.cursor, view.model.id, column, bucket_of(start, view.now, HOUR)[0])
+    for column in snapshot.model.slice_columns if selections else ():
+        start = labelled_span(snapshot.model, next(iter(selections.values())), snapshot.now, column).start
+        values = chunks.largest_values(
+            snapshot.cursor, snapshot.model.id, column, bucket_of(start, snapshot.now, HOUR)[0]
+        )
         omitted += len(values[SLICE_VALUES_SHOWN:])
-        by_window = [_read(view, *window, column, values[:SLICE_VALUES_SHOWN]) for window in selections.items()]
+        by_window = [_read(snapshot, *window, column, values[:SLICE_VALUES_SHOWN]) for window in selections.items()]
         shown += [window for of_value in zip(*by_window, strict=True) for window in of_value]
     return SliceWindows(shown, omitted)
 
 
-def _read(view: Snapshot, window: str, selection: Selection, column: str, values: list[str]) -> Iterator[SliceWindow]:
-    by_value = slice_summaries(view, select_slices(view, selection, column, values), key=window)
+def _read(
+    snapshot: Snapshot, window: str, selection: Selection, column: str, values: list[str]
+) -> Iterator[SliceWindow]:
+    by_value = slice_summaries(snapshot, select_slices(snapshot, selection, column, values), window)
     summaries = [without_errors(by_value.get(value, {})) for value in values]
-    metrics = SliceContexts(view.model.shared_task, summaries, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
+    metrics = SliceContexts(snapshot.model.shared_task, summaries, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
     for value, summary, own in zip(values, summaries, metrics, strict=True):
         yield SliceWindow(window, column, value, counter(summary, "rows"), own)
 

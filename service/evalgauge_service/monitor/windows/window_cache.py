@@ -1,35 +1,34 @@
-"""A view that remembers merges from one refresh of the gauges to the next.
+"""Caches listings and merges from one refresh of the gauges to the next, so that a refresh reads only what changed.
 
-A window is three layers: a large core that is made again a few times an hour, the few ended buckets on either side
-of it, and the bucket that is still filling.
+A window's summary is merged from three pieces: a large core that is rebuilt a few times an hour, the few ended buckets
+on either side of the core, and the buckets that are still filling.
 """
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 from zlib import crc32
 
 from ...core.summary.summary import SLICE_POINTS, Summary, compress, merge
 from ...store import Cursor
-from ...store.chunks import Chunk
+from ...store.chunks import BucketState, Chunk, bucket_states
 from ..chunks.buckets import HOUR, MINUTE, floor
 from ..chunks.chunk_writer import points_for
 from ..models.model import Model
 from ..models.references import References
-from ..query.listing import RememberingLister
-from ..query.selection import grouped, rows_in
-from ..query.snapshot import Snapshot
+from ..query.snapshot import ChunkFilter, Snapshot, Subject, SummaryKey, grouped, rows_in
 
 # A bucket with less than this share of a window's rows gets a small sketch, since its error counts for as little.
 _SMALL_SHARE = 0.05
+# A window of up to this many buckets needs no core.
 _LOOSE_BUCKETS = 16
-# Cores that are due, yet still usable, are made again for this long in each refresh. The others wait their turn.
-_RENEWING_SECONDS = 0.3
-# A bucket that has ended gets a place among the others after this long, which differs so that the work is spread.
+# Each refresh spends this long on rebuilding cores that are due but still usable. The others wait for a later refresh.
+_REBUILDING_SECONDS = 0.3
+# A bucket counts as ended this long after its end. The delay differs by subject, which spreads the work over time.
 _SETTLING_SECONDS = range(15, 45)
-_QUARTER = 15 * MINUTE
+_QUARTER_HOUR = 15 * MINUTE
 
 
 class _Content(NamedTuple):
@@ -45,138 +44,195 @@ class _Content(NamedTuple):
     ids: frozenset[int]
 
     @classmethod
-    def of(cls, parts: Sequence[Chunk]) -> "_Content":
+    def of(cls, chunks: Sequence[Chunk]) -> "_Content":
         return cls(
-            min([part.start for part in parts]),
-            max([part.start + part.width for part in parts]),
-            rows_in(parts),
-            max([part.arrived for part in parts]),
-            frozenset([part.id for part in parts if part.segment or not part.row_count]),
+            min([chunk.start for chunk in chunks]),
+            max([chunk.start + chunk.width for chunk in chunks]),
+            rows_in(chunks),
+            max([chunk.arrived for chunk in chunks]),
+            frozenset([chunk.id for chunk in chunks if chunk.segment or not chunk.row_count]),
         )
 
 
 @dataclass(eq=False)
-class _Layer:
+class _Merge:
+    """The summary of some chunks. That of a window's ended buckets also keeps the pieces that it was made from."""
+
     content: _Content
     summary: Summary
-    core: "_Layer | None" = None
-    buckets: Sequence["_Layer"] = ()
-    parts: Sequence[Chunk] = ()  # as last chosen, which is quicker to compare than their content
+    core: "_Merge | None" = None
+    buckets: Sequence["_Merge"] = ()
+    chunks: Sequence[Chunk] = ()  # as last selected; comparing them is quicker than working out their content
 
     @property
     def is_due(self) -> bool:
-        """Whether a new core would pay."""
+        """Whether so many buckets have ended since the core was built that a new core would pay."""
         if self.core is None:
             return False
         return sum(bucket.content.start >= self.core.content.end for bucket in self.buckets) > _LOOSE_BUCKETS // 2
 
 
+class _ContentKey(NamedTuple):
+    subject: Subject
+    content: _Content
+
+
+class _BucketKey(NamedTuple):
+    subject: Subject
+    content: _Content
+    points: int  # the size that its sketches were compressed to
+
+
+class _ListingKey(NamedTuple):
+    wanted: ChunkFilter
+    start: int
+
+
+class _Listing(NamedTuple):
+    """The chunks of one bucket, and the bucket's state when they were listed."""
+
+    state: BucketState
+    chunks: list[Chunk]
+
+
+class _Answer(NamedTuple):
+    chunks: Sequence[Chunk]
+    summary: Summary
+
+
 @dataclass
-class Layers:
-    """Of one model."""
+class WindowCache:
+    """What one refresh of a model's gauges keeps for the next."""
 
-    ended: dict[Any, _Layer] = field(default_factory=dict)  # by question
-    # A bucket serves several windows, and is kept while one of them holds it.
-    buckets: WeakValueDictionary[Hashable, _Layer] = field(default_factory=WeakValueDictionary)
-    filling: list[_Layer] = field(default_factory=list)
-    lister: RememberingLister = field(default_factory=RememberingLister)
+    listings: dict[_ListingKey, _Listing] = field(default_factory=dict)
+    ended: dict[SummaryKey, _Merge] = field(default_factory=dict)
+    filling: list[_Merge] = field(default_factory=list)
+    # A bucket serves several windows. It stays for as long as `ended` or `filling` refers to it.
+    buckets: WeakValueDictionary[_BucketKey, _Merge] = field(default_factory=WeakValueDictionary)
 
 
-class Allowance:
-    """Time for work that can wait, shared by all the models of one refresh."""
+class RebuildBudget:
+    """The time that is left for work that can wait. All the models of one refresh draw on the same budget."""
 
     def __init__(self) -> None:
-        self.seconds = _RENEWING_SECONDS
+        self.seconds = _REBUILDING_SECONDS
 
 
-class LayeredView(Snapshot):
-    """A question's key is a tuple: the window's name, and then what is asked of it."""
+class CachingSnapshot(Snapshot):
+    """A snapshot that takes what it can from a `WindowCache`, and adds what it had to read."""
 
     def __init__(
-        self, cursor: Cursor, model: Model, now: float, references: References, layers: Layers, allowance: Allowance
+        self,
+        cursor: Cursor,
+        model: Model,
+        now: float,
+        references: References,
+        cache: WindowCache,
+        budget: RebuildBudget,
     ) -> None:
-        super().__init__(cursor, model, now, references, layers.lister)
-        self._layers, self._allowance = layers, allowance
-        self._unfolded: dict[Hashable, Summary] = {}  # the last bucket read, which another window may want finer
-        self._quarters: dict[Hashable, dict[_Content, Summary]] = {}  # of the last question that needed a core
-        self._filling: list[_Layer] = []
-        self._whole: dict[Hashable, tuple[Sequence[Chunk], Summary]] = {}
+        super().__init__(cursor, model, now, references)
+        self._cache, self._budget = cache, budget
+        self._used_listings: set[_ListingKey] = set()
+        self._answers: dict[SummaryKey, _Answer] = {}
+        self._filling: list[_Merge] = []
+        # The last bucket that was read, uncompressed, since the next window may want it with more points.
+        self._last_bucket: dict[_ContentKey, Summary] = {}
+        # This hour's quarters, for the last subject that needed a core.
+        self._quarters: dict[Subject, dict[_Content, Summary]] = {}
 
-    def forget(self) -> None:
-        """Drops what this view was not asked for."""
-        self._layers.ended = {key: it for key, it in self._layers.ended.items() if key in self._whole}
-        self._layers.filling = self._filling
-        self._layers.lister.forget()
+    def evict_unused(self) -> None:
+        """Drops from the cache whatever this snapshot was not asked for."""
+        self._cache.listings = {key: self._cache.listings[key] for key in self._used_listings}
+        self._cache.ended = {key: ended for key, ended in self._cache.ended.items() if key in self._answers}
+        self._cache.filling = self._filling
 
-    def _merged(self, chosen: Sequence[Chunk], key: Any) -> Summary:
-        if key in self._whole and self._whole[key][0] == chosen:
-            return self._whole[key][1]
-        settled = self.now - _SETTLING_SECONDS[crc32(repr(key[1:]).encode()) % len(_SETTLING_SECONDS)]
+    def _list(self, wanted: ChunkFilter, start: int, end: int) -> Iterator[Chunk]:
+        """Lists again only the buckets whose state has changed."""
+        listings = self._cache.listings
+        for bucket_start, state in bucket_states(self.cursor, self.model.id, wanted.slice_column, start, end).items():
+            key = _ListingKey(wanted, bucket_start)
+            if key not in listings or listings[key].state != state:
+                listings[key] = _Listing(state, list(super()._list(wanted, bucket_start, bucket_start + 1)))
+            self._used_listings.add(key)
+            yield from listings[key].chunks
+
+    def _merged(self, selected: Sequence[Chunk], key: SummaryKey | None) -> Summary:
+        if key is None:
+            return self._read(selected)
+        if (answer := self._answers.get(key)) and answer.chunks == selected:
+            return answer.summary
+        settled = self.now - _SETTLING_SECONDS[crc32(repr(key.subject).encode()) % len(_SETTLING_SECONDS)]
         ended, filling = list[Chunk](), list[Chunk]()
-        for part in chosen:
-            (ended if part.start + part.width <= settled else filling).append(part)
-        layers = [self._ended(ended, key)] if ended else []
-        buckets = self._buckets(filling, key, rows_in(filling) + sum(layer.content.rows for layer in layers))
+        for chunk in selected:
+            (ended if chunk.start + chunk.width <= settled else filling).append(chunk)
+        pieces = [self._ended(ended, key)] if ended else []
+        window_rows = rows_in(filling) + sum(piece.content.rows for piece in pieces)
+        buckets = self._buckets(filling, key.subject, window_rows)
         self._filling += buckets
-        self._whole[key] = chosen, merge([layer.summary for layer in layers + buckets])
-        return self._whole[key][1]
+        summary = merge([piece.summary for piece in pieces + buckets])
+        self._answers[key] = _Answer(selected, summary)
+        return summary
 
-    def _ended(self, chosen: list[Chunk], key: Any) -> _Layer:
-        earlier = self._layers.ended.get(key)
-        content = earlier.content if earlier and earlier.parts == chosen else _Content.of(chosen)
-        is_due = earlier is not None and earlier.is_due and self._allowance.seconds > 0
+    def _ended(self, chunks: list[Chunk], key: SummaryKey) -> _Merge:
+        """Merges a window's ended buckets, and reuses the last merge or its core where they still hold."""
+        earlier = self._cache.ended.get(key)
+        content = earlier.content if earlier and earlier.chunks == chunks else _Content.of(chunks)
+        is_due = earlier is not None and earlier.is_due and self._budget.seconds > 0
         if earlier is not None and earlier.content == content and not is_due:
-            earlier.parts = chosen
+            earlier.chunks = chunks
             return earlier
         core = earlier and earlier.core
-        if core is None or is_due or not _holds(core, chosen):
+        if core is None or is_due or not _is_current(core, chunks):
             started = time.monotonic()
-            core = self._core(chosen, key)
-            self._allowance.seconds -= time.monotonic() - started
-        loose = [part for part in chosen if core is None or not core.content.start <= part.start < core.content.end]
-        buckets = self._buckets(loose, key, content.rows)
-        summary = merge([layer.summary for layer in (core, *buckets) if layer])
-        layer = _Layer(content, compress(summary, points_for(chosen[0].slice_column)), core, buckets, chosen)
-        self._layers.ended[key] = layer
-        return layer
+            core = self._core(chunks, key.subject)
+            self._budget.seconds -= time.monotonic() - started
+        loose = [chunk for chunk in chunks if core is None or not core.content.start <= chunk.start < core.content.end]
+        buckets = self._buckets(loose, key.subject, content.rows)
+        summary = merge([piece.summary for piece in (core, *buckets) if piece])
+        ended = _Merge(content, compress(summary, points_for(key.subject.slice_column)), core, buckets, chunks)
+        self._cache.ended[key] = ended
+        return ended
 
-    def _core(self, chosen: list[Chunk], key: Any) -> _Layer | None:
-        if len({part.start for part in chosen}) <= _LOOSE_BUCKETS:
+    def _core(self, chunks: list[Chunk], subject: Subject) -> _Merge | None:
+        if len({chunk.start for chunk in chunks}) <= _LOOSE_BUCKETS:
             return None
         # The oldest buckets are about to leave the window, and would take the core with them.
-        first = min(chosen, key=lambda part: part.start)
+        first = min(chunks, key=lambda chunk: chunk.start)
         leaving = first.start + (_LOOSE_BUCKETS - 1) * MINUTE if first.width == MINUTE else first.start + first.width
-        staying = [part for part in chosen if part.start >= leaving]
+        staying = [chunk for chunk in chunks if chunk.start >= leaving]
         if not staying:
             return None
-        # This hour's minutes have no roll-up yet, and every window has them.
+        # This hour's minutes have no roll-up yet, and every window has them, so they are merged a quarter at a time.
         hour = floor(self.now, HOUR)
-        pieces = grouped(staying, lambda part: floor(part.start, _QUARTER) if part.start >= hour else None)
-        summaries = [super()._merged(pieces.pop(None), None)] if None in pieces else []
-        summaries += [self._quarter(own, key) for own in pieces.values()]
-        return _Layer(_Content.of(staying), compress(merge(summaries), points_for(first.slice_column)))
+        quarters = grouped(staying, lambda chunk: floor(chunk.start, _QUARTER_HOUR) if chunk.start >= hour else None)
+        summaries = [self._read(quarters.pop(None))] if None in quarters else []
+        summaries += [self._quarter(quarter, subject) for quarter in quarters.values()]
+        return _Merge(_Content.of(staying), compress(merge(summaries), points_for(subject.slice_column)))
 
-    def _quarter(self, chosen: list[Chunk], key: Any) -> Summary:
-        known, content = self._quarters.get(key[1:], {}), _Content.of(chosen)
-        self._quarters = {key[1:]: known}
+    def _quarter(self, chunks: list[Chunk], subject: Subject) -> Summary:
+        known, content = self._quarters.get(subject, {}), _Content.of(chunks)
+        self._quarters = {subject: known}
         if content not in known:
-            known[content] = compress(super()._merged(chosen, None), points_for(chosen[0].slice_column))
+            known[content] = compress(self._read(chunks), points_for(subject.slice_column))
         return known[content]
 
-    def _buckets(self, chosen: list[Chunk], key: Any, window_rows: int) -> list[_Layer]:
-        return [self._bucket(own, key, window_rows) for own in grouped(chosen, lambda part: part.start).values()]
+    def _buckets(self, chunks: list[Chunk], subject: Subject, window_rows: int) -> list[_Merge]:
+        by_start = grouped(chunks, lambda chunk: chunk.start)
+        return [self._bucket(bucket, subject, window_rows) for bucket in by_start.values()]
 
-    def _bucket(self, chosen: list[Chunk], key: Any, window_rows: int) -> _Layer:
-        content = _Content.of(chosen)
-        points = SLICE_POINTS if content.rows < _SMALL_SHARE * window_rows else points_for(chosen[0].slice_column)
-        if (layer := self._layers.buckets.get((key[1:], content, points))) is None:
-            if (key[1:], content) not in self._unfolded:
-                self._unfolded = {(key[1:], content): super()._merged(chosen, None)}
-            summary = compress(self._unfolded[key[1:], content], points)
-            layer = self._layers.buckets[key[1:], content, points] = _Layer(content, summary)
-        return layer
+    def _bucket(self, chunks: list[Chunk], subject: Subject, window_rows: int) -> _Merge:
+        content = _Content.of(chunks)
+        points = SLICE_POINTS if content.rows < _SMALL_SHARE * window_rows else points_for(subject.slice_column)
+        key = _BucketKey(subject, content, points)
+        if (bucket := self._cache.buckets.get(key)) is None:
+            content_key = _ContentKey(subject, content)
+            if content_key not in self._last_bucket:
+                self._last_bucket = {content_key: self._read(chunks)}
+            bucket = self._cache.buckets[key] = _Merge(content, compress(self._last_bucket[content_key], points))
+        return bucket
 
 
-def _holds(core: _Layer, chosen: Sequence[Chunk]) -> bool:
-    within = [part for part in chosen if core.content.start <= part.start < core.content.end]
+def _is_current(core: _Merge, chunks: Sequence[Chunk]) -> bool:
+    """Whether the chunks in the core's range of time still hold the rows that it was built from."""
+    within = [chunk for chunk in chunks if core.content.start <= chunk.start < core.content.end]
     return bool(within) and _Content.of(within) == core.content

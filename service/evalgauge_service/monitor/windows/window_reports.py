@@ -11,12 +11,11 @@ from ...store import Cursor, models
 from ..chunks.buckets import EVER, HOUR, MINUTE, floor
 from ..models.model import Model
 from ..models.references import References
-from ..query.plan import Chosen, all_summaries, select
 from ..query.reporting import report_on
-from ..query.selection import Selection
+from ..query.selection import Selected, Selection, VersionChunks, all_summaries, select
 from ..query.snapshot import Snapshot
 from .slice_windows import SliceWindows, read_slice_windows
-from .window_cache import Allowance, LayeredView, Layers
+from .window_cache import CachingSnapshot, RebuildBudget, WindowCache
 
 _OPTIONS = Options(error_bounds=False)
 
@@ -35,84 +34,100 @@ class ModelWindows(NamedTuple):
     slices: SliceWindows
 
 
-class _Judged(NamedTuple):
-    inputs: object
+class _Inputs(NamedTuple):
+    """All that a version's reports depend on. While these stay the same, the reports need not be made again."""
+
+    model_id: int
+    revision: int
+    window_edges: tuple[float, ...]
+    chunks: dict[str, VersionChunks]
+    backlog: tuple[int, int, int, int]
+
+
+class _VersionReports(NamedTuple):
+    inputs: _Inputs
     reports: dict[str, Report]
     breaches: Breaches
 
 
 @dataclass
-class Memory:
+class RefreshState:
     """What one model's last refresh worked out. Whatever the next does not use is dropped."""
 
-    allowance: Allowance = field(default_factory=Allowance)
-    layers: Layers = field(default_factory=Layers)
-    versions: dict[str, _Judged] = field(default_factory=dict)
-    inputs: object = None
+    budget: RebuildBudget = field(default_factory=RebuildBudget)
+    cache: WindowCache = field(default_factory=WindowCache)
+    versions: dict[str, _VersionReports] = field(default_factory=dict)
+    inputs: _Inputs | None = None
     windows: ModelWindows | None = None
 
 
 def read_windows(
-    cursor: Cursor, model: Model, now: float, windows: Mapping[str, float], references: References, memory: Memory
+    cursor: Cursor, model: Model, now: float, windows: Mapping[str, float], references: References, state: RefreshState
 ) -> ModelWindows:
-    if memory.windows is None or memory.windows.model.id != model.id:
-        memory.layers = Layers()
-    view = LayeredView(cursor, model, now, references, memory.layers, memory.allowance)
+    if state.windows is None or state.windows.model.id != model.id:
+        state.cache = WindowCache()
+    snapshot = CachingSnapshot(cursor, model, now, references, state.cache, state.budget)
     longest_first = dict(sorted(windows.items(), key=lambda window: -window[1]))
     selections = {name: Selection(window=length, clock="completion") for name, length in longest_first.items()}
-    longest = select(view, next(iter(selections.values())))
+    longest = select(snapshot, next(iter(selections.values())))
     version_rows = models.versions(cursor, model.id)
     last_batches = {version.name: version.last_batch for version in version_rows if version.last_batch}
 
-    inputs = _inputs(view, "", longest, windows)
-    if memory.windows is not None and memory.inputs == inputs:
-        if last_batches != memory.windows.last_batches:
-            memory.windows = memory.windows._replace(last_batches=last_batches)
-        return memory.windows
+    inputs = _inputs(snapshot, "", longest, windows)
+    if state.windows is not None and state.inputs == inputs:
+        if last_batches != state.windows.last_batches:
+            state.windows = state.windows._replace(last_batches=last_batches)
+        return state.windows
 
-    chosen = {name: select(view, it) if index else longest for index, (name, it) in enumerate(selections.items())}
+    selected = {name: select(snapshot, it) if index else longest for index, (name, it) in enumerate(selections.items())}
     since = now - max(windows.values())
     active = {*longest.named, *(version.name for version in version_rows if (version.last_row or -EVER) > since)}
     versions = {}
     for version in sorted(active):
-        own_inputs, judged = _inputs(view, version, longest.only(version), windows), memory.versions.get(version)
-        if judged is None or judged.inputs != own_inputs:
-            judged = _judged(view, version, {name: it.only(version) for name, it in chosen.items()}, own_inputs)
-        versions[version] = judged
+        version_inputs, reported = (
+            _inputs(snapshot, version, longest.only(version), windows),
+            state.versions.get(version),
+        )
+        if reported is None or reported.inputs != version_inputs:
+            reported = _version_reports(
+                snapshot, version, {name: it.only(version) for name, it in selected.items()}, version_inputs
+            )
+        versions[version] = reported
     is_alone = len(model.versions) == 1 and versions
-    overall = next(iter(versions.values())) if is_alone else _judged(view, "", chosen, inputs)
-    slices = read_slice_windows(view, {name: it for name, it in selections.items() if longest_first[name] >= HOUR})
-    view.forget()
+    overall = next(iter(versions.values())) if is_alone else _version_reports(snapshot, "", selected, inputs)
+    slices = read_slice_windows(snapshot, {name: it for name, it in selections.items() if longest_first[name] >= HOUR})
+    snapshot.evict_unused()
     reports = {version: it.reports for version, it in versions.items()}
     breaches = {version: it.breaches for version, it in (versions | {"": overall}).items()}
-    memory.versions, memory.inputs = versions, inputs
-    memory.windows = ModelWindows(model, last_batches, overall.reports, reports, breaches, slices)
-    return memory.windows
+    state.versions, state.inputs = versions, inputs
+    state.windows = ModelWindows(model, last_batches, overall.reports, reports, breaches, slices)
+    return state.windows
 
 
-def _inputs(view: Snapshot, version: str, longest: Chosen, windows: Mapping[str, float]) -> object:
-    """While these are the same, so are the reports."""
-    model, now = view.model, view.now
+def _inputs(snapshot: Snapshot, version: str, longest: Selected, windows: Mapping[str, float]) -> _Inputs:
+    model, now = snapshot.model, snapshot.now
     # With a default label, rows come of age all the time.
-    moments = now if model.settings.default_label else tuple(floor(now - it, MINUTE) for it in (0, *windows.values()))
-    return model.id, model.revision, moments, longest.versions, view.backlog(version)
+    edges = (now,) if model.settings.default_label else tuple(floor(now - it, MINUTE) for it in (0, *windows.values()))
+    return _Inputs(model.id, model.revision, edges, longest.versions, snapshot.backlog(version))
 
 
-def _judged(view: Snapshot, version: str, chosen: Mapping[str, Chosen], inputs: object) -> _Judged:
+def _version_reports(
+    snapshot: Snapshot, version: str, selected: Mapping[str, Selected], inputs: _Inputs
+) -> _VersionReports:
     """The longest window comes first, and tells the others how late labels are."""
     reports: dict[str, Report] = {}
     breaches: Breaches = {}
     delay = math.nan
-    task = view.model.reported_task(version)
-    for name, in_window in chosen.items():
+    task = snapshot.model.reported_task(version)
+    for name, in_window in selected.items():
         selection = Selection(version, clock="completion")
-        report = reports[name] = report_on(view, selection, in_window, _OPTIONS, key=name, expected_delay=delay)
+        report = reports[name] = report_on(snapshot, selection, in_window, _OPTIONS, window=name, expected_delay=delay)
         if len(reports) == 1 and report.labelling:
             delay = report.labelling.delay_p90_seconds
-        for objective in view.model.settings.objectives:
+        for objective in snapshot.model.settings.objectives:
             if not math.isnan(shortfall := objective.shortfall(observed(objective, report))):
                 breached = shortfall > 0 and is_breached(
-                    objective, task, all_summaries(view, in_window, name, with_outputs=False)[0]
+                    objective, task, all_summaries(snapshot, in_window, name, with_outputs=False)[0]
                 )
                 breaches[name, objective] = breached
-    return _Judged(inputs, reports, breaches)
+    return _VersionReports(inputs, reports, breaches)

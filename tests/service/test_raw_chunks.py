@@ -34,7 +34,7 @@ def test_raw_parts_give_the_exact_report_before_and_after_they_are_summarised(si
     exact = pytest.approx(values_of(client.evaluate(task, **whole)))
 
     assert (raw_parts(simulation), values_of(client.query("m"))) == (5, exact)
-    simulation.upkeep()
+    simulation.maintain()
     assert (raw_parts(simulation), simulation.count("parts"), values_of(client.query("m"))) == (0, 1, exact)
 
 
@@ -50,7 +50,7 @@ def test_slices_are_stored_raw_too(simulation, kind):
 
     exact = list(map(pytest.approx, by_shop(simulation.client.evaluate(task, **batch))))
     assert (raw_parts(simulation), by_shop(simulation.client.query("m", by="shop"))) == (4, exact)
-    simulation.upkeep()
+    simulation.maintain()
     assert (raw_parts(simulation), by_shop(simulation.client.query("m", by="shop"))) == (0, exact)
 
 

@@ -1,7 +1,6 @@
 """Stores a batch: once, whole, and on disk before it is acknowledged."""
 
 import json
-import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -12,14 +11,15 @@ from ...core.errors import UNCODED, Advice, Conflict, Fault, Refusal, quote
 from ...store import Cursor, Database, ModelGone, Superseded, batches, chunks, join_tables, models
 from ...store.chunks import NewChunk
 from ..chunks import kinds
-from ..chunks.buckets import DAY, HOUR
-from ..chunks.chunk_writer import parts_of, skipped_parts
+from ..chunks.buckets import DAY, HOUR, MINUTE
+from ..chunks.chunk_writer import chunks_of, skipped_chunks
 from ..join import Joiner
-from ..join.inbox import inbox_entries
+from ..join.inbox import encode_records
 from ..models.catalog import Catalog
 from ..models.model import Model
 from .imports import ImportStep, check_step, write_step
 from .intake import Intake, digest_of, take_in
+from .join_entries import entries_of
 from .new_names import NewNames, with_names
 
 BATCH_ID_MEMORY = 7 * DAY + HOUR
@@ -58,24 +58,38 @@ class _Request(NamedTuple):
     step: ImportStep | None
 
 
+class _VersionKey(NamedTuple):
+    model_id: int
+    version: str
+
+
+class _Activity(NamedTuple):
+    """When a version last had a batch, and the latest time among that batch's rows."""
+
+    last_batch: float
+    last_row: float
+
+
 class _Write(NamedTuple):
     """All that one batch changes."""
 
     model: Model
     claim: batches.Claim
     names: NewNames | None
-    parts: list[NewChunk]
+    version: str
+    activity: _Activity
+    saves_activity: bool
+    chunks: list[NewChunk]
     inbox: list[bytes]
-    touch: tuple[str, float, float] | None  # the version, and the times of its last batch and last row
-    imported: tuple[ImportStep, float, float] | None  # the step, and the times of the batch and its last row
+    import_step: ImportStep | None
 
 
-class Recorder:
+class BatchWriter:
     def __init__(self, database: Database, catalog: Catalog, joiner: Joiner, clock: Callable[[], float]) -> None:
         self._database, self._catalog, self._joiner, self._clock = database, catalog, joiner, clock
         # The models that have had a batch since upkeep last took this, and the bytes of their new parts.
         self.written: Counter[str] = Counter()
-        self._touched: dict[tuple[int, str], tuple[float, float]] = {}
+        self._saved_activity: dict[_VersionKey, _Activity] = {}
 
     def record(
         self, name: str, version: str, batch: Batch, batch_id: str, skip: bool, step: ImportStep | None
@@ -121,33 +135,36 @@ class Recorder:
 
     def _store(self, model: Model, request: _Request, intake: Intake, names: NewNames | None) -> Receipt:
         checked, version, now = intake.checked, intake.version, request.now
-        new_parts, inbox = skipped_parts(checked, version, now), []
-        if intake.is_held:
+        new_chunks, inbox = skipped_chunks(checked, version, now), []
+        if intake.uses_join:
             only_held_ids = bool(request.step and request.step.only_held_ids)
-            inbox = inbox_entries(names.added_to(model) if names else model, intake, now, only_held_ids)
+            entries = entries_of(names.added_to(model) if names else model, intake, now)
+            inbox = encode_records(model, entries, now, only_held_ids)
         else:
             kind = kinds.COMPLETE if intake.has_labels else kinds.OUTPUTS
-            new_parts += parts_of(checked.task, checked.counted(), version, kind, now)
+            new_chunks += chunks_of(checked.task, checked.counted(), version, kind, now)
         receipt = Receipt(checked.rows.count - checked.skipped, checked.skipped, checked.faults)
         first_row, last_row = _good_times(intake, now)
         expires = None if first_row < now - _BACKFILL_AGE else int(now + BATCH_ID_MEMORY)
         claim = batches.Claim(model.id, request.batch_id, request.digest, receipt.to_json(), expires, int(last_row))
-        is_due = intake.has_outputs and self._needs_touch(model, version, now, last_row)
-        touch = (version, now, last_row) if is_due else None
-        imported = (request.step, now, last_row) if request.step else None
-        self._database.write_together(_write_all, _Write(model, claim, names, new_parts, inbox, touch, imported))
-        if touch:
-            self._touched[model.id, version] = now, last_row
+        key, activity = _VersionKey(model.id, version), _Activity(now, last_row)
+        saves_activity = intake.has_outputs and self._is_worth_saving(key, activity)
+        write = _Write(model, claim, names, version, activity, saves_activity, new_chunks, inbox, request.step)
+        self._database.write_together(_write_all, write)
+        if saves_activity:
+            self._saved_activity[key] = activity
         self._joiner.posted(model, sum(map(len, inbox)))
-        self.written[model.name] += sum([len(part.summary) for part in new_parts])
+        self.written[model.name] += sum([len(chunk.summary) for chunk in new_chunks])
         return receipt
 
-    def _needs_touch(self, model: Model, version: str, now: float, last_row: float) -> bool:
-        """A version's times are written at most once a second, so that replicas do not queue for its row."""
-        if len(self._touched) > 10_000:
-            self._touched.clear()
-        then, row_then = self._touched.get((model.id, version), (-math.inf, -math.inf))
-        return not (0 <= now - then < 1 and last_row < row_then + 60)
+    def _is_worth_saving(self, key: _VersionKey, activity: _Activity) -> bool:
+        """A version's activity is written at most once a second, so that replicas do not queue for its row."""
+        if len(self._saved_activity) > 10_000:
+            self._saved_activity.clear()
+        saved = self._saved_activity.get(key)
+        if saved is None or activity.last_row >= saved.last_row + MINUTE:
+            return True
+        return not 0 <= activity.last_batch - saved.last_batch < 1
 
 
 def _write_all(cursor: Cursor, writes: Sequence[_Write]) -> None:
@@ -156,15 +173,15 @@ def _write_all(cursor: Cursor, writes: Sequence[_Write]) -> None:
     for model in {write.model for write in writes}:
         if models.find(cursor, model.name) != (model.id, model.revision):
             raise Superseded
-        chunks.insert(cursor, model.id, [part for write in writes if write.model is model for part in write.parts])
+        chunks.insert(cursor, model.id, [chunk for write in writes if write.model is model for chunk in write.chunks])
     for write in writes:
         if write.names:
             write.names.write(cursor, write.model)
         join_tables.post(cursor, write.model.id, write.inbox)
-        if write.touch:
-            models.touch_version(cursor, write.model.id, *write.touch)
-        if write.imported:
-            write_step(cursor, write.model, *write.imported)
+        if write.saves_activity:
+            models.touch_version(cursor, write.model.id, write.version, *write.activity)
+        if write.import_step:
+            write_step(cursor, write.model, write.import_step, *write.activity)
 
 
 def _good_times(intake: Intake, now: float) -> tuple[float, float]:

@@ -16,7 +16,7 @@ def client(simulation, monkeypatch):
     """Its model has many segments, and corrections to all of them wait in the inbox."""
     monkeypatch.setattr(segment_writer, "SEGMENT_BYTES", 2_048)
     monkeypatch.setattr(segment_writer, "_BYTES_PER_WRITE", 4_096)
-    monkeypatch.setattr(joiner, "_PARTS_IN_MEMORY", 4_096)
+    monkeypatch.setattr(joiner, "_CHUNKS_IN_MEMORY", 4_096)
     client = simulation.client
     client.register("m", eg.Regression())
     client.record("m", ids=IDS, predictions=IDS, labels=IDS)
@@ -49,11 +49,11 @@ def test_another_model_is_written_meanwhile(client, simulation, monkeypatch):
 def test_a_round_that_is_cut_short_leaves_nothing_behind(client, simulation, monkeypatch, step):
     with monkeypatch.context() as patched:
         patched.setattr(join_tables, step, lambda *_, **__: 1 / 0)
-        with pytest.raises(ZeroDivisionError), simulation.monitor.view("m", Selection()):
+        with pytest.raises(ZeroDivisionError), simulation.monitor.snapshot("m", Selection()):
             pass
     assert unused_segments(simulation)
     client.record("m", ids=IDS[1::2], labels=IDS[1::2] + 4)
     for _ in range(2):
         assert (client.query("m").rows, client.query("m")["mae"].value) == (1_000, 3)
-        simulation.upkeep()
+        simulation.maintain()
     assert not unused_segments(simulation)

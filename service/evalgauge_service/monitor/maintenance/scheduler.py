@@ -10,7 +10,7 @@ from ...background import Background
 from ...core.errors import NotFound
 from ...store import Database, ModelGone, StoreUnavailable, Superseded, batches, chunks, imports
 from ..chunks.buckets import DAY
-from ..ingest.recording import BATCH_ID_MEMORY, Recorder
+from ..ingest.batch_writer import BATCH_ID_MEMORY, BatchWriter
 from ..join import Joiner
 from ..models.catalog import Catalog
 from ..models.model import Model
@@ -33,18 +33,18 @@ def _log() -> Any:
     return structlog.get_logger()
 
 
-class Upkeep(Background):
+class Maintenance(Background):
     def __init__(
         self,
         database: Database,
         catalog: Catalog,
-        recorder: Recorder,
+        batch_writer: BatchWriter,
         joiner: Joiner,
         clock: Callable[[], float],
         retention: float | None,
     ) -> None:
-        super().__init__("upkeep")
-        self._database, self._catalog, self._recorder, self._joiner = database, catalog, recorder, joiner
+        super().__init__("maintenance")
+        self._database, self._catalog, self._batch_writer, self._joiner = database, catalog, batch_writer, joiner
         self._clock, self._retention = clock, retention
 
     def everything(self) -> None:
@@ -60,7 +60,7 @@ class Upkeep(Background):
                     return
                 if not unswept and time.monotonic() >= next_sweep:
                     sweeps, unswept, next_sweep = sweeps + 1, self._catalog.names(), time.monotonic() + _SWEEP_EVERY
-                written, self._recorder.written = self._recorder.written, Counter()
+                written, self._batch_writer.written = self._batch_writer.written, Counter()
                 for name in list(written):
                     self._attempt(name, self._keep_up)
                 until = time.monotonic() + _PAUSE / 2
@@ -70,16 +70,16 @@ class Upkeep(Background):
                     self._attempt(name, partial(self._sweep, stagger=True, with_rollups=with_rollups))
                 self._database.tidy()
             except StoreUnavailable as error:
-                _log().warning("upkeep is waiting for the store", cause=str(error))
+                _log().warning("maintenance is waiting for the store", cause=str(error))
                 self._stopping.wait(2 * _PAUSE)
             except Exception:
-                _log().exception("upkeep failed")
+                _log().exception("maintenance failed")
 
     def _pause(self) -> bool:
         """Compacts floods meanwhile. False if it is time to stop."""
         until = time.monotonic() + _PAUSE
         while time.monotonic() < until and not self._stopping.wait(_PAUSE / _LOOKS_PER_PAUSE):
-            written = self._recorder.written
+            written = self._batch_writer.written
             for name in [name for name, size in dict(written).items() if size > _FLOOD_BYTES]:
                 written[name] = 0
                 self._attempt(name, self._compact_recent)
@@ -91,11 +91,12 @@ class Upkeep(Background):
         except StoreUnavailable:
             raise
         except Exception:
-            _log().exception("upkeep failed", model=name)
+            _log().exception("maintenance failed", model=name)
 
     def _do(self, name: str, steps: Callable[[Model], Iterator[None]], wait: bool) -> None:
         try:
             model = self._catalog.get(name)
+            # Replicas that run other releases take the lock by this name too.
             with self._database.lock(f"upkeep {model.id}", wait) as taken:
                 for _ in steps(model) if taken and not self._stopping.is_set() else ():
                     if self._stopping.is_set():
