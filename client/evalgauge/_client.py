@@ -52,7 +52,7 @@ class _Base:
 
     @classmethod
     def local(cls, data_dir: str | os.PathLike[str] | None = None) -> Self:
-        """A client that runs the service inside this process. What it records is temporary without `data_dir`."""
+        """Makes a client that runs the service inside this process. What it records is temporary without `data_dir`."""
         client = cls.__new__(cls)
         client._transport = Local(data_dir)
         return client
@@ -60,7 +60,7 @@ class _Base:
     def recorder(
         self, model: str, *, version: str | None = None, max_rows: int = 100_000, interval: Span = 0.5
     ) -> Recorder:
-        """For a request path: its `add` returns at once, and a background thread sends the rows.
+        """Makes a recorder for a request path: its `add` returns at once, and a background thread sends the rows.
 
         Args:
             max_rows: How many rows may wait to be sent. Past that, new ones are dropped, counted and logged.
@@ -84,6 +84,8 @@ class _Base:
 
 
 def _blocking(build: Callable[P, Call[T]]) -> Callable[Concatenate[_Base, P], T]:
+    """Makes a method that drives a call, and blocks while each of its requests is sent."""
+
     def method(self: _Base, /, *args: P.args, **kwargs: P.kwargs) -> T:
         call = build(*args, **kwargs)
         try:
@@ -104,6 +106,8 @@ def _blocking(build: Callable[P, Call[T]]) -> Callable[Concatenate[_Base, P], T]
 
 
 def _awaited(build: Callable[P, Call[T]]) -> Callable[Concatenate[_Base, P], Coroutine[Any, Any, T]]:
+    """Makes a method that drives a call, and awaits each of its requests."""
+
     async def method(self: _Base, /, *args: P.args, **kwargs: P.kwargs) -> T:
         call = build(*args, **kwargs)
         try:

@@ -175,7 +175,7 @@ def accepted_columns(task_columns: Sequence[str], *, is_recorded: bool = False, 
     """Returns the names that `Batch.columns` may have, for a task that lists `task_columns`."""
     return {
         spec.name
-        for spec in _SPECS
+        for spec in COLUMNS.values()
         if spec.holds != "table"
         and (spec.name in task_columns or not spec.is_task_specific)
         and (is_recorded or not spec.is_record_only)

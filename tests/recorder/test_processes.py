@@ -40,7 +40,7 @@ recorder.add(label=1, prediction=1)
 NEVER_STORED = """
 import logging
 import evalgauge as eg
-from evalgauge._recording import recorder
+from evalgauge._recorder import recorder
 
 recorder._WAIT_SECONDS = 0.2
 eg.Client.local().recorder("unregistered").add(label=1, prediction=1)

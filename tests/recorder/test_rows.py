@@ -11,7 +11,7 @@ import pytest
 
 import evalgauge as eg
 from evalgauge._recorder import recorder as recorder_module
-from evalgauge._recorder.batches import by_shape
+from evalgauge._recorder.entries import by_shape
 from tests.programs import require_module
 from tests.servers import eventually
 

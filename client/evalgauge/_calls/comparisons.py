@@ -1,41 +1,38 @@
 """The calls that set several models side by side."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, Unpack
 
 from evalgauge._calls.fields import Clock, options_message, selection_message
 from evalgauge._calls.request import Call, Request
+from evalgauge._calls.signatures import takes_columns
 from evalgauge._messages import task_message
 from evalgauge._results.comparisons import Blend, Ceiling, Comparison
-from evalgauge.columns import Batch, Data, candidate_title
-from evalgauge.data._arguments import argument, name_list, optional_name, required_name
-from evalgauge.data._libraries import table_columns
+from evalgauge.columns import OUTPUT_COLUMNS, Batch, ColumnArguments, Data, candidate_title
+from evalgauge.data._arguments import name_list, optional_name, required_name
+from evalgauge.data._libraries import named_columns
 from evalgauge.data.batch import make_batch
 from evalgauge.data.times import Moment, Span
 from evalgauge.errors import InvalidInput
 from evalgauge.tasks import Task
 from evalgauge.v1 import analysis_pb2, service_pb2
 
-ByName: TypeAlias = Mapping[Any, Data] | Data
-"""A column for each candidate: a dict, or a table."""
 
-
+@takes_columns(without=["slices"])
 def compare(
     task: Task,
     *,
     labels: Data,
-    predictions: ByName = None,
-    scores: ByName = None,
-    confidences: ByName = None,
-    weights: Data = None,
-    groups: Data = None,
     folds: Data = None,
     repeats: Data = None,
     metric: str | None = None,
     confidence: float | None = None,
     curves: bool | int = False,
+    **columns: Unpack[ColumnArguments],
 ) -> Call[Comparison]:
     """Tests whether 2 to 20 models differ, from their outputs for the same rows, as in `scores={"a": sa, "b": sb}`.
+
+    Each of a model's outputs is a dict or a table with a column for each candidate. The other columns are shared.
 
     Args:
         folds: For cross-validation: which fit scored each row. Scores are then ranked only within a fold, each report
@@ -47,9 +44,7 @@ def compare(
     """
     request = analysis_pb2.CompareRequest(**_settings(task, metric, confidence, curves))
     slices = {name: data for name, data in (("fold", folds), ("repeat", repeats)) if data is not None}
-    outputs = {"predictions": predictions, "scores": scores, "confidences": confidences}
-    batch = _with_candidates(labels, weights, groups, slices, **outputs)
-    response = yield Request("Compare", request, batch)
+    response = yield Request("Compare", request, _with_candidates(labels, columns, slices))
     return Comparison.from_message(response.comparison)
 
 
@@ -81,16 +76,14 @@ def compare_versions(
     return Comparison.from_message(response.comparison)
 
 
+@takes_columns(without=["slices", "confidences"])
 def ceiling(
     task: Task,
     *,
     labels: Data,
-    predictions: ByName = None,
-    scores: ByName = None,
-    weights: Data = None,
-    groups: Data = None,
     metric: str | None = None,
     confidence: float | None = None,
+    **columns: Unpack[ColumnArguments],
 ) -> Call[Ceiling]:
     """Finds the stage of a pipeline that is most worth improving. Arguments are as in `compare`.
 
@@ -98,19 +91,17 @@ def ceiling(
     with that stage and all earlier ones replaced by the truth.
     """
     request = analysis_pb2.FindCeilingRequest(**_settings(task, metric, confidence))
-    batch = _with_candidates(labels, weights, groups, predictions=predictions, scores=scores)
-    return Ceiling.from_message((yield Request("FindCeiling", request, batch)))
+    return Ceiling.from_message((yield Request("FindCeiling", request, _with_candidates(labels, columns))))
 
 
+@takes_columns(without=["slices", "confidences", "groups"])
 def blend(
     task: Task,
     *,
     labels: Data,
-    predictions: ByName = None,
-    scores: ByName = None,
-    weights: Data = None,
     metric: str | None = None,
     confidence: float | None = None,
+    **columns: Unpack[ColumnArguments],
 ) -> Call[Blend]:
     """Finds the best weighted average of regression predictions or of probabilities. Arguments are as in `compare`.
 
@@ -118,8 +109,7 @@ def blend(
         metric: The loss to minimise: "mse" (the default), "rmse" or "mae"; or "log_loss" (the default) or "brier".
     """
     request = analysis_pb2.BlendRequest(**_settings(task, metric, confidence))
-    batch = _with_candidates(labels, weights, None, predictions=predictions, scores=scores)
-    return Blend.from_message((yield Request("Blend", request, batch)))
+    return Blend.from_message((yield Request("Blend", request, _with_candidates(labels, columns))))
 
 
 def _settings(task: Task, metric: str | None, confidence: float | None, curves: bool | int = False) -> dict[str, Any]:
@@ -127,20 +117,20 @@ def _settings(task: Task, metric: str | None, confidence: float | None, curves: 
     return {"task": task_message(task), "options": options, "metric": optional_name("metric", metric)}
 
 
-def _with_candidates(labels: Data, weights: Data, groups: Data, slices: Data = None, **outputs: ByName) -> Batch:
-    columns = {"labels": labels, "weights": weights, "groups": groups}
-    for field, by_name in outputs.items():
-        if by_name is None:
+def _with_candidates(labels: Data, given: Mapping[str, Data], slices: Data = None) -> Batch:
+    """Returns one batch that has the shared columns, and each candidate's outputs under their `candidate_title`."""
+    columns = {"labels": labels} | {name: data for name, data in given.items() if name not in OUTPUT_COLUMNS}
+    for output in OUTPUT_COLUMNS:
+        if (by_name := given.get(output)) is None:
             continue
-        with argument(field):
-            pairs = list(by_name.items()) if isinstance(by_name, Mapping) else table_columns(by_name)
-            if pairs is None:
-                raise TypeError(f'expected one for each candidate, as in {{"a": ..., "b": ...}}, got {by_name!r:.40}')
+        if (pairs := named_columns(by_name)) is None:
+            raise InvalidInput(
+                f'{output}: expected one for each candidate, as in {{"a": ..., "b": ...}}, got {by_name!r:.40}'
+            )
         for name, data in pairs:
-            title = candidate_title(field, required_name(field, name))
+            title = candidate_title(output, required_name(output, name))
             if title in columns or data is None:
-                raise InvalidInput(
-                    f"{field}: the candidate {name!r:.60} {'is None' if data is None else 'is repeated'}"
-                )
+                fault = "is None" if data is None else "is repeated"
+                raise InvalidInput(f"{output}: the candidate {name!r:.60} {fault}")
             columns[title] = data
     return make_batch(slices=slices, **columns)

@@ -9,7 +9,7 @@ import numpy as np
 from evalgauge._calls.request import Call, Request
 from evalgauge._messages import task_message
 from evalgauge._results.diagnosis import Diagnosis
-from evalgauge.columns import Batch, Column, Data
+from evalgauge.columns import COLUMNS, Batch, Column, Data
 from evalgauge.data._arguments import argument, optional_name, required_name
 from evalgauge.data._text import coded_text
 from evalgauge.data.batch import make_batch
@@ -24,8 +24,8 @@ Fits: TypeAlias = Mapping[Any, tuple[Columns, Columns]]
 
 _LONGEST_NAME = 256
 _SETS = ("training", "validation")
-_COLUMNS = ("labels", "predictions", "scores", "confidences", "weights", "groups", "folds", "repeats")
 _AS_SLICES = {"folds": "fold", "repeats": "repeat"}
+_KEYS = (*(name for name, spec in COLUMNS.items() if spec.holds != "table" and not spec.is_record_only), *_AS_SLICES)
 
 
 def diagnose(
@@ -68,16 +68,17 @@ def diagnose(
         if number is not None:
             with argument(name):
                 setattr(request, name, float(number) if name in ("target", "confidence") else operator.index(number))
-    fits: Any = {None: (training, validation)} if is_single else complexities if sizes is None else sizes
-    if not is_single:
-        title = "complexities" if sizes is None else "sizes"
-        if not (isinstance(fits, Mapping) and fits and all(_is_pair(pair) for pair in fits.values())):
-            raise InvalidInput(f"{title}: expected a dict whose values are (training, validation) pairs")
-        request.series = analysis_pb2.SERIES_COMPLEXITY if sizes is None else analysis_pb2.SERIES_SIZE
-        request.steps.extend(_step_name(title, step) for step in fits)
+    if is_single:
+        response = yield Request("Diagnose", request, _stacked([], [(training, validation)]))
+        return Diagnosis.from_message(response, None, {})
+    title, fits = ("complexities", complexities) if sizes is None else ("sizes", sizes)
+    if not (isinstance(fits, Mapping) and fits and all(_is_pair(pair) for pair in fits.values())):
+        raise InvalidInput(f"{title}: expected a dict whose values are (training, validation) pairs")
+    request.series = analysis_pb2.SERIES_COMPLEXITY if sizes is None else analysis_pb2.SERIES_SIZE
+    request.steps.extend(_step_name(title, step) for step in fits)
     response = yield Request("Diagnose", request, _stacked(list(request.steps), list(fits.values())))
-    series = None if is_single else "complexity" if sizes is None else "size"
-    return Diagnosis.from_message(response, series, dict(zip(request.steps, fits, strict=False)))
+    steps = dict(zip(request.steps, fits, strict=True))
+    return Diagnosis.from_message(response, "complexity" if sizes is None else "size", steps)
 
 
 def _is_pair(value: Any) -> bool:
@@ -89,20 +90,20 @@ def _step_name(title: str, step: Any) -> str:
 
 
 def _stacked(steps: Sequence[str], fits: Sequence[tuple[Any, Any]]) -> Batch:
-    """All the sets as one batch, whose slice columns tell them apart."""
-    parts = [_set_columns(name, columns) for pair in fits for name, columns in zip(_SETS, pair, strict=True)]
-    if len({frozenset(part) for part in parts}) > 1:
+    """Returns all the sets as one batch, whose slice columns tell them apart."""
+    sets = [_set_columns(name, columns) for pair in fits for name, columns in zip(_SETS, pair, strict=True)]
+    if len({frozenset(each) for each in sets}) > 1:
         raise InvalidInput("Every training and validation set must have the same columns.")
-    numbers = np.repeat(np.arange(len(parts)), [len(part["labels"].values) for part in parts])
+    numbers = np.repeat(np.arange(len(sets)), [len(each["labels"].values) for each in sets])
     slices = {"set": Column(numbers % 2, _SETS)} | ({"step": Column(numbers // 2, steps)} if steps else {})
-    columns = {name: _joined(name, [part[name] for part in parts]) for name in parts[0]}
+    columns = {name: _concatenated(name, [each[name] for each in sets]) for name in sets[0]}
     slices |= {title: columns.pop(name) for name, title in _AS_SLICES.items() if name in columns}
     return Batch(columns, slices)
 
 
 def _set_columns(name: str, given: Any) -> dict[str, Column]:
-    if not isinstance(given, Mapping) or given.get("labels") is None or given.keys() - set(_COLUMNS):
-        raise InvalidInput(f'{name}: expected a dict with "labels" and any of {", ".join(_COLUMNS[1:])}')
+    if not isinstance(given, Mapping) or given.get("labels") is None or given.keys() - set(_KEYS):
+        raise InvalidInput(f'{name}: expected a dict with "labels" and any of {", ".join(_KEYS[1:])}')
     columns = make_batch(**given).columns
     lengths = {title: len(column.values) for title, column in columns.items()}
     if len(set(lengths.values())) > 1 or not lengths["labels"]:
@@ -111,7 +112,8 @@ def _set_columns(name: str, given: Any) -> dict[str, Column]:
     return columns
 
 
-def _joined(name: str, pieces: Sequence[Column]) -> Column:
+def _concatenated(name: str, pieces: Sequence[Column]) -> Column:
+    """Returns one column from that column of every set. If any of them is text, so is the result."""
     headings = {tuple(piece.headings) for piece in pieces} - {()}
     if len({piece.values.shape[1:] for piece in pieces}) > 1 or len(headings) > 1:
         raise InvalidInput(f"{name}: every set must have the same number of values per row, in the same order", name)
@@ -120,8 +122,8 @@ def _joined(name: str, pieces: Sequence[Column]) -> Column:
     entries: list[Any] = [None]
     codes = []
     for values, dictionary, *_ in pieces:
-        own, places = np.unique(values, return_inverse=True) if dictionary is None else (dictionary, values)
-        places = places.reshape(values.shape).astype(np.intp)
-        codes.append(np.where(places < 0, 0, places + len(entries)))
-        entries.extend(own)
+        distinct, positions = np.unique(values, return_inverse=True) if dictionary is None else (dictionary, values)
+        positions = positions.reshape(values.shape).astype(np.intp)
+        codes.append(np.where(positions < 0, 0, positions + len(entries)))
+        entries.extend(distinct)
     return coded_text(np.concatenate(codes), entries)._replace(headings=next(iter(headings), ()))

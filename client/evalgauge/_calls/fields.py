@@ -1,17 +1,16 @@
-"""The parts of a request that several calls share."""
+"""Builds the fields that several requests have in common, from a call's arguments."""
 
 import operator
-from collections.abc import Mapping
-from typing import Any, Literal, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeAlias, get_args
 
 from google.protobuf.duration_pb2 import Duration
 
 from evalgauge._goals import ThresholdGoal, goal_message
 from evalgauge.columns import OnInvalid
-from evalgauge.data._arguments import Names, argument, name_list, optional_name, required_name
+from evalgauge.data._arguments import Names, argument, name_list, one_of, optional_name, required_name
 from evalgauge.data.names import name_of, text_of
 from evalgauge.data.times import Moment, Span, duration, timestamp
-from evalgauge.errors import InvalidInput
 from evalgauge.v1 import report_pb2, service_pb2
 
 Clock: TypeAlias = Literal["prediction", "completion"]
@@ -50,7 +49,7 @@ def selection_message(
         model=required_name("model", model),
         version=optional_name("version", version),
         window=None if window is None else duration_message("window", window),
-        clock=_clock(clock),
+        clock=_enum_name("clock", clock, get_args(Clock)),
         provisional=bool(provisional),
     )
     for field, moment in (("start", start), ("end", end)):
@@ -66,26 +65,16 @@ def selection_message(
     return selection
 
 
-def on_invalid_choice(choice: OnInvalid | None) -> "service_pb2.OnInvalid.ValueType":
-    match choice:
-        case None:
-            return service_pb2.ON_INVALID_UNSPECIFIED
-        case "refuse":
-            return service_pb2.ON_INVALID_REFUSE
-        case "skip":
-            return service_pb2.ON_INVALID_SKIP
-    raise InvalidInput(f'on_invalid: expected "refuse" or "skip", got {choice!r:.60}')
+def on_invalid_choice(choice: OnInvalid | None) -> Any:
+    return _enum_name("on_invalid", choice, get_args(OnInvalid))
 
 
-def _clock(choice: Clock | None) -> "service_pb2.Clock.ValueType":
-    match choice:
-        case None:
-            return service_pb2.CLOCK_UNSPECIFIED
-        case "prediction":
-            return service_pb2.CLOCK_PREDICTION
-        case "completion":
-            return service_pb2.CLOCK_COMPLETION
-    raise InvalidInput(f'clock: expected "prediction" or "completion", got {choice!r:.60}')
+def _enum_name(title: str, choice: str | None, choices: Sequence[str]) -> Any:
+    """Returns the name of a choice in its protobuf enum, such as ON_INVALID_SKIP. None leaves the field unset."""
+    if choice is None:
+        return None
+    with argument(title):
+        return f"{title}_{one_of(choices, choice)}".upper()
 
 
 def duration_message(title: str, span: Span) -> Duration:

@@ -1,14 +1,15 @@
 """The calls that return reports."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 from evalgauge._calls.fields import Clock, duration_message, on_invalid_choice, options_message, selection_message
 from evalgauge._calls.request import Call, Request
+from evalgauge._calls.signatures import takes_columns
 from evalgauge._goals import ThresholdGoal
 from evalgauge._messages import task_message
 from evalgauge._results.report import History, Report
-from evalgauge.columns import Data, OnInvalid
+from evalgauge.columns import ColumnArguments, Data, OnInvalid
 from evalgauge.data._arguments import Names, name_list
 from evalgauge.data.batch import make_batch
 from evalgauge.data.times import Moment, Span
@@ -16,21 +17,18 @@ from evalgauge.tasks import Task
 from evalgauge.v1 import service_pb2
 
 
+@takes_columns()
 def evaluate(
     task: Task,
     *,
     labels: Data = None,
-    predictions: Data = None,
-    scores: Data = None,
-    confidences: Data = None,
-    weights: Data = None,
-    groups: Data = None,
     slices: Mapping[str, Data] | Data = None,
     on_invalid: OnInvalid | None = None,
     confidence: float | None = None,
     curves: bool | int = False,
     choose_threshold: ThresholdGoal | None = None,
     slice_metrics: Names | None = None,
+    **columns: Unpack[ColumnArguments],
 ) -> Call[Report]:
     """Reports on one batch, exactly. Nothing is stored.
 
@@ -38,13 +36,7 @@ def evaluate(
 
     Args:
         task: What the model does, such as `Binary()`.
-        labels: The truth.
-        predictions: What the model decided; for multiclass, optionally its best k classes per row, best first.
-        scores: One number per row, or one per class in the order of the task's classes.
-        confidences: Multiclass only: the probability of each entry of `predictions`.
-        weights: How much each row counts. Default 1.
-        groups: Ranking only: the query that each row belongs to.
-        slices: Columns to break the report down by, as a dict or a table.
+        {columns}
         on_invalid: "refuse" (the default) a batch with bad rows, or "skip" and count them.
         confidence: The level of the intervals. Default 0.95.
         curves: True adds curves of up to 200 points; a number sets that size.
@@ -56,16 +48,7 @@ def evaluate(
         options=options_message(confidence, curves, choose_threshold, slice_metrics),
         on_invalid=on_invalid_choice(on_invalid),
     )
-    batch = make_batch(
-        labels=labels,
-        predictions=predictions,
-        scores=scores,
-        confidences=confidences,
-        weights=weights,
-        groups=groups,
-        slices=slices,
-    )
-    response = yield Request("Evaluate", request, batch)
+    response = yield Request("Evaluate", request, make_batch(labels=labels, slices=slices, **columns))
     return Report(response.report)
 
 
@@ -92,7 +75,7 @@ def query(
         start: Inclusive: a datetime, seconds since 1970 or ISO 8601 text. A time with no zone is in UTC.
         end: Exclusive. Ranges round outwards to stored buckets; see `report.start` and `report.end`.
         slice: Only the rows with one value in one slice column, such as {"country": "DE"}.
-        clock: Which time places a row whose label was sent apart: its "prediction" (the default), or its
+        clock: Which time counts for a row whose label was sent apart: its "prediction" (the default), or its
             "completion", when both halves had come.
         provisional: For a model with a default label: also cover the predictions younger than its delay.
         by: Slice columns to break the report down by.
@@ -121,7 +104,7 @@ def history(
     curves: bool | int = False,
     choose_threshold: ThresholdGoal | None = None,
 ) -> Call[History]:
-    """One report per `step`, such as "1h", from the first row to the last. The rest is as in `query`."""
+    """Gives one report per `step`, such as "1h", from the first row to the last. The rest is as in `query`."""
     request = service_pb2.HistoryRequest(
         selection=selection_message(model, version, window, start, end, slice, clock, provisional),
         step=duration_message("step", step),

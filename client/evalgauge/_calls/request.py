@@ -1,4 +1,4 @@
-"""What a call yields, and the types of its columns."""
+"""The form of a call: it yields each `Request`, and is sent the response."""
 
 from collections.abc import Generator
 from typing import Any, NamedTuple, TypeAlias, TypeVar

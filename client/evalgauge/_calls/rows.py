@@ -3,11 +3,13 @@
 import secrets
 import time
 from collections.abc import Mapping
+from typing import Unpack
 
 from evalgauge._calls.fields import on_invalid_choice, selection_message
 from evalgauge._calls.request import Call, Request
+from evalgauge._calls.signatures import takes_columns
 from evalgauge._results.models import Receipt, receipt_from
-from evalgauge.columns import Data, OnInvalid
+from evalgauge.columns import ColumnArguments, Data, OnInvalid
 from evalgauge.data._arguments import optional_name, required_name
 from evalgauge.data.batch import make_batch
 from evalgauge.data.times import Moment, Span
@@ -15,28 +17,23 @@ from evalgauge.errors import Error, InvalidInput
 from evalgauge.v1 import service_pb2
 
 
+@takes_columns(is_recorded=True)
 def record(
     model: str,
     *,
     version: str | None = None,
     ids: Data = None,
     labels: Data = None,
-    predictions: Data = None,
-    scores: Data = None,
-    confidences: Data = None,
-    weights: Data = None,
-    groups: Data = None,
     slices: Mapping[str, Data] | Data = None,
     times: Data | Moment = None,
     batch_id: str | None = None,
     on_invalid: OnInvalid | None = None,
+    **columns: Unpack[ColumnArguments],
 ) -> Call[Receipt]:
-    """Adds a batch to a registered model. When this returns, the batch is on disk. Columns are as in `evaluate`.
+    """Adds a batch to a registered model. When this returns, the batch is on disk.
 
     Args:
-        ids: Text or whole numbers that join predictions and labels which are sent apart, in either order.
-        times: When each row happened, or one time for all: seconds since 1970, datetimes or ISO 8601 text.
-            A time with no zone is in UTC. Default: now.
+        {columns}
         batch_id: A batch that is sent again under the same id counts once. Default: a new id, which is also on
             the receipt and on any error as `.batch_id`.
     """
@@ -47,17 +44,7 @@ def record(
         batch_id=batch_id,
         on_invalid=on_invalid_choice(on_invalid),
     )
-    batch = make_batch(
-        labels=labels,
-        predictions=predictions,
-        scores=scores,
-        confidences=confidences,
-        weights=weights,
-        groups=groups,
-        slices=slices,
-        times=times,
-        ids=ids,
-    )
+    batch = make_batch(labels=labels, **columns, ids=ids, slices=slices, times=times)
     try:
         response = yield Request("Record", request, batch)
     except Error as error:
@@ -67,24 +54,21 @@ def record(
 
 
 def _new_batch_id() -> str:
-    """Ids that rise go to one end of the store's index, so a commit writes fewer pages."""
+    """Starts with the time: ids that rise go to one end of the store's index, so a commit writes fewer pages."""
     return f"{time.time_ns():016x}{secrets.token_hex(8)}"
 
 
+@takes_columns(without=["slices"])
 def set_reference(
     model: str,
     *,
     version: str | None = None,
     labels: Data = None,
-    predictions: Data = None,
-    scores: Data = None,
-    confidences: Data = None,
-    weights: Data = None,
-    groups: Data = None,
     window: Span | None = None,
     start: Moment | None = None,
     end: Moment | None = None,
     from_version: str | None = None,
+    **columns: Unpack[ColumnArguments],
 ) -> Call[int]:
     """Sets what `report.drift` compares with and what calibrates `report.estimated`. Returns its number of rows.
 
@@ -97,9 +81,7 @@ def set_reference(
     request = service_pb2.SetReferenceRequest(
         model=required_name("model", model), version=optional_name("version", version)
     )
-    batch = make_batch(
-        labels=labels, predictions=predictions, scores=scores, confidences=confidences, weights=weights, groups=groups
-    )
+    batch = make_batch(labels=labels, **columns)
     is_recorded = any(each is not None for each in (window, start, end, from_version))
     if is_recorded == bool(batch.columns):
         raise InvalidInput(

@@ -11,7 +11,7 @@ from evalgauge._recorder.entries import Entry
 from evalgauge._recorder.log import Log
 
 BATCH_ENTRIES = 4096
-"""Few enough that making a batch never keeps the interpreter from the host's threads for long."""
+"""The most entries in a batch: few enough that making a batch never holds the GIL for long."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,16 @@ class Counts:
 
 
 class Buffer:
-    """Its lock is held only for arithmetic, and is re-entrant so that a signal handler may add a row."""
+    """Holds entries until the sender has finished with them. Its capacity is in slots, of which most rows take one.
+
+    The lock is held only for arithmetic, and is re-entrant so that a signal handler may add a row.
+    """
 
     def __init__(self, capacity: int, log: Log, start_sender: Callable[[], None]) -> None:
         self.is_closed = False
         self.is_abandoned = False
         self._capacity = capacity
-        self._plenty = min(BATCH_ENTRIES, capacity / 2)
+        self._batch_slots = min(BATCH_ENTRIES, capacity / 2)
         self._log = log
         self._start_sender = start_sender
         self._lock = threading.RLock()
@@ -43,24 +46,24 @@ class Buffer:
         self._alarm: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._entries: list[Entry] = []
         self._has_sender = False
-        self._wake_at: float = 0
-        # Places and rows are running totals, and the sender finishes them in the order that they came.
-        self._places = self._places_freed = 0
+        self._wake_at: float = 0  # `put` wakes the sender once this many slots are in use.
+        # Slots and rows are running totals, and the sender finishes them in the order that they came.
+        self._slots = self._slots_freed = 0
         self._rows = self._rows_finished = 0
         self._sent = self._dropped = self._rejected = self._settled = 0
 
-    def put(self, entry: Entry, rows: int, places: int) -> None:
+    def put(self, entry: Entry, rows: int, slots: int) -> None:
         with self._lock:
-            held = self._places + places - self._places_freed
-            if held > self._capacity:
+            slots_used = self._slots + slots - self._slots_freed
+            if slots_used > self._capacity:
                 cause = "the recorder is closed" if self.is_closed else "the buffer is full; see max_rows"
                 self._log.note("dropped", rows, cause)
                 self._dropped += rows
             else:
                 self._entries.append(entry)
-                self._places += places
+                self._slots += slots
                 self._rows += rows
-            if held < self._wake_at:
+            if slots_used < self._wake_at:
                 return
         self._wake()
 
@@ -105,20 +108,21 @@ class Buffer:
         self._alarm.put(None)
 
     def sleep(self, seconds: float) -> None:
-        """For the sender: ends early when much has been added, or somebody waits."""
+        """Makes the sender wait. It ends early when a batch's worth has been added, or somebody flushes."""
         with suppress(queue.Empty):
             self._alarm.get(timeout=seconds)
             while True:
                 self._alarm.get_nowait()
 
     def take(self) -> tuple[list[Entry], tuple[int, int]]:
-        """Every entry, and the mark to `finish` them with. They count against the capacity until then."""
+        """Returns every entry, and the mark to `finish` them with. They count against the capacity until then."""
         with self._lock:
             entries, self._entries = self._entries, []
             self._wake_at = math.inf
-            return entries, (self._places, self._rows)
+            return entries, (self._slots, self._rows)
 
     def settle(self, *, sent: int = 0, rejected: int = 0, dropped: int = 0) -> None:
+        """Moves rows from `pending` to their final count."""
         with self._lock:
             if not self.is_abandoned:
                 self._sent += sent
@@ -127,15 +131,16 @@ class Buffer:
                 self._settled += sent + rejected + dropped
 
     def finish(self, mark: tuple[int, int]) -> None:
+        """Frees the slots of the entries that `take` returned, and wakes those who wait in `flush`."""
         with self._lock:
-            self._places_freed, self._rows_finished = mark
-            self._wake_at = self._plenty
-            if self._entries and self._places - self._places_freed >= self._wake_at:
+            self._slots_freed, self._rows_finished = mark
+            self._wake_at = self._batch_slots
+            if self._entries and self._slots - self._slots_freed >= self._wake_at:
                 self._alarm.put(None)
             self._progress.notify_all()
 
     def retire_sender(self) -> bool:
-        """Whether the sender may end. The next row then starts another."""
+        """Returns whether the sender may end. If so, the next row starts another."""
         with self._lock:
             if self._entries or self._log.has_unwritten:
                 return False
@@ -145,7 +150,7 @@ class Buffer:
     def _wake(self) -> None:
         with self._lock:
             had_sender, self._has_sender = self._has_sender, True
-            self._wake_at = math.inf if had_sender else self._plenty
+            self._wake_at = math.inf if had_sender else self._batch_slots
         if had_sender:
             self._alarm.put(None)
             return

@@ -24,7 +24,7 @@ class Log:
         return bool(self._unwritten)
 
     def note(self, kind: str, rows: int, cause: str) -> None:
-        """`kind` completes "N rows ...". Of the causes noted for it, the latest is written."""
+        """Adds rows to a kind of problem, which completes "N rows ...". Only its latest cause is written."""
         with self._lock:
             self._unwritten[kind] = self._unwritten.get(kind, (0, ""))[0] + rows, cause
 
@@ -36,7 +36,7 @@ class Log:
             self._warn(*line)
 
     def write_state(self, kind: str, rows: int, cause: str) -> None:
-        """For what is only true now, and so is neither added up nor written later."""
+        """Writes a state such as an outage. It is only true now, so it is neither added up nor written later."""
         if self._take_turn(kind):
             self._warn(kind, rows, cause)
 

@@ -13,7 +13,15 @@ from time import time as now
 from typing import Any, Self
 
 from evalgauge._recorder.buffer import Buffer, Counts
-from evalgauge._recorder.entries import SCALARS, extra_places, snapshot, snapshot_of_items, snapshot_of_slices, width_of
+from evalgauge._recorder.entries import (
+    EXTRA_COLUMNS,
+    SCALARS,
+    extra_slots,
+    frozen,
+    frozen_items,
+    frozen_pairs,
+    width_of,
+)
 from evalgauge._recorder.log import Log
 from evalgauge._recorder.sender import Sender
 from evalgauge._transport.interface import Transport, in_thread
@@ -34,7 +42,7 @@ class Recorder:
         self._max_rows = max_rows
         self._interval = interval
         self._start_empty()
-        _recorders[id(self)] = self
+        _recorders.add(weakref.ref(self, _recorders.discard))
 
     def add(
         self,
@@ -49,7 +57,7 @@ class Recorder:
         group: Any = None,
         slices: Mapping[str, Any] | None = None,
         time: Moment | None = None,
-        **unknown: object,
+        **other_columns: object,
     ) -> None:
         """Adds one row, and returns at once. It never raises: a row that is lost is counted and logged.
 
@@ -58,35 +66,34 @@ class Recorder:
         a label: it is then a late label.
         """
         try:
-            if unnamed or unknown:
-                raise _bad_arguments("add", unknown)
+            extras = _extras("add", unnamed, other_columns) if unnamed or other_columns else None
             if group is not None and id is None:
                 raise ValueError("an item without an id could be parted from its group; use add_group")
             if prediction is _NOT_GIVEN:
                 prediction = None
             elif prediction is None and score is None and group is None and (id is None or label is None):
                 prediction = math.nan
-            places = 1
+            slots = 1
             # Field by field, because a loop would cost more than the rest of the call.
             if type(score) not in SCALARS:
-                places += extra_places(score := snapshot(score))
+                slots += extra_slots(score := frozen(score))
             if type(label) not in SCALARS:
-                places += extra_places(label := snapshot(label))
+                slots += extra_slots(label := frozen(label))
             if prediction is not None and type(prediction) not in SCALARS:
-                places += extra_places(prediction := snapshot(prediction))
+                slots += extra_slots(prediction := frozen(prediction))
             if confidences is not None and type(confidences) not in SCALARS:
-                places += extra_places(confidences := snapshot(confidences))
+                slots += extra_slots(confidences := frozen(confidences))
             if type(id) not in SCALARS:
-                id = snapshot(id)
+                id = frozen(id)
             if weight is not None and type(weight) not in SCALARS:
-                weight = snapshot(weight)
+                weight = frozen(weight)
             if group is not None and type(group) not in SCALARS:
-                group = snapshot(group)
+                group = frozen(group)
             if time is not None:
-                time = snapshot(time)
-            sliced = None if slices is None else snapshot_of_slices(slices)
-            entry = (id, label, prediction, score, confidences, weight, group, sliced, time, now(), None)
-            self._buffer.put(entry, 1, places)
+                time = frozen(time)
+            sliced = None if slices is None else frozen_pairs(slices)
+            entry = (id, label, prediction, score, confidences, weight, group, extras, sliced, time, now(), None)
+            self._buffer.put(entry, 1, slots)
         except Exception as error:
             self._buffer.reject(1, str(error))
 
@@ -101,7 +108,7 @@ class Recorder:
         weight: Any = None,
         slices: Mapping[str, Any] | None = None,
         time: Moment | None = None,
-        **unknown: object,
+        **other_columns: object,
     ) -> None:
         """Adds a whole ranking request, whose items are sent or dropped together. Like `add`, it never raises.
 
@@ -110,16 +117,16 @@ class Recorder:
         rows = 1
         try:
             rows = max(1, *map(width_of, (ids, labels, scores)))
-            if unnamed or unknown:
-                raise _bad_arguments("add_group", unknown)
-            ids, labels, scores = map(snapshot_of_items, ("ids", "labels", "scores"), (ids, labels, scores))
+            extras = _extras("add_group", unnamed, other_columns) if unnamed or other_columns else None
+            ids, labels, scores = map(frozen_items, ("ids", "labels", "scores"), (ids, labels, scores))
             if {len(items) for items in (ids, labels, scores) if items is not None} != {rows}:
                 raise ValueError("ids, labels and scores must have the same length, of at least 1")
             if group is None and scores is not None:
                 group = uuid.uuid4().hex
-            weight, group, time = map(snapshot, (weight, group, time))
-            sliced = None if slices is None else snapshot_of_slices(slices)
-            self._buffer.put((ids, labels, None, scores, None, weight, group, sliced, time, now(), rows), rows, rows)
+            weight, group, time = map(frozen, (weight, group, time))
+            sliced = None if slices is None else frozen_pairs(slices)
+            entry = (ids, labels, None, scores, None, weight, group, extras, sliced, time, now(), rows)
+            self._buffer.put(entry, rows, rows)
         except Exception as error:
             self._buffer.reject(rows, str(error))
 
@@ -169,7 +176,7 @@ class Recorder:
 
 
 def close_recorders(transport: Transport | None = None) -> None:
-    """Closes those of one client, or all, within one wait."""
+    """Closes the recorders of one client, or else all of them, within one shared wait."""
     deadline = monotonic() + _WAIT_SECONDS
     recorders = [each for each in _living() if transport is None or each._transport is transport]
     for recorder in recorders:
@@ -178,17 +185,21 @@ def close_recorders(transport: Transport | None = None) -> None:
         recorder.close(max(0, deadline - monotonic()))
 
 
-def _bad_arguments(method: str, unknown: Mapping[str, object]) -> TypeError:
-    known = ", ".join(getattr(Recorder, method).__kwdefaults__)
-    return TypeError(f"{method} takes only the keywords {known}; got {', '.join(unknown) or 'a value without one'}")
+def _extras(method: str, unnamed: tuple[object, ...], keywords: Mapping[str, object]) -> tuple[Any, ...]:
+    """Returns an entry's `EXTRAS` from the arguments that `method` does not name. Each must be a column's keyword."""
+    unknown = [keyword for keyword in keywords if keyword not in EXTRA_COLUMNS]
+    if unnamed or unknown:
+        known = ", ".join([*getattr(Recorder, method).__kwdefaults__, *EXTRA_COLUMNS])
+        raise TypeError(f"{method} takes only the keywords {known}; got {', '.join(unknown) or 'a value without one'}")
+    return frozen_pairs({EXTRA_COLUMNS[keyword]: value for keyword, value in keywords.items() if value is not None})
 
 
-_recorders: weakref.WeakValueDictionary[int, Recorder] = weakref.WeakValueDictionary()
+# Not a WeakSet, which cannot be iterated while another thread adds to it. Copying a plain set is atomic.
+_recorders: set[weakref.ref[Recorder]] = set()
 
 
 def _living() -> list[Recorder]:
-    # Unlike values(), valuerefs() is safe while another thread makes a recorder.
-    return [recorder for reference in _recorders.valuerefs() if (recorder := reference())]
+    return [recorder for reference in _recorders.copy() if (recorder := reference())]
 
 
 def _close_at_exit() -> None:
@@ -201,6 +212,7 @@ def _close_at_exit() -> None:
 
 
 def _leave_rows_to_the_parent() -> None:
+    """Empties every recorder in a forked child, so that the rows added before the fork are sent only once."""
     for recorder in _living():
         was_closed = recorder._buffer.is_closed
         recorder._start_empty()

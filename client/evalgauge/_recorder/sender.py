@@ -6,9 +6,8 @@ from typing import Any
 
 from evalgauge import errors
 from evalgauge._calls.request import Request
-from evalgauge._recorder.batches import batch_from, by_shape
 from evalgauge._recorder.buffer import BATCH_ENTRIES, Buffer
-from evalgauge._recorder.entries import Entry, rows_in
+from evalgauge._recorder.entries import Entry, batch_from, by_shape, rows_in
 from evalgauge._recorder.log import Log
 from evalgauge._transport.interface import Transport
 from evalgauge.columns import Batch
@@ -18,7 +17,7 @@ _IDLE_SECONDS = 60.0
 _RETRY_SECONDS = 0.5
 _TRIES_AFTER_A_SERVER_FAULT = 5
 _REFUSALS_IN_A_ROW = 64
-# No other batch would fare better than the one that met these, so waiting with it costs nothing.
+# Any other batch would meet these errors too, so nothing is lost by retrying the same one until they pass.
 _WORTH_WAITING = (
     errors.Unavailable,
     errors.DeadlineExceeded,
@@ -31,6 +30,8 @@ _CLOCK_HINT = " Unless `time` is given, a row's time is read from this machine's
 
 
 class Sender:
+    """Sends one recorder's entries, retries while the server is away, and counts what became of each row."""
+
     def __init__(self, transport: Transport, model: str, version: str, buffer: Buffer, log: Log) -> None:
         self._transport = transport
         self._model = model
@@ -39,7 +40,7 @@ class Sender:
         self._log = log
 
     def run(self, interval: float) -> None:
-        """Ends when the recorder is closed or idle, so that a forgotten one leaves no thread behind."""
+        """Sends until the recorder is closed or idle, so that a forgotten one leaves no thread behind."""
         busy_at = time.monotonic()
         while True:
             self._buffer.sleep(interval)
@@ -53,35 +54,35 @@ class Sender:
         entries, mark = self._buffer.take()
         for start in range(0, len(entries), BATCH_ENTRIES):
             for batch in by_shape(entries[start : start + BATCH_ENTRIES]):
-                self._send_the_good(batch)
+                self._send_batch(batch)
         self._log.write()
         self._buffer.finish(mark)
         return bool(entries)
 
-    def _send_the_good(self, entries: list[Entry]) -> None:
-        """Halves a batch that cannot be encoded or is refused whole, until the bad entries stand alone."""
-        parts = [entries]
+    def _send_batch(self, entries: list[Entry]) -> None:
+        """Sends entries of one shape. If they cannot be encoded or are refused, it bisects to find the bad ones."""
+        unsent = [entries]
         refusals = 0
-        while parts and not self._buffer.is_abandoned:
-            part = parts.pop()
+        while unsent and not self._buffer.is_abandoned:
+            piece = unsent.pop()
             try:
-                batch = batch_from(part)
+                batch = batch_from(piece)
             except Exception as error:  # The values are the host's, and their methods can raise anything.
                 failure, may_split = error, True
             else:
                 try:
-                    self._count(rows_in(part), self._record(batch))
+                    self._count(rows_in(piece), self._record(batch))
                     refusals = 0
                     continue
                 except Exception as error:
-                    # When every part is refused the fault is in the shape, and a call per row would only load the host.
+                    # If every piece is refused the fault is in the shape, and a call per row would only load the host.
                     refusals += 1
                     failure, may_split = error, isinstance(error, _REFUSALS) and refusals < _REFUSALS_IN_A_ROW
-            if may_split and len(part) > 1:
-                parts += part[len(part) // 2 :], part[: len(part) // 2]
+            if may_split and len(piece) > 1:
+                unsent += piece[len(piece) // 2 :], piece[: len(piece) // 2]
             elif not self._buffer.is_abandoned:
-                self._log.note("rejected", rows_in(part), str(failure))
-                self._buffer.settle(rejected=rows_in(part))
+                self._log.note("rejected", rows_in(piece), str(failure))
+                self._buffer.settle(rejected=rows_in(piece))
 
     def _record(self, batch: Batch) -> Any:
         message = service_pb2.RecordRequest(

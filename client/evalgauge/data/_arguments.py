@@ -35,6 +35,13 @@ def one_or_many(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | bytes) or not isinstance(value, Iterable) else list(value)
 
 
+def one_of(choices: Sequence[str], value: Any) -> str:
+    if value not in choices:
+        listed = ", ".join(f'"{choice}"' for choice in choices[:-1])
+        raise ValueError(f'expected {listed} or "{choices[-1]}", got {value!r:.60}')
+    return str(value)
+
+
 def required_name(title: str, value: object) -> str:
     with argument(title):
         return name_of(value)
@@ -51,9 +58,8 @@ def name_list(title: str, values: Names | None) -> list[str]:
 def setting_value(name: str, value: Any, value_type: type, is_list: bool, choices: Sequence[str]) -> Any:
     """Returns a task's setting in one form, so that equal tasks compare equal. See `tasks.Setting`."""
     with argument(name):
-        if choices and value not in set(choices):
-            listed = ", ".join(f'"{choice}"' for choice in choices[:-1])
-            raise ValueError(f'expected {listed} or "{choices[-1]}", got {value!r}')
+        if choices:
+            return one_of(choices, value)
         if not is_list:
             return _CONVERTERS[value_type](value)
         return tuple(map(_CONVERTERS[value_type], _class_list(value) if value_type is str else one_or_many(value)))

@@ -52,6 +52,11 @@ def table_columns(data: Any) -> list[tuple[Any, Any]] | None:
     return None
 
 
+def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
+    """Returns the names and columns of a dict or a table, or None if it is neither."""
+    return list(data.items()) if isinstance(data, Mapping) else table_columns(data)
+
+
 def ordered_categories(data: Any) -> Any:
     """The categories of a column whose type puts them in order, or else None."""
     dtype = getattr(data, "dtype", None)

@@ -8,7 +8,7 @@ import numpy as np
 from evalgauge.columns import Batch, Column, slice_title
 from evalgauge.data._arguments import argument
 from evalgauge.data._arrays import BOOLEAN_NAMES
-from evalgauge.data._libraries import from_anything, is_instance, ordered_categories, table_columns
+from evalgauge.data._libraries import from_anything, is_instance, named_columns, ordered_categories
 from evalgauge.data._text import coded_text
 from evalgauge.data.names import name_of
 from evalgauge.data.times import times_column
@@ -34,7 +34,7 @@ def _slice_data(slices: Any) -> dict[str, Any]:
     if slices is None:
         return {}
     with argument("slices"):
-        pairs = list(slices.items()) if isinstance(slices, Mapping) else table_columns(slices)
+        pairs = named_columns(slices)
         if pairs is None:
             raise TypeError(f'expected columns by name, such as {{"country": [...]}}, got {type(slices).__name__}')
         by_name = {name_of(name): data for name, data in pairs}

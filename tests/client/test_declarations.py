@@ -1,0 +1,80 @@
+"""The table of columns and the tasks' classes agree with the protos, and drive the calls."""
+
+import dataclasses
+import inspect
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+import evalgauge as eg
+from evalgauge.columns import COLUMNS, OUTPUT_COLUMNS, ColumnArguments, accepted_columns
+from evalgauge.data.batch import make_batch
+from evalgauge.tasks import SETTINGS, TASKS, task_class
+from evalgauge.v1 import batch_pb2, service_pb2, task_pb2
+
+
+def output_of(program):
+    return subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_the_table_has_the_columns_of_the_proto():
+    assert COLUMNS.keys() == set(batch_pb2.Batch.DESCRIPTOR.fields_by_name) - {"candidates"}
+    assert set(OUTPUT_COLUMNS) == set(batch_pb2.Candidate.DESCRIPTOR.fields_by_name) - {"name"}
+    assert ColumnArguments.__annotations__.keys() == COLUMNS.keys() - {"labels", "slices", "ids", "times"}
+
+
+def test_labels_sent_alone_take_only_keys_and_times():
+    columns = accepted_columns(("labels", "scores", "groups"), is_recorded=True, has_outputs=False)
+    assert columns == {"labels", "groups", "ids", "times"}
+
+
+def test_help_shows_every_column():
+    for name in COLUMNS:
+        assert name in inspect.signature(eg.Client.record).parameters
+        assert f"\n    {name}: " in inspect.getdoc(eg.Client.record)
+
+
+@pytest.mark.parametrize(
+    ("call", "keyword"), [("evaluate", "score"), ("evaluate", "ids"), ("compare", "slices"), ("blend", "groups")]
+)
+def test_a_keyword_that_a_call_lacks_is_a_type_error(client, call, keyword):
+    with pytest.raises(TypeError, match=rf"{call}\(\) got an unexpected keyword argument '{keyword}'"):
+        getattr(client, call)(eg.Binary(), labels=[1], **{keyword: [1]})
+
+
+def test_the_tasks_have_the_kinds_and_settings_of_the_proto():
+    messages = {field.name: field.message_type for field in task_pb2.Task.DESCRIPTOR.fields}
+    assert TASKS.keys() == messages.keys()
+    for kind, task in TASKS.items():
+        assert getattr(eg, task.__name__) is task
+        assert task.__name__ in eg.__all__
+        assert {field.name for field in dataclasses.fields(task)} == set(messages[kind].fields_by_name) <= set(SETTINGS)
+    assert task_class("from a newer server") is eg.Task
+
+
+def test_a_users_subclass_is_sent_as_its_base(client):
+    class Fraud(eg.Binary):
+        pass
+
+    assert client.register("m", Fraud()).task == eg.Binary()
+    assert TASKS["binary"] is eg.Binary
+
+
+def test_a_task_pickled_by_an_older_client_loads():
+    task = eg.Binary(threshold=0.3)
+    assert pickle.loads(pickle.dumps(task, 0).replace(b"evalgauge.tasks", b"evalgauge._tasks")) == task
+
+
+def test_the_declarations_load_no_large_library():
+    program = "import sys; from evalgauge import columns, tasks; print({'numpy', 'google'} & set(sys.modules))"
+    assert output_of(program) == "set()\n"
+
+
+def test_send_takes_any_request_and_its_batch():
+    with eg.Client.local() as client:
+        client.register("m", eg.Regression())
+        batch = make_batch(labels=[1, 2], predictions=[1, 4])
+        assert client.send("Record", service_pb2.RecordRequest(model="m"), batch).rows == 2
+        assert client.query("m")["mae"].value == 1
