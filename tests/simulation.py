@@ -32,7 +32,7 @@ class Simulation:
         self.now += seconds
 
     def maintain(self):
-        self.monitor.maintenance.everything()
+        self.monitor.maintenance.run_all()
 
     def gauges(self, **labels):
         """Refreshes them, and gives the values of those with these labels by their name after "evalgauge_"."""

@@ -1,4 +1,4 @@
-"""Work that goes on in a thread of its own."""
+"""The base class for work that runs in a background thread until it is stopped."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -19,4 +19,4 @@ class Background(ABC):
 
     @abstractmethod
     def _run(self) -> None:
-        """Returns soon after `_stopping` is set."""
+        """Does the work. It must return soon after `_stopping` is set."""

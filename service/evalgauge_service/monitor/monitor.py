@@ -1,4 +1,4 @@
-"""The one door to running models."""
+"""`Monitor` has a method for each thing that can be done with a registered model."""
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,7 +28,7 @@ from .windows.window_reports import ModelWindows, RefreshState, read_windows
 
 
 class Monitor:
-    """Safe to call from many threads. It takes the database over, and closes it."""
+    """A monitor is safe to call from many threads. It takes the database over, and closes it."""
 
     def __init__(
         self,
@@ -102,7 +102,7 @@ class Monitor:
 
     @contextmanager
     def snapshot(self, name: str, selection: Selection | None = None) -> Iterator[Snapshot]:
-        """A snapshot with every batch that was acknowledged before it."""
+        """Opens a snapshot of the model that has every batch that was acknowledged before this call."""
         for text in (selection.version, *(selection.slice or ())) if selection else ():
             limits.check_name("a version or slice", text or "all")
         self._joiner.drain(self._catalog.get(name))
@@ -110,7 +110,7 @@ class Monitor:
             yield Snapshot(cursor, self._catalog.load(cursor, name), self.clock(), self._references)
 
     def set_reference(self, name: str, version: str, source: Batch | Selection) -> int:
-        """Returns the number of rows in it."""
+        """Stores a reference from a batch or from recorded rows, and returns the number of rows in it."""
         if version:
             limits.check_name("the version", version)
         if isinstance(source, Selection):

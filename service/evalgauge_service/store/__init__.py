@@ -1,6 +1,19 @@
-"""Durable state, as SQL that SQLite and PostgreSQL both run. It sees summaries and rows only as bytes.
+"""The store keeps all durable state, with SQL that SQLite and PostgreSQL both run. Summaries and rows are bytes to it.
 
-Each module holds one group of tables, as functions of a cursor; callers decide what shares a transaction.
+`database.py` says what the store needs of a database, and `schema.py` has the tables. Each of these files reads and
+writes one group of tables. Its functions take a cursor, so the caller decides what shares a transaction:
+
+    models.py       models, versions, references and lists of names
+    batches.py      the batch ids that have been seen
+    chunks.py       chunks and roll-ups
+    join_tables.py  the join's inbox, index and segments
+    imports.py      which rows of which files were recorded
+
+`sqlite.py`, with `files.py` and `group_commit.py`, is the embedded database, and `postgres.py` is the shared one.
+`backup.py` and `transfer.py` copy a store, and `format_1_files.py` is one step of a migration.
+
+Stored names never change, so two tables differ from the code's words: `parts` has the chunks, and `runs` has the
+index runs.
 """
 
 from .database import Cursor, Database, ModelGone, StoreError, StoreUnavailable, Superseded

@@ -1,4 +1,4 @@
-"""Copies of the embedded store. Neither direction ever replaces a file."""
+"""Backs up and restores the embedded store. Neither ever replaces a file."""
 
 import os
 import sqlite3
@@ -12,7 +12,7 @@ _CHECKSUMMED = ("summary", "entries", "data", "checksums", "fingerprints")
 
 
 def back_up(folder: Path, target: Path) -> None:
-    """One snapshot, with every batch that was acknowledged before it. A server may be using the folder."""
+    """Copies one snapshot, with every batch that was acknowledged before it. A server may be using the folder."""
     if not holds_store(folder):
         raise StoreError(f"there is no store in {folder}")
     if os.path.lexists(target):
@@ -48,7 +48,7 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def _verify_values(path: Path) -> None:
-    """So that damage is found while an older backup still exists."""
+    """Verifies every checksum, so that damage is found while an older backup still exists."""
     with closing(open_read_only(path, immutable=True)) as connection:
         columns = connection.execute(
             "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE c.type = 'BYTEA'"

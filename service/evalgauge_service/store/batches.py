@@ -1,4 +1,4 @@
-"""The batch ids that have been seen, which is what makes a retry count once."""
+"""The table of the batch ids that have been seen, which makes a retry count once."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -28,7 +28,7 @@ def find(cursor: Cursor, model_id: int, batch_id: str) -> Seen | None:
 
 
 def claim(cursor: Cursor, claims: Sequence[Claim]) -> None:
-    """The write fails with Superseded if an id is taken."""
+    """Takes the batch ids. The write fails with Superseded if one is taken already."""
     cursor.insert("batches", Claim._fields, claims)
 
 

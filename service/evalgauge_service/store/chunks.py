@@ -1,6 +1,7 @@
-"""Parts: stored summaries, each of some rows of one series in one bucket of time. They never change.
+"""The tables of chunks and of roll-ups.
 
-A roll-up is the merge of some parts, kept beside them. It serves any query that selects them all.
+A chunk is the stored summary of some rows of one series in one bucket of time. It never changes. A roll-up is the merge
+of some chunks, kept beside them. It serves any query that selects them all.
 """
 
 from array import array
@@ -11,6 +12,8 @@ from .database import Cursor, delete_exactly, new_id, read_values, with_checksum
 
 
 class Series(NamedTuple):
+    """What a chunk is about, apart from its time. Compaction merges only chunks of one series."""
+
     slice_column: str  # "" for all rows
     slice_value: str
     version: str
@@ -18,6 +21,8 @@ class Series(NamedTuple):
 
 
 class Chunk(NamedTuple):
+    """All that is known of a chunk without reading its summary."""
+
     id: int
     slice_column: str
     slice_value: str
@@ -94,26 +99,28 @@ def bucket_states(cursor: Cursor, model_id: int, column: str, start: int, end: i
 
 
 def largest_values(cursor: Cursor, model_id: int, column: str, start: int) -> list[str]:
-    """The column's values since `start`, by falling number of rows."""
+    """Returns the column's values since `start`, those with the most rows first."""
     sql = """SELECT slice_value FROM parts WHERE model_id = ? AND slice_column = ? AND start >= ?
         GROUP BY slice_value ORDER BY sum(row_count) DESC, slice_value"""
     return [value for (value,) in cursor.rows(sql, model_id, column, start)]
 
 
-def crowded_starts(cursor: Cursor, model_id: int, column: str, start: int, parts: int) -> list[int]:
-    """From `start` on, the starts of the buckets in which some series has at least this many parts of no segment."""
+def crowded_starts(cursor: Cursor, model_id: int, column: str, start: int, fewest: int) -> list[int]:
+    """Returns the buckets from `start` on in which some series has at least `fewest` chunks without a segment."""
     sql = """SELECT DISTINCT start FROM (
         SELECT start FROM parts WHERE model_id = ? AND slice_column = ? AND start >= ? AND segment = 0
         GROUP BY start, width, slice_value, version, kind HAVING count(*) >= ?) AS crowded"""
-    return [found for (found,) in cursor.rows(sql, model_id, column, start, parts)]
+    return [found for (found,) in cursor.rows(sql, model_id, column, start, fewest)]
 
 
 def raw_starts(cursor: Cursor, model_id: int, column: str) -> list[int]:
+    """Returns the buckets that have a raw chunk."""
     sql = "SELECT DISTINCT start FROM parts WHERE model_id = ? AND slice_column = ? AND is_raw = 1"
     return [found for (found,) in cursor.rows(sql, model_id, column)]
 
 
 def narrow_starts(cursor: Cursor, model_id: int, column: str, width: int, before: int) -> list[int]:
+    """Returns the buckets of this width that start before a time, and have chunks without a segment."""
     sql = """SELECT DISTINCT start FROM parts
         WHERE model_id = ? AND slice_column = ? AND start < ? AND width = ? AND segment = 0"""
     return [found for (found,) in cursor.rows(sql, model_id, column, before, width)]

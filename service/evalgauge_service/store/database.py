@@ -1,4 +1,4 @@
-"""What the store needs of a database."""
+"""The interface that SQLite and PostgreSQL both implement, its errors, and helpers for ids and checksums."""
 
 import random
 import threading
@@ -50,25 +50,25 @@ Work: TypeAlias = Callable[[Cursor, Sequence[Item]], None]
 
 class Database(Protocol):
     def read(self) -> AbstractContextManager[Cursor]:
-        """One snapshot, which has every write that returned before it."""
+        """Opens a read transaction, which sees every write that returned before it."""
 
     def write(self, work: Callable[[Cursor], Result]) -> Result:
         """Runs `work` in a transaction, perhaps on another thread, and returns once that is on disk."""
 
     def write_together(self, work: Work[Item], item: Item) -> None:
-        """The same, but one call of `work` may take the items of several threads. An item fails only on its own."""
+        """Like `write`, but one call of `work` may take the items of several threads. One item never fails another."""
 
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
-        """Excludes every other holder of the name, in any replica. Yields whether it was taken."""
+        """Excludes everyone else who locks the name, in any replica. Yields whether the lock was taken."""
 
     def tidy(self) -> None:
-        """The database's own housekeeping. Called every few seconds."""
+        """Does the database's housekeeping. It is called every few seconds."""
 
     def close(self) -> None: ...
 
 
 class NamedLocks:
-    """Locks within one process, which exist while someone holds on to them."""
+    """Locks by name within one process. A lock exists only while someone has it or waits for it."""
 
     def __init__(self) -> None:
         self._guard = threading.Lock()
@@ -92,7 +92,10 @@ _last_id_time = 0
 
 
 def new_id() -> int:
-    """Rises within a process and is never reused, so an id always stands for the same bytes. It needs no sequence."""
+    """Returns an id that rises within a process and is never reused, so it always stands for the same bytes.
+
+    It needs no sequence in the database.
+    """
     global _last_id_time
     with _id_lock:
         _last_id_time = max(_last_id_time + 1, (time.time_ns() - _ID_EPOCH_NS) // 1000)
@@ -104,7 +107,7 @@ def with_checksum(data: bytes) -> bytes:
 
 
 def verified(stored: bytes) -> memoryview:
-    """The inverse of `with_checksum`. SQLite does not notice damage inside a value."""
+    """Checks and strips the checksum that `with_checksum` added. SQLite does not notice damage inside a value."""
     data = memoryview(stored)[:-_CHECKSUM_BYTES]
     if xxhash.xxh3_64_digest(data) != stored[-_CHECKSUM_BYTES:]:
         raise StoreError("the store is damaged: a value does not match its checksum. Restore it from a backup")
@@ -112,19 +115,19 @@ def verified(stored: bytes) -> memoryview:
 
 
 def insertion(table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> tuple[str, list[Any]]:
-    """One statement for all the rows, and its values."""
+    """Returns one INSERT statement for all the rows, and its values."""
     marks = ", ".join([f"({', '.join('?' * len(columns))})"] * len(rows))
     return f"INSERT INTO {table} ({', '.join(columns)}) VALUES {marks}", [value for row in rows for value in row]
 
 
 def delete_exactly(cursor: Cursor, table: str, model_id: int, ids: Sequence[int]) -> None:
-    """For replacing rows by something made from them: if one is already gone, the whole write must fail."""
+    """Deletes rows that are replaced by something made from them. If one is already gone, the whole write fails."""
     if ids and cursor.execute(f"DELETE FROM {table} WHERE model_id = ? AND id = ANY(?)", model_id, ids) != len(ids):
         raise Superseded
 
 
 def read_values(cursor: Cursor, table: str, column: str, model_id: int, ids: Sequence[int]) -> list[memoryview]:
-    """A checksummed column of these rows, in their order."""
+    """Reads and verifies a checksummed column of these rows, in the order of `ids`."""
     if not ids:
         return []
     found = dict(cursor.rows(f"SELECT id, {column} FROM {table} WHERE model_id = ? AND id = ANY(?)", model_id, ids))

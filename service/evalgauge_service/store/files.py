@@ -1,4 +1,4 @@
-"""The embedded store's files: holding their folder, checking them, and making one whole or not at all."""
+"""The embedded store's files: locking their folder, checking them, and making one whole or not at all."""
 
 import math
 import os
@@ -15,7 +15,7 @@ FILE_NAME = "evalgauge.db"
 
 
 def lock_folder(folder: Path) -> sqlite3.Connection:
-    """Holds the folder until the connection closes or the process dies. SQLite's locks work on every system."""
+    """Locks the folder until the connection closes or the process dies. SQLite's locks work on every system."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = sqlite3.connect(folder / "lock", timeout=0, isolation_level=None, check_same_thread=False)
@@ -28,12 +28,12 @@ def lock_folder(folder: Path) -> sqlite3.Connection:
 
 
 def holds_store(folder: Path) -> bool:
-    """Or what is left of one."""
+    """Whether the folder has a store, or only the log of one."""
     return (folder / FILE_NAME).exists() or log_of(folder / FILE_NAME).exists()
 
 
 def check_file(path: Path, whole_up_to: float = math.inf) -> int:
-    """The format of a store, or 0 if there is none. It only reads, so a store that is refused stays as it was.
+    """Checks a store and returns its format, or 0 if there is none. It only reads, so a refused store stays as it was.
 
     Of a file over `whole_up_to` bytes, only the length and the table of models are checked.
     """

@@ -37,7 +37,7 @@ def convert_to_imports(cursor: Cursor) -> None:
 
 
 def _in_sequence(batches: list[_Batch]) -> Iterator[_Batch]:
-    """The latest editions, end to end. Rows whose batch ids have expired become a batch with no digest."""
+    """Yields the latest editions, end to end. Rows whose batch ids have expired become a batch with no digest."""
     end = 0
     for batch in sorted(batches, key=lambda batch: (batch.start, -batch.edition)):
         if batch.start > end:
@@ -49,7 +49,7 @@ def _in_sequence(batches: list[_Batch]) -> Iterator[_Batch]:
 
 def _insert(cursor: Cursor, model_id: int, first_row: str, batches: list[_Batch]) -> None:
     end, last_row = batches[-1].start + batches[-1].rows, max(batch.last_row for batch in batches)
-    # Its columns and its place among the other imports are unknown, so any of them may have overwritten it.
+    # Its columns and its order among the other imports are unknown, so any of them may have overwritten it.
     sql = "INSERT INTO imports VALUES (?, ?, 0, ?, ?, 1, 1, 1, 0, 1, 0, NULL, ?)"
     cursor.execute(sql, model_id, first_row, end, len(batches), last_row)
     for number, batch in enumerate(batches):

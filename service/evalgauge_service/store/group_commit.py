@@ -1,4 +1,4 @@
-"""Lets the writes that wait at one time share a transaction, its statements and its fsync."""
+"""Group commit: the writes that wait at one time use one transaction, its statements and its fsync."""
 
 import threading
 from collections import defaultdict
@@ -27,7 +27,10 @@ class GroupCommit:
         self._is_busy = False
 
     def write(self, work: Work[Item], item: Item) -> None:
-        """Whoever finds no commit under way commits everything that is waiting."""
+        """Returns once the item is committed.
+
+        The thread that finds no commit under way commits all that are waiting.
+        """
         write, writes = _Write(work, item), []
         try:
             with self._condition:

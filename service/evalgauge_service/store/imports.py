@@ -1,4 +1,4 @@
-"""Imports: which rows of which files a model has. The hashes in them are the sender's, and mean nothing here."""
+"""The tables of imports, which say which rows of which files a model has. Only the sender can read their hashes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Columns(NamedTuple):
 
 
 class Import(NamedTuple):
-    """`created`, `written` and `intact_since` come from `new_id`, and serve only to put writes in order."""
+    """One file's rows. `created`, `written` and `intact_since` come from `new_id`, and only put writes in order."""
 
     id: str
     first_position: int
@@ -32,6 +32,8 @@ class Import(NamedTuple):
 
 
 class Batch(NamedTuple):
+    """One batch of an import. The proto's ImportBatch describes the fields."""
+
     start: int
     row_count: int
     digest: bytes
@@ -42,7 +44,7 @@ class Batch(NamedTuple):
 
 
 def of_model(cursor: Cursor, model_id: int) -> list[Import]:
-    """Newest first."""
+    """Returns the model's imports, newest first."""
     sql = f"SELECT {', '.join(Import._fields)} FROM imports WHERE model_id = ? ORDER BY created DESC, id"
     return list(map(Import._make, cursor.rows(sql, model_id)))
 
@@ -60,14 +62,14 @@ def note_write(cursor: Cursor, model_id: int, import_id: str, columns: Columns, 
 
 
 def extent(cursor: Cursor, model_id: int, import_id: str) -> tuple[int, int, int]:
-    """Its first position, its end and its count of batches."""
+    """Returns an import's first position, its end and its number of batches."""
     sql = "SELECT first_position, end_position, batches FROM imports WHERE model_id = ? AND id = ?"
     start, end, batches = cursor.rows(sql, model_id, import_id)[0]
     return start, end, batches
 
 
 def add_batch(cursor: Cursor, model_id: int, import_id: str, batch: Batch, fingerprints: bytes) -> None:
-    """It replaces a batch that starts at the same position."""
+    """Adds a batch to an import. It replaces a batch that starts at the same position."""
     start, end, number = extent(cursor, model_id, import_id)
     key = model_id, import_id
     cursor.execute("DELETE FROM import_batches WHERE model_id = ? AND import_id = ? AND start = ?", *key, batch.start)
@@ -80,19 +82,18 @@ def add_batch(cursor: Cursor, model_id: int, import_id: str, batch: Batch, finge
 
 
 def batches_within(cursor: Cursor, model_id: int, import_id: str, start: int, end: int) -> list[Batch]:
-    """Those that hold any row of the range, in order."""
-    own = "FROM import_batches WHERE model_id = ? AND import_id = ?"
-    sql = f"SELECT start {own} AND start <= ? ORDER BY start DESC LIMIT 1"
+    """Returns the batches that have any row of the range, in order."""
+    of_import = "FROM import_batches WHERE model_id = ? AND import_id = ?"
+    sql = f"SELECT start {of_import} AND start <= ? ORDER BY start DESC LIMIT 1"
     first = next((position for (position,) in cursor.rows(sql, model_id, import_id, start)), start)
-    sql = (
-        f"SELECT {', '.join(Batch._fields)} {own} AND start >= ? AND start < ? AND start + row_count > ? ORDER BY start"
-    )
+    sql = f"""SELECT {", ".join(Batch._fields)} {of_import}
+        AND start >= ? AND start < ? AND start + row_count > ? ORDER BY start"""
     found = map(Batch._make, cursor.rows(sql, model_id, import_id, first, end, start))
     return [batch._replace(checksums=bytes(verified(batch.checksums))) for batch in found]
 
 
 def fingerprints(cursor: Cursor, model_id: int) -> Iterator[list[tuple[str, int, memoryview]]]:
-    """Each batch's import, number and fingerprints, a page of batches at a time."""
+    """Yields each batch's import, number and fingerprints, a page of batches at a time."""
     sql = """SELECT import_id, start, number, fingerprints FROM import_batches
         WHERE (model_id, import_id, start) > (?, ?, ?) AND model_id <= ? ORDER BY model_id, import_id, start LIMIT ?"""
     after = "", 0
@@ -102,7 +103,7 @@ def fingerprints(cursor: Cursor, model_id: int) -> Iterator[list[tuple[str, int,
 
 
 def delete_before(cursor: Cursor, model_id: int, rows_before: int, now: int) -> None:
-    """Those whose rows are all older, and whose ids have expired."""
+    """Deletes the imports whose rows are all older than `rows_before`, and whose ids have expired."""
     sql = """DELETE FROM imports WHERE model_id = ? AND last_row < ? AND NOT EXISTS (
         SELECT 1 FROM import_batches b WHERE b.model_id = imports.model_id AND import_id = id AND b.ids_expire > ?)"""
     cursor.execute(sql, model_id, rows_before, now)

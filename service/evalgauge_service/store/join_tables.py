@@ -1,4 +1,4 @@
-"""What is held for rows with ids: the inbox, the index by id, the segments, and the counts of waiting rows."""
+"""The join's tables: the inbox, the index by id, the segments, and the counts of waiting rows."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
@@ -7,13 +7,13 @@ from .database import Cursor, Superseded, delete_exactly, new_id, read_values, v
 
 PageTable: TypeAlias = Literal["key_pages", "entry_pages"]
 _PAGE_TABLES: tuple[PageTable, ...] = ("key_pages", "entry_pages")
-# The others wait to be put in use, or to be deleted.
+# A segment is in use while it has chunks. The others wait to be put in use, or to be deleted.
 _SEGMENT_IN_USE = """EXISTS (
     SELECT 1 FROM parts WHERE parts.model_id = segments.model_id AND segment <> 0 AND segment = segments.id)"""
 
 
 class IndexRun(NamedTuple):
-    """Entries in order of key, on pages numbered by the key's top `bits`."""
+    """A sorted run of the index: entries in order of key, on pages that are numbered by the key's top `bits`."""
 
     id: int
     list: str
@@ -25,7 +25,7 @@ class IndexRun(NamedTuple):
 
 
 class Segment(NamedTuple):
-    """Rows of one version in one bucket, kept so that their parts can be made again."""
+    """Joined rows of one version in one bucket, which are kept so that their chunks can be made again."""
 
     id: int
     version: str
@@ -42,12 +42,13 @@ class Segment(NamedTuple):
 
 
 def post(cursor: Cursor, model_id: int, records: Sequence[bytes]) -> None:
+    """Adds records to the inbox."""
     rows = [(model_id, new_id(), len(record), with_checksum(record)) for record in records]
     cursor.insert("inbox", ("model_id", "id", "size", "entries"), rows)
 
 
 def inbox(cursor: Cursor, model_id: int) -> list[tuple[int, int]]:
-    """Ids and sizes, in order of arrival."""
+    """Returns the id and the size of each record, in order of arrival."""
     return cursor.rows("SELECT id, size FROM inbox WHERE model_id = ? ORDER BY id", model_id)
 
 
@@ -56,7 +57,7 @@ def inbox_entries(cursor: Cursor, model_id: int, ids: Sequence[int]) -> list[mem
 
 
 def shorten(cursor: Cursor, model_id: int, record_id: int, rest: bytes) -> None:
-    """What a round left of a record keeps its place."""
+    """Replaces a record by the rows that a round left of it. It keeps its position in the inbox."""
     sql = "UPDATE inbox SET size = ?, entries = ? WHERE model_id = ? AND id = ?"
     cursor.execute(sql, len(rest), with_checksum(rest), model_id, record_id)
 
@@ -66,7 +67,7 @@ def clear_inbox(cursor: Cursor, model_id: int, ids: Sequence[int]) -> None:
 
 
 def last_round(cursor: Cursor, model_id: int) -> tuple[int, float]:
-    """The number of the last change to what is held, and the time up to which ids had expired by then."""
+    """Returns the number of the last round, and the time up to which ids had expired by then."""
     rows = cursor.rows("SELECT round, time FROM join_rounds WHERE model_id = ?", model_id)
     return rows[0] if rows else (0, 0.0)
 
@@ -80,7 +81,7 @@ def end_round(cursor: Cursor, model_id: int, number: int, time: float) -> None:
 
 
 def runs(cursor: Cursor, model_id: int) -> list[IndexRun]:
-    """Earliest first."""
+    """Returns the index runs, earliest first."""
     sql = f"SELECT {', '.join(IndexRun._fields)} FROM runs WHERE model_id = ? ORDER BY position"
     return list(map(IndexRun._make, cursor.rows(sql, model_id)))
 
@@ -90,7 +91,7 @@ def insert_run(cursor: Cursor, model_id: int, run: IndexRun) -> None:
 
 
 def delete_runs(cursor: Cursor, model_id: int, ids: Sequence[int]) -> None:
-    """Leaves their pages to `delete_pages`, which can take its time."""
+    """Takes index runs out of use. Their pages are left to `delete_pages`, which can take its time."""
     delete_exactly(cursor, "runs", model_id, ids)
 
 
@@ -100,7 +101,7 @@ def insert_pages(cursor: Cursor, table: PageTable, model_id: int, run: int, page
 
 
 def pages(cursor: Cursor, table: PageTable, model_id: int, run: int, numbers: Sequence[int]) -> list[memoryview]:
-    """Those of the pages that hold entries, in order."""
+    """Returns the pages with these numbers, in order. A page without entries does not exist."""
     sql = f"SELECT data FROM {table} WHERE model_id = ? AND run = ? AND page = ANY(?) ORDER BY page"
     return [verified(data) for (data,) in cursor.rows(sql, model_id, run, numbers)]
 
@@ -110,7 +111,7 @@ def count_pages(cursor: Cursor, model_id: int, run: int) -> int:
 
 
 def abandoned_runs(cursor: Cursor, model_id: int) -> list[int]:
-    """Runs that have pages and are not in use: replaced ones, or ones whose writing was cut short."""
+    """Returns the index runs that have pages but are not in use: replaced ones, and ones that were cut short."""
     sql = """SELECT DISTINCT run FROM key_pages
         WHERE model_id = ? AND run NOT IN (SELECT id FROM runs WHERE model_id = ?)"""
     return [run for (run,) in cursor.rows(sql, model_id, model_id)]
@@ -127,7 +128,7 @@ def delete_pages(cursor: Cursor, model_id: int, run: int, most: int) -> bool:
 
 
 def segments(cursor: Cursor, model_id: int, start: int = -(2**62), end: int = 2**62) -> list[Segment]:
-    """Those in use whose buckets start within the range."""
+    """Returns the segments in use whose buckets start within the range."""
     sql = f"""SELECT {", ".join(Segment._fields)} FROM segments
         WHERE model_id = ? AND start >= ? AND start < ? AND {_SEGMENT_IN_USE}"""
     return list(map(Segment._make, cursor.rows(sql, model_id, start, end)))
@@ -148,22 +149,22 @@ def insert_segments(cursor: Cursor, model_id: int, entries: Mapping[Segment, byt
 
 
 def retire_segments(cursor: Cursor, model_id: int, ids: Sequence[int], keep_chunks: bool = False) -> None:
-    """Takes their parts from them, and fails unless all were in use."""
+    """Takes segments out of use by deleting or detaching their chunks. It fails unless all were in use."""
     if not ids:
         return
-    own = "WHERE model_id = ? AND segment <> 0 AND segment = ANY(?)"
-    if cursor.rows(f"SELECT count(DISTINCT segment) FROM parts {own}", model_id, ids)[0][0] != len(ids):
+    where = "WHERE model_id = ? AND segment <> 0 AND segment = ANY(?)"
+    if cursor.rows(f"SELECT count(DISTINCT segment) FROM parts {where}", model_id, ids)[0][0] != len(ids):
         raise Superseded
-    cursor.execute(f"{'UPDATE parts SET segment = 0' if keep_chunks else 'DELETE FROM parts'} {own}", model_id, ids)
+    cursor.execute(f"{'UPDATE parts SET segment = 0' if keep_chunks else 'DELETE FROM parts'} {where}", model_id, ids)
 
 
 def delete_segments(cursor: Cursor, model_id: int, ids: Sequence[int]) -> None:
-    """For those that are not in use."""
+    """Deletes segments, which must not be in use."""
     cursor.execute("DELETE FROM segments WHERE model_id = ? AND id = ANY(?)", model_id, ids)
 
 
 def add_waiting(cursor: Cursor, model_id: int, changes: Mapping[tuple[str, int], int]) -> None:
-    """By version ("" for labels) and deadline."""
+    """Changes the counts of waiting rows. `changes` is by version ("" for labels) and deadline."""
     sql = """INSERT INTO waiting VALUES (?, ?, ?, ?)
         ON CONFLICT (model_id, version, deadline) DO UPDATE SET row_count = waiting.row_count + excluded.row_count"""
     for (version, deadline), change in changes.items():
@@ -172,7 +173,7 @@ def add_waiting(cursor: Cursor, model_id: int, changes: Mapping[tuple[str, int],
 
 
 def waiting_and_expired(cursor: Cursor, model_id: int, now: float) -> dict[str, tuple[int, int]]:
-    """By version ("" for labels)."""
+    """Counts the rows that still wait for a partner and those that expired, by version ("" for labels)."""
     sql = """SELECT version, sum(CASE WHEN deadline > ? THEN row_count ELSE 0 END), sum(row_count)
         FROM waiting WHERE model_id = ? GROUP BY version"""
     rows = cursor.rows(sql, int(now), model_id)

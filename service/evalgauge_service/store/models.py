@@ -1,4 +1,4 @@
-"""Models, with their versions, references and lists of names."""
+"""The tables of models, and of their versions, references and lists of names."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,12 +9,12 @@ from .database import Cursor, new_id, read_values, with_checksum
 class VersionRow(NamedTuple):
     name: str
     task: str | None
-    last_batch: float | None  # when it arrived
-    last_row: float | None  # the latest of its rows' own times, or their labels'
+    last_batch: float | None  # when its last batch arrived
+    last_row: float | None  # the latest of its rows' times, or their labels'
 
 
 def find(cursor: Cursor, name: str) -> tuple[int, int] | None:
-    """The model's id and revision. The revision rises with every change but that of a version's times."""
+    """Returns the model's id and revision. Every change raises the revision, except that of a version's times."""
     rows = cursor.rows("SELECT id, revision FROM models WHERE name = ?", name)
     return rows[0] if rows else None
 
@@ -66,7 +66,7 @@ def touch_version(cursor: Cursor, model_id: int, name: str, last_batch: float | 
 
 
 def name_lists(cursor: Cursor, model_id: int) -> dict[str, list[str]]:
-    """Lists that only grow, so that a position in one can stand for its name."""
+    """Returns the model's lists by name. They only grow, so that a position in one can stand for the name there."""
     lists: dict[str, list[str]] = {}
     for list_name, name in cursor.rows("SELECT list, name FROM names WHERE model_id = ? ORDER BY list, code", model_id):
         lists.setdefault(list_name, []).append(name)
@@ -79,7 +79,7 @@ def extend_list(cursor: Cursor, model_id: int, list_name: str, length: int, name
 
 
 def reference_ids(cursor: Cursor, model_id: int) -> dict[str, int]:
-    """By version; the model's own is under ""."""
+    """Returns the id of each version's reference. The reference for the whole model is under ""."""
     return dict(cursor.rows("SELECT version, id FROM reference_summaries WHERE model_id = ?", model_id))
 
 

@@ -1,4 +1,4 @@
-"""The store on PostgreSQL, which replicas share and take their locks from."""
+"""The store on PostgreSQL. Replicas use one database, and take their locks from it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,7 +31,7 @@ _CONNECTIONS, _LOCK_CONNECTIONS = 10, 6
 _WAIT, _WAIT_WHILE_AWAY = 2.0, 0.05
 _CONNECTION_FAULTS = ("08", "25006", "57P")
 _WORTH_COPY = 8
-# Unless the URL says otherwise. They bound how long a server that vanished without a word is waited for.
+# The URL can override these. They bound how long a server that vanished without a word is waited for.
 _DEFAULTS = {
     "application_name": "evalgauge",
     "connect_timeout": 5,
@@ -90,7 +90,7 @@ class PostgresDatabase:
                 self._types = {(table, column): kind for table, column, kind in connection.execute(_COLUMNS)}
         except psycopg.Error as error:
             raise StoreError(f"cannot use the database: {_first_line(error)}") from None
-        # Apart, since a holder of a lock goes on to need a connection for its work.
+        # Locks have a separate pool, since whoever has a lock goes on to need a connection for the work.
         self._pool, self._lock_pool = (_Pool(settings, size) for size in (_CONNECTIONS, _LOCK_CONNECTIONS))
         self._locks = NamedLocks()
 
@@ -115,7 +115,10 @@ class PostgresDatabase:
 
     @contextmanager
     def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
-        """A lock can be lost with its connection, so writes also check that what they read still stands."""
+        """Takes an advisory lock.
+
+        It can be lost with its connection, so writes also check that what they read stands.
+        """
         # This process's own threads queue here, where waiting takes no connection.
         with self._locks.hold(name, wait) as taken:
             if not taken:
@@ -132,7 +135,7 @@ class PostgresDatabase:
                         connection.close()
 
     def tidy(self) -> None:
-        """Autovacuum does it."""
+        """Does nothing, since autovacuum does the housekeeping."""
 
     def close(self) -> None:
         self._pool.close()
@@ -178,11 +181,11 @@ def _configure(connection: Connection) -> None:
 
 
 def _migrate(connection: Connection) -> None:
-    """Replicas that start together take turns, and all but the first find nothing to do."""
+    """Brings the database to today's format. Replicas that start together queue, and only the first has work to do."""
     cursor = PostgresCursor(connection, {})
     if cursor.rows("SELECT current_setting('server_encoding')")[0][0] != "UTF8":
         raise StoreError("the database must have the encoding UTF8, since names can be in any script")
-    # Held by the session, so that the transaction begins only after the last holder's has committed.
+    # The lock belongs to the session, so that the transaction begins only after the last holder's has committed.
     cursor.execute("SELECT pg_advisory_lock(?)", _lock_key("migration"))
     with connection.transaction():
         has_schema, has_tables = cursor.rows(

@@ -31,7 +31,7 @@ _FORMAT_1 = [
         {_MODEL}, id BIGINT NOT NULL, {_SERIES}, {_BUCKET}, row_count BIGINT NOT NULL, arrived BIGINT NOT NULL,
         segment BIGINT NOT NULL, is_raw BIGINT NOT NULL, size BIGINT NOT NULL, summary BYTEA NOT NULL,
         PRIMARY KEY (model_id, id))""",
-    # It holds every column but the summary, so that listing parts never reads the table.
+    # It holds every column but the summary, so that listing chunks never reads the table.
     """CREATE INDEX parts_by_time ON parts (
         model_id, slice_column, start, width, slice_value, version, kind, id, row_count, arrived, segment, is_raw,
         size)""",
@@ -82,20 +82,20 @@ _FORMAT_2 = [
 # MIGRATIONS[n] takes a store of format n to n + 1, by statements and by functions. A released step never changes.
 MIGRATIONS: list[Sequence[str | Callable[[Cursor], None]]] = [_FORMAT_1, [*_FORMAT_2, convert_to_imports]]
 FORMAT = len(MIGRATIONS)
-# In an order in which they can be filled.
+# The tables, in an order in which they can be filled.
 TABLES = [sql.split()[2] for step in MIGRATIONS for sql in step if isinstance(sql, str) and "CREATE TABLE" in sql]
 
 
-def refuse_if_newer(found: int, place: str) -> None:
+def refuse_if_newer(found: int, store_name: str) -> None:
     if found > FORMAT:
         raise StoreError(
-            f"{place} has store format {found}, and this evalgauge reads up to {FORMAT}. Upgrade evalgauge; "
+            f"{store_name} has store format {found}, and this evalgauge reads up to {FORMAT}. Upgrade evalgauge; "
             "the store was not changed"
         )
 
 
 def migrate(cursor: Cursor, found: int) -> None:
-    """From format `found`, which is 0 for an empty database."""
+    """Brings a store from format `found` to the latest. An empty database has format 0."""
     if not found:
         cursor.execute("CREATE TABLE evalgauge_format (format BIGINT NOT NULL)")
         cursor.execute("INSERT INTO evalgauge_format VALUES (0)")

@@ -1,4 +1,4 @@
-"""The embedded database: one SQLite file in a folder that one server holds."""
+"""The embedded database: one SQLite file, in a folder that one server locks."""
 
 import json
 import sqlite3
@@ -29,7 +29,7 @@ from .group_commit import GroupCommit
 _CHECKED_AT_START = 2**30
 _LARGEST_LOG = 256 * 2**20
 _ROWS_PER_INSERT = 16
-_PASSING = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOMEM", "SQLITE_CANTOPEN")
+_TRANSIENT_ERRORS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOMEM", "SQLITE_CANTOPEN")
 
 
 class _Cursor:
@@ -43,7 +43,7 @@ class _Cursor:
         return self._run(sql, values).rowcount
 
     def insert(self, table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-        """Many rows to a statement, since every statement gives up the GIL several times."""
+        """Inserts many rows with each statement, since every statement gives up the GIL several times."""
         for start in range(0, len(rows), _ROWS_PER_INSERT):
             some_rows = rows[start : start + _ROWS_PER_INSERT]
             self._connection.execute(*insertion(table, columns, some_rows))
@@ -110,7 +110,10 @@ class SqliteDatabase:
         return self._locks.hold(name, wait)
 
     def tidy(self) -> None:
-        """Readers that overlap without a break keep the log from restarting, and it would grow for ever."""
+        """Restarts a large log.
+
+        Readers that overlap without a break keep it from restarting, so it would grow for ever.
+        """
         log = log_of(self._path)
         if log.exists() and log.stat().st_size > _LARGEST_LOG:
             with self._writing, self._translated():
@@ -142,6 +145,7 @@ class SqliteDatabase:
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
+        """Turns SQLite's errors into the store's."""
         if self._closed:
             raise StoreUnavailable("the store is closed")
         try:
@@ -152,7 +156,7 @@ class SqliteDatabase:
                 raise ModelGone from error
             if name == "SQLITE_CONSTRAINT_PRIMARYKEY":
                 raise Superseded from error
-            if name.startswith(_PASSING):
+            if name.startswith(_TRANSIENT_ERRORS):
                 raise StoreUnavailable(f"the store cannot be used for now: {error}") from error
             if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                 raise StoreError(f"the store is damaged: {error}. Restore it from a backup") from error
@@ -160,7 +164,7 @@ class SqliteDatabase:
 
 
 def _create(path: Path) -> None:
-    """A store is whole from the start, so a file without its tables is never one that a crash cut short."""
+    """Creates a store that is whole from the start, so a file without tables is never one that a crash cut short."""
     with new_file(path) as partial, closing(sqlite3.connect(partial, isolation_level=None)) as connection:
         connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
         schema.migrate(_Cursor(connection), 0)

@@ -12,7 +12,7 @@ from .sqlite import SqliteDatabase
 
 
 def copy_to_postgres(folder: Path, url: str) -> dict[str, int]:
-    """All of it or, if anything fails, none of it. Returns the rows copied, by table."""
+    """Copies the whole store or, if anything fails, none of it. Returns the number of rows copied, by table."""
     if not (folder / FILE_NAME).is_file():
         raise StoreError(f"there is no evalgauge store in {folder}")
     # Opening the store checks it, brings it to today's format, and keeps a server off it meanwhile.

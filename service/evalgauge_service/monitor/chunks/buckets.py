@@ -10,12 +10,12 @@ from ...core.numeric.elementwise import Real
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 MONTH = 30 * DAY
 EVER = 2**40
-# A width, the next, and how long after a bucket of the next has ended it takes over.
+# Each has a width, the next wider one, and how long after its end a wider bucket replaces the narrow ones in it.
 PROMOTIONS = ((MINUTE, HOUR, 2 * HOUR), (HOUR, DAY, 8 * DAY))
 
 
 class Span(NamedTuple):
-    """Whole buckets, but with a cutoff it may start inside one. -EVER and EVER are open ends."""
+    """A range of whole buckets, though one with a cutoff may start inside a bucket. -EVER and EVER are open ends."""
 
     start: int
     end: int
@@ -31,11 +31,12 @@ def ceiling(time: float, width: int) -> int:
 
 
 def promoted_before(now: float, wider: int, age: int) -> int:
+    """Returns the time before which buckets have the `wider` width."""
     return floor(now - age, wider)
 
 
 def width_at(time: Real, now: float, finest: int = MINUTE) -> Real:
-    """Of the bucket that holds `time`, or each of an array of times."""
+    """Returns the width of the bucket that `time` falls in. `time` may be an array."""
     width: Real = finest
     for narrow, wider, age in PROMOTIONS:
         if wider > finest:
@@ -44,13 +45,13 @@ def width_at(time: Real, now: float, finest: int = MINUTE) -> Real:
 
 
 def bucket_of(time: float, now: float, finest: int = MINUTE) -> tuple[int, int]:
-    """Its start and width."""
+    """Returns the start and the width of the bucket that `time` falls in."""
     width = int(width_at(time, now, finest))
     return floor(time, width), width
 
 
 def bucket_codes(times: Array, now: float, finest: int = MINUTE) -> Array | None:
-    """Small whole numbers that are equal for times in one bucket. None if all are in one."""
+    """Numbers each time by its bucket, with small whole numbers. Returns None if all are in one bucket."""
     first, width = bucket_of(times.min(), now, finest)
     if times.max() < first + width:
         return None

@@ -1,4 +1,4 @@
-"""From checked rows to the parts that are stored for them."""
+"""Makes the chunks that are stored for checked rows: one for each bucket, and one for each slice value in it."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -24,11 +24,12 @@ def finest_width(slice_column: str) -> int:
 
 
 def points_for(slice_column: str) -> int:
+    """Returns how many points a stored sketch may have."""
     return SLICE_POINTS if slice_column else FULL_POINTS
 
 
 def predictions_in(summary: Summary) -> int:
-    """Its rows, less the ranking items that the join added for labels that had no prediction."""
+    """Counts a summary's rows, less the ranking items that the join added for labels that had no prediction."""
     return int(counter(summary, "rows") - counter(summary, "unreturned_rows"))
 
 
@@ -43,7 +44,10 @@ def summary_of(task: Task, rows: Rows, kind: str) -> Summary:
 
 
 def summaries_of(task: Task, rows: Rows, kind: str, column: str) -> Iterator[tuple[str, Summary]]:
-    """For each value of a slice column, or for "" and all the rows. Outputs are not sliced."""
+    """Yields a summary for each value of a slice column, or one of all rows for the column "".
+
+    Outputs are not sliced.
+    """
     if not column:
         yield "", summary_of(task, rows, kind)
     elif column in rows.slices and kind != kinds.OUTPUTS:
@@ -51,19 +55,19 @@ def summaries_of(task: Task, rows: Rows, kind: str, column: str) -> Iterator[tup
 
 
 def chunks_of(task: Task, rows: Rows, version: str, kind: str, now: float) -> list[NewChunk]:
-    """Of rows that have no ids."""
+    """Makes the chunks for rows that do not go through the join."""
     if not rows.count:
         return []
     columns = ["", *rows.slices] if kind != kinds.OUTPUTS else [""]
     return [
         chunk
-        for finest, own in groupby(columns, finest_width)
-        for chunk in _chunks_by_time(task, rows, version, kind, list(own), finest, now)
+        for finest, same_width in groupby(columns, finest_width)
+        for chunk in _chunks_by_time(task, rows, version, kind, list(same_width), finest, now)
     ]
 
 
 def skipped_chunks(checked: Checked, version: str, now: float) -> list[NewChunk]:
-    """Counts skipped rows at their own times, where those are good."""
+    """Makes chunks that count the skipped rows, each row at its time if that is valid, or else at `now`."""
     if checked.bad is None:
         return []
     times = np.full(checked.skipped, now)
@@ -82,16 +86,14 @@ def _chunks_by_time(
 ) -> Iterator[NewChunk]:
     for time, members in _by_bucket(rows, now, finest):
         start, width = bucket_of(time, now, finest)
-        # Older buckets are seldom written twice, so a raw part there would find no others to be summarised with.
+        # Older buckets are seldom written twice, so a raw chunk there would find no others to be summarised with.
         is_recent = bucket_of(time, now)[1] == MINUTE
         for column in columns:
-            pieces = min(len(members.slices[column].names), members.count) if column else 1
-            if is_recent and raw.is_worthwhile(task, members, pieces):
-                for value, own in _rows_by_value(members, column):
-                    data = raw.encode(task, kind, own)
-                    yield NewChunk(
-                        Series(column, value, version, kind), start, width, own.count, int(now), data, is_raw=1
-                    )
+            chunk_count = min(len(members.slices[column].names), members.count) if column else 1
+            if is_recent and raw.is_worthwhile(task, members, chunk_count):
+                for value, value_rows in _rows_by_value(members, column):
+                    series, data = Series(column, value, version, kind), raw.encode(task, kind, value_rows)
+                    yield NewChunk(series, start, width, value_rows.count, int(now), data, is_raw=1)
             else:
                 for value, summary in summaries_of(task, members, kind, column):
                     yield new_chunk(Series(column, value, version, kind), time, summary, now)

@@ -1,16 +1,20 @@
-"""The kinds of stored part, and which of them a report reads on each clock."""
+"""The kinds of chunk, and which of them a report reads on each clock.
+
+A row with an id has two times: when it was predicted, and when it became complete by having both a prediction and a
+label. A query's clock says which of them it selects rows by. The names of the kinds are stored.
+"""
 
 from typing import Literal, TypeAlias
 
 Clock: TypeAlias = Literal["prediction", "completion"]
 
-# Sent with labels and without ids. It serves both clocks, and gives its own outputs.
+# Rows that were sent with labels and without ids. They serve both clocks, and drift reads their outputs from them too.
 COMPLETE = "complete"
-# What the model said in all other rows, labelled or not, by the time of the prediction.
+# The model's outputs in all other rows, labelled or not, by the time of the prediction.
 OUTPUTS = "outputs"
-# Rows with ids that have a label are filed under both of these...
+# Joined rows are stored twice, once by each of their times.
 BY_PREDICTION, BY_COMPLETION = "by_prediction", "by_completion"
-# ...or only here, if their two times are in one minute.
+# Joined rows whose two times fall in one minute are stored only once, under this kind.
 PROMPT = "prompt"
 
 LABELLED: dict[Clock, tuple[str, ...]] = {

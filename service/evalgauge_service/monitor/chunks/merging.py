@@ -1,4 +1,4 @@
-"""Merges stored parts, through roll-ups where there are any, in bounded memory."""
+"""Reads chunks and roll-ups from the store, and merges them in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -15,7 +15,7 @@ _COMPRESSED_AT_ONCE = 32
 
 
 def cover(selected: Iterable[Chunk], rollups: Iterable[Rollup]) -> list[Chunk | Rollup]:
-    """The same rows in fewer pieces: roll-ups in place of their members."""
+    """Replaces chunks by a roll-up wherever all its members are selected, so that there is less to read."""
     left = {chunk.id: chunk for chunk in selected}
     used: list[Chunk | Rollup] = []
     for rollup in sorted(rollups, key=lambda rollup: -len(rollup.members)):
@@ -27,30 +27,31 @@ def cover(selected: Iterable[Chunk], rollups: Iterable[Rollup]) -> list[Chunk | 
 
 
 def merge_stored(cursor: Cursor, model_id: int, column: str, stored: Sequence[Chunk | Rollup]) -> Summary:
-    """It folds only when there is too much to merge at once."""
+    """Merges chunks and roll-ups. It compresses sketches only if there is too much to merge at once."""
     work_batches = list(_work_batches(stored))
     if len(work_batches) <= 1:
         return _read(cursor, model_id, column, stored)
     points = points_for(column)
-    # Like the digits of a counter, so that each summary is folded once per level and few are held.
+    # Levels carry over like the digits of a counter, so a summary is compressed once per level and few are in memory.
     levels: list[list[Summary]] = [[]]
     for work_batch in work_batches:
         levels[0].append(compress(_read(cursor, model_id, column, work_batch), points))
         for depth, level in enumerate(levels):
             if len(level) == _COMPRESSED_AT_ONCE:
-                levels += [[]] * (depth + 1 == len(levels))
+                if depth + 1 == len(levels):
+                    levels.append([])
                 levels[depth + 1].append(compress(merge(level), points))
                 level.clear()
     return merge([summary for level in levels for summary in level])
 
 
 def _read(cursor: Cursor, model_id: int, column: str, stored: Sequence[Chunk | Rollup]) -> Summary:
-    own = [item for item in stored if isinstance(item, Chunk)]
-    data = chunks.summaries(cursor, model_id, [chunk.id for chunk in own])
+    plain = [item for item in stored if isinstance(item, Chunk)]
+    values = list(zip(plain, chunks.summaries(cursor, model_id, [chunk.id for chunk in plain]), strict=True))
     rolled_up = chunks.rollup_summaries(cursor, model_id, [item.id for item in stored if isinstance(item, Rollup)])
-    summaries = [codec.decode(it) for chunk, it in zip(own, data, strict=True) if not chunk.is_raw]
+    summaries = [codec.decode(data) for chunk, data in values if not chunk.is_raw]
     summaries += map(codec.decode, rolled_up)
-    for task, kind, rows in raw.decode(it for chunk, it in zip(own, data, strict=True) if chunk.is_raw):
+    for task, kind, rows in raw.decode(data for chunk, data in values if chunk.is_raw):
         summaries.append(task.summarise(rows) if column else summary_of(task, rows, kind))
     return merge(summaries)
 

@@ -1,6 +1,6 @@
-"""Raw parts: a small batch's checked columns, stored in place of their summary.
+"""A raw chunk stores a small batch's checked columns in place of their summary.
 
-Summarising has a fixed cost that is many times that of a small batch's rows. So it is left to whoever merges parts,
+Summarising has a fixed cost that is many times that of a small batch's rows. So it is left to whoever merges chunks,
 who pays it once for them all. The stored form is a JSON heading, then each column's little-endian values in turn.
 """
 
@@ -16,20 +16,20 @@ from ...core.columns.rows import Rows
 from ...core.numeric.arrays import Array
 from ...core.tasks import Task, task_from_dict, task_to_dict
 
-_LENGTHS = struct.Struct("<II")  # of the heading, and of the columns in rows
+_LENGTHS = struct.Struct("<II")  # the bytes of the heading, and the number of rows
 _MOST_BYTES = 256 * 2**10
 _MOST_ROWS, _MOST_SCORED_ROWS = 2_000, 16_000
 _FEW_CLASSES = 64
 
 
-def is_worthwhile(task: Task, rows: Rows, pieces: int) -> bool:
-    """Whether the rows, in so many parts, are too few to repay summaries, or no larger than those would be."""
+def is_worthwhile(task: Task, rows: Rows, chunk_count: int) -> bool:
+    """Whether the rows, split into so many chunks, are too few to repay summaries, or no larger than those would be."""
     if sum([column.nbytes for column in _columns_of(rows).values()]) > _MOST_BYTES:
         return False
     if rows.scores is not None and task.class_names:
         return rows.count <= _MOST_SCORED_ROWS  # the sketches would hold each of their scores
     # The heading names every class, and a summary only those that occur.
-    return len(task.label_classes) - _FEW_CLASSES <= rows.count / pieces <= _MOST_ROWS
+    return len(task.label_classes) - _FEW_CLASSES <= rows.count / chunk_count <= _MOST_ROWS
 
 
 def encode(task: Task, kind: str, rows: Rows) -> bytes:
@@ -39,7 +39,7 @@ def encode(task: Task, kind: str, rows: Rows) -> bytes:
 
 
 def decode(stored: Iterable[memoryview]) -> Iterator[tuple[Task, str, Rows]]:
-    """With the rows of all the parts that have one task, kind and set of columns put together."""
+    """Yields a task, a kind and rows. The rows of all chunks that share a task, kind and columns come together."""
     by_heading = defaultdict(list)
     for data in stored:
         length, count = _LENGTHS.unpack_from(data)
@@ -60,7 +60,7 @@ def decode(stored: Iterable[memoryview]) -> Iterator[tuple[Task, str, Rows]]:
 
 
 def _columns_of(rows: Rows) -> dict[str, Array]:
-    """Those that a summary is made from."""
+    """Returns the columns that a summary is made from."""
     return {name: column for name, column in vars(rows).items() if isinstance(column, np.ndarray) and name != "times"}
 
 

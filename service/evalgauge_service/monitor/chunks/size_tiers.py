@@ -1,19 +1,22 @@
-"""Which pieces of a bucket to merge.
+"""Size-tiered compaction: chooses which of a bucket's chunks, or segments, to merge.
 
-Each fold adds error, and each rewrite costs time, so a large piece is left alone until the small ones beside it
+Each compression adds error, and each rewrite costs time, so a large one is left alone until the small ones beside it
 have a like size between them. A row is then merged a logarithmic number of times.
 """
 
 from collections.abc import Sequence
 from itertools import accumulate
 
-CROWD = 8
+CROWD = 8  # fewer than this are not worth merging while rows still arrive
 _GROWTH_WHILE_BUSY = 6.0
 _GROWTH_WHEN_SETTLED = 1.5
 
 
 def smallest_to_merge(sizes: Sequence[int], settled: bool, free: int = 0) -> int:
-    """How many of these rising sizes to merge. Up to a total of `free`, merging costs nothing."""
+    """Returns how many of these rising sizes to merge, from the first.
+
+    A bucket is `settled` once rows have stopped arriving in it. Up to a total size of `free`, merging costs nothing.
+    """
     if not settled and len(sizes) < CROWD:
         return 0
     growth = _GROWTH_WHEN_SETTLED if settled else _GROWTH_WHILE_BUSY

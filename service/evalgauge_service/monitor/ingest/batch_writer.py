@@ -87,7 +87,7 @@ class _Write(NamedTuple):
 class BatchWriter:
     def __init__(self, database: Database, catalog: Catalog, joiner: Joiner, clock: Callable[[], float]) -> None:
         self._database, self._catalog, self._joiner, self._clock = database, catalog, joiner, clock
-        # The models that have had a batch since upkeep last took this, and the bytes of their new parts.
+        # The bytes of new chunks, for each model that has had a batch since maintenance last replaced this counter.
         self.written: Counter[str] = Counter()
         self._saved_activity: dict[_VersionKey, _Activity] = {}
 
@@ -113,7 +113,7 @@ class BatchWriter:
             raise
 
     def _check_and_store(self, model: Model, request: _Request) -> Receipt:
-        """It takes the model's lock only if the batch brings new names, or `model` proves to be out of date."""
+        """Takes the model's lock only if the batch brings new names, or if `model` proves to be out of date."""
         try:
             self._joiner.make_room(model)
             intake, names = self._check(model, request)
@@ -168,7 +168,10 @@ class BatchWriter:
 
 
 def _write_all(cursor: Cursor, writes: Sequence[_Write]) -> None:
-    """Raises Superseded if a batch id is taken, or a batch was checked against a model that has changed since."""
+    """Stores several batches in one transaction.
+
+    It raises Superseded if a batch id is taken, or a batch was checked against a model that has changed since.
+    """
     batches.claim(cursor, [write.claim for write in writes if write.claim.batch_id])
     for model in {write.model for write in writes}:
         if models.find(cursor, model.name) != (model.id, model.revision):
@@ -185,7 +188,7 @@ def _write_all(cursor: Cursor, writes: Sequence[_Write]) -> None:
 
 
 def _good_times(intake: Intake, now: float) -> tuple[float, float]:
-    """The earliest and the latest."""
+    """Returns the earliest and the latest time of the rows that were not skipped."""
     times, bad = intake.checked.rows.times, intake.checked.bad
     if times is not None and bad is not None:
         times = times[~bad]

@@ -1,4 +1,7 @@
-"""Keeps track of imports as their batches are recorded, and finds them again by their fingerprints."""
+"""Keeps track of imports as their batches are recorded, and finds them again by their fingerprints.
+
+An import is the server's record of the rows of one file. A fingerprint is a hash that the sender made of some rows.
+"""
 
 from typing import NamedTuple
 
@@ -21,7 +24,7 @@ _FILTER_SIZE = 2**22
 
 
 class ImportStep(NamedTuple):
-    """What a batch of rows means for its import. The message of this name describes the fields."""
+    """What a batch of rows means for its import. The proto's message of this name describes the fields."""
 
     import_id: str
     columns: imports.Columns
@@ -33,6 +36,8 @@ class ImportStep(NamedTuple):
 
 
 class Match(NamedTuple):
+    """An import that has some of the fingerprints that were sought."""
+
     found: imports.Import
     overwritten: bool
     fingerprints: Array
@@ -51,7 +56,7 @@ def check_step(step: ImportStep, has_ids: bool) -> None:
 
 
 def write_step(cursor: Cursor, model: Model, step: ImportStep, now: float, last_row: float) -> None:
-    """To be called in the transaction that stores the rows."""
+    """Notes the batch in its import. Call it in the transaction that stores the rows."""
     imports.note_write(cursor, model.id, step.import_id, step.columns, int(last_row), step.restores)
     if not (batch := step.batch):
         return
@@ -73,7 +78,10 @@ def batches_within(cursor: Cursor, model: Model, import_id: str, start: int, end
 
 
 def find_imports(cursor: Cursor, model: Model, sought: Array) -> list[Match]:
-    """Newest first. It reads all the model's fingerprints, since an index of them would cost more than they do."""
+    """Returns the imports that have any of the fingerprints, newest first.
+
+    It reads all the model's fingerprints, since an index of them would cost more than they do.
+    """
     limits.check_count("fingerprints", len(sought), _MOST_SOUGHT)
     newest_first = imports.of_model(cursor, model.id)
     if not (newest_first and len(sought)):
@@ -89,13 +97,16 @@ def find_imports(cursor: Cursor, model: Model, sought: Array) -> list[Match]:
     hits, ranks = hits[is_kept], ranks[is_kept]
     last_writers = _last_writers(newest_first)
     return [
-        Match(newest_first[rank], _is_overwritten(newest_first[rank], last_writers), hits[own])
-        for rank, own in sorted(rows_by_code(ranks), key=lambda pair: pair[0])
+        Match(newest_first[rank], _is_overwritten(newest_first[rank], last_writers), hits[index])
+        for rank, index in sorted(rows_by_code(ranks), key=lambda pair: pair[0])
     ]
 
 
 def _hits(cursor: Cursor, model: Model, sought: Array, rank_of: dict[str, int]) -> tuple[Array, Array]:
-    """The last stored copy of each sought fingerprint in each import, and that import's rank. Sorted by both."""
+    """Returns the last stored copy of each sought fingerprint in each import, and that import's rank.
+
+    They are sorted by fingerprint and then by rank.
+    """
     sought = np.sort(sought)
     # Most stored fingerprints are not sought, and a table of low bits rules them out faster than a search does.
     may_be_sought = np.zeros(_FILTER_SIZE, bool)
@@ -119,7 +130,10 @@ def _hits(cursor: Cursor, model: Model, sought: Array, rank_of: dict[str, int]) 
 
 
 def _last_writers(known: list[imports.Import]) -> list[imports.Import]:
-    """The last two imports that wrote labels by id, and the last two that wrote outputs. One may be the asker."""
+    """Returns the last two imports that wrote labels by id, and the last two that wrote outputs.
+
+    Two are needed, since one of them may be the import that is asked about.
+    """
     by_id = sorted((found for found in known if found.has_ids), key=lambda found: -found.written)
     return [found for found in by_id if found.has_labels][:2] + [found for found in by_id if found.has_outputs][:2]
 

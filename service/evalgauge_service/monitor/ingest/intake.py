@@ -1,4 +1,4 @@
-"""Checks a batch for a registered model: which halves of a row it holds, and its ids."""
+"""Checks a batch for a registered model. The batch may have labels, the model's outputs, or both."""
 
 from typing import NamedTuple
 
@@ -20,13 +20,15 @@ _CLASSES_PER_SUMMARY = 4
 
 
 class Intake(NamedTuple):
+    """A batch that has been checked."""
+
     version: str  # NO_VERSION for labels alone
     checked: Checked
     has_labels: bool
     has_outputs: bool
-    uses_join: bool  # whether its rows go through the join
+    uses_join: bool  # true if it has ids, or its model has a default label
     ids: Array | None  # n x 2: 128-bit hashes
-    group_ids: Array | None  # the same of ranking groups, if there are ids
+    group_ids: Array | None  # the hashes of ranking groups, if there are ids
 
 
 def take_in(model: Model, version: str, batch: Batch, skip: bool, now: float) -> Intake:
@@ -58,12 +60,12 @@ def take_in(model: Model, version: str, batch: Batch, skip: bool, now: float) ->
 
 
 def digest_of(batch: Batch, version: str, skip: bool) -> bytes:
-    """The same for the same values, however they were encoded or cut into pieces."""
+    """Hashes a batch. The same values give the same digest, however they were encoded or cut into pieces."""
     digest = xxhash.xxh3_128(repr((version or DEFAULT_VERSION, skip)).encode())
-    for place, columns in enumerate(batch):
+    for position, columns in enumerate(batch):
         for name, column in sorted(columns.items()):
             kind = "text" if column.dictionary is not None else column.values.dtype.kind == "f"
-            digest.update(repr((place, name, kind, column.values.shape)).encode())
+            digest.update(repr((position, name, kind, column.values.shape)).encode())
             if column.dictionary is None:
                 values = np.ascontiguousarray(column.values, np.float64 if kind else np.int64)
             else:
@@ -73,7 +75,7 @@ def digest_of(batch: Batch, version: str, skip: bool) -> bytes:
 
 
 def _hashed(checker: ColumnChecker, name: str) -> Array:
-    """Hashes an id's text, so a number and its digits are one id."""
+    """Checks a column of ids and hashes their text, so that a number and its digits are one id."""
     column = checker.column(name)
     if column.dictionary is None:
         column = _numbers_as_text(checker, name, column.values)
@@ -108,10 +110,13 @@ def _hashes(column: Column) -> Array:
 
 
 def _check_spread(rows: Rows, now: float, uses_join: bool) -> None:
-    """Each bucket has a summary, and one more for each slice value that occurs in it."""
+    """Refuses a batch whose rows are spread so thinly over times and slices that it would swell when it is stored.
+
+    Each bucket needs a summary, and one more for each slice value that occurs in it.
+    """
     sent = (column for column in (rows.labels, rows.scores, rows.predictions) if column is not None)
     most = limits.SUMMARIES // (1 + max(column.size // rows.count for column in sent) // _CLASSES_PER_SUMMARY)
-    finest = MINUTE if uses_join else HOUR  # a segment has its own slices
+    finest = MINUTE if uses_join else HOUR  # the join keeps slices for each segment, and so by the minute
     buckets = None if rows.times is None else bucket_codes(np.nan_to_num(rows.times, nan=now), now, finest)
     summaries = bucket_count = 1 if buckets is None else len(np.unique(buckets))
     for names, codes in rows.slices.values():

@@ -48,6 +48,6 @@ def _keyed(hashes: Array) -> Table:
 
 
 def _made_up(numbers: Array) -> Array:
-    """Ids for rows that have none, which a model with a default label must hold all the same."""
+    """Returns random ids for rows that have none. With a default label, even those rows go through the join."""
     codes = number_rows(numbers)
     return np.random.default_rng().integers(2**64, size=(codes.max() + 1, 2), dtype=np.uint64).take(codes, axis=0)

@@ -1,4 +1,4 @@
-"""The names that a batch adds to its model: its version, slice values, their order, and a held batch's layout."""
+"""Finds the names that a batch adds to its model: its version, its slice values and their order, and its layout."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -33,11 +33,11 @@ class NewNames(NamedTuple):
 
 
 def with_names(model: Model, intake: Intake, most_slice_values: int) -> tuple[Intake, NewNames | None]:
-    """Holds slice values to their limit, and finds the names that the model lacks, if any."""
+    """Keeps the batch's slice values within their limit, and finds the names that the model lacks, if any."""
     checked, slices, wanted = intake.checked, {}, {}
     for name, column in checked.rows.slices.items():
         if checked.bad is not None:
-            # What a skipped row holds must not take up a place.
+            # A skipped row's value must not count towards the limit.
             column = Named(column.names, np.where(checked.bad, column.codes[checked.bad.argmin()], column.codes))
         names, codes = slices[name] = within_limit(column, model.codes(slice_list(name)), most_slice_values)
         wanted[slice_list(name)] = [names[code] for code in np.bincount(codes).nonzero()[0].tolist()]

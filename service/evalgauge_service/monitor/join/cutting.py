@@ -1,4 +1,7 @@
-"""Cuts parts at exact times, by summarising again the rows of the segments that lie across them."""
+"""Cuts chunks at exact times, by summarising again the rows of the segments that lie across those times.
+
+A default label counts only once its delay has passed, so a query on such a model ends inside a bucket.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -32,9 +35,9 @@ class Cutter:
         self._summaries: dict[_Cut, dict[SliceKey, Summary]] = {}
 
     def between(self, selected: Sequence[Chunk], start: float, end: float) -> tuple[list[Chunk], list[Summary]]:
-        """The parts whose rows are all in the range, and summaries of the others' rows that are.
+        """Returns the chunks whose rows are all in the range, and summaries of the other chunks' rows that are in it.
 
-        A part whose rows are no longer kept is taken whole.
+        A chunk whose rows are no longer kept is taken whole.
         """
         whole, cut = [], []
         for chunk in selected:
@@ -51,7 +54,7 @@ class Cutter:
         return whole, cut
 
     def rows_from(self, listed: Iterable[Chunk], cutoff: float) -> dict[str, int]:
-        """By version, how many of the rows are not earlier than the cutoff."""
+        """Counts, by version, the rows that are not earlier than the cutoff."""
         counts: Counter[str] = Counter()
         for chunk in listed:
             if chunk.kind == kinds.BY_PREDICTION and chunk.start + chunk.width > cutoff:

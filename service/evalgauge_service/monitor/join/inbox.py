@@ -1,7 +1,14 @@
-"""Checked rows as the entries that wait in the inbox.
+"""The inbox keeps acknowledged batches, as records of entries, until a round joins them.
 
-An entry's `key` and `check` are the two halves of its id's hash. In ranking they are its group's, and `item` tells
-the group's rows apart. `latest` is the latest time at which the same content was sent.
+An entry is one prediction or one label. Entries are kept in tables, one for each of `LISTS`, with these columns:
+
+    key, check  the two halves of the id's hash. In ranking they are the group's, and `item` tells its rows apart
+    time        the row's time
+    content     a label, or a prediction's payload
+    layout      for a prediction, the code of its payload's layout
+    complete    for a prediction, whether its label came with it
+    latest      the latest time at which the same content was sent
+    record      which record of the work batch the entry came from
 """
 
 from collections.abc import Sequence
@@ -20,21 +27,23 @@ PREDICTIONS, LABELS = "predictions", "labels"
 ALIASES, LOOSE_LABELS = "aliases", "loose_labels"
 LISTS = (PREDICTIONS, LABELS, ALIASES, LOOSE_LABELS)
 
-# A round's memory is about ten times its lot.
+# A round's memory is about ten times its work batch.
 WORK_BATCH_BYTES = 16 * 2**20
 _BYTES_PER_RECORD = 4 * 2**20
-# Ids expire in steps of this share of their wait, so that a lot has one deadline and few are counted apart.
+# Ids expire in steps, so that a work batch has one deadline and waiting rows are counted under few deadlines.
 _STEPS_PER_WAIT = 1_000
 _ONLY_HELD_IDS = "only_held_ids"
 
 
 class WorkBatch(NamedTuple):
+    """The entries that one round takes from the inbox."""
+
     entries: dict[str, Table]  # by list
-    records: int  # that it takes whole
-    rest: bytes | None  # what is left of the next, if it takes a part of that
+    records: int  # how many it takes whole
+    rest: bytes | None  # what is left of the next record, if it takes only some of that one's rows
     time: float  # ids that had expired by then are gone
-    deadline: int  # of new ids
-    only_held_ids: bool  # whether entries for other ids are to be dropped
+    deadline: int  # when its new ids expire
+    only_held_ids: bool  # whether to drop the entries whose ids are not in the index yet
 
 
 def encode_records(model: Model, tables: dict[str, Table], now: float, only_held_ids: bool) -> list[bytes]:
@@ -46,13 +55,13 @@ def encode_records(model: Model, tables: dict[str, Table], now: float, only_held
     record = {"arrived": now, "wait": model.settings.label_wait} | tables
     if only_held_ids:
         record[_ONLY_HELD_IDS] = 1
-    return [codec.encode(_part(record, slice(start, start + step))) for start in range(0, rows, step)]
+    return [codec.encode(_some_rows(record, slice(start, start + step))) for start in range(0, rows, step)]
 
 
 def read_work_batch(model: Model, records: Sequence[memoryview], expired_until: float) -> WorkBatch:
-    """Of the first rows that share a deadline and fit in a round.
+    """Decodes the first rows that have the same deadline and fit in one round.
 
-    Ids expire by when rows arrived, not by when they are joined, and never come back if the clock does.
+    Ids expire by when their rows arrived, not by when they are joined, and stay expired if the clock goes back.
     """
     first = codec.decode(records[0])
     wait, time = first["wait"], max(first["arrived"], expired_until)
@@ -66,7 +75,7 @@ def read_work_batch(model: Model, records: Sequence[memoryview], expired_until: 
             break
         size, room = max(length(record.get(name, {})) for name in LISTS), most_rows - rows
         if size > room:
-            record, rest = _part(record, slice(room)), codec.encode(_part(record, slice(room, None)))
+            record, rest = _some_rows(record, slice(room)), codec.encode(_some_rows(record, slice(room, None)))
         taken.append(record)
         rows += min(size, room)
     entries = {}
@@ -81,5 +90,5 @@ def read_work_batch(model: Model, records: Sequence[memoryview], expired_until: 
     )
 
 
-def _part(record: dict[str, Any], rows: slice) -> dict[str, Any]:
+def _some_rows(record: dict[str, Any], rows: slice) -> dict[str, Any]:
     return record | {name: take(record[name], rows) for name in LISTS if name in record}

@@ -1,7 +1,7 @@
-"""The index by id: sorted runs of entries, written once and merged in tiers.
+"""The index finds entries by id. It is a log-structured merge tree: sorted runs, written once and merged in tiers.
 
-Keys are hashes, so a key's top bits say which page of a run holds it, and nothing has to stay in memory. Keys have
-pages of their own, since most look-ups find nothing.
+Keys are hashes, so a key's top bits say which page of an index run has it, and nothing has to stay in memory. Keys are
+on separate pages from their entries, since most look-ups find nothing.
 """
 
 import json
@@ -33,7 +33,10 @@ class Pages(NamedTuple):
 
 
 def find(cursor: Cursor, model_id: int, list_name: str, keys: Array, now: float, most_bytes: float) -> Table | None:
-    """The entries that have these rising, distinct keys and have not expired, earliest run first. None if too many."""
+    """Returns the unexpired entries with these keys, earliest run first, or None if they exceed `most_bytes`.
+
+    The keys must be distinct and in rising order.
+    """
     runs = [run for run in join_tables.runs(cursor, model_id) if run.list == list_name and run.deadline > now]
     tables = []
     for table in (table for run in runs for table in _find(cursor, model_id, run, keys)):
@@ -45,7 +48,7 @@ def find(cursor: Cursor, model_id: int, list_name: str, keys: Array, now: float,
 
 
 def new_run(list_name: str, position: int, table: Table) -> tuple[IndexRun, Pages]:
-    """`table` holds each entry once."""
+    """Makes an index run and its pages from a table that has each entry once."""
     table = take(table, table["key"].argsort())
     columns = json.dumps([[name, it.dtype.str, it.shape[1:]] for name, it in table.items() if name != "key"])
     bits = _bits(length(table) * row_bytes(table), _PAGE_BYTES)
@@ -53,15 +56,15 @@ def new_run(list_name: str, position: int, table: Table) -> tuple[IndexRun, Page
     return run, _paged(run, table)
 
 
-def tidy(database: Database, model_id: int) -> Iterator[None]:
-    """Merges runs and frees those that have expired. Yields between transactions; one caller at a time."""
+def compact(database: Database, model_id: int) -> Iterator[None]:
+    """Merges index runs and frees the expired ones. It yields between transactions, and allows one caller at a time."""
     with database.read() as cursor:
         runs, (_, now) = join_tables.runs(cursor, model_id), join_tables.last_round(cursor, model_id)
     if expired := [run.id for run in runs if run.deadline <= now]:
         database.write(partial(join_tables.delete_runs, model_id=model_id, ids=expired))
     freed = list(expired)
     for list_name in {run.list for run in runs}:
-        if crowd := _crowd([run for run in runs if run.list == list_name and run.deadline > now]):
+        if crowd := _runs_to_merge([run for run in runs if run.list == list_name and run.deadline > now]):
             yield from _merge(database, model_id, crowd, now)
             freed += [run.id for run in crowd]
     yield from free_pages(database, model_id, freed)
@@ -77,9 +80,9 @@ def _find(cursor: Cursor, model_id: int, run: IndexRun, keys: Array) -> Iterator
     numbers = _page_numbers(keys, run.bits)
     starts = run_starts(numbers)
     for first in range(0, len(starts), _PAGES_AT_ONCE):
-        own = starts[first : first + _PAGES_AT_ONCE + 1]
-        wanted = keys[own[0] : own[-1] if len(own) > _PAGES_AT_ONCE else None]
-        stored_keys = _read_keys(cursor, model_id, run, numbers[own[:_PAGES_AT_ONCE]].tolist())
+        page_starts = starts[first : first + _PAGES_AT_ONCE + 1]
+        wanted = keys[page_starts[0] : page_starts[-1] if len(page_starts) > _PAGES_AT_ONCE else None]
+        stored_keys = _read_keys(cursor, model_id, run, numbers[page_starts[:_PAGES_AT_ONCE]].tolist())
         if len(matches := _matches(stored_keys, wanted)):
             pages = _page_numbers(stored_keys, run.bits)
             needed = np.unique(pages.take(matches))
@@ -92,7 +95,7 @@ def _find(cursor: Cursor, model_id: int, run: IndexRun, keys: Array) -> Iterator
 
 
 def _matches(stored_keys: Array, wanted: Array) -> Array:
-    """The positions in `stored_keys` of any wanted key. Both rise, and `stored_keys` may repeat."""
+    """Returns the positions in `stored_keys` of the wanted keys. Both are sorted, and `stored_keys` may repeat."""
     if not len(stored_keys):
         return np.zeros(0, np.intp)
     firsts = stored_keys.searchsorted(wanted)
@@ -103,8 +106,8 @@ def _matches(stored_keys: Array, wanted: Array) -> Array:
     return positions
 
 
-def _crowd(runs: Sequence[IndexRun]) -> Sequence[IndexRun]:
-    """The most of the latest runs that are many, with none so large that merging would mostly copy it."""
+def _runs_to_merge(runs: Sequence[IndexRun]) -> Sequence[IndexRun]:
+    """Picks as many of the latest runs as it can, so long as none is so large that merging would mostly copy it."""
     for first in range(len(runs) - _FAN_IN + 1):
         sizes = [run.row_count for run in runs[first:]]
         if sizes[0] * _FAN_IN <= 2 * sum(sizes):
@@ -113,7 +116,7 @@ def _crowd(runs: Sequence[IndexRun]) -> Sequence[IndexRun]:
 
 
 def _merge(database: Database, model_id: int, runs: Sequence[IndexRun], now: float) -> Iterator[None]:
-    """A stretch of keys at a time. The pages are unused until the last transaction puts their run in place."""
+    """Merges runs, a stretch of keys at a time. The new pages are unused until the last transaction adds their run."""
     widest = max(runs, key=lambda run: _dtype(run).itemsize)
     size = sum(run.row_count for run in runs) * (_dtype(widest).itemsize + 8)
     deadline = max(run.deadline for run in runs)
@@ -149,7 +152,7 @@ def _read_stretch(cursor: Cursor, model_id: int, run: IndexRun, stretch: int, st
 
 
 def _paged(run: IndexRun, table: Table) -> Pages:
-    """`table` is in order of key."""
+    """Cuts a table that is in order of key into the run's pages."""
     entries = np.empty(length(table), _dtype(run))
     for name in entries.dtype.names or ():
         column = table[name]
@@ -178,6 +181,7 @@ def _dtype(run: IndexRun) -> np.dtype[np.void]:
 
 
 def _bits(size: int, most: int) -> int:
+    """Returns how many top bits of a key split `size` bytes into pieces of at most `most`."""
     return ((size - 1) // most).bit_length()
 
 

@@ -1,4 +1,4 @@
-"""Runs the rounds of each model, one at a time across all replicas, and tidies up after them."""
+"""Runs each model's rounds, one at a time across all replicas, and compacts the segments and the index after them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -26,7 +26,7 @@ _CHUNKS_IN_MEMORY = 2 * WORK_BATCH_BYTES
 
 
 class _Update(NamedTuple):
-    """One change to what is held."""
+    """One change to a model's index and segments, made under its join lock."""
 
     writer: SegmentWriter
     number: int
@@ -47,6 +47,7 @@ class Joiner:
         self._posted: Counter[int] = Counter()
 
     def posted(self, model: Model, size: int) -> None:
+        """Counts the bytes that a batch has added to the inbox."""
         if size:
             self._posted[model.id] += size
 
@@ -64,8 +65,8 @@ class Joiner:
                 pending = self._round(update, pending)
         self._posted.pop(model.id, None)
 
-    def tidy(self, model: Model, thorough: bool) -> Iterator[None]:
-        """Yields between transactions."""
+    def compact(self, model: Model, thorough: bool) -> Iterator[None]:
+        """Empties the inbox, drops expired rows, and merges segments and index runs. It yields between transactions."""
         now = self._clock()
         self.drain(model)
         if thorough:
@@ -76,7 +77,7 @@ class Joiner:
             found = join_tables.segments(cursor, model.id, -EVER if thorough else int(now) - HOUR)
             abandoned = join_tables.abandoned_runs(cursor, model.id) if thorough else []
             has_expired = thorough and any(run.deadline <= now for run in join_tables.runs(cursor, model.id))
-        sealed = {it.id for it in found if it.deadline <= now and it.last_time < now - _age_cut_until(model)}
+        sealed = {it.id for it in found if it.deadline <= now and it.last_time < now - _cuttable_age(model)}
         if thorough and (sealed or has_expired):
             with self._update(model) as update:
                 update.writer.seal(list(sealed))
@@ -88,10 +89,10 @@ class Joiner:
                 update.commit()
             yield
         yield from index.free_pages(self._database, model.id, abandoned)
-        yield from index.tidy(self._database, model.id)
+        yield from index.compact(self._database, model.id)
 
-    def forget(self, model: Model, before: int) -> None:
-        """Deletes the rows of the buckets that had ended by then, even if their ids are still held."""
+    def delete_before(self, model: Model, before: int) -> None:
+        """Deletes the rows of the buckets that had ended by then, even if their ids have not expired."""
         with self._update(model) as update:
             with self._database.read() as cursor:
                 found = join_tables.segments(cursor, model.id, end=before)
@@ -112,7 +113,7 @@ class Joiner:
             )
 
     def _round(self, update: _Update, pending: set[int]) -> set[int]:
-        """Returns those of the pending records that are still to be joined."""
+        """Runs one round, and returns those of the pending records that are still to be joined."""
         model = update.writer.model
         if not (pending := pending.intersection(record_id for record_id, _ in update.inbox)):
             return pending
@@ -121,27 +122,30 @@ class Joiner:
         )
         ids = [record_id for record_id, _ in update.inbox[: max(fitting, 1)]]
         with self._database.read() as cursor:
-            work_batch = read_work_batch(model, join_tables.inbox_entries(cursor, model.id, ids), update.expired_until)
-        joined = Round(self._database, update.writer, update.number, work_batch)
+            batch = read_work_batch(model, join_tables.inbox_entries(cursor, model.id, ids), update.expired_until)
+        joined = Round(self._database, update.writer, update.number, batch)
         joined.run()
         new_runs = [
             index.new_run(name, update.number, concat(joined.entries.pop(name))) for name in list(joined.entries)
         ]
 
         def write(cursor: Cursor) -> None:
-            join_tables.clear_inbox(cursor, model.id, ids[: work_batch.records])
-            if work_batch.rest:
-                join_tables.shorten(cursor, model.id, ids[work_batch.records], work_batch.rest)
+            join_tables.clear_inbox(cursor, model.id, ids[: batch.records])
+            if batch.rest:
+                join_tables.shorten(cursor, model.id, ids[batch.records], batch.rest)
             for run, pages in new_runs:
                 join_tables.insert_run(cursor, model.id, run)
                 pages.insert(cursor, model.id, run.id)
             join_tables.add_waiting(cursor, model.id, joined.waiting)
 
-        update.commit(write, expired_until=work_batch.time)
-        return pending.difference(ids[: work_batch.records])
+        update.commit(write, expired_until=batch.time)
+        return pending.difference(ids[: batch.records])
 
     def _free_unused_segments(self, model: Model) -> None:
-        """Those of a turn that was cut short. Ending a turn first keeps it from ever putting them in use."""
+        """Deletes the segments of an update that was cut short.
+
+        An empty update is committed first, so that the other can no longer commit and put them in use.
+        """
         with self._database.read() as cursor:
             if not join_tables.unused_segments(cursor, model.id):
                 return
@@ -152,14 +156,17 @@ class Joiner:
         free_segments(self._database, model.id, unused)
 
 
-def _age_cut_until(model: Model) -> float:
-    """A default label's windows are cut from rows: they end at its delay, and start in buckets that are too wide."""
+def _cuttable_age(model: Model) -> float:
+    """Returns the age up to which a segment's rows must be kept, so that queries can cut them.
+
+    With a default label, a window ends at its delay, and may start inside a bucket that is too wide.
+    """
     delay = model.settings.default_label.after if model.settings.default_label else 0
     return delay + min(delay, PROMOTIONS[-1][-1])
 
 
 def _groups(found: Sequence[Segment], now: float) -> Iterator[list[Segment]]:
-    """Segments to rewrite together: small ones that share a bucket, and those whose bucket has widened."""
+    """Yields the segments to rewrite together: small ones that share a bucket, and those whose bucket has widened."""
     by_bucket = defaultdict(list)
     for segment in found:
         by_bucket[segment.version, segment.kind, *bucket_of(segment.start, now)].append(segment)

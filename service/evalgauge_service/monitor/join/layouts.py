@@ -1,7 +1,7 @@
-"""What a held prediction's bytes mean.
+"""A layout says what the bytes of a stored prediction mean.
 
-Batches differ in version, task and columns. So that they can share tables, a prediction's outputs, weight and slices
-are packed into a payload, and its entry names a layout in the model's list.
+Batches differ in version, task and columns. So that they can be kept in the same tables, a prediction's outputs, weight
+and slices are packed into a payload of bytes, and its entry names a layout in the model's list.
 """
 
 import json
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
         return json.dumps([self.version, settings, self.fields, self.slices])
 
     def pack(self, model: Model, rows: Rows) -> Array:
-        """A matrix of bytes, with a row for each of `rows`."""
+        """Returns a matrix of bytes with a payload for each row."""
         packed = np.empty(rows.count, self.dtype())
         for name, _, _ in self.fields:
             packed[name] = getattr(rows, name)
@@ -82,12 +82,12 @@ def layout_at(model: Model, code: int) -> Layout:
 
 @lru_cache(maxsize=64)
 def widest_payload(model: Model) -> int:
-    """In bytes. A table pads all its payloads to its widest."""
+    """Returns the bytes in the model's widest payload. A table pads all its payloads to its widest."""
     return max((_parse(text).dtype().itemsize for text in model.lists.get(LAYOUTS, ())), default=0)
 
 
 def has_no_weight(model: Model, layouts: Array, payloads: Array) -> Array:
-    """Which rows were sent with weight 0."""
+    """Marks the rows that were sent with weight 0."""
     weightless = np.zeros(len(layouts), bool)
     for code in np.bincount(layouts).nonzero()[0].tolist():
         dtype = layout_at(model, code).dtype()
@@ -101,6 +101,7 @@ def _unpacked(payloads: Array, dtype: np.dtype[np.void]) -> Array:
 
 
 def versions_of(model: Model, layouts: Array) -> Named:
+    """Returns each row's version, given the code of its layout."""
     counts = np.bincount(layouts)
     table, codes = np.zeros(len(counts), np.intp), dict[str, int]()
     for layout in counts.nonzero()[0].tolist():
@@ -109,7 +110,7 @@ def versions_of(model: Model, layouts: Array) -> Named:
 
 
 def shared_labels(model: Model, task: Task, labels: Array) -> Array:
-    """Checked labels of one version's task, in a form that all versions share."""
+    """Converts labels that were checked by one version's task to a form that is the same for all versions."""
     if not task.class_names:
         return labels.astype(np.float64)
     positions = _positions(model, task)
@@ -121,7 +122,7 @@ def shared_labels(model: Model, task: Task, labels: Array) -> Array:
 
 
 def task_labels(model: Model, task: Task, shared: Array) -> Array:
-    """The inverse of `shared_labels`."""
+    """Converts labels back from the form of `shared_labels` to that of one version's task."""
     if not task.class_names:
         return shared
     positions = _positions(model, task)

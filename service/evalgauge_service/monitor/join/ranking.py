@@ -1,4 +1,4 @@
-"""What only the join of ranking groups needs."""
+"""The steps of the join that only ranking needs, because its rows are scored in groups."""
 
 import numpy as np
 
@@ -8,16 +8,16 @@ from .resolution import partners
 from .tables import Table, concat, length, number_rows, take
 
 _ROUTED_COLUMNS = ("key", "check", "time", "latest", "content", "record")
-# Added to the round that a ranking entry is stamped with. Format 1 filed a group without its unreturned items, and
+# Added to the round that a ranking entry is stamped with. Format 1 stored a group without its unreturned items, and
 # such a group must be taken out as it was put in. It is known by having no stamp this high.
 ROUND_OFFSET = 2**30
-# In place of the label's delay, it marks an unreturned item among filed rows.
+# In place of the label's delay, it marks an unreturned item in a segment.
 UNRETURNED = -1.0
 _LOWEST_SCORE = np.array([-np.inf], "<f8").view(np.uint8)
 
 
 def routed_labels(stored_aliases: Table, stored_labels: Table, sent_aliases: Table, sent_labels: Table) -> Table:
-    """Labels that came without a group, keyed by the group that their id had when they arrived."""
+    """Keys each label that came without a group by the group that its id had when the label arrived."""
     unrouted = stored_labels and take(stored_labels, partners(stored_labels, stored_aliases) < 0)
     known, labels = _in_arrival_order(stored_aliases, sent_aliases), _in_arrival_order(unrouted, sent_labels)
     if not (known and labels):
@@ -34,16 +34,16 @@ def routed_labels(stored_aliases: Table, stored_labels: Table, sent_aliases: Tab
 
 
 def item_keys(predictions: Table) -> Array:
-    """What tells ranking items apart once they are filed. In a group, the item with the least key leads."""
+    """Returns the keys that tell ranking items apart in a segment. The item with the least key leads its group."""
     keys: Array = predictions["key"] + predictions["check"] + predictions["item"]
     return keys
 
 
 def unreturned_items(predictions: Table, labels: Table, groups: Array, is_absent: Array) -> tuple[Table, Array]:
-    """A prediction of -inf for each labelled item that a version left out of a group it answered, and its group.
+    """Makes a prediction of -inf for each labelled item that a version left out of a group that it answered.
 
-    `groups` numbers each version's answer to each group. The new predictions are made afresh in every round and never
-    held, so a real one that comes later takes their place.
+    `groups` numbers each version's answer to each group, and the new predictions are returned with their numbers. They
+    are made afresh in every round and never enter the index, so a real prediction that comes later replaces them.
     """
     if not labels:
         return {}, groups[:0]
@@ -66,8 +66,8 @@ def unreturned_items(predictions: Table, labels: Table, groups: Array, is_absent
 
     # Every leader with every label of its group, less the pairs that have a prediction.
     counts, firsts = (it.take(entities.take(leaders)) for it in (label_counts, label_counts.cumsum() - label_counts))
-    places = np.repeat(firsts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
-    leaders, labelled = leaders.repeat(counts), order_by_code(labels["entity"]).take(places)
+    positions = np.repeat(firsts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    leaders, labelled = leaders.repeat(counts), order_by_code(labels["entity"]).take(positions)
     slots = int(max(predictions["slot"].max(), labels["slot"].max())) + 1
     pairs = groups.take(leaders) * slots + labels["slot"].take(labelled)
     is_unreturned = ~np.isin(pairs, groups * slots + predictions["slot"])
@@ -78,7 +78,7 @@ def unreturned_items(predictions: Table, labels: Table, groups: Array, is_absent
 
 
 def in_answered_groups(labels: Table, predictions: Table) -> Array:
-    """Which labels count in some version's answer to their group, whether or not it returned their item."""
+    """Marks the labels that count in some version's answer to their group, whether or not it returned their item."""
     size = int(max(predictions["entity"].max(), labels["entity"].max())) + 1
     is_answered = np.bincount(predictions["entity"], minlength=size) > 0
     counts: Array = is_answered & (_has_new_stamp(labels, size) | _has_new_stamp(predictions, size))
@@ -86,7 +86,7 @@ def in_answered_groups(labels: Table, predictions: Table) -> Array:
 
 
 def as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
-    """A ranking group is filed as one: at one time, in one round, and with the weight and slices of one item.
+    """Gives all rows of a ranking group one time, one round, and the weight and slices of its leading item.
 
     Items of weight 0 are absent, and are set apart from the rest.
     """
@@ -102,19 +102,22 @@ def as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
 
 
 def _has_new_stamp(entries: Table, size: int) -> Array:
-    """By entity, whether one of its entries has changed since format 1."""
+    """Marks each entity that has an entry which has changed since format 1."""
     has_new: Array = np.bincount(entries["entity"][entries["round"] >= ROUND_OFFSET], minlength=size) > 0
     return has_new
 
 
 def _in_arrival_order(stored: Table, sent: Table) -> Table:
-    """What was held came before any record of this round."""
+    """Joins two tables. The stored entries count as having come before any record of this round."""
     stored = stored and stored | {"record": np.full(length(stored), -1, np.int32)}
     return concat([table and {name: table[name] for name in _ROUTED_COLUMNS} for table in (stored, sent)])
 
 
 def _as_of(entries: Table, others: Table) -> Array:
-    """For each entry, the row of `others` with its id that arrived last before it, or else first after it, or -1."""
+    """Finds for each entry the row of `others` with its id that arrived last before it, or else first after it.
+
+    It gives -1 where there is none.
+    """
     both = concat([{name: table[name] for name in ("key", "check", "record")} for table in (entries, others)])
     entities, size = number_rows(both["key"], both["check"]), length(entries)
     ranks = entities * (int(both["record"].max()) + 2) + both["record"] + 1
@@ -127,7 +130,7 @@ def _as_of(entries: Table, others: Table) -> Array:
 
 
 def _over(groups: Array, reduce: np.ufunc, values: Array) -> Array:
-    """For each row, the reduction of its group's values."""
+    """Returns for each row the reduction of its group's values."""
     reduced = np.empty(int(groups.max()) + 1, values.dtype)
     reduced[groups] = values
     reduce.at(reduced, groups, values)

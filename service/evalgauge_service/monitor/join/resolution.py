@@ -1,7 +1,10 @@
-"""Which of the entries sent for an id stand, and which predictions they pair with labels.
+"""Decides which entry stands where several were sent for one id, and pairs predictions with labels.
 
-Tables here have three more columns, which number things within one round: `entity` (an id, or a ranking group),
-`slot` (what one label is for) and `identity` (what one entry replaces: a slot, and for predictions a version too).
+Tables here have three more columns, which number things within one round:
+
+    entity    an id, or a ranking group
+    slot      what one label is for: an id, or an item of a group
+    identity  what a newer entry replaces: a slot, and for predictions a version too
 """
 
 from collections.abc import Callable, Sequence
@@ -16,7 +19,7 @@ NUMBERING = ("entity", "slot", "identity")
 
 
 class Side(NamedTuple):
-    """The entries that stand for a round's ids, of predictions or of labels."""
+    """The entries that stand for a round's ids, on the side of the predictions or of the labels."""
 
     before: Table
     after: Table  # `round` is when an entry's content or time last changed
@@ -31,9 +34,10 @@ def resolve(
     deadline: int,
     renew: bool,
 ) -> tuple[Side, Side]:
-    """For predictions and for labels. Both `stored` and `sent` are in order of arrival.
+    """Works out what stands before and after this round.
 
-    With `renew`, a sent prediction is held until `deadline` even if its id is not new.
+    `stored` and `sent` each have a table of predictions and a table of labels, in order of arrival. With `renew`, a
+    sent prediction is kept until `deadline` even if its id is not new.
     """
     sizes = [length(table) for table in stored]
     tables = [concat([old, _stamped(new, this_round)]) for old, new in zip(stored, sent, strict=True)]
@@ -48,9 +52,9 @@ def resolve(
     deadlines = np.zeros(int(entities.max()) + 1, np.uint32)
     np.maximum.at(deadlines, entities, column("deadline"))
     deadlines[deadlines == 0] = deadline
-    for table, own in zip(tables, (slice(length(tables[0])), slice(length(tables[0]), None)), strict=True):
+    for table, rows in zip(tables, (slice(length(tables[0])), slice(length(tables[0]), None)), strict=True):
         if table:
-            table |= {"entity": entities[own], "slot": slots[own], "deadline": deadlines.take(entities[own])}
+            table |= {"entity": entities[rows], "slot": slots[rows], "deadline": deadlines.take(entities[rows])}
             table["identity"] = table["slot"]
     if renew and sent[0]:
         renewed = tables[0]["deadline"][sizes[0] :]
@@ -62,7 +66,7 @@ def resolve(
 
 
 def partners(entries: Table, others: Table) -> Array:
-    """For each entry, the row of `others` in its slot, or -1."""
+    """Returns for each entry the row of `others` that has the same slot, or -1."""
     if not (entries and others):
         return np.full(length(entries), -1)
     size = int(max(entries["slot"].max(), others["slot"].max())) + 1
@@ -76,6 +80,7 @@ def _stamped(sent: Table, this_round: int) -> Table:
 
 
 def _side(table: Table, stored: int, this_round: int) -> Side:
+    """Resolves one table, whose first `stored` rows come from the index."""
     if stored and not (current := last_of_each(table["identity"][:stored])).all():
         table, stored = take(table, np.append(current, np.ones(length(table) - stored, bool))), int(current.sum())
     before = take(table, slice(stored))
@@ -91,7 +96,7 @@ def _side(table: Table, stored: int, this_round: int) -> Side:
 
 
 def _winners(table: Table, is_stored: Array, this_round: int) -> tuple[Table, Array]:
-    """The entry that stands for each identity, and whether it differs from the one that was held.
+    """Returns the entry that stands for each identity, and whether it differs from the one that was stored.
 
     The outcome is that of taking the entries one at a time, so it does not matter where a round ends.
     """

@@ -1,4 +1,4 @@
-"""One round of the join: from the entries that were held and sent, to what must be written."""
+"""One round of the join. From a work batch and the stored entries for its ids, it works out what must be written."""
 
 import math
 from collections import Counter, defaultdict
@@ -33,19 +33,17 @@ _KEY_RANGES = 4
 
 
 class Round:
-    def __init__(self, database: Database, segment_writer: SegmentWriter, number: int, work_batch: WorkBatch) -> None:
+    def __init__(self, database: Database, segment_writer: SegmentWriter, number: int, batch: WorkBatch) -> None:
         self._database, self._segment_writer, self._model = database, segment_writer, segment_writer.model
-        self._number, self._work_batch = (
-            number + ROUND_OFFSET * (self._model.settings.task.kind == "ranking"),
-            work_batch,
-        )
-        self._rows_to_add: list[tuple[str, Table]] = []  # by kind. They wait until what they were made from is freed
+        self._number = number + ROUND_OFFSET if self._model.settings.task.kind == "ranking" else number
+        self._batch = batch
+        self._rows_to_add: list[tuple[str, Table]] = []  # by kind; added once their source's memory is freed
         self.entries: dict[str, list[Table]] = defaultdict(list)  # for the index, by list
         self.waiting: Counter[tuple[str, int]] = Counter()  # changes, by version and deadline
 
     def run(self) -> None:
-        """Takes the lot's entries over."""
-        sent = self._work_batch.entries
+        """Joins the work batch. It takes the entries out of it, so that their memory is freed as it goes."""
+        sent = self._batch.entries
         labels = sent.pop(LABELS)
         if routed := self._routed(sent.pop(ALIASES), sent.pop(LOOSE_LABELS)):
             labels = concat([routed, labels])
@@ -53,9 +51,10 @@ class Round:
         self._join_by_key_range(sent.pop(PREDICTIONS), labels)
 
     def _join_by_key_range(self, predictions: Table, labels: Table) -> None:
-        """A key brings up an entry for each version and each item of a group, which may be too many to hold at once.
+        """Joins the entries, and splits them by ranges of keys if their stored entries are too many for memory.
 
-        The shares are by key, so that a large group is still scored only once.
+        A key brings up an entry for each version and each item of a group. Splitting by key keeps a group whole, so
+        that a large group is still scored only once.
         """
         if not (predictions or labels):
             return
@@ -74,37 +73,42 @@ class Round:
             self._join_by_key_range(*within)
 
     def _find_stored(self, lists: Sequence[str], keys: Array, most_bytes: float) -> list[Table]:
-        """A table for each list, or none at all if one has too much."""
+        """Looks the keys up in the index. Returns a table for each list, or no tables if one would be too large."""
         found = []
         with self._database.read() as cursor:
             for name in lists:
-                if (table := index.find(cursor, self._model.id, name, keys, self._work_batch.time, most_bytes)) is None:
+                if (table := index.find(cursor, self._model.id, name, keys, self._batch.time, most_bytes)) is None:
                     return []
                 found.append(table)
         return found
 
     def _resolved(self, lists: Sequence[str], stored: Sequence[Table], sent: Sequence[Table]) -> tuple[Side, Side]:
-        if self._work_batch.only_held_ids:
+        """Resolves a pair of lists, and notes the new entries for the index and the change in unmatched labels."""
+        if self._batch.only_held_ids:
             if not any(stored):
                 return Side({}, {}, {}), Side({}, {}, {})
             sent = [table and take(table, np.isin(table["key"], _keys_in(*stored))) for table in sent]
         version_codes = self._version_codes if lists[0] == PREDICTIONS else None
-        # An item leads to its last group for as long as that is held, however long ago it was first shown.
+        # An item leads to its last group for as long as that group is kept, however long ago it was first shown.
         predictions, labels = resolve(
-            stored, sent, version_codes, self._number, self._work_batch.deadline, lists[0] == ALIASES
+            stored, sent, version_codes, self._number, self._batch.deadline, lists[0] == ALIASES
         )
         for name, side in zip(lists, (predictions, labels), strict=True):
             if side.to_store:
                 self.entries[name].append(without(side.to_store, NUMBERING))
-        for sign, state in ((-1, 0), (1, 1)):
-            if labels[state]:
-                unmatched = partners(labels[state], predictions[state]) < 0
-                if "item" in predictions[state]:
-                    unmatched &= ~in_answered_groups(labels[state], predictions[state])
-                self._count_waiting(NO_VERSION, labels[state]["deadline"][unmatched], sign)
+        self._count_unmatched(labels.before, predictions.before, -1)
+        self._count_unmatched(labels.after, predictions.after, 1)
         return predictions, labels
 
+    def _count_unmatched(self, labels: Table, predictions: Table, sign: int) -> None:
+        if labels:
+            unmatched = partners(labels, predictions) < 0
+            if "item" in predictions:
+                unmatched &= ~in_answered_groups(labels, predictions)
+            self._count_waiting(NO_VERSION, labels["deadline"][unmatched], sign)
+
     def _routed(self, *sent: Table) -> Table:
+        """Takes aliases and the ranking labels that came without a group, and returns those labels keyed by group."""
         if not any(sent):
             return {}
         lists = ALIASES, LOOSE_LABELS
@@ -124,12 +128,12 @@ class Round:
         for sign, rows in ((-1, before), (1, after)):
             if rows and (waiting := rows["defaulted"].nonzero()[0]).size:
                 names, codes = versions_of(self._model, rows["layout"].take(waiting))
-                for code, own in rows_by_code(codes):
-                    self._count_waiting(names[code], rows["deadline"].take(waiting.take(own)), sign)
+                for code, of_version in rows_by_code(codes):
+                    self._count_waiting(names[code], rows["deadline"].take(waiting.take(of_version)), sign)
         self._update_segments(before, after, _on_both_clocks)
 
     def _paired(self, predictions: Table, labels: Table) -> Table:
-        """A row for each prediction and unreturned ranking item. `defaulted` marks those with no label yet."""
+        """Returns a row for each prediction and unreturned ranking item. `defaulted` marks those with no label yet."""
         if not predictions:
             return {}
         returned = length(predictions)
@@ -160,7 +164,7 @@ class Round:
         return stacked([labels["content"], filler] if labels else [filler]).take(found, axis=0)
 
     def _update_segments(self, before: Table, after: Table, by_kind: Callable[[Table], dict[str, Table]]) -> None:
-        """Rows that this round touched are added, and what stood for them before is removed."""
+        """Adds the rows that this round changed, and removes the rows that stood for them before."""
         is_touched = after["round"] == self._number
         changed = np.zeros(int(after["identity"].max()) + 1, bool)
         changed[after["identity"]] = is_touched
@@ -181,7 +185,7 @@ class Round:
 
 
 def _keys_in(*tables: Table) -> Array:
-    """Rising and distinct."""
+    """Returns the distinct keys, in rising order."""
     keys = np.sort(np.concatenate([table["key"] for table in tables if table]))
     return keys.take(run_starts(keys))
 
@@ -196,6 +200,7 @@ def _outputs(predictions: Table) -> Table:
 
 
 def _on_both_clocks(rows: Table) -> dict[str, Table]:
+    """Returns the rows that have a label, by the kinds of chunk that they are stored under."""
     if not (rows := rows and take(rows, ~rows["defaulted"])):
         return {}
     del rows["defaulted"]

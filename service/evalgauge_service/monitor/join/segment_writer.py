@@ -1,8 +1,8 @@
-"""One change to a model's segments: made ready bit by bit, and then put in force by one short transaction.
+"""Prepares a change to a model's segments step by step, and then commits it in one short transaction.
 
-A row cannot be taken out of a summary, so a correction makes a segment and its parts again. Many corrections take
-long, and a transaction holds up every other model's writes on SQLite. But a segment is in use only while it has parts,
-so new ones can be stored beforehand, and old ones deleted afterwards.
+A row cannot be taken out of a summary, so a correction makes a segment and its chunks again. Many corrections take
+long, and a transaction holds up every other model's writes on SQLite. But a segment is in use only while it has chunks,
+so new segments can be stored beforehand, and old ones deleted afterwards.
 """
 
 import pickle
@@ -34,7 +34,7 @@ _DELETED_AT_ONCE = 8
 
 class SegmentWriter:
     def __init__(self, database: Database, model: Model, now: float, spool: IO[bytes]) -> None:
-        """The caller holds the model's join lock. New parts wait in `spool`, since there can be any number."""
+        """The caller has the model's join lock. New chunks wait in `spool`, since there can be any number of them."""
         self._database, self.model, self._now, self._spool = database, model, now, spool
         self._unstored: dict[Segment, bytes] = {}
         self._unstored_bytes = self._spooled = 0
@@ -46,11 +46,11 @@ class SegmentWriter:
         rows = dict(rows)
         deadline = int(rows.pop("deadline").max())
         names, codes = versions_of(self.model, rows["layout"])
-        for code, own in split(rows, codes):
-            self._write_segments(names[code], kind, own, deadline, int(self._now))
+        for code, of_version in split(rows, codes):
+            self._write_segments(names[code], kind, of_version, deadline, int(self._now))
 
     def remove(self, kind: str, rows: Table) -> None:
-        """They are gathered, so that no segment is made again twice."""
+        """Notes rows to remove. They are all removed at the commit, so that no segment is rewritten twice."""
         self._removed[kind].append({"key": _marks(rows)} | {name: rows[name] for name in ("round", "time", "layout")})
 
     def rewrite(self, segments: Sequence[Segment]) -> None:
@@ -61,11 +61,11 @@ class SegmentWriter:
         self._retired += ids
 
     def seal(self, ids: Sequence[int]) -> None:
-        """Their rows go, and their parts become like those of rows without ids."""
+        """Drops the segments' rows and keeps their chunks, which become like the chunks of rows without ids."""
         self._sealed += ids
 
     def commit(self, beside: Callable[[Cursor], None]) -> None:
-        """`beside` is the rest of the transaction."""
+        """Commits the change. `beside` writes the rest of the transaction."""
         for kind in list(self._removed):
             self._take_out(kind, concat(self._removed.pop(kind)))
 
@@ -82,7 +82,7 @@ class SegmentWriter:
         free_segments(self._database, self.model.id, self._retired + self._sealed)
 
     def _take_out(self, kind: str, rows: Table) -> None:
-        """A row is in the segment whose version, times and rounds enclose its own."""
+        """Rewrites segments without these rows. A row is in the segment whose version, times and rounds enclose it."""
         rows = take(rows, rows["time"].argsort())
         names, codes = versions_of(self.model, rows["layout"])
         times = rows["time"]
@@ -144,7 +144,7 @@ def free_segments(database: Database, model_id: int, unused: Sequence[int]) -> N
 
 
 def _pieces(rows: Table, now: float) -> Iterator[Table]:
-    """Each within one bucket, of bounded size, and with its ranking groups whole."""
+    """Splits rows into segments. Each lies within one bucket, has a bounded size, and keeps ranking groups whole."""
     most = max(SEGMENT_BYTES // row_bytes(rows), 1)
     codes = bucket_codes(rows["time"], now)
     for _, bucket in [(0, rows)] if codes is None else split(rows, codes):
@@ -162,7 +162,7 @@ def _pieces(rows: Table, now: float) -> Iterator[Table]:
 
 
 def _marks(rows: Table) -> Array:
-    """Tells a row from one that had its id before the id expired."""
+    """Mixes each row's key with its round, which tells the row from one that had its id before the id expired."""
     marks: Array = rows["key"] + rows["round"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return marks
 

@@ -1,4 +1,4 @@
-"""Segments: rows with ids, filed by version and bucket beside the parts that summarise them."""
+"""A segment stores joined rows of one version and bucket, so that their chunks can be made again after a correction."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -33,29 +33,32 @@ def read_segments(cursor: Cursor, model: Model, segments: Sequence[Segment]) -> 
 
 
 def summarise_segment(model: Model, kind: str, table: Table, columns: Sequence[str]) -> dict[SliceKey, Summary]:
-    """By slice column and value."""
+    """Summarises a segment's rows for each value of the slice columns, and all together for the column ""."""
     found: dict[SliceKey, list[Summary]] = defaultdict(list)
-    for code, own in split(table, table["layout"]):
+    for code, stored in split(table, table["layout"]):
         layout = layout_at(model, code)
         task = layout.task.among(model.settings.classes)
-        labels = task_labels(model, task, own["label"]) if "label" in own else np.zeros(length(own), bool)
+        labels = task_labels(model, task, stored["label"]) if "label" in stored else np.zeros(length(stored), bool)
         groups = None
-        if "group" in own:
-            # A scored group is filed in one round, which tells it from one that had its name before that expired.
-            groups = number_rows(own["group"], own["round"]) if "label" in own else number_rows(own["group"])
-        rows = layout.unpack(model, own["content"], labels, groups)
+        if "group" in stored:
+            # A scored group is written in one round, which tells it from one that had its name before that expired.
+            groups = (
+                number_rows(stored["group"], stored["round"]) if "label" in stored else number_rows(stored["group"])
+            )
+        rows = layout.unpack(model, stored["content"], labels, groups)
         if rows.weights is not None and not rows.weights.all():
             counted = rows.weights.nonzero()[0]
-            own, rows = take(own, counted), rows.take(counted)
+            stored, rows = take(stored, counted), rows.take(counted)
         for column in columns if rows.count else ():
             for value, summary in summaries_of(task, rows, kind, column):
                 found[SliceKey(column, value)].append(summary)
-        if "" in columns and "delay" in own:
-            found[UNSLICED].append(_label_timing(own))
+        if "" in columns and "delay" in stored:
+            found[UNSLICED].append(_label_timing(stored))
     return {key: merge(summaries) for key, summaries in found.items()}
 
 
 def _label_timing(rows: Table) -> Summary:
+    """Summarises how late the rows' labels were, and counts the rows that had no label or no prediction."""
     timing: Summary = {"defaulted_rows": Sums(int(rows["defaulted"].sum()))} if "defaulted" in rows else {}
     if unreturned := int(np.count_nonzero(rows["delay"] == UNRETURNED)):
         timing["unreturned_rows"] = Sums(unreturned)

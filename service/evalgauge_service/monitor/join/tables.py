@@ -1,4 +1,4 @@
-"""Tables of entries: arrays of equal length, by name. An empty table has no columns."""
+"""A table is a dict of arrays of equal length, by column name. An empty table has no columns, so it is false."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
@@ -15,7 +15,7 @@ def length(table: Table) -> int:
 
 
 def take(table: Table, index: Array | slice) -> Table:
-    """By positions, a mask or a slice."""
+    """Selects rows by their positions, a mask or a slice."""
     if isinstance(index, slice):
         taken = {name: column[index] for name, column in table.items()}
     else:
@@ -29,7 +29,7 @@ def without(table: Table, names: Sequence[str]) -> Table:
 
 
 def split(table: Table, codes: Array) -> Iterator[tuple[int, Table]]:
-    """The rows that have each code, uncopied if all have the same."""
+    """Yields each code with the rows that have it. Nothing is copied if all rows have the same code."""
     if codes.min() == codes.max():
         return iter([(int(codes[0]), table)])
     return ((code, take(table, index)) for code, index in rows_by_code(codes))
@@ -50,7 +50,7 @@ def stacked(columns: Sequence[Array]) -> Array:
 
 
 def widened(matrix: Array, width: int) -> Array:
-    """Padded with zeros, which payloads and multilabel flags both read as nothing."""
+    """Pads a matrix with columns of zeros, which mean nothing in a payload or in multilabel flags."""
     return matrix if matrix.shape[1] == width else np.pad(matrix, ((0, 0), (0, width - matrix.shape[1])))
 
 
@@ -59,7 +59,10 @@ def row_bytes(table: Table) -> int:
 
 
 def number_rows(first: Array, *others: Array) -> Array:
-    """Codes from 0 that are equal where all the columns are. Quick when the first alone decides."""
+    """Numbers rows from 0, with equal numbers where all the columns are equal.
+
+    It is quick if the first alone decides.
+    """
     order = first.argsort()
     changes = _changes(first, order)
     if any((_changes(column, order) > changes).any() for column in others):
@@ -71,14 +74,14 @@ def number_rows(first: Array, *others: Array) -> Array:
 
 
 def positions_of(codes: Array, size: int) -> Array:
-    """For each code below `size`, the last row that has it, or -1."""
+    """Returns for each code below `size` the last row that has it, or -1."""
     positions = np.full(size, -1)
     np.maximum.at(positions, codes, np.arange(len(codes)))
     return positions
 
 
 def last_of_each(codes: Array) -> Array:
-    """A mask of the rows that no later row shares a code with."""
+    """Marks the last row that has each code."""
     last: Array = positions_of(codes, int(codes.max()) + 1).take(codes) == np.arange(len(codes))
     return last
 

@@ -1,4 +1,7 @@
-"""Replaces many parts by their merge, raw parts by their summary, and narrow buckets by wider ones."""
+"""Compaction replaces many chunks by their merge, raw chunks by their summary, and narrow buckets by wider ones.
+
+Its functions yield between transactions, so that the caller can stop there.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ _BYTES_PER_WRITE = 8 * 2**20
 
 
 def compact_recent(database: Database, model: Model, now: float) -> Iterator[None]:
-    """The buckets that live traffic fills. Yields between transactions."""
+    """Compacts the crowded buckets of the last two hours, which live traffic fills."""
     for column in ("", *model.slice_columns):
         with database.read() as cursor:
             starts = chunks.crowded_starts(cursor, model.id, column, int(now) - 2 * HOUR, CROWD)
@@ -25,6 +28,7 @@ def compact_recent(database: Database, model: Model, now: float) -> Iterator[Non
 
 
 def compact_all(database: Database, model: Model, now: float) -> Iterator[None]:
+    """Compacts every bucket that has several chunks or a raw one, or that is due to widen."""
     for column in ("", *model.slice_columns):
         with database.read() as cursor:
             starts = chunks.crowded_starts(cursor, model.id, column, -EVER, 2)
@@ -58,7 +62,11 @@ def _compact(
 
 
 def _groups(members: list[Chunk], width: int, now: float, thorough: bool) -> list[list[Chunk]]:
-    """Those to merge; if `thorough`, the other raw parts; and on its own each that has to move to a wider bucket."""
+    """Returns groups of chunks that each become one chunk.
+
+    These are the small chunks; if `thorough`, the other raw chunks; and, alone, each that has to move to a wider
+    bucket.
+    """
     members.sort(key=lambda chunk: chunk.row_count)
     promoting = any(chunk.width < width for chunk in members)
     settled = promoting or now - max(chunk.arrived for chunk in members) >= width

@@ -1,4 +1,4 @@
-"""Keeps roll-ups of hours, days and months that have ended, so that a long range is read in few pieces."""
+"""Keeps roll-ups of the hours, days and months that have ended, so that a query over a long range reads few values."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from ..models.model import Model
 
 
 def roll_up(database: Database, model: Model, now: float) -> Iterator[None]:
-    """Yields between transactions."""
+    """Brings a model's roll-ups up to date. It yields between transactions."""
     for column in ("", *model.slice_columns):
         month = -EVER
         while True:
@@ -49,7 +49,7 @@ def _roll_up_month(database: Database, model: Model, column: str, month: int, wi
     for (series, start), group in members.items():
         if len(cover(group, usable[series, start])) <= CROWD:
             continue
-        # Made afresh from the level below, since folding a roll-up again and again would add up its error.
+        # A roll-up is made afresh from the level below, since compressing it again and again would add up its error.
         pieces = cover(group, [rollup for rollup in usable[series, start] if rollup.width < width])
         with database.read() as cursor:
             summary = codec.encode(compress(merge_stored(cursor, model.id, column, pieces), points_for(column)))

@@ -1,4 +1,7 @@
-"""The background work that keeps the store small and quick: joining, compaction, roll-ups and expiry."""
+"""Runs the background jobs: joining, compaction, roll-ups and expiry.
+
+A model that has had a batch is attended to within about a second. A sweep visits every model each 30 seconds.
+"""
 
 import time
 from collections import Counter
@@ -18,7 +21,7 @@ from .compaction import compact_all, compact_recent
 from .rollups import roll_up
 
 _PAUSE = 1.0
-# A flood is compacted several times in a pause, so that few parts wait and their pages are soon used again.
+# A flood is compacted several times in a pause, so that few chunks wait and their pages are soon used again.
 _FLOOD_BYTES, _LOOKS_PER_PAUSE = 3 * 2**20, 20
 _SWEEP_EVERY = 30.0
 _SWEEPS_PER_ROLL_UP = 10
@@ -47,10 +50,10 @@ class Maintenance(Background):
         self._database, self._catalog, self._batch_writer, self._joiner = database, catalog, batch_writer, joiner
         self._clock, self._retention = clock, retention
 
-    def everything(self) -> None:
-        """Does now all that is due, and raises what goes wrong."""
+    def run_all(self) -> None:
+        """Does all the work that is due, at once, and raises whatever goes wrong."""
         for name in self._catalog.names():
-            self._do(name, partial(self._sweep, stagger=False, with_rollups=True), wait=True)
+            self._run_locked(name, partial(self._sweep, stagger=False, with_rollups=True), wait=True)
 
     def _run(self) -> None:
         sweeps, unswept, next_sweep = 0, list[str](), 0.0
@@ -76,7 +79,7 @@ class Maintenance(Background):
                 _log().exception("maintenance failed")
 
     def _pause(self) -> bool:
-        """Compacts floods meanwhile. False if it is time to stop."""
+        """Waits, and meanwhile compacts any model that is flooded with rows. Returns False if it is time to stop."""
         until = time.monotonic() + _PAUSE
         while time.monotonic() < until and not self._stopping.wait(_PAUSE / _LOOKS_PER_PAUSE):
             written = self._batch_writer.written
@@ -86,14 +89,18 @@ class Maintenance(Background):
         return not self._stopping.is_set()
 
     def _attempt(self, name: str, steps: Callable[[Model], Iterator[None]]) -> None:
+        """Runs a job unless another replica is at work on the model.
+
+        A failure is logged, so that other models go on.
+        """
         try:
-            self._do(name, steps, wait=False)
+            self._run_locked(name, steps, wait=False)
         except StoreUnavailable:
             raise
         except Exception:
             _log().exception("maintenance failed", model=name)
 
-    def _do(self, name: str, steps: Callable[[Model], Iterator[None]], wait: bool) -> None:
+    def _run_locked(self, name: str, steps: Callable[[Model], Iterator[None]], wait: bool) -> None:
         try:
             model = self._catalog.get(name)
             # Replicas that run other releases take the lock by this name too.
@@ -109,20 +116,21 @@ class Maintenance(Background):
 
     def _keep_up(self, model: Model) -> Iterator[None]:
         yield from self._compact_recent(model)
-        yield from self._joiner.tidy(model, thorough=False)
+        yield from self._joiner.compact(model, thorough=False)
 
     def _sweep(self, model: Model, stagger: bool, with_rollups: bool) -> Iterator[None]:
-        yield from self._joiner.tidy(model, thorough=True)
+        yield from self._joiner.compact(model, thorough=True)
         now = self._clock()
-        yield from compact_all(self._database, model, now - stagger * (model.id % _STAGGER))
+        yield from compact_all(self._database, model, now - model.id % _STAGGER if stagger else now)
         if with_rollups:
-            yield from self._forget(model, int(now))
+            yield from self._expire(model, int(now))
             yield from roll_up(self._database, model, now)
 
-    def _forget(self, model: Model, now: int) -> Iterator[None]:
+    def _expire(self, model: Model, now: int) -> Iterator[None]:
+        """Deletes the rows that are past their retention, and the batch ids that have expired."""
         if self._retention is not None:
             before = int(now - self._retention)
-            self._joiner.forget(model, before)
+            self._joiner.delete_before(model, before)
             self._database.write(lambda cursor: chunks.delete_before(cursor, model.id, before))
             # Rows go with their bucket, which is at most a day wide.
             self._database.write(lambda cursor: imports.delete_before(cursor, model.id, before - DAY, now))

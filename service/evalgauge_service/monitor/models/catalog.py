@@ -1,4 +1,4 @@
-"""Registering, finding and deleting models."""
+"""Registers, loads, changes and deletes models."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +25,8 @@ _ACTIVE_FOR = 7 * DAY
 
 @dataclass(frozen=True)
 class Limits:
+    """How much one server keeps."""
+
     models: int = 1_000
     active_versions: int = 500  # per model, with rows in the last 7 days
     versions: int = 20_000  # per model, ever
@@ -33,7 +35,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Registration:
-    """None leaves a setting as it is."""
+    """What a Register call asks for. None leaves a setting as it is."""
 
     task: Task
     version: str = ""
@@ -54,11 +56,11 @@ class Catalog:
             return self.load(cursor, name)
 
     def last_seen(self, name: str) -> Model:
-        """Without asking the store, if it can. Another replica may have changed the model since."""
+        """Returns the cached model if there is one. Another replica may have changed the model since."""
         return self._cached.get(name) or self.get(name)
 
     def load(self, cursor: Cursor, name: str) -> Model:
-        """As of the cursor's snapshot."""
+        """Returns the model as the cursor's transaction sees it."""
         found = models.find(cursor, limits.check_name("the model's name", name))
         if found is None:
             self._cached.pop(name, None)
@@ -76,7 +78,7 @@ class Catalog:
 
     @contextmanager
     def changing(self, name: str) -> Iterator[None]:
-        """To be held from reading a model until writing its next revision."""
+        """Locks the model. Keep the lock from reading the model until its next revision is written."""
         with self._database.lock(f"model {name}"):
             yield
             self._cached.pop(name, None)
@@ -90,7 +92,7 @@ class Catalog:
             try:
                 model = self.get(name)
             except NotFound:
-                settings = _settled(Settings(task, self._clock(), task.class_names), registration, [task])
+                settings = _updated_settings(Settings(task, self._clock(), task.class_names), registration, [task])
                 self._create(name, settings, version)
             else:
                 self._revise(model, replace(registration, task=task))
@@ -130,14 +132,14 @@ class Catalog:
         # A setting that is left unset keeps its value, and one that has no value yet can be given one.
         task = registration.task.filled_from(registered or model.settings.task)
         if (registered and registered.filled_from(task) != task) or not model.settings.task.agrees_with(task):
-            raise Conflict(_conflict(model, version, registered, task))
+            raise Conflict(_conflict_message(model, version, registered, task))
         adds_task = bool(version) and registered != task
         if adds_task and version not in model.versions:
             self.check_room_for_version(model)
         classes = tuple(dict.fromkeys(model.settings.classes + task.class_names))
         with_classes(task, classes).completed(None)
         settings = replace(model.settings, task=model.settings.task if version else task, classes=classes)
-        settings = _settled(settings, registration, [model.shared_task, task])
+        settings = _updated_settings(settings, registration, [model.shared_task, task])
         if _label_of(settings) != _label_of(model.settings) and self._has_rows(model):
             raise Conflict(f"model {quote(model.name)} has rows, so its default label cannot be set or changed")
 
@@ -155,7 +157,7 @@ class Catalog:
 
 
 def default_labels(task: Task, label: str) -> Array:
-    """One checked row with the default label."""
+    """Checks a default label against the task, and returns it as a column of one row."""
     width = len(task.class_names) if task.kind == "multilabel" else 1
     column = Column(np.zeros((1, width) if width > 1 else 1, np.int8), [label])
     try:
@@ -167,7 +169,8 @@ def default_labels(task: Task, label: str) -> Array:
     return labels
 
 
-def _settled(settings: Settings, registration: Registration, tasks: Sequence[Task]) -> Settings:
+def _updated_settings(settings: Settings, registration: Registration, tasks: Sequence[Task]) -> Settings:
+    """Checks the settings that the registration gives, and applies them."""
     if registration.objectives is not None:
         check_objectives(registration.objectives, tasks)
         settings = replace(settings, objectives=tuple(registration.objectives))
@@ -190,7 +193,8 @@ def _label_of(settings: Settings) -> str | None:
     return settings.default_label and settings.default_label.label
 
 
-def _conflict(model: Model, version: str, registered: Task | None, task: Task) -> str:
+def _conflict_message(model: Model, version: str, registered: Task | None, task: Task) -> str:
+    """Says which setting of the task differs from the registered one, and what to do about it."""
     if model.settings.task.agrees_with(task) and registered:
         what = f"version {quote(version)} of model" if version else "model"
         advice = "Register the new task under a new version"

@@ -11,13 +11,15 @@ from ...core.tasks import Task, task_from_dict, task_to_dict
 from ..chunks.buckets import DAY
 
 DEFAULT_VERSION = "default"
-# Labels that are sent alone, and the model's own reference, are filed under this version.
+# Labels that are sent alone, and the reference for the whole model, are stored under this version.
 NO_VERSION = ""
-LAYOUTS = "layouts"
+LAYOUTS = "layouts"  # the name of the list of the join's layouts
 _SLICE_LIST = "slice:"
 
 
 class DefaultLabel(NamedTuple):
+    """The label that a prediction gets if none has arrived `after` so many seconds."""
+
     label: str
     after: float
 
@@ -26,7 +28,7 @@ class DefaultLabel(NamedTuple):
 class Settings:
     task: Task
     created: float
-    classes: tuple[str, ...]  # of all versions. It only grows, so that held labels can index it
+    classes: tuple[str, ...]  # of all versions. It only grows, since the join stores labels as positions in it
     muted: tuple[str, ...] = ()
     label_wait: float = 100 * DAY
     default_label: DefaultLabel | None = None
@@ -56,26 +58,27 @@ class Model:
     name: str
     revision: int
     settings: Settings
-    versions: dict[str, Task | None]  # None: it uses the model's task
-    lists: dict[str, list[str]]
-    reference_ids: dict[str, int]
+    versions: dict[str, Task | None]  # None for a version that uses the model's task
+    lists: dict[str, list[str]]  # lists of names that only grow, so that a position can stand for a name
+    reference_ids: dict[str, int]  # by version
     _tasks: dict[Task, Task] = field(default_factory=dict, init=False)
     _codes: dict[str, dict[str, int]] = field(default_factory=dict, init=False)
 
     def task_of(self, version: str) -> Task:
-        own = self.versions.get(version) or self.settings.task
-        if own not in self._tasks:
-            self._tasks[own] = own.filled_from(self.settings.task).among(self.settings.classes)
-        return self._tasks[own]
+        """Returns a version's task. Unset settings come from the model's task."""
+        task = self.versions.get(version) or self.settings.task
+        if task not in self._tasks:
+            self._tasks[task] = task.filled_from(self.settings.task).among(self.settings.classes)
+        return self._tasks[task]
 
     def reported_task(self, version: str) -> Task:
-        """Of one version, or with none named, of them all."""
+        """Returns the version's task, or the shared task if no version is named."""
         return self.task_of(version) if version else self.shared_task
 
     @cached_property
     def shared_task(self) -> Task:
-        """Of all versions together, with classes in the order of `settings.classes`."""
-        task = self.settings.task.widened([own for own in self.versions.values() if own])
+        """The task of all versions together, with classes in the order of `settings.classes`."""
+        task = self.settings.task.widened(list(filter(None, self.versions.values())))
         return with_classes(task, self.settings.classes)
 
     @cached_property
@@ -83,12 +86,13 @@ class Model:
         return sorted(name.removeprefix(_SLICE_LIST) for name in self.lists if name.startswith(_SLICE_LIST))
 
     def codes(self, list_name: str) -> dict[str, int]:
-        """Each name's position in one of the model's lists."""
+        """Maps each name in one of the model's lists to its position."""
         if list_name not in self._codes:
             self._codes[list_name] = {name: code for code, name in enumerate(self.lists.get(list_name, ()))}
         return self._codes[list_name]
 
     def reference_id(self, version: str) -> int | None:
+        """Returns the id of the version's reference, or else of the model's."""
         return self.reference_ids.get(version, self.reference_ids.get(NO_VERSION))
 
     def check_slice_column(self, column: str) -> None:
@@ -98,11 +102,12 @@ class Model:
 
 
 def slice_list(column: str) -> str:
+    """Names the list of a slice column's values."""
     return _SLICE_LIST + column
 
 
 def order_list(column: str) -> str:
-    """The list of an ordered slice column's values, in their order."""
+    """Names the list that has an ordered slice column's values in their order."""
     return "order:" + column
 
 

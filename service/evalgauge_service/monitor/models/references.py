@@ -1,4 +1,4 @@
-"""References: the summaries of labelled rows and of outputs that drift is measured from."""
+"""A reference is what drift is measured from: a summary of labelled rows, and a summary of the model's outputs."""
 
 from ...core.columns.batch import Batch
 from ...core.columns.checker import ColumnChecker
@@ -10,10 +10,11 @@ from ...core.tasks.outputs import summarise_outputs, summarise_recorded
 from ...store import Cursor, models
 from .model import Model
 
-_REMEMBERED = 512
+_MOST_CACHED = 512
 
 
 def given_reference(model: Model, version: str, batch: Batch) -> tuple[Summary, Summary]:
+    """Checks a batch and returns the two summaries. The first is empty if the batch has no labels."""
     task, checker = model.task_of(version), ColumnChecker(batch, skip=False)
     refuse_other_columns(checker, "a reference", {*task.columns, "weights"})
     if batch.slices:
@@ -34,7 +35,7 @@ def store_reference(cursor: Cursor, model: Model, version: str, data: bytes) -> 
 
 
 class References:
-    """Decodes each once."""
+    """A cache of decoded references. A reference that is replaced gets a new id, so no entry goes stale."""
 
     def __init__(self) -> None:
         self._decoded: dict[int, tuple[Summary, Summary]] = {}
@@ -44,7 +45,7 @@ class References:
         if reference_id is None:
             return None
         if (reference := self._decoded.get(reference_id)) is None:
-            if len(self._decoded) >= _REMEMBERED:
+            if len(self._decoded) >= _MOST_CACHED:
                 self._decoded.clear()
             stored = codec.decode(models.reference(cursor, model.id, reference_id))
             reference = self._decoded[reference_id] = stored["labelled"], stored["outputs"]

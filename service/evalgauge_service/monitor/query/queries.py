@@ -1,4 +1,4 @@
-"""Query and History: reports that say which range they cover."""
+"""Query, History and CompareVersions. Each report says which range of time it covers."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def query(snapshot: Snapshot, selection: Selection, options: Options, by: Sequen
         raise InvalidInput("give either a slice, or columns to break the report down by")
     limits.check_count("slice columns", len(by), limits.SLICE_COLUMNS)
     by_column = {column: select_slices(snapshot, selection, column) for column in dict.fromkeys(by)}
-    sliced = {column: slice_summaries(snapshot, own) for column, own in by_column.items()}
+    sliced = {column: slice_summaries(snapshot, of_column) for column, of_column in by_column.items()}
     selected = select(snapshot, selection)
     options = replace(options, slice_orders={column: snapshot.model.lists.get(order_list(column), []) for column in by})
     report = report_on(snapshot, selection, selected, options, sliced)
@@ -38,7 +38,7 @@ def query(snapshot: Snapshot, selection: Selection, options: Options, by: Sequen
 def history(snapshot: Snapshot, selection: Selection, step: float, options: Options) -> list[Report]:
     selected = select(snapshot, selection)
     found = selected.labelled, selected.predicted
-    coarsest = max((chunk.width for own in found for chunk in own), default=finest_width(selection.column))
+    coarsest = max((chunk.width for chunks in found for chunk in chunks), default=finest_width(selection.column))
     if step <= 0 or step % coarsest:
         unit = {MINUTE: "minutes", HOUR: "hours", DAY: "days"}[coarsest]
         raise InvalidInput(
@@ -46,7 +46,7 @@ def history(snapshot: Snapshot, selection: Selection, step: float, options: Opti
             "Minutes are kept for 2 hours and hours for 8 days, and slices start at hours"
         )
     width = int(step)
-    labelled, predicted = (grouped(own, lambda chunk: floor(chunk.start, width)) for own in found)
+    labelled, predicted = (grouped(chunks, lambda chunk: floor(chunk.start, width)) for chunks in found)
     starts = range(min(labelled | predicted), max(labelled | predicted) + 1, width) if any(found) else range(0)
     limits.check_count("steps", len(starts), _MOST_STEPS)
     classes = max(len(snapshot.model.reported_task(selection.version).class_names), 1)
@@ -79,6 +79,7 @@ def compare_versions(
 
 
 def _covered(snapshot: Snapshot, selected: Selected, column: str) -> tuple[int, int]:
+    """Returns the start and the end of the range that a report covers. Open ends close at the selected chunks."""
     span, found = selected.span, selected.labelled + selected.predicted
     end = span.end
     if end == EVER:

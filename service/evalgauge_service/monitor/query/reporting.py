@@ -1,4 +1,4 @@
-"""The report on some chosen parts, for queries and gauges alike."""
+"""Makes the report on the selected chunks, for queries and gauges alike."""
 
 import math
 from collections.abc import Sequence
@@ -39,7 +39,11 @@ def report_on(
     window: str = "",
     expected_delay: float = math.nan,
 ) -> Report:
-    """With a `key`, each version is summarised apart, so that a view which remembers can share the work."""
+    """Merges the selected chunks and reports on them.
+
+    The gauges give the name of their `window`. Each version is then merged apart, so that its summary is cached once
+    for both its report and the report on all versions.
+    """
     without_reference = [version for version in selected.named if not snapshot.model.reference_id(version)]
     is_compared = not (selection.slice or without_reference)
     if is_compared or window:
@@ -61,7 +65,7 @@ def check_version(model: Model, version: str) -> None:
 
 
 def _unknown_version(model: Model, version: str) -> str:
-    """What to say if a version is named that the model lacks, or else nothing."""
+    """Returns a message if the model lacks the named version, or else ""."""
     if not version or version in model.versions:
         return ""
     return f"there is no version {quote(version)}; the model has {listing(sorted(model.versions)) or 'none'}"
@@ -74,10 +78,10 @@ def _version_by_version(
     summaries, compared = [], []
     if unversioned := selected.versions.get(NO_VERSION):
         summaries.append(snapshot.summary(unversioned.labelled, key=SummaryKey(window, Subject("labelled"))))
-    for version, own in versions.items():
+    for version, chunks in versions.items():
         summary, outputs = version_summaries(snapshot, selected, version, window, with_outputs=is_compared)
         if len(versions) > _MOST_UNCOMPRESSED_VERSIONS:
-            is_minor = own.labelled_rows * _MINOR_VERSIONS < all_rows and not is_compared
+            is_minor = chunks.labelled_rows * _MINOR_VERSIONS < all_rows and not is_compared
             summary, outputs = _shrunk(summary, options, is_minor), compress(outputs)
         summaries.append(summary)
         if is_compared and (reference := snapshot.reference(version)):
@@ -86,14 +90,17 @@ def _version_by_version(
 
 
 def _shrunk(summary: Summary, options: Options, is_minor: bool) -> Summary:
-    """One of many versions. Where no bound is reported, the errors of those with few of the rows cancel out."""
+    """Compresses the summary of one version among many.
+
+    Where no bound is reported, a version with few of the rows is compressed further, since such errors cancel out.
+    """
     if options.error_bounds:
         return compress(summary)
     return compress(without_errors(summary), SLICE_POINTS if is_minor else FULL_POINTS)
 
 
 def _explain_gaps(report: Report, model: Model, selection: Selection, without_reference: Sequence[str]) -> None:
-    """Gives the reasons that only the store knows."""
+    """Gives undefined values the reasons that only the store knows."""
     reason = _unknown_version(model, selection.version)
     if not (reason or report.rows or selection.provisional) and model.settings.default_label:
         reason = "no rows are older than the default label's delay; provisional=True includes younger ones"
@@ -107,7 +114,7 @@ def _explain_gaps(report: Report, model: Model, selection: Selection, without_re
 def _labelling(
     snapshot: Snapshot, selection: Selection, selected: Selected, summary: Summary, expected_delay: float
 ) -> Labelling:
-    """`expected_delay` is NaN to go by the rows' own delays."""
+    """Says how well labels are keeping up with predictions. If `expected_delay` is NaN, the rows' delays are used."""
     delays = summary.get(ASIDE, {}).get(LABEL_DELAY)
     median, p90 = (math.nan, math.nan) if delays is None else map(float, delays.quantile([0.5, 0.9]))
     coverage = _coverage(snapshot, selection, selected, expected_delay if expected_delay >= 0 else p90)
@@ -118,10 +125,13 @@ def _labelling(
 
 
 def _coverage(snapshot: Snapshot, selection: Selection, selected: Selected, delay: float) -> float:
+    """Returns the share that has a label, among the predictions whose labels were due by now."""
     if snapshot.model.settings.default_label:
         return math.nan
     due = selected
-    if selection.clock == "completion" and (delay >= 0 or any(own.is_sent_apart for own in selected.versions.values())):
+    if selection.clock == "completion" and (
+        delay >= 0 or any(chunks.is_sent_apart for chunks in selected.versions.values())
+    ):
         span = _moved_back(selected.span, delay, snapshot.now) if delay >= 1 else selected.span
         labelled, predicted = (
             chunks_in_span(snapshot.listed("", span), span, selection.version, wanted)[0]
@@ -132,7 +142,7 @@ def _coverage(snapshot: Snapshot, selection: Selection, selected: Selected, dela
 
 
 def _moved_back(span: Span, delay: float, now: float) -> Span:
-    """The predictions whose labels were due in the span. Of a wide bucket, only a whole one is due."""
+    """Returns the span of the predictions whose labels were due in `span`. A wide bucket is due only as a whole."""
     end = min(span.end, now) - delay
     width = width_at(end, now)
     end = ceiling(end, width) if width == MINUTE else floor(end, width)

@@ -19,7 +19,9 @@ from .snapshot import ByVersion, Snapshot, Subject, SummaryKey, grouped, rows_in
 
 @dataclass(frozen=True)
 class Selection:
-    version: str = ""  # all
+    """The rows that a caller asks about."""
+
+    version: str = ""  # "" for all versions
     window: float | None = None
     start: float | None = None
     end: float | None = None
@@ -41,13 +43,13 @@ class Selection:
 
 
 class VersionChunks(NamedTuple):
-    """With what is asked of the parts again and again, since the gauges choose very many."""
+    """The selected chunks of one version. Their totals are kept, since the gauges ask for them again and again."""
 
     labelled: list[Chunk]
     predicted: list[Chunk]  # of kinds.PREDICTED; none for a slice
     labelled_rows: int
     predicted_rows: int
-    is_sent_apart: bool  # without them, the two clocks choose the same parts
+    is_sent_apart: bool  # whether any labels and outputs came apart. If not, both clocks select the same chunks
 
     @classmethod
     def of(cls, labelled: list[Chunk], predicted: list[Chunk]) -> "VersionChunks":
@@ -57,6 +59,8 @@ class VersionChunks(NamedTuple):
 
 
 class Selected(NamedTuple):
+    """The chunks that a selection covers, and the span that they cover."""
+
     versions: dict[str, VersionChunks]  # in order of name. Skipped labels are under NO_VERSION
     span: Span
 
@@ -67,23 +71,24 @@ class Selected(NamedTuple):
 
     @property
     def labelled(self) -> list[Chunk]:
-        return list(chain(*(own.labelled for own in self.versions.values())))
+        return list(chain(*(chunks.labelled for chunks in self.versions.values())))
 
     @property
     def predicted(self) -> list[Chunk]:
-        return list(chain(*(own.predicted for own in self.versions.values())))
+        return list(chain(*(chunks.predicted for chunks in self.versions.values())))
 
     @property
     def labelled_rows(self) -> int:
-        return sum(own.labelled_rows for own in self.versions.values())
+        return sum(chunks.labelled_rows for chunks in self.versions.values())
 
     @property
     def predicted_rows(self) -> int:
-        return sum(own.predicted_rows for own in self.versions.values())
+        return sum(chunks.predicted_rows for chunks in self.versions.values())
 
     @property
     def named(self) -> dict[str, VersionChunks]:
-        return {name: own for name, own in self.versions.items() if name != NO_VERSION}
+        """The versions other than NO_VERSION."""
+        return {name: chunks for name, chunks in self.versions.items() if name != NO_VERSION}
 
     def only(self, version: str) -> "Selected":
         return Selected({it: self.versions[it] for it in (NO_VERSION, version) if it in self.versions}, self.span)
@@ -93,7 +98,7 @@ def select(snapshot: Snapshot, selection: Selection) -> Selected:
     if selection.slice:
         return select_slices(snapshot, selection, selection.slice[0], selection.slice[1:])
     labelled, span = _labelled(snapshot, selection, "", None)
-    # Outputs need no label, so they are not held back.
+    # Outputs need no label, so the default label's delay does not apply to them.
     recent = span_of(selection, snapshot.now)
     return Selected.of(
         labelled, chunks_in_span(snapshot.listed("", recent), recent, selection.version, kinds.PREDICTED)[0], span
@@ -157,11 +162,12 @@ def _labelled(
 
 
 def span_of(selection: Selection, now: float, column: str = "", delay: float | None = None) -> Span:
-    """With a `delay`, only rows that old count, and a window ends there."""
+    """Returns the span of a selection. With a `delay`, only rows at least that old count, and a window ends there."""
     cutoff = None if delay is None else now - delay
     start, as_of = selection.start, now
     if selection.window is not None:
-        # It starts where it would have then, since a day's bucket would make one of all the shorter windows.
+        # The window starts where it would have started back then. By now that time may lie in a day's bucket, which
+        # would make all the shorter windows the same.
         as_of = now - (delay or 0)
         start = as_of - selection.window
     finest = finest_width(column)
@@ -175,6 +181,7 @@ def span_of(selection: Selection, now: float, column: str = "", delay: float | N
 
 
 def labelled_span(model: Model, selection: Selection, now: float, column: str = "") -> Span:
+    """Returns the span of the labelled rows. With a default label, rows that are too young to have it are left out."""
     default = model.settings.default_label
     return span_of(selection, now, column, default.after if default and not selection.provisional else None)
 
@@ -184,15 +191,18 @@ def labelled_kinds(model: Model, selection: Selection) -> tuple[str, ...]:
 
 
 def chunks_in_span(listed: ByVersion, span: Span, version: str, wanted: Collection[str]) -> tuple[ByVersion, Span]:
-    """The parts in the span, and the span that they really cover: wider, if one across an end cannot be cut."""
+    """Returns the chunks in the span, and the span that they cover.
+
+    That is wider than the given span if a chunk lies across one of its ends and cannot be cut.
+    """
     first, last, cutoff = span
     selected, across = {}, []
     for name in (NO_VERSION, version) if version else listed:
-        own = listed.get(name, [])
-        own = own[bisect_left(own, floor(first, DAY), key=lambda chunk: chunk.start) :]
-        if own := [chunk for chunk in own if first - chunk.width < chunk.start < last and chunk.kind in wanted]:
-            selected[name] = own
-            across += [chunk for chunk in own if not first <= chunk.start <= last - chunk.width]
+        chunks = listed.get(name, [])
+        chunks = chunks[bisect_left(chunks, floor(first, DAY), key=lambda chunk: chunk.start) :]
+        if chunks := [chunk for chunk in chunks if first - chunk.width < chunk.start < last and chunk.kind in wanted]:
+            selected[name] = chunks
+            across += [chunk for chunk in chunks if not first <= chunk.start <= last - chunk.width]
     start = min(
         [first, *(chunk.start for chunk in across if cutoff is None or (chunk.row_count and not chunk.segment))]
     )

@@ -80,11 +80,11 @@ class Snapshot:
         return merge([self._merged(selected, key), *extras]) if selected else merge(extras)
 
     def reference(self, version: str) -> tuple[Summary, Summary] | None:
-        """Its labelled rows and its outputs."""
+        """Returns the summaries of the labelled rows and of the outputs in a version's reference, if it has one."""
         return self._references.of(self.cursor, self.model, version)
 
     def backlog(self, version: str) -> tuple[int, int, int, int]:
-        """Waiting predictions, unmatched labels, expired predictions and expired labels."""
+        """Counts the waiting predictions, the unmatched labels, the expired predictions and the expired labels."""
         counts = self._waiting
         predictions = [counts[name] for name in counts if name != NO_VERSION and version in ("", name)]
         unmatched, expired_labels = counts.get(NO_VERSION, (0, 0))
@@ -121,6 +121,7 @@ class Snapshot:
 
     @once
     def _waiting(self) -> dict[str, tuple[int, int]]:
+        """The counts of waiting and of expired entries, by version. Those of labels are under NO_VERSION."""
         _, expired_until = join_tables.last_round(self.cursor, self.model.id)
         counts = join_tables.waiting_and_expired(self.cursor, self.model.id, max(self.now, expired_until))
         if default := self.model.settings.default_label:

@@ -1,4 +1,4 @@
-"""The metrics behind the gauges of slices."""
+"""Measures the largest slices in each window, for their gauges."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class SliceWindows(NamedTuple):
 
 @np.errstate(all="ignore")
 def read_slice_windows(snapshot: Snapshot, selections: Mapping[str, Selection]) -> SliceWindows:
-    """`selections` are by window, longest first."""
+    """`selections` has a selection for each window, the longest first."""
     shown, omitted = list[SliceWindow](), 0
     for column in snapshot.model.slice_columns if selections else ():
         start = labelled_span(snapshot.model, next(iter(selections.values())), snapshot.now, column).start
@@ -51,13 +51,13 @@ def _read(
     by_value = slice_summaries(snapshot, select_slices(snapshot, selection, column, values), window)
     summaries = [without_errors(by_value.get(value, {})) for value in values]
     metrics = SliceContexts(snapshot.model.shared_task, summaries, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
-    for value, summary, own in zip(values, summaries, metrics, strict=True):
-        yield SliceWindow(window, column, value, counter(summary, "rows"), own)
+    for value, summary, estimates in zip(values, summaries, metrics, strict=True):
+        yield SliceWindow(window, column, value, counter(summary, "rows"), estimates)
 
 
 def _metrics_of_each(context: MetricContext) -> list[dict[str, Estimate]]:
     numbers = {name: np.column_stack(measure(context, name)[:4]).tolist() for name in names_of(context)}
     return [
-        {name: Estimate(*own) for name, own in zip(numbers, of_one, strict=True)}
-        for of_one in zip(*numbers.values(), strict=True)
+        {name: Estimate(*fields) for name, fields in zip(numbers, of_slice, strict=True)}
+        for of_slice in zip(*numbers.values(), strict=True)
     ]

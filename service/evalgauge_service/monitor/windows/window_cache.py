@@ -32,9 +32,9 @@ _QUARTER_HOUR = 15 * MINUTE
 
 
 class _Content(NamedTuple):
-    """What some parts of one question hold. Compaction leaves it the same, and any other change does not.
+    """Identifies the rows in some chunks of one subject. Compaction leaves it the same, and any other change does not.
 
-    Rows of no segment are only ever added, so their number tells. Other parts are known by their ids.
+    Rows that have no segment are only ever added, so their number is enough. Other chunks are known by their ids.
     """
 
     start: int

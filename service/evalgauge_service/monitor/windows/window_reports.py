@@ -1,4 +1,4 @@
-"""The reports behind the gauges, kept fresh with little work."""
+"""Makes a model's reports for each version and window, and makes again only those whose inputs have changed."""
 
 import math
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ Breaches: TypeAlias = dict[tuple[str, Objective], bool]
 
 
 class ModelWindows(NamedTuple):
-    """Reports are by window."""
+    """All that the gauges show of one model. Each dict of reports is by window."""
 
     model: Model
     last_batches: dict[str, float]  # by version, however long ago
@@ -52,7 +52,7 @@ class _VersionReports(NamedTuple):
 
 @dataclass
 class RefreshState:
-    """What one model's last refresh worked out. Whatever the next does not use is dropped."""
+    """What the last refresh of a model's gauges worked out. Whatever the next refresh does not use is dropped."""
 
     budget: RebuildBudget = field(default_factory=RebuildBudget)
     cache: WindowCache = field(default_factory=WindowCache)
@@ -114,7 +114,10 @@ def _inputs(snapshot: Snapshot, version: str, longest: Selected, windows: Mappin
 def _version_reports(
     snapshot: Snapshot, version: str, selected: Mapping[str, Selected], inputs: _Inputs
 ) -> _VersionReports:
-    """The longest window comes first, and tells the others how late labels are."""
+    """Reports on a version, or on all for "".
+
+    The longest window comes first, and tells the others how late labels are.
+    """
     reports: dict[str, Report] = {}
     breaches: Breaches = {}
     delay = math.nan
