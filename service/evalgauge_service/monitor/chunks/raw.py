@@ -56,12 +56,12 @@ def decode(stored: Iterable[memoryview]) -> Iterator[tuple[Task, str, Rows]]:
         counts = [count for count, _ in batches]
         if "groups" in columns:
             columns["groups"] = _kept_apart(columns["groups"], counts)
-        yield task_from_dict(task), kind, Rows(sum(counts), **columns)  # type: ignore[arg-type]
+        yield task_from_dict(task), kind, Rows.from_columns(sum(counts), columns)
 
 
 def _columns_of(rows: Rows) -> dict[str, Array]:
     """Returns the columns that a summary is made from."""
-    return {name: column for name, column in vars(rows).items() if isinstance(column, np.ndarray) and name != "times"}
+    return {name: column for name, column in rows.columns().items() if name != "times"}
 
 
 @lru_cache(maxsize=256)

@@ -109,7 +109,8 @@ class BatchWriter:
             if seen and seen.digest == digest:
                 return Receipt.from_json(seen.receipt)
             if seen and isinstance(failure, Superseded):
-                raise Conflict(f"the batch id {quote(batch_id)} was already used for other content") from None
+                cause = f"the batch id {quote(batch_id)} was already used for other content"
+                raise Conflict(Fault("batch_id_reused", cause)) from None
             raise
 
     def _check_and_store(self, model: Model, request: _Request) -> Receipt:

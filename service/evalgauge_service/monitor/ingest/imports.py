@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core import limits
-from ...core.errors import Conflict, InvalidInput, quote
+from ...core.errors import Conflict, Fault, InvalidInput, quote
 from ...core.numeric.arrays import Array, rows_by_code, run_lengths, run_starts
 from ...store import Cursor, imports
 from ..models.model import Model
@@ -62,7 +62,8 @@ def write_step(cursor: Cursor, model: Model, step: ImportStep, now: float, last_
         return
     start, end, batches = imports.extent(cursor, model.id, step.import_id)
     if step.batch_number != batches:
-        raise Conflict(f"import {quote(step.import_id)} has {batches:,} batches, not {step.batch_number:,}")
+        cause = f"import {quote(step.import_id)} has {batches:,} batches, not {step.batch_number:,}"
+        raise Conflict(Fault("import_moved_on", cause))
     if not start - batch.row_count <= batch.start <= end:
         raise InvalidInput(f"the batch does not border on the import's rows, which are from {start:,} to {end:,}")
     if step.columns.has_ids:

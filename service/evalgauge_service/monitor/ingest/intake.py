@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
+from evalgauge.columns import OUTPUT_COLUMNS, accepted_columns
+
 from ...core import limits
 from ...core.columns.batch import Batch, Column, as_text, whole_numbers
 from ...core.columns.checker import ColumnChecker
@@ -36,11 +38,11 @@ def take_in(model: Model, version: str, batch: Batch, skip: bool, now: float) ->
         limits.check_name("the version", version)
     checker = ColumnChecker(batch, skip)
     has_labels = checker.has("labels")
-    has_outputs = not has_labels or any(map(checker.has, ("predictions", "scores", "confidences")))
+    has_outputs = not has_labels or any(map(checker.has, OUTPUT_COLUMNS))
     if has_outputs:
         version = version or DEFAULT_VERSION
         task = model.task_of(version)
-        refuse_other_columns(checker, f"a {task.kind} batch", {*task.columns, "weights", "times", "ids"})
+        refuse_other_columns(checker, f"a {task.kind} batch", accepted_columns(task.columns, is_recorded=True))
         if model.settings.default_label and not (has_labels or checker.has("ids")):
             raise InvalidInput("these rows need ids, or no label could ever replace the model's default label")
     else:
@@ -48,7 +50,8 @@ def take_in(model: Model, version: str, batch: Batch, skip: bool, now: float) ->
         task, version = model.task_of(version) if version else model.shared_task, NO_VERSION
         if not checker.has("ids"):
             raise InvalidInput("the batch has only labels: add the model's outputs, or ids to join them by")
-        refuse_other_columns(checker, "a batch of labels", {"labels", "times", "ids", *{"groups"} & {*task.columns}})
+        accepted = accepted_columns(task.columns, is_recorded=True, has_outputs=False)
+        refuse_other_columns(checker, "a batch of labels", accepted)
         if batch.slices:
             raise InvalidInput("slices: send them with the predictions, not with labels alone")
     ids = _hashed(checker, "ids") if checker.has("ids") else None
@@ -83,7 +86,7 @@ def _hashed(checker: ColumnChecker, name: str) -> Array:
     longest = max(map(len, texts), default=0)
     if codes.min() < 0 or longest > limits.NAME_LENGTH or not all(texts):
         lengths = np.array([*map(len, texts), 0]).take(codes)
-        checker.flag(name, lengths == 0, lambda cell: "a value is missing or empty")
+        checker.flag(name, lengths == 0, lambda cell: "a value is missing or empty", "missing_value")
         rule = f"is longer than {limits.NAME_LENGTH} characters"
         checker.flag(name, lengths > limits.NAME_LENGTH, lambda cell: f"{quote(texts[codes[cell]])} {rule}")
     return _hashes(column)
@@ -114,8 +117,8 @@ def _check_spread(rows: Rows, now: float, uses_join: bool) -> None:
 
     Each bucket needs a summary, and one more for each slice value that occurs in it.
     """
-    sent = (column for column in (rows.labels, rows.scores, rows.predictions) if column is not None)
-    most = limits.SUMMARIES // (1 + max(column.size // rows.count for column in sent) // _CLASSES_PER_SUMMARY)
+    widest = max(column.size // rows.count for column in rows.columns().values())
+    most = limits.SUMMARIES // (1 + widest // _CLASSES_PER_SUMMARY)
     finest = MINUTE if uses_join else HOUR  # the join keeps slices for each segment, and so by the minute
     buckets = None if rows.times is None else bucket_codes(np.nan_to_num(rows.times, nan=now), now, finest)
     summaries = bucket_count = 1 if buckets is None else len(np.unique(buckets))

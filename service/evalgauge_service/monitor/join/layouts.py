@@ -1,14 +1,16 @@
 """A layout says what the bytes of a stored prediction mean.
 
-Batches differ in version, task and columns. So that they can be kept in the same tables, a prediction's outputs, weight
-and slices are packed into a payload of bytes, and its entry names a layout in the model's list.
+Batches differ in version, task and columns. So that they can be kept in the same tables, a prediction's slices and the
+columns in `PREDICTION_COLUMNS` are packed into a payload of bytes, and its entry names a layout in the model's list.
 """
 
 import json
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+
+from evalgauge.columns import COLUMNS, PREDICTION_COLUMNS
 
 from ...core.columns.checker import Named
 from ...core.columns.classes import class_index
@@ -18,11 +20,14 @@ from ...core.tasks import Task, task_from_dict, task_to_dict
 from ..models.model import LAYOUTS, Model, slice_list
 from .tables import widened
 
-# Scores come first: see SCORE_BYTES.
-_FIELDS = {"scores": "<f8", "predictions": "<f8", "confidences": "<f8", "weights": "<f8"}
+# A payload's columns in order, with their stored types. Scores come first: see SCORE_BYTES.
+_PAYLOAD_TYPES = {
+    name: COLUMNS[name].stored_type for name in sorted(PREDICTION_COLUMNS, key=lambda name: name != "scores")
+}
+# By NumPy's kind of type: predictions that are flags or class codes take less room than numbers.
 _WHOLE_TYPES = {"b": "|b1", "i": "<i2"}
 _SLICE_CODE = "<i4"
-# Of a ranking payload, all but these first bytes belong to the group.
+# In a ranking payload, only these first bytes are the item's. The rest is the same for its whole group.
 SCORE_BYTES = 8
 
 
@@ -34,9 +39,11 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, version: str, task: Task, rows: Rows) -> "Layout":
-        sent = {name: column for name in _FIELDS if (column := getattr(rows, name)) is not None}
+        sent = rows.columns()
         fields = tuple(
-            (name, _WHOLE_TYPES.get(it.dtype.kind, _FIELDS[name]), it.shape[1:]) for name, it in sent.items()
+            (name, _WHOLE_TYPES.get(sent[name].dtype.kind, stored_type), sent[name].shape[1:])
+            for name, stored_type in _PAYLOAD_TYPES.items()
+            if name in sent
         )
         return cls(version, task.among(()), fields, tuple(rows.slices))
 
@@ -47,9 +54,9 @@ class Layout(NamedTuple):
 
     def pack(self, model: Model, rows: Rows) -> Array:
         """Returns a matrix of bytes with a payload for each row."""
-        packed = np.empty(rows.count, self.dtype())
+        packed, sent = np.empty(rows.count, self.dtype()), rows.columns()
         for name, _, _ in self.fields:
-            packed[name] = getattr(rows, name)
+            packed[name] = sent[name]
         for index, column in enumerate(self.slices):
             codes, named = model.codes(slice_list(column)), rows.slices[column]
             packed[str(index)] = np.array([codes.get(name, 0) for name in named.names]).take(named.codes)
@@ -57,12 +64,14 @@ class Layout(NamedTuple):
 
     def unpack(self, model: Model, payloads: Array, labels: Array, groups: Array | None) -> Rows:
         packed = _unpacked(payloads, self.dtype())
-        columns: dict[str, Any] = {name: np.ascontiguousarray(packed[name]) for name, _, _ in self.fields}
+        columns = {"labels": labels} | {name: np.ascontiguousarray(packed[name]) for name, _, _ in self.fields}
+        if groups is not None:
+            columns["groups"] = groups
         slices = {
             column: Named(model.lists[slice_list(column)], packed[str(index)])
             for index, column in enumerate(self.slices)
         }
-        return Rows(len(packed), labels, groups=groups, slices=slices, **columns)
+        return Rows.from_columns(len(packed), columns, slices)
 
     def dtype(self) -> np.dtype[np.void]:
         return np.dtype([*self.fields, *((str(index), _SLICE_CODE) for index in range(len(self.slices)))])

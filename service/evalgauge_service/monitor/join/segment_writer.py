@@ -26,7 +26,7 @@ from .layouts import versions_of
 from .segments import UNSLICED, read_segments, summarise_segment
 from .tables import Table, concat, length, row_bytes, split, take
 
-# A correction rewrites this much, and a query reads one part for this much until there is a roll-up.
+# A correction rewrites this much, and a query reads one chunk for this much until there is a roll-up.
 SEGMENT_BYTES = 4 * 2**20
 _BYTES_PER_WRITE = 8 * 2**20
 _DELETED_AT_ONCE = 8

@@ -10,7 +10,7 @@ import numpy as np
 from ...core import limits
 from ...core.columns.batch import Batch, Column
 from ...core.columns.checker import ColumnChecker
-from ...core.errors import Conflict, InvalidInput, LimitExceeded, NotFound, quote
+from ...core.errors import Conflict, Fault, InvalidInput, LimitExceeded, NotFound, quote
 from ...core.numeric.arrays import Array
 from ...core.report.objectives import Objective, check_objectives
 from ...core.tasks import Task, task_from_dict, task_to_dict
@@ -64,7 +64,7 @@ class Catalog:
         found = models.find(cursor, limits.check_name("the model's name", name))
         if found is None:
             self._cached.pop(name, None)
-            raise NotFound(f"there is no model {quote(name)}; register it first")
+            raise NotFound(Fault("model_not_found", f"there is no model {quote(name)}; register it first"))
         model = self._cached.get(name)
         if model is None or (model.id, model.revision) != found:
             if len(self._cached) > self.limits.models:
@@ -132,7 +132,7 @@ class Catalog:
         # A setting that is left unset keeps its value, and one that has no value yet can be given one.
         task = registration.task.filled_from(registered or model.settings.task)
         if (registered and registered.filled_from(task) != task) or not model.settings.task.agrees_with(task):
-            raise Conflict(_conflict_message(model, version, registered, task))
+            raise Conflict(Fault("task_conflict", _conflict_message(model, version, registered, task)))
         adds_task = bool(version) and registered != task
         if adds_task and version not in model.versions:
             self.check_room_for_version(model)
@@ -163,7 +163,8 @@ def default_labels(task: Task, label: str) -> Array:
     try:
         labels = task.read_labels(ColumnChecker(Batch({"labels": column}, {}), skip=False))
     except InvalidInput as error:
-        raise InvalidInput(f"the default label does not fit the task: {str(error).rpartition(' (')[0]}") from None
+        cause = f"the default label does not fit the task: labels: {error.fault.cause}"
+        raise InvalidInput(Fault(error.fault.reason, cause, error.fault.advice)) from None
     if task.kind in ("multilabel", "ranking") and labels.any():
         raise InvalidInput(f"the default label of a {task.kind} task can only be 0")
     return labels

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ...core.errors import NotFound, listing, quote
+from ...core.errors import Fault, NotFound, listing, quote
 from ...core.report.objectives import Objective
 from ...core.tasks import Task, task_from_dict, task_to_dict
 from ..chunks.buckets import DAY
@@ -98,7 +98,8 @@ class Model:
     def check_slice_column(self, column: str) -> None:
         if column not in self.slice_columns:
             known = f"it has {listing(self.slice_columns)}" if self.slice_columns else "it has none"
-            raise NotFound(f"model {quote(self.name)} has no slice column {quote(column)}; {known}")
+            cause = f"model {quote(self.name)} has no slice column {quote(column)}; {known}"
+            raise NotFound(Fault("slice_column_not_found", cause))
 
 
 def slice_list(column: str) -> str:

@@ -1,5 +1,7 @@
 """A reference is what drift is measured from: a summary of labelled rows, and a summary of the model's outputs."""
 
+from evalgauge.columns import accepted_columns
+
 from ...core.columns.batch import Batch
 from ...core.columns.checker import ColumnChecker
 from ...core.errors import InvalidInput
@@ -16,7 +18,7 @@ _MOST_CACHED = 512
 def given_reference(model: Model, version: str, batch: Batch) -> tuple[Summary, Summary]:
     """Checks a batch and returns the two summaries. The first is empty if the batch has no labels."""
     task, checker = model.task_of(version), ColumnChecker(batch, skip=False)
-    refuse_other_columns(checker, "a reference", {*task.columns, "weights"})
+    refuse_other_columns(checker, "a reference", accepted_columns(task.columns))
     if batch.slices:
         raise InvalidInput("slices: a reference has none")
     rows = read_rows(task, checker, labels=checker.has("labels")).counted()

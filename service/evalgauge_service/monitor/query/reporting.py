@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.drift.measures import DRIFT_MEASURES
-from ...core.errors import NotFound, listing, quote
+from ...core.errors import Fault, NotFound, listing, quote
 from ...core.numeric.intervals import Estimate
 from ...core.recorded import Compared, Labelling, Running
 from ...core.report.report import Options, Report, make_report
@@ -61,7 +61,7 @@ def report_on(
 
 def check_version(model: Model, version: str) -> None:
     if problem := _unknown_version(model, version):
-        raise NotFound(problem)
+        raise NotFound(Fault("version_not_found", problem))
 
 
 def _unknown_version(model: Model, version: str) -> str:
