@@ -1,4 +1,4 @@
-"""What a threshold should achieve."""
+"""The goals that `choose_threshold=` takes: what the chosen threshold should achieve."""
 
 from dataclasses import dataclass
 from typing import TypeAlias

@@ -10,7 +10,7 @@ Importing this module does not load NumPy, so that the command line can build it
 import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, get_args
 
 ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
 ClassName: TypeAlias = str | int | float | bool
@@ -84,6 +84,10 @@ class Task:
         """The settings that are not None, by name."""
         values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {name: value for name, value in values.items() if value is not None}
+
+    def with_settings(self, **changes: Any) -> Self:
+        """Returns a copy with these settings changed."""
+        return dataclasses.replace(self, **changes)
 
     @property
     def needs_classes(self) -> bool:

@@ -1,4 +1,4 @@
-"""Counting and taking the rows of any kind of data."""
+"""Counts and takes the rows of a list, array, sparse matrix or table."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,12 +16,12 @@ def dense(data: Any) -> NDArray[Any]:
 
 
 def take_columns(matrix: Any, index: NDArray[np.intp]) -> Any:
-    """By position, and without a table's headings."""
+    """Takes columns by position, and drops a table's headings."""
     return (matrix.tocsr() if hasattr(matrix, "tocsr") else np.asarray(matrix))[:, index]
 
 
 def take_rows(data: Any, index: NDArray[np.intp]) -> Any:
-    """By position."""
+    """Takes rows by position, in the same kind of container, whatever a pandas index says."""
     if hasattr(data, "iloc"):
         return data.iloc[index]
     if hasattr(data, "tocsr"):

@@ -1,4 +1,4 @@
-"""Columns from NumPy arrays and Python sequences.
+"""Makes columns from NumPy arrays and Python sequences.
 
 A fault is a TypeError or ValueError, to which the caller adds the column's name. Dates stay datetime64 here.
 """
@@ -20,7 +20,7 @@ from evalgauge.data.wire import RAW_TYPES
 
 BOOLEAN_NAMES = ("false", "true")
 """The dictionary of booleans with gaps, which are numbers in some columns and names in others."""
-_AS_THEY_ARE = frozenset(dtype.newbyteorder("=") for dtype in RAW_TYPES.values())
+_NATIVE_RAW_TYPES = frozenset(dtype.newbyteorder("=") for dtype in RAW_TYPES.values())
 
 
 def from_array(array: NDArray[Any]) -> Column:
@@ -29,7 +29,7 @@ def from_array(array: NDArray[Any]) -> Column:
     if isinstance(array, np.ma.MaskedArray):
         return with_missing(from_array(array.data), np.ma.getmaskarray(array))
     array = np.asarray(array)
-    if array.dtype in _AS_THEY_ARE:
+    if array.dtype in _NATIVE_RAW_TYPES:
         return Column(array)
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind in "US":
@@ -69,7 +69,7 @@ def from_objects(items: Sequence[Any]) -> Column:
 
 
 def with_missing(column: Column, gaps: NDArray[Any]) -> Column:
-    """The column with the values at `gaps` missing."""
+    """Returns the column with its values missing where `gaps` is true."""
     if not gaps.any():
         return column
     values, dictionary = column.values, column.dictionary
@@ -87,7 +87,7 @@ def with_missing(column: Column, gaps: NDArray[Any]) -> Column:
 
 
 def from_categories(codes: NDArray[Any], categories: Column) -> Column:
-    """The column whose values are `categories[code]`, where -1 is missing."""
+    """Returns the column whose values are `categories[code]`, where -1 is missing."""
     if len(categories.values) == 0:
         return Column(np.full(len(codes), np.nan))
     if categories.dictionary is not None:
@@ -96,7 +96,7 @@ def from_categories(codes: NDArray[Any], categories: Column) -> Column:
 
 
 def side_by_side(columns: Sequence[Column]) -> Column:
-    """A matrix of the columns of a table."""
+    """Returns a table's columns as one matrix."""
     if not columns:
         raise ValueError("the table has no columns")
     if len(columns) == 1:
@@ -115,7 +115,7 @@ def reshaped(flat: Column, shape: tuple[int, ...]) -> Column:
 
 
 def _plain_numbers(items: Sequence[Any]) -> NDArray[Any] | None:
-    """The usual lists, in one pass: small whole numbers, or floats. None for any that needs a closer look."""
+    """Reads a list of small whole numbers or of floats in one pass. Returns None if it needs a closer look."""
     with contextlib.suppress(TypeError, ValueError, OverflowError):
         if type(items[0]) is int:
             return np.frombuffer(bytearray(items), np.uint8).astype(np.int16)
@@ -126,6 +126,7 @@ def _plain_numbers(items: Sequence[Any]) -> NDArray[Any] | None:
 
 
 def _from_numbers(items: Sequence[Any], types: set[type]) -> Column:
+    """Reads numbers of the given types. If a float64 would round a whole number among them, they become text."""
     if types and types <= {bool, np.bool_}:
         return Column(np.fromiter(items, bool, len(items)))
     whole = {each for each in types if issubclass(each, int | np.integer | np.bool_)}
@@ -149,6 +150,7 @@ def _from_numbers(items: Sequence[Any], types: set[type]) -> Column:
 
 
 def _from_rows(rows: Sequence[Any]) -> Column:
+    """Reads a vector per row as a matrix. A missing row becomes a row of missing values."""
     if all(type(row) is np.ndarray for row in rows) and len({(row.shape, row.dtype) for row in rows}) == 1:
         return from_array(np.array(rows))
     rows = [row.tolist() if hasattr(row, "tolist") else row for row in rows]

@@ -1,4 +1,7 @@
-"""Columns from whatever holds them. A library is only looked up, never imported: its objects prove it is loaded."""
+"""Makes columns from the containers of pandas, Polars, Arrow, PyTorch and SciPy.
+
+A library is looked up in `sys.modules` and never imported: if the caller has one of its objects, it is loaded.
+"""
 
 import sys
 from collections.abc import Iterable, Mapping, Set
@@ -42,7 +45,7 @@ def from_anything(data: Any) -> Column:
 
 
 def table_columns(data: Any) -> list[tuple[Any, Any]] | None:
-    """The headings and columns of a table, or None if it is no table."""
+    """Returns the headings and columns of a table, or None if it is not a table."""
     if is_instance(data, "pandas", "DataFrame"):
         return list(data.items())
     if is_instance(data, "polars", "DataFrame"):
@@ -58,7 +61,7 @@ def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
 
 
 def ordered_categories(data: Any) -> Any:
-    """The categories of a column whose type puts them in order, or else None."""
+    """Returns the categories of a column whose type puts them in order, or else None."""
     dtype = getattr(data, "dtype", None)
     if is_instance(dtype, "pandas", "CategoricalDtype"):
         return data.dtype.categories if data.dtype.ordered else None

@@ -1,4 +1,4 @@
-"""Dictionary coding of text."""
+"""Dictionary-encodes text: each distinct value is listed once, and the rows hold codes into that list."""
 
 import functools
 import itertools
@@ -15,11 +15,11 @@ from evalgauge.columns import Column
 from evalgauge.data.names import NUMBER_TYPES, text_of
 
 _FEW_ROWS = 512
-_CHUNK_ROWS = 30_000
+_BLOCK_ROWS = 30_000
 
 
 def coded_text(codes: NDArray[Any], entries: Sequence[Any]) -> Column:
-    """The text column whose values are `entries[code]`. Entries may repeat or be missing."""
+    """Returns the text column whose values are `entries[code]`. Entries may repeat or be missing."""
     index: dict[str, int] = {}
     recode = [-1 if text is None else index.setdefault(text, len(index)) for text in map(text_of, entries)]
     if not index:
@@ -39,7 +39,7 @@ def text_from_objects(items: Sequence[Any]) -> Column:
 
 
 def _may_hide_other_texts(entries: list[Any]) -> bool:
-    """Some values are equal but have different texts: True and 1, or 02:30 before and after the clocks go back."""
+    """Whether equal values may differ in text, like True and 1, or 02:30 before and after the clocks go back."""
     types = set(map(type, entries))
     if any(issubclass(each, datetime | time | Decimal) for each in types):
         return True
@@ -47,34 +47,37 @@ def _may_hide_other_texts(entries: list[Any]) -> bool:
 
 
 def text_from_fixed_width(array: NDArray[Any]) -> Column:
-    """For a flat array of str or bytes."""
+    """Encodes a flat NumPy array of str or bytes."""
     if len(array) < _FEW_ROWS:
         return text_from_objects(array.tolist())
     codes = np.empty(len(array), np.int32)
     entries: list[Any] = []
-    for start in range(0, len(array), _CHUNK_ROWS):
-        own, own_entries = _by_hash(array[start : start + _CHUNK_ROWS])
-        np.add(own, np.int32(len(entries)), out=codes[start : start + _CHUNK_ROWS])
-        entries += own_entries
+    for start in range(0, len(array), _BLOCK_ROWS):
+        block_codes, block_entries = _by_hash(array[start : start + _BLOCK_ROWS])
+        np.add(block_codes, np.int32(len(entries)), out=codes[start : start + _BLOCK_ROWS])
+        entries += block_entries
     return coded_text(codes, entries)
 
 
 def _by_hash(array: NDArray[Any]) -> tuple[NDArray[Any], list[Any]]:
-    """Codes and their entries. It makes a Python string of only one row for each hash, and of those unlike it."""
+    """Factorises with a hash table in NumPy. Only one row per hash, and rows that collide, become Python strings."""
     unit = np.dtype(np.uint32 if array.itemsize % 4 == 0 else np.uint8)
     rows = np.ascontiguousarray(array).view(unit).reshape(len(array), -1)
     bits = len(array).bit_length()
+    # A multiply-shift hash of each row's characters.
     hashes = np.right_shift(np.einsum("ij,j->i", rows, _factors(rows.shape[1])), 32 - bits, dtype=np.intp)
     table = np.full(1 << bits, -1, np.int32)
     table[hashes] = np.arange(len(array), dtype=np.int32)
+    # The last row written to a hash stands for all the rows with that hash.
     used = (table >= 0).nonzero()[0]
-    holders = table.take(used)
+    examples = table.take(used)
     table[used] = np.arange(len(used))
     codes = table.take(hashes)
-    unlike = np.unique(np.flatnonzero(rows.take(holders, axis=0).take(codes, axis=0) != rows) // rows.shape[1])
-    other_codes, others = _factorise(array.take(unlike).tolist())
-    codes[unlike] = other_codes.astype(np.int32) + len(used)
-    return codes, array.take(holders).tolist() + others
+    # Rows that differ from the one that stands for them have collided, and are coded the slow way.
+    collided = np.unique(np.flatnonzero(rows.take(examples, axis=0).take(codes, axis=0) != rows) // rows.shape[1])
+    other_codes, others = _factorise(array.take(collided).tolist())
+    codes[collided] = other_codes.astype(np.int32) + len(used)
+    return codes, array.take(examples).tolist() + others
 
 
 @functools.lru_cache(maxsize=64)

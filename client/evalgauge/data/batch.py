@@ -14,7 +14,7 @@ from evalgauge.data.names import name_of
 from evalgauge.data.times import times_column
 from evalgauge.errors import InvalidInput
 
-# As many as a report lists.
+# A report lists no more values of a slice column than this, so a longer order is not sent.
 _MOST_ORDERED_VALUES = 1_000
 
 
@@ -59,12 +59,14 @@ def _column(name: str, data: Any) -> Column:
         column = _flattened(from_anything(data))
         if column.values.dtype.kind != "M":
             return column
+        # Outside `times`, a date is a name, as of a slice or group.
         moments, codes = np.unique(column.values, return_inverse=True)
         texts = np.where(np.isnat(moments), None, np.datetime_as_string(moments, "auto"))  # type: ignore[call-overload]
         return coded_text(codes.reshape(column.values.shape), texts.tolist())
 
 
 def _flattened(column: Column) -> Column:
+    """Makes a matrix of width 1 flat."""
     if column.values.ndim == 1 or column.values.shape[1] > 1:
         return column
     if len(column.values) and not column.values.size:
@@ -73,13 +75,14 @@ def _flattened(column: Column) -> Column:
 
 
 def _numbers_for_booleans(column: Column) -> Column:
-    """Only a slice needs the names, so that a batch with a gap files its rows where one without does."""
+    """Turns booleans with gaps into 0, 1 and NaN. Only slices keep the names, to match batches without gaps."""
     if column.dictionary is not BOOLEAN_NAMES:
         return column
     return Column(np.where(column.values < 0, np.nan, column.values), None, column.headings)
 
 
 def _check_indexes(given: Mapping[str, Any]) -> None:
+    """Refuses pandas columns whose indexes are reorderings of each other, since rows are paired by position."""
     seen: dict[str, Any] = {}
     for name, data in given.items():
         if not is_instance(data, "pandas", "Series", "DataFrame"):

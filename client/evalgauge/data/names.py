@@ -1,4 +1,4 @@
-"""The text that names a class, slice or group, and which values count as missing."""
+"""Turns a value into the text that names a class, slice or group, and says which values count as missing."""
 
 import enum
 import numbers
@@ -14,7 +14,7 @@ NUMBER_TYPES = (numbers.Real, Decimal, np.bool_)
 
 
 def missing_types() -> set[type]:
-    """The types whose only value means "missing"."""
+    """Returns the types whose only value means "missing"."""
     types: set[type] = {type(None), type(np.ma.masked)}
     if pandas := sys.modules.get("pandas"):
         types |= {type(pandas.NA), type(pandas.NaT)}
@@ -22,7 +22,7 @@ def missing_types() -> set[type]:
 
 
 def text_of(value: Any) -> str | None:
-    """The name of a class, slice or group, or None if it is missing. 1 and 1.0 are both "1"."""
+    """Returns the name of a class, slice or group, or None if it is missing. 1 and 1.0 are both "1"."""
     if type(value) is str:
         return value
     if isinstance(value, enum.Enum):
@@ -43,14 +43,14 @@ def text_of(value: Any) -> str | None:
         return str(value)
     if getattr(value, "ndim", None) == 0:
         return text_of(value.item())
-    # Dates, UUIDs and intervals have a text of their own; an address in memory is none.
+    # Dates, UUIDs and intervals have a text of their own. The default text, an address in memory, is no name.
     if isinstance(value, Collection) or not any("__str__" in vars(base) for base in type(value).__mro__[:-1]):
         raise TypeError(f"expected a number, a boolean or text, got {type(value).__name__}")
     return str(value)
 
 
 def name_of(value: Any) -> str:
-    """`text_of`, where a missing value is an error."""
+    """Returns `text_of(value)`, and raises ValueError if the value is missing."""
     text = text_of(value)
     if text is None:
         raise ValueError(f"{value} is a missing value, and cannot be a name")
@@ -59,6 +59,7 @@ def name_of(value: Any) -> str:
 
 
 def number_in(name: str) -> Decimal | None:
+    """Returns the number that a name spells, if any. "false" is 0 and "true" is 1."""
     try:
         value = Decimal({"false": "0", "true": "1"}.get(name.lower(), name))
     except InvalidOperation:

@@ -1,4 +1,4 @@
-"""Moments and durations. A moment with no time zone is in UTC, whichever library it comes from."""
+"""Reads moments and durations. A moment with no time zone is in UTC, whichever library it comes from."""
 
 import re
 from contextlib import suppress
@@ -29,7 +29,7 @@ _RUN_ON_DATE = re.compile(r"\d{8}[\d.]")
 
 
 def times_column(data: Any, rows: int) -> Column:
-    """Seconds since 1970, from one moment per row or one for all."""
+    """Returns seconds since 1970, from one moment per row or one for all."""
     if is_instance(data, "pyarrow", "Scalar"):
         data = data.as_py()
     if isinstance(data, (*NUMBER_TYPES, date, np.datetime64, str)) or getattr(data, "ndim", None) == 0:
@@ -69,6 +69,7 @@ def duration(span: Span) -> Duration:
 
 
 def seconds_of(moment: Any) -> float:
+    """Returns a `Moment` as seconds since 1970, or NaN if it is missing."""
     if type(moment) is not datetime and type(moment) in missing_types():
         return np.nan
     if isinstance(moment, str):

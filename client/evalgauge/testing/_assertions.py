@@ -6,7 +6,7 @@ from typing import Any
 
 from evalgauge._client import Client
 from evalgauge._estimators.models import Model
-from evalgauge._estimators.outputs import compare_outputs, engine, outputs_of, with_classes
+from evalgauge._estimators.outputs import client_or_local, compare_outputs, outputs_of, with_classes
 from evalgauge._results.comparisons import Comparison
 from evalgauge._results.report import Report
 from evalgauge.errors import InvalidInput
@@ -27,15 +27,15 @@ def assert_quality(
     __tracebackhide__ = True
     if not (at_least or at_most):
         raise InvalidInput('Give at_least= or at_most=, such as at_least={"recall": 0.8}.')
-    with engine(client) as client:
+    with client_or_local(client) as client:
         report = outputs_of(model, X, with_classes(task, y, getattr(model, "classes_", []))).evaluate(client, y)
-    failures = [
-        f"{name} is {f'undefined ({report[name].reason})' if report[name].value is None else f'{report[name]:.6g}'}, "
-        f"and should be {words} {bound:g}."
-        for words, holds, bounds in (("at least", operator.ge, at_least), ("at most", operator.le, at_most))
-        for name, bound in (bounds or {}).items()
-        if not holds(float(report[name]), bound)
-    ]
+    failures = []
+    for words, holds, bounds in (("at least", operator.ge, at_least), ("at most", operator.le, at_most)):
+        for name, bound in (bounds or {}).items():
+            metric = report[name]
+            if not holds(float(metric), bound):
+                value = f"undefined ({metric.reason})" if metric.value is None else f"{metric:.6g}"
+                failures.append(f"{name} is {value}, and should be {words} {bound:g}.")
     if failures:
         raise AssertionError("\n".join([*failures, "", str(report)]))
     return report
@@ -63,7 +63,7 @@ def assert_no_regression(
     models = {"model": model, "baseline": baseline}
     task = with_classes(task, y, *(getattr(each, "classes_", []) for each in models.values()))
     outputs = {name: outputs_of(each, X, task) for name, each in models.items()}
-    with engine(client) as client:
+    with client_or_local(client) as client:
         comparison = compare_outputs(client, y, outputs, metric=metric, confidence=confidence)
     gap = comparison.difference(comparison.metric, "model", "baseline")
     loss = float(gap) * (-1 if comparison.higher_is_better else 1)

@@ -1,4 +1,4 @@
-"""Extreme examples, each one row in the same form as the caller's data."""
+"""Makes the examples for `try_extremes`. Each is one row in the same form as the caller's data."""
 
 import math
 import sys
@@ -24,7 +24,7 @@ class Example(NamedTuple):
 
 
 def extreme_examples(X: Any, most_features: int) -> Iterator[Example]:
-    """The real rows at the ends of each feature's range, and the first row with features made extreme."""
+    """Yields the real rows at the ends of each feature's range, and the first row with features made extreme."""
     if not count_rows(X):
         raise InvalidInput("X has no rows.")
     if isinstance(X, list | tuple) and isinstance(X[0], list | tuple):
@@ -49,7 +49,7 @@ def extreme_examples(X: Any, most_features: int) -> Iterator[Example]:
 
 
 def _features(X: Any, most: int) -> list[tuple[Any, str, Any]]:
-    """Each one's key, title and values. Of more than `most`, an evenly spaced choice."""
+    """Returns each feature's key, title and values. If there are more than `most`, it picks evenly spaced ones."""
 
     def chosen(count: int) -> list[int]:
         return np.linspace(0, count - 1, min(count, most)).astype(int).tolist()  # type: ignore[no-any-return]
@@ -65,7 +65,7 @@ def _features(X: Any, most: int) -> list[tuple[Any, str, Any]]:
 
 
 def _numbers(values: Any) -> Any:
-    """As floats, if they are numbers."""
+    """Returns the values as floats, or None if they are not numbers."""
     if values.dtype.kind not in "biufO" or any(isinstance(value, str) for value in values[:1000]):
         return None
     try:
@@ -75,6 +75,7 @@ def _numbers(values: Any) -> Any:
 
 
 def _changed(row: Any, changes: Mapping[Any, Any]) -> Any:
+    """Returns a copy of a one-row X, with new values for the features whose keys are in `changes`."""
     if is_instance(row, "polars", "DataFrame"):
         return row.with_columns(sys.modules["polars"].Series(name, [value]) for name, value in changes.items())
     if is_instance(row, "pandas", "DataFrame"):

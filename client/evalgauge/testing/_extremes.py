@@ -1,4 +1,4 @@
-"""What a model does with extreme examples."""
+"""Runs a model on extreme examples, and lists its crashes and worst errors."""
 
 import warnings
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 
 from evalgauge._client import Client
 from evalgauge._estimators.models import Model, describe_error
-from evalgauge._estimators.outputs import Outputs, engine, outputs_of, with_classes
+from evalgauge._estimators.outputs import Outputs, client_or_local, outputs_of, with_classes
 from evalgauge._estimators.rows import count_rows
 from evalgauge._render.text.figures import counted, number
 from evalgauge._render.text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table
@@ -51,7 +51,7 @@ class Extremes:
 
     @property
     def worst(self) -> list[Probe]:
-        """Those with an error above 0, largest first: absolute error, log loss, or the share of wrong decisions."""
+        """The probes with an error, largest first: absolute error, log loss, or the share of wrong decisions."""
         return sorted((probe for probe in self.probes if probe.error), key=lambda probe: -(probe.error or 0))
 
     def to_dict(self) -> dict[str, Any]:
@@ -117,7 +117,7 @@ def try_extremes(
         return Probe(example.name, example.X, output, label=label.tolist()[0], error=_error(client, label, outputs))
 
     # Overflow is the point here, and a test suite may turn its warnings into errors.
-    with engine(client) as client, warnings.catch_warnings(action="ignore"):
+    with client_or_local(client) as client, warnings.catch_warnings(action="ignore"):
         return Extremes([probe(example, client) for example in extreme_examples(X, most_features)])
 
 

@@ -1,4 +1,8 @@
-"""Splitting data and searching settings. Models run in the caller's process; every metric comes from the engine."""
+"""Splits data and searches settings. Models run in the caller's process, and every metric comes from a client.
+
+`_sampling` chooses rows, and `_folds` trains and runs a model on each fold of them. `_search` and `_curves` do that
+for many settings, and return the classes in `_results` or a `Diagnosis`.
+"""
 
 from evalgauge.tuning._curves import fitting_curve, learning_curve
 from evalgauge.tuning._methods import Method, Methods, suggest_methods

@@ -1,4 +1,4 @@
-"""Training and validation error over complexities, or over training sizes."""
+"""Fitting curves and learning curves: training and validation error over complexities, or over training sizes."""
 
 import dataclasses
 import numbers
@@ -10,12 +10,12 @@ import numpy as np
 
 from evalgauge._client import Client
 from evalgauge._estimators.models import describe_error
-from evalgauge._estimators.outputs import Outputs, engine, shared_form
+from evalgauge._estimators.outputs import Outputs, client_or_local, shared_form
 from evalgauge._estimators.rows import take_rows
 from evalgauge._results.diagnosis import Diagnosis
 from evalgauge.errors import InvalidInput
-from evalgauge.tasks import Binary, Task
-from evalgauge.tuning._folds import Data, FoldRows, Folds, join, try_each
+from evalgauge.tasks import Task
+from evalgauge.tuning._folds import FoldRows, Folds, XAndY, concatenated, try_each
 from evalgauge.tuning._margins import for_metric
 from evalgauge.tuning._sampling import Index, Resampling, codes_of, evenly_mixed
 
@@ -25,6 +25,8 @@ _EVEN = 0.9
 
 
 class _Step(NamedTuple):
+    """The models' outputs at one point of a curve."""
+
     sets: list[tuple[FoldRows, Outputs]]  # training, then validation
     is_pairwise: bool
 
@@ -39,7 +41,7 @@ def fitting_curve(
     task: Task,
     metric: str | None = None,
     target: float | None = None,
-    validation: Data | None = None,
+    validation: XAndY | None = None,
     cv: Any = None,
     groups: Any = None,
     resample: Resampling | None = None,
@@ -53,7 +55,7 @@ def fitting_curve(
     """
     folds = Folds((X, y), task, validation, cv, groups, resample, seed)
     rows = [fold.train for fold in folds.each]
-    with engine(client) as client:
+    with client_or_local(client) as client:
         steps = _run(estimator, list(values), lambda value: ({name: value}, rows), folds, metric, progress, client)
         task, fits, features = _arguments(steps, X)
         return client.diagnose(task, complexities=fits, metric=metric, target=target, features=features)
@@ -68,7 +70,7 @@ def learning_curve(
     sizes: Iterable[float] = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0),
     metric: str | None = None,
     target: float | None = None,
-    validation: Data | None = None,
+    validation: XAndY | None = None,
     cv: Any = None,
     groups: Any = None,
     resample: Resampling | None = None,
@@ -95,7 +97,7 @@ def learning_curve(
         # The rows keep their order, which some models depend on.
         return {}, [fold.train[np.sort(order[:count])] for fold, order in zip(folds.each, orders, strict=True)]
 
-    with engine(client) as client:
+    with client_or_local(client) as client:
         task, fits, features = _arguments(_run(estimator, counts, plan, folds, metric, progress, client), X)
         curve = client.diagnose(task, sizes=fits, metric=metric, target=target, features=features)
     if curve.step <= fewest:
@@ -113,11 +115,11 @@ def _run(
     progress: bool | None,
     client: Client,
 ) -> dict[Any, _Step]:
-    """The steps that did not fail. `plan` gives a step's parameters, and its training rows in each fold."""
+    """Returns the steps that did not fail. `plan` gives a step's parameters, and its training rows in each fold."""
     if not 2 <= len(steps) <= _MOST_STEPS:
         raise InvalidInput(f"A curve has from 2 to {_MOST_STEPS} steps, not {len(steps):,}.")
 
-    deciding = metric or ("roc_auc" if isinstance(folds.task, Binary) else "")
+    deciding = metric or ("roc_auc" if folds.task.has_positive_class else "")
 
     def run(step: Any) -> _Step:
         params, training_rows = plan(step)
@@ -127,12 +129,12 @@ def _run(
             seen.append(fitted.outputs(take_rows(folds.training[0], rows), folds.task))
             unseen.append(fitted.outputs(take_rows(folds.validation[0], fold.validation), folds.task))
         sets = [
-            (FoldRows.of(folds.training[1], training_rows), for_metric(join(seen), deciding)),
-            (folds.validation_rows, for_metric(join(unseen), deciding)),
+            (FoldRows.of(folds.training[1], training_rows), for_metric(concatenated(seen), deciding)),
+            (folds.validation_rows, for_metric(concatenated(unseen), deciding)),
         ]
         # Bad outputs, or a metric that they leave undefined, fail this step and not the whole curve.
-        for own, outputs in sets:
-            measured = outputs.evaluate(client, own.labels).metrics
+        for fold_rows, outputs in sets:
+            measured = outputs.evaluate(client, fold_rows.labels).metrics
             if metric is not None and metric in measured and measured[metric].value is None:
                 raise InvalidInput(f"{metric} is undefined: {measured[metric].reason}")
         return _Step(sets, fitted.kernel_columns is not None)
@@ -147,12 +149,12 @@ def _run(
 
 
 def _arguments(steps: dict[Any, _Step], X: Any) -> tuple[Task, dict[Any, Any], int | None]:
-    """The task, the fits and the number of features, for `diagnose`."""
+    """Returns the task, the fits and the number of features, for `diagnose`."""
     task, names = shared_form([outputs for step in steps.values() for _, outputs in step.sets])
     fits = {
         key: [rows._asdict() | {name: outputs.columns[name] for name in names} for rows, outputs in step.sets]
         for key, step in steps.items()
     }
-    # A kernel's columns are rows, and no features.
+    # A kernel's columns stand for training rows, so they are not counted as features.
     shape = () if any(step.is_pairwise for step in steps.values()) else getattr(X, "shape", ())
     return task, fits, int(np.prod(shape[1:])) if len(shape) > 1 else None

@@ -1,4 +1,4 @@
-"""The loop that searches and curves share: train on some rows, and see what the model says of others."""
+"""Cross-validation for searches and curves: makes the folds, trains a model on each, and collects its outputs."""
 
 import numbers
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,22 +7,23 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from evalgauge._estimators.models import build, describe_error
+from evalgauge._estimators.models import build, describe_error, is_pairwise
 from evalgauge._estimators.outputs import Outputs, outputs_of, shared_columns, with_classes
 from evalgauge._estimators.rows import count_rows, take_columns, take_rows
-from evalgauge._estimators.traits import is_pairwise
 from evalgauge.errors import Error, InvalidInput
-from evalgauge.tasks import Binary, Multiclass, Task
+from evalgauge.tasks import Task
 from evalgauge.tuning import _sampling
 from evalgauge.tuning._margins import with_margins
 from evalgauge.tuning._sampling import Index, Resampling, codes_of
 
-Data: TypeAlias = tuple[Any, Any]  # X and y
+XAndY: TypeAlias = tuple[Any, Any]
 _Setting = TypeVar("_Setting")
 _Result = TypeVar("_Result")
 
 
 class Fold(NamedTuple):
+    """The positions of one fold's training and validation rows."""
+
     train: Index
     validation: Index
 
@@ -52,23 +53,23 @@ class FoldRows(NamedTuple):
 
 
 class Folds:
-    """Validation positions are in the validation set if one is given, and otherwise in the training data."""
+    """The caller's data and `each` of its folds. A validation set makes one fold, whose positions are in that set."""
 
     def __init__(
         self,
-        training: Data,
+        training: XAndY,
         task: Task,
-        validation: Data | None,
+        validation: XAndY | None,
         cv: Any,
         groups: Any,
         resample: Resampling | None,
         seed: int | None,
-        test: Data | None = None,
+        test: XAndY | None = None,
     ) -> None:
         given = {"X and y": training, "validation": validation, "test": test}
         self.task = with_classes(task, *(_labels(name, data) for name, data in given.items() if data is not None))
         self.training, self.validation = training, validation or training
-        self.has_classes = isinstance(task, Binary | Multiclass)
+        self.has_classes = task.target_type == "class"
         self._resample, self._seed = resample, seed
         if resample is not None:
             _sampling.check_resampling("resample", resample)
@@ -114,15 +115,19 @@ class Folds:
                 )
 
     def _k_folds(self, count: int, groups: Any) -> Iterator[Fold]:
-        """Without groups, the folds of scikit-learn: runs of rows, taken class by class if there are classes."""
+        """Without groups, gives the folds of scikit-learn's KFold, or of StratifiedKFold if there are classes."""
         rows = len(self.all_rows)
         if not 2 <= count <= rows:
             raise InvalidInput(f"cv: expected from 2 to {rows:,} folds, got {count}")
         if groups is not None:
             codes = codes_of("groups", groups, rows)
-            fold_of = (np.argsort(-np.bincount(codes), kind="stable").argsort() % count)[codes]
+            # The groups are dealt to the folds in turn, largest first.
+            size_rank = np.argsort(-np.bincount(codes), kind="stable").argsort()
+            fold_of = (size_rank % count)[codes]
         else:
             codes = codes_of("y", self.training[1]) if self.has_classes else np.zeros(rows, np.intp)
+            # With the rows sorted by class, dealing them in turn says how many of a class each fold gets.
+            # The folds then take that class's rows in consecutive runs.
             first_row = np.unique(codes, return_index=True)[1][codes]
             order, dealt = first_row.argsort(kind="stable"), self.all_rows % count
             fold_of = np.empty(rows, np.intp)
@@ -133,7 +138,7 @@ class Folds:
 def try_each(
     attempt: Callable[[_Setting], _Result], settings: Sequence[_Setting], progress: bool | None
 ) -> Iterator[tuple[_Setting, _Result | Exception]]:
-    """A setting that fails gives its error. If they all do, that is raised."""
+    """Yields each setting with its result, or with its error if it fails. Raises at the end if they all failed."""
     errors = []
     for setting in tqdm(settings, unit="model", leave=False, disable=None if progress is None else not progress):
         try:
@@ -147,8 +152,8 @@ def try_each(
         raise InvalidInput(f"Every candidate failed, the first with {describe_error(errors[0])}") from errors[0]
 
 
-def join(by_fold: Sequence[Outputs]) -> Outputs:
-    """One fold after another, like `FoldRows`."""
+def concatenated(by_fold: Sequence[Outputs]) -> Outputs:
+    """Concatenates the folds' outputs, in the order of `FoldRows`."""
     columns = {name: np.concatenate([each.columns[name] for each in by_fold]) for name in shared_columns(by_fold)}
     if all(each.margins is None for each in by_fold):
         return Outputs(by_fold[0].task, columns)
@@ -157,7 +162,7 @@ def join(by_fold: Sequence[Outputs]) -> Outputs:
     return Outputs(by_fold[0].task, columns, margins)
 
 
-def _labels(name: str, data: Data) -> Any:
+def _labels(name: str, data: XAndY) -> Any:
     if not isinstance(data, tuple | list) or len(data) != 2:
         raise InvalidInput(f"{name}: expected a pair (X, y)")
     features, labels = map(count_rows, data)

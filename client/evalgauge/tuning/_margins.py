@@ -1,9 +1,8 @@
-"""Ranking by `decision_function` where a model's probabilities have lost its order, as scikit-learn's scorers do.
+"""Ranks rows by `decision_function` where a model's probabilities have lost its order, as scikit-learn's scorers do.
 
 A confident model's probabilities round to 0 or 1, and the ties lower its roc_auc and average_precision.
 """
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +11,6 @@ import numpy as np
 from evalgauge._estimators.outputs import Outputs
 from evalgauge._estimators.scores import scores_of
 from evalgauge._results.report import Report
-from evalgauge.tasks import Binary, Multilabel
 from evalgauge.v1 import report_pb2
 
 _AREAS = ("roc_auc", "average_precision")
@@ -21,9 +19,9 @@ _ROUNDING = 1e-12
 
 
 def with_margins(outputs: Outputs, model: Any, X: Any) -> Outputs:
-    """A task that names its score type gets only scores of that type."""
+    """Adds the margins if the probabilities have lost their order, unless the task names its score type."""
     task = outputs.task
-    if not (isinstance(task, Binary | Multilabel) and task.score_type is None and hasattr(model, "decision_function")):
+    if not task.has_threshold or "score_type" in task.settings or not hasattr(model, "decision_function"):
         return outputs
     margins: Any = scores_of(model, "decision_function", X, task)
     order = margins.argsort(0)
@@ -35,15 +33,14 @@ def with_margins(outputs: Outputs, model: Any, X: Any) -> Outputs:
 
 
 def for_metric(outputs: Outputs, metric: str) -> Outputs:
-    """With the margins in place of the probabilities, if there are any and the metric ranks."""
-    task: Any = outputs.task
+    """Returns the outputs with margins as their scores, if there are any and the metric is an area under a curve."""
     if outputs.margins is None or not metric.startswith(_AREAS):
         return outputs
-    return Outputs(dataclasses.replace(task, score_type="raw"), outputs.columns | {"scores": outputs.margins})
+    return Outputs(outputs.task.with_settings(score_type="raw"), outputs.columns | {"scores": outputs.margins})
 
 
 def report_on(outputs: Outputs, evaluate: Callable[[Outputs], Report]) -> Report:
-    """With the areas from the margins, if there are any, and all else from the probabilities."""
+    """Returns a report whose areas come from the margins, if there are any, and all else from the probabilities."""
     report = evaluate(outputs)
     if outputs.margins is not None:
         _copy_areas(evaluate(for_metric(outputs, "roc_auc"))._message, report._message)
@@ -55,7 +52,7 @@ def _copy_areas(source: Any, target: Any) -> None:
         if name.startswith(_AREAS):
             target.metrics[name].CopyFrom(source.metrics[name])
     if isinstance(source, report_pb2.Report):
-        for own, other in zip(source.classes, target.classes, strict=True):
-            _copy_areas(own, other)
-        for own_fold, other_fold in zip(source.slices, target.slices, strict=True):
-            _copy_areas(own_fold.report, other_fold.report)
+        for source_class, target_class in zip(source.classes, target.classes, strict=True):
+            _copy_areas(source_class, target_class)
+        for source_fold, target_fold in zip(source.slices, target.slices, strict=True):
+            _copy_areas(source_fold.report, target_fold.report)

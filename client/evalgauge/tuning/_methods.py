@@ -62,7 +62,7 @@ def suggest_methods(
     rows: int | None = None,
     features: int | None = None,
 ) -> Methods:
-    """Methods worth trying, from whether there are labels, the kind of data and its shape. Compare them to be sure."""
+    """Suggests methods from whether there are labels, the kind of data and its shape. Compare them to be sure."""
     if data not in _BY_DATA:
         raise InvalidInput(f"data: expected one of {', '.join(_BY_DATA)}, got {data!r:.60}")
     if any(count is not None and not count >= 1 for count in (rows, features)):
@@ -71,7 +71,7 @@ def suggest_methods(
     reasons = dict(_BY_DATA[data] if labelled else _WITHOUT_LABELS)
     if labelled and is_wide and data != "images":
         wide = {"support vector machine": "With many features for so few rows, a linear kernel overfits least."}
-        reasons = wide | reasons | wide if data == "numbers" else reasons | wide
+        reasons = wide | reasons if data == "numbers" else reasons | wide
     elif labelled and (rows or 0) >= _MANY_ROWS and not is_wide:
         reasons.setdefault("neural network", "Many rows and few features give it enough to learn from.")
     return Methods([Method(name, reason) for name, reason in reasons.items()])

@@ -1,4 +1,4 @@
-"""Choosing rows, by position."""
+"""Splits and resamples data. Every function returns the positions of rows, and leaves the data alone."""
 
 import math
 import numbers
@@ -19,7 +19,7 @@ _SIZE_OF_EACH_CLASS: dict[str, Any] = {"under": np.min, "over": np.max, "both": 
 
 
 class Split(NamedTuple):
-    """Positions of rows, each in rising order."""
+    """The positions of each set's rows, in rising order."""
 
     train: Index
     validation: Index
@@ -63,6 +63,7 @@ def split(
     sizes, wanted = np.bincount(units), np.flatnonzero(shares)
     if len(sizes) < len(wanted):
         raise InvalidInput(f"{len(sizes)} rows, groups or distinct times are too few for {len(wanted)} sets.")
+    # Each cut falls where its share of the rows is reached, but leaves every set at least one unit.
     middles, cuts = sizes.cumsum() - sizes / 2, [0]
     for done, share in enumerate(np.cumsum(shares)[wanted[:-1]], 1):
         cut = int(middles.searchsorted(share * count))
@@ -72,7 +73,7 @@ def split(
 
 
 def resample(labels: Any, method: Resampling = "both", *, seed: int | None = 0) -> Index:
-    """Positions of rows, shuffled, among which every class is equally common. Use it on training rows only.
+    """Returns shuffled positions of rows, among which every class is equally common. Use it on training rows only.
 
     Args:
         method: "under" cuts each class down to the rarest, "over" repeats each up to the commonest, and "both" takes
@@ -93,17 +94,19 @@ def check_resampling(name: str, method: str) -> None:
 
 
 def evenly_mixed(codes: Index, random: np.random.Generator) -> Index:
-    """A random order of the rows in which every stretch has the classes in their overall proportions."""
+    """Returns a random order of the rows in which every stretch has the classes in their overall proportions."""
     # Classes take their turns in a random order.
     codes = random.permutation(codes.max() + 1).astype(np.min_scalar_type(codes.max())).take(codes)
     counts, shuffled = np.bincount(codes), _shuffled(np.arange(len(codes)), random)
-    places = (np.arange(0.5, len(codes)) - np.repeat(counts.cumsum() - counts, counts)) / counts.repeat(counts)
+    # Each class's rows are spaced evenly from 0 to 1, and sorting by that interleaves the classes.
+    rank_in_class = np.arange(len(codes)) - np.repeat(counts.cumsum() - counts, counts)
+    spaced = (rank_in_class + 0.5) / counts.repeat(counts)
     by_class = shuffled.take(_by_code(codes.take(shuffled)))
-    return np.asarray(by_class.take(places.argsort(kind="stable")))
+    return np.asarray(by_class.take(spaced.argsort(kind="stable")))
 
 
 def codes_of(name: str, data: Any, rows: int | None = None) -> Index:
-    """Numbers from 0 that are equal where the values are. Numbers and times keep their order."""
+    """Returns codes from 0 that are equal where the values are. Numbers and times keep their order."""
     values, dictionary = make_batch(**{name: data}).columns[name][:2]
     if values.ndim != 1 or not len(values) or rows not in (None, len(values)):
         wanted = "each row" if rows is None else f"each of {rows:,} rows"
@@ -118,12 +121,12 @@ def codes_of(name: str, data: Any, rows: int | None = None) -> Index:
 
 
 def _by_code(codes: Index) -> Index:
-    """A stable argsort, which for narrow integers is a quick radix sort."""
+    """Returns a stable argsort of the codes. For narrow integers NumPy uses a quick radix sort."""
     return codes.astype(np.min_scalar_type(codes.max())).argsort(kind="stable")
 
 
 def _shuffled(positions: Index, random: np.random.Generator) -> Index:
-    """Sorting by random high bits is several times as fast as NumPy's shuffle."""
+    """Shuffles by sorting on random high bits, which is several times as fast as NumPy's shuffle."""
     bits = int(positions.max(initial=0)).bit_length()
     keys = random.integers(2 ** (63 - bits), size=len(positions)) << bits
     keys |= positions

@@ -1,6 +1,5 @@
-"""Trying every combination of settings."""
+"""Grid search: tries every combination of settings, and finds the best and the simplest that is as good."""
 
-import dataclasses
 import itertools
 import statistics
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,14 +9,14 @@ import numpy as np
 
 from evalgauge._client import Client
 from evalgauge._estimators.models import describe_error
-from evalgauge._estimators.outputs import Outputs, at_threshold, compare_outputs, engine
+from evalgauge._estimators.outputs import Outputs, at_threshold, client_or_local, compare_outputs
 from evalgauge._estimators.rows import take_rows
 from evalgauge._results.comparisons import Comparison
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report import Report
 from evalgauge.errors import InvalidInput
-from evalgauge.tasks import Binary, Multilabel, Task
-from evalgauge.tuning._folds import Data, Folds, join, try_each
+from evalgauge.tasks import Task
+from evalgauge.tuning._folds import Folds, XAndY, concatenated, try_each
 from evalgauge.tuning._margins import for_metric, report_on
 from evalgauge.tuning._results import Search, Trial, verdict_on
 from evalgauge.tuning._sampling import Resampling
@@ -26,17 +25,19 @@ from evalgauge.v1 import report_pb2
 
 Grid: TypeAlias = Mapping[str, Iterable[Any]]
 
-# Enough to tell a loose fit from a close one.
+# How many training rows a model is scored on. That is enough to tell a loose fit from a close one.
 _TRAINING_SAMPLE = 5_000
 
 
 class _Setting(NamedTuple):
+    """One combination of parameters to train with, and the thresholds to try on its scores."""
+
     params: dict[str, Any]
     thresholds: list[float | None]
 
 
 class _Scored(NamedTuple):
-    """One setting at one threshold."""
+    """The validation results of one setting at one threshold."""
 
     threshold: float | None
     outputs: Outputs
@@ -45,7 +46,7 @@ class _Scored(NamedTuple):
 
 
 class _Contender(NamedTuple):
-    """One setting at its best threshold."""
+    """One setting at its best threshold, which may turn out the best or the simplest."""
 
     trial: Trial
     outputs: Outputs
@@ -61,11 +62,11 @@ def grid_search(
     *,
     task: Task,
     metric: str | None = None,
-    validation: Data | None = None,
+    validation: XAndY | None = None,
     cv: Any = None,
     groups: Any = None,
     resample: Resampling | None = None,
-    test: Data | None = None,
+    test: XAndY | None = None,
     refit: Literal["best", "simplest"] = "best",
     complexity: Callable[[dict[str, Any]], Any] | None = None,
     seed: int | None = 0,
@@ -97,28 +98,9 @@ def grid_search(
     settings = _settings(grid, estimator, task)
     if metric is None and any(setting.thresholds != [None] for setting in settings):
         metric = "f1"
-    trials: list[Trial] = []
-    contenders: list[_Contender] = []
-    with engine(client) as client:
-        sign = 0
-        for setting, run in try_each(lambda each: _run(estimator, each, folds, client), settings, progress):
-            if isinstance(run, Exception):
-                trials += [Trial(setting.params, at, None, None, describe_error(run)) for at in setting.thresholds]
-                continue
-            scored, in_training = run
-            if not sign:
-                metric, sign = _metric_and_sign(client, metric, folds, scored[0].outputs)
-            assert metric is not None
-            own = [_trial(setting.params, each, metric) for each in scored]
-            trials += own
-            if valued := [index for index, trial in enumerate(own) if trial.score is not None]:
-                top = max(valued, key=lambda index: (sign * (own[index].score or 0), _f1(scored[index].report)))
-                rank = complexity(setting.params) if complexity else None
-                contenders.append(_Contender(own[top], for_metric(scored[top].outputs, metric), in_training, rank))
-        if not contenders or metric is None:
-            cause = next(trial.error for trial in trials if trial.report)
-            raise InvalidInput(f"No candidate could be ranked: {cause}")
-
+    with client_or_local(client) as client:
+        runs = try_each(lambda each: _run(estimator, each, folds, client), settings, progress)
+        trials, contenders, metric, sign = _rank(runs, metric, complexity, folds, client)
         best = max(contenders, key=lambda each: sign * (each.trial.score or 0))
 
         def is_as_good(rival: _Contender) -> bool:
@@ -127,21 +109,47 @@ def grid_search(
 
         simplest = next(filter(is_as_good, _simplest_first(contenders, metric, sign))).trial
         chosen = best.trial if refit == "best" else simplest
-        task = folds.task
-        if isinstance(task, Binary | Multilabel) and chosen.threshold is not None:
-            task = dataclasses.replace(task, threshold=chosen.threshold)
+        task = folds.task if chosen.threshold is None else folds.task.with_settings(threshold=chosen.threshold)
         fitted, test_report = folds.fit(estimator, chosen.params, folds.all_rows), None
         if test is not None:
-            test_report = report_on(fitted.outputs(test[0], task), lambda own: own.evaluate(client, test[1]))
-    model = fitted.model
-    if isinstance(task, Binary | Multilabel) and task.threshold is not None:
-        model = ThresholdedModel(model, task)
+            test_report = report_on(fitted.outputs(test[0], task), lambda each: each.evaluate(client, test[1]))
+    model = ThresholdedModel(fitted.model, task) if "threshold" in task.settings else fitted.model
     verdict = verdict_on(metric, best.trial, simplest, chosen, test_report)
     return Search(verdict, metric, sign > 0, trials, best.trial, simplest, test_report, model)
 
 
+def _rank(
+    runs: Iterable[tuple[_Setting, tuple[list[_Scored], Report] | Exception]],
+    metric: str | None,
+    complexity: Callable[[dict[str, Any]], Any] | None,
+    folds: Folds,
+    client: Client,
+) -> tuple[list[Trial], list[_Contender], str, int]:
+    """Returns every trial, each setting at its best threshold, and the metric with its sign."""
+    trials: list[Trial] = []
+    contenders: list[_Contender] = []
+    sign = 0
+    for setting, run in runs:
+        if isinstance(run, Exception):
+            trials += [Trial(setting.params, at, None, None, describe_error(run)) for at in setting.thresholds]
+            continue
+        scored, in_training = run
+        if metric is None or not sign:
+            metric, sign = _metric_and_sign(client, metric, folds, scored[0].outputs)
+        tried = [(_trial(setting.params, each, metric), each) for each in scored]
+        trials += [trial for trial, _ in tried]
+        if valued := [(trial, each) for trial, each in tried if trial.score is not None]:
+            trial, top = max(valued, key=lambda pair: (sign * (pair[0].score or 0), _f1(pair[1].report)))
+            rank = complexity(setting.params) if complexity else None
+            contenders.append(_Contender(trial, for_metric(top.outputs, metric), in_training, rank))
+    if not contenders or metric is None:
+        cause = next(trial.error for trial in trials if trial.report)
+        raise InvalidInput(f"No candidate could be ranked: {cause}")
+    return trials, contenders, metric, sign
+
+
 def _settings(grid: Grid | Sequence[Grid], estimator: Any, task: Task) -> list[_Setting]:
-    own = estimator.get_params() if hasattr(estimator, "get_params") and not isinstance(estimator, type) else {}
+    parameters = estimator.get_params() if hasattr(estimator, "get_params") and not isinstance(estimator, type) else {}
     settings = []
     for each in [grid] if isinstance(grid, Mapping) else grid:
         choices = {}
@@ -151,8 +159,8 @@ def _settings(grid: Grid | Sequence[Grid], estimator: Any, task: Task) -> list[_
             if not choices[name]:
                 raise InvalidInput(f"grid: expected a list of values for {name!r}, got {values!r:.60}")
         thresholds: list[float | None] = [None]
-        if "threshold" in choices and "threshold" not in own:
-            if not isinstance(task, Binary | Multilabel):
+        if "threshold" in choices and "threshold" not in parameters:
+            if not task.has_threshold:
                 raise InvalidInput("grid: only a binary or multilabel task has a threshold")
             thresholds = list(map(float, choices.pop("threshold")))
         combinations = itertools.product(*choices.values())
@@ -163,14 +171,14 @@ def _settings(grid: Grid | Sequence[Grid], estimator: Any, task: Task) -> list[_
 
 
 def _run(estimator: Any, setting: _Setting, folds: Folds, client: Client) -> tuple[list[_Scored], Report]:
-    """The results at each threshold, and a report on training rows."""
+    """Trains on each fold. Returns the results at each threshold, and a report on training rows."""
     by_fold = []
     for fold in folds.each:
         fitted = folds.fit(estimator, setting.params, fold.train)
         outputs = fitted.outputs(take_rows(folds.validation[0], fold.validation), folds.task)
         by_fold.append([at_threshold(outputs, threshold, fitted.model) for threshold in setting.thresholds])
     scored = [
-        _score(threshold, join(found), folds, client)
+        _score(threshold, concatenated(found), folds, client)
         for threshold, found in zip(setting.thresholds, zip(*by_fold, strict=True), strict=True)
     ]
     sample = np.random.default_rng(0).permutation(folds.each[-1].train)[:_TRAINING_SAMPLE]
@@ -179,7 +187,7 @@ def _run(estimator: Any, setting: _Setting, folds: Folds, client: Client) -> tup
 
 
 def _metric_and_sign(client: Client, metric: str | None, folds: Folds, outputs: Outputs) -> tuple[str, int]:
-    """The engine checks the metric's name, or chooses one, and knows which way is up."""
+    """Has the service check or choose the metric. Returns it with 1 if higher is better, or else -1."""
     labels = folds.validation_rows.labels
     if metric is not None:
         # Only the choice of a metric depends on the rows.
@@ -190,7 +198,7 @@ def _metric_and_sign(client: Client, metric: str | None, folds: Folds, outputs: 
 
 
 def _score(threshold: float | None, outputs: Outputs, folds: Folds, client: Client) -> _Scored:
-    report = report_on(outputs, lambda own: _compare_in_folds(client, folds, {"trial": own}, None).reports["trial"])
+    report = report_on(outputs, lambda each: _compare_in_folds(client, folds, {"trial": each}, None).reports["trial"])
     by_fold = [each.metrics for each in report.slices["fold"].values()]
     return _Scored(threshold, outputs, _without_slices(report), by_fold)
 
@@ -200,7 +208,7 @@ def _compare_in_folds(client: Client, folds: Folds, outputs: Mapping[str, Output
 
 
 def _without_slices(report: Report) -> Report:
-    """A search keeps every trial's report, and there may be as many folds as rows."""
+    """Drops the folds' reports: a search keeps every trial's report, and there may be as many folds as rows."""
     fields = {field.name: value for field, value in report._message.ListFields() if field.name != "slices"}
     return Report(report_pb2.Report(**fields))
 
@@ -213,12 +221,12 @@ def _trial(params: dict[str, Any], scored: _Scored, metric: str) -> Trial:
 
 
 def _f1(report: Report) -> float:
-    """Chooses among thresholds that the metric cannot tell apart."""
+    """Returns F1, which breaks ties among thresholds that the metric cannot tell apart."""
     return (report["f1"].value or 0) if "f1" in report.metrics else 0
 
 
 def _simplest_first(contenders: Sequence[_Contender], metric: str, sign: int) -> list[_Contender]:
-    """By the caller's key, or by how closely each fits its training rows. Of equals, the better one comes first."""
+    """Sorts by the caller's key, or by how closely each fits its training rows. Of equals, the better is first."""
     best_first = sorted(contenders, key=lambda each: -sign * (each.trial.score or 0))
     if contenders[0].complexity is not None:
         return sorted(best_first, key=lambda each: each.complexity)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from evalgauge._estimators.models import build
 from evalgauge._estimators.outputs import outputs_of
 from evalgauge._estimators.rows import dense
-from evalgauge.tasks import Binary, Multilabel
+from evalgauge.tasks import Task
 
 
 class ThresholdedModel:
@@ -17,14 +17,14 @@ class ThresholdedModel:
     # Pickles then name the public module, and outlive a move of this file.
     __module__ = "evalgauge.tuning"
 
-    def __init__(self, wrapped: Any, task: Binary | Multilabel) -> None:
+    def __init__(self, wrapped: Any, task: Task) -> None:
         self.wrapped, self.task = wrapped, task
 
     def predict(self, X: Any) -> NDArray[Any]:
         return np.asarray(outputs_of(self.wrapped, X, self.task).columns["predictions"])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy, as for scikit-learn's classifiers: the share of rows that are wholly right."""
+        """Returns accuracy, as scikit-learn's classifiers do: the share of rows that are wholly right."""
         predictions = self.predict(X)
         is_right = (predictions == dense(y).reshape(predictions.shape)).reshape(len(predictions), -1).all(1)
         return float(np.average(is_right, weights=sample_weight))
@@ -55,8 +55,8 @@ class ThresholdedModel:
         return getattr(self.wrapped, name)
 
     def __getitem__(self, step: Any) -> Any:
-        """A step of a pipeline."""
+        """Returns a step of a wrapped pipeline."""
         return self.wrapped[step]
 
     def __repr__(self) -> str:
-        return f"ThresholdedModel({self.wrapped!r}, threshold={self.task.threshold!r})"
+        return f"ThresholdedModel({self.wrapped!r}, threshold={self.task.settings.get('threshold')!r})"
