@@ -31,7 +31,8 @@ class _Update(NamedTuple):
     writer: SegmentWriter
     number: int
     expired_until: float
-    inbox: list[tuple[int, int]]  # in the snapshot that the model is from, so that it knows their layouts and classes
+    # The records' ids and sizes. They are read together with the model, so that it knows their layouts and classes.
+    inbox: list[tuple[int, int]]
 
     def commit(self, work: Callable[[Cursor], object] = lambda cursor: None, expired_until: float = 0) -> None:
         def write(cursor: Cursor) -> None:
@@ -108,18 +109,16 @@ class Joiner:
                 number, expired_until = join_tables.last_round(cursor, model.id)
             if current.id != model.id:
                 raise ModelGone
-            yield _Update(
-                SegmentWriter(self._database, current, self._clock(), spool), number + 1, expired_until, inbox
-            )
+            writer = SegmentWriter(self._database, current, self._clock(), spool)
+            yield _Update(writer, number + 1, expired_until, inbox)
 
     def _round(self, update: _Update, pending: set[int]) -> set[int]:
         """Runs one round, and returns those of the pending records that are still to be joined."""
         model = update.writer.model
         if not (pending := pending.intersection(record_id for record_id, _ in update.inbox)):
             return pending
-        fitting = sum(
-            total <= WORK_BATCH_BYTES for total in accumulate(size for _, size in update.inbox[:_WORK_BATCH_RECORDS])
-        )
+        sizes = [size for _, size in update.inbox[:_WORK_BATCH_RECORDS]]
+        fitting = sum(total <= WORK_BATCH_BYTES for total in accumulate(sizes))
         ids = [record_id for record_id, _ in update.inbox[: max(fitting, 1)]]
         with self._database.read() as cursor:
             batch = read_work_batch(model, join_tables.inbox_entries(cursor, model.id, ids), update.expired_until)

@@ -66,10 +66,8 @@ class Round:
                 self._segment_writer.add(*self._rows_to_add.pop())
             return
         for key_range in np.array_split(keys, min(_KEY_RANGES, len(keys))):
-            within = (
-                it and take(it, (it["key"] >= key_range[0]) & (it["key"] <= key_range[-1]))
-                for it in (predictions, labels)
-            )
+            low, high = key_range[0], key_range[-1]
+            within = (it and take(it, (it["key"] >= low) & (it["key"] <= high)) for it in (predictions, labels))
             self._join_by_key_range(*within)
 
     def _find_stored(self, lists: Sequence[str], keys: Array, most_bytes: float) -> list[Table]:
@@ -90,9 +88,8 @@ class Round:
             sent = [table and take(table, np.isin(table["key"], _keys_in(*stored))) for table in sent]
         version_codes = self._version_codes if lists[0] == PREDICTIONS else None
         # An item leads to its last group for as long as that group is kept, however long ago it was first shown.
-        predictions, labels = resolve(
-            stored, sent, version_codes, self._number, self._batch.deadline, lists[0] == ALIASES
-        )
+        renew = lists[0] == ALIASES
+        predictions, labels = resolve(stored, sent, version_codes, self._number, self._batch.deadline, renew)
         for name, side in zip(lists, (predictions, labels), strict=True):
             if side.to_store:
                 self.entries[name].append(without(side.to_store, NUMBERING))
@@ -118,9 +115,8 @@ class Round:
     def _join(self, predictions: Side, labels: Side) -> None:
         if not predictions.after:
             return
-        self._update_segments(
-            _outputs(predictions.before), _outputs(predictions.after), lambda rows: {kinds.OUTPUTS: rows}
-        )
+        before, after = _outputs(predictions.before), _outputs(predictions.after)
+        self._update_segments(before, after, lambda rows: {kinds.OUTPUTS: rows})
         before, after = self._paired(predictions.before, labels.before), self._paired(predictions.after, labels.after)
         if self._model.settings.default_label:
             self._update_segments(before, after, lambda rows: {kinds.BY_PREDICTION: rows})

@@ -100,9 +100,8 @@ def select(snapshot: Snapshot, selection: Selection) -> Selected:
     labelled, span = _labelled(snapshot, selection, "", None)
     # Outputs need no label, so the default label's delay does not apply to them.
     recent = span_of(selection, snapshot.now)
-    return Selected.of(
-        labelled, chunks_in_span(snapshot.listed("", recent), recent, selection.version, kinds.PREDICTED)[0], span
-    )
+    predicted, _ = chunks_in_span(snapshot.listed("", recent), recent, selection.version, kinds.PREDICTED)
+    return Selected.of(labelled, predicted, span)
 
 
 def select_slices(
@@ -156,9 +155,8 @@ def _labelled(
     snapshot: Snapshot, selection: Selection, column: str, values: Sequence[str] | None
 ) -> tuple[ByVersion, Span]:
     span = labelled_span(snapshot.model, selection, snapshot.now, column)
-    return chunks_in_span(
-        snapshot.listed(column, span, values), span, selection.version, labelled_kinds(snapshot.model, selection)
-    )
+    clock = "prediction" if snapshot.model.settings.default_label else selection.clock
+    return chunks_in_span(snapshot.listed(column, span, values), span, selection.version, kinds.LABELLED[clock])
 
 
 def span_of(selection: Selection, now: float, column: str = "", delay: float | None = None) -> Span:
@@ -186,10 +184,6 @@ def labelled_span(model: Model, selection: Selection, now: float, column: str = 
     return span_of(selection, now, column, default.after if default and not selection.provisional else None)
 
 
-def labelled_kinds(model: Model, selection: Selection) -> tuple[str, ...]:
-    return kinds.LABELLED["prediction" if model.settings.default_label else selection.clock]
-
-
 def chunks_in_span(listed: ByVersion, span: Span, version: str, wanted: Collection[str]) -> tuple[ByVersion, Span]:
     """Returns the chunks in the span, and the span that they cover.
 
@@ -203,9 +197,8 @@ def chunks_in_span(listed: ByVersion, span: Span, version: str, wanted: Collecti
         if chunks := [chunk for chunk in chunks if first - chunk.width < chunk.start < last and chunk.kind in wanted]:
             selected[name] = chunks
             across += [chunk for chunk in chunks if not first <= chunk.start <= last - chunk.width]
-    start = min(
-        [first, *(chunk.start for chunk in across if cutoff is None or (chunk.row_count and not chunk.segment))]
-    )
+    uncut = [chunk for chunk in across if cutoff is None or (chunk.row_count and not chunk.segment)]
+    start = min([first, *(chunk.start for chunk in uncut)])
     end = max([last, *(chunk.start + chunk.width for chunk in across)])
     if (start, end) == (first, last):
         return selected, span
