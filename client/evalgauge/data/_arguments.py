@@ -22,7 +22,9 @@ def argument(name: str, *, is_column: bool = False) -> Iterator[None]:
     except InvalidInput:
         raise
     except (TypeError, ValueError, OverflowError) as error:
-        raise InvalidInput(f"{name}: {error}", name if is_column else None) from None
+        if is_column:
+            raise InvalidInput(f"{name}: {error}", name, cause=str(error)) from None
+        raise InvalidInput(f"{name}: {error}") from None
 
 
 def one_or_many(value: Any) -> list[Any]:
@@ -36,7 +38,7 @@ def one_or_many(value: Any) -> list[Any]:
 
 
 def one_of(choices: Sequence[str], value: Any) -> str:
-    if value not in choices:
+    if not isinstance(value, str) or value not in choices:
         listed = ", ".join(f'"{choice}"' for choice in choices[:-1])
         raise ValueError(f'expected {listed} or "{choices[-1]}", got {value!r:.60}')
     return str(value)

@@ -14,6 +14,7 @@ from evalgauge._estimators.rows import count_rows
 from evalgauge._render.text.figures import counted, number
 from evalgauge._render.text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table
 from evalgauge._results.report import plain_data
+from evalgauge.columns import OUTPUT_COLUMNS
 from evalgauge.errors import InvalidInput
 from evalgauge.tasks import Task
 from evalgauge.testing._examples import Example, extreme_examples
@@ -131,7 +132,8 @@ def _error(client: Client, label: Any, outputs: Outputs) -> float:
     try:
         report = outputs.evaluate(client, label)
     except InvalidInput as error:
-        if error.column not in ("predictions", "scores") and not isinstance(label.tolist()[0], float):
+        is_bad_output = error.column in OUTPUT_COLUMNS and error.first_row is not None
+        if not is_bad_output and not isinstance(label.tolist()[0], float):
             raise
         return np.inf  # out of all range, or no class at all
     losses = (report[name].value for name in _LOSSES if name in report.metrics)

@@ -113,8 +113,8 @@ def codes_of(name: str, data: Any, rows: int | None = None) -> Index:
         raise InvalidInput(f"{name}: expected one value for {wanted}, got the shape {values.shape}", name)
     missing = values != values if dictionary is None else values < 0
     if missing.any():
-        first = int(missing.argmax())
-        raise InvalidInput(f"{name}: a value is missing (row {first})", name, first, int(missing.sum()))
+        cause, first, count = "a value is missing", int(missing.argmax()), int(missing.sum())
+        raise InvalidInput(f"{name}: {cause} (row {first})", name, first, count, reason="missing_value", cause=cause)
     if values.dtype.kind in "bi" and 0 <= values.min() <= values.max() <= len(values):
         return np.cumsum(np.bincount(values) > 0).take(values) - 1
     return np.unique(values, return_inverse=True)[1]
