@@ -20,29 +20,29 @@ class Advice(NamedTuple):
     text: str
 
 
-class _Status:
-    """A `grpc.StatusCode` that is looked up when it is read, since a local client has no need to load gRPC."""
+class _GrpcCode:
+    """Looks an error's `grpc.StatusCode` up only when it is read, since a local client has no need to load gRPC."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __get__(self, instance: object, owner: type | None = None) -> "grpc.StatusCode":
+    def __get__(self, instance: object, owner: type["Error"]) -> "grpc.StatusCode":
         import grpc
 
-        return grpc.StatusCode[self._name]
+        return grpc.StatusCode[owner.status]
 
 
 class Error(Exception):
     """The base of every error of evalgauge. Raised as it is, it means a fault in the server.
 
     Attributes:
+        code: The `grpc.StatusCode`.
+        status: The name of that code.
         reason: A stable code for a program to act on, such as "missing_value". The message's wording may change.
         cause: What is wrong, without the advice, the column or the rows.
         advice: How to put it right, if that is known.
         batch_id: Set when `record` fails. Sending the same rows under this id counts them once.
     """
 
-    code = _Status("INTERNAL")
+    code = _GrpcCode()
+    status = "INTERNAL"
     reason = "internal"
     batch_id: str | None = None
 
@@ -64,7 +64,7 @@ class InvalidInput(Error, ValueError):
         candidate: The name of the candidate at fault.
     """
 
-    code = _Status("INVALID_ARGUMENT")
+    status = "INVALID_ARGUMENT"
     reason = "invalid_input"
 
     def __init__(
@@ -88,49 +88,49 @@ class InvalidInput(Error, ValueError):
 class NotFound(Error):
     """There is no such model, slice column or version."""
 
-    code = _Status("NOT_FOUND")
+    status = "NOT_FOUND"
     reason = "not_found"
 
 
 class Conflict(Error):
     """A model, version or batch id is in use with other content."""
 
-    code = _Status("ALREADY_EXISTS")
+    status = "ALREADY_EXISTS"
     reason = "conflict"
 
 
 class LimitExceeded(Error):
     """The request is past a stated limit, and would fail again."""
 
-    code = _Status("RESOURCE_EXHAUSTED")
+    status = "RESOURCE_EXHAUSTED"
     reason = "limit_exceeded"
 
 
 class Unavailable(Error):
     """The server or its store is away or busy. The call may have taken effect, and is safe to repeat."""
 
-    code = _Status("UNAVAILABLE")
+    status = "UNAVAILABLE"
     reason = "unavailable"
 
 
 class DeadlineExceeded(Error):
     """No answer came in time. The call may have taken effect, and is safe to repeat."""
 
-    code = _Status("DEADLINE_EXCEEDED")
+    status = "DEADLINE_EXCEEDED"
     reason = "deadline_exceeded"
 
 
 class Unauthenticated(Error):
     """The server wants a valid token."""
 
-    code = _Status("UNAUTHENTICATED")
+    status = "UNAUTHENTICATED"
     reason = "unauthenticated"
 
 
 class PermissionDenied(Error):
     """The token does not allow this call."""
 
-    code = _Status("PERMISSION_DENIED")
+    status = "PERMISSION_DENIED"
     reason = "permission_denied"
 
 

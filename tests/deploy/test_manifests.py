@@ -4,8 +4,8 @@ from pathlib import Path
 
 import yaml
 
+from evalgauge_service.api.methods import SERVICE
 from evalgauge_service.cli import main
-from evalgauge_service.server.servicer import SERVICE
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 SETTINGS = {option.envvar: option.default for option in main.commands["serve"].params}

@@ -10,7 +10,8 @@ from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 import evalgauge as eg
 from evalgauge.v1 import service_pb2
-from evalgauge_service.api.access import ROLES, RULES, Access, Grant
+from evalgauge_service.api.access import Access, Grant
+from evalgauge_service.api.methods import ROLES, RPCS
 from evalgauge_service.server.errors import StartupError
 from evalgauge_service.server.security import Security, SecuritySettings
 
@@ -70,7 +71,7 @@ def test_a_role_allows_its_calls_only(channel, token):
 
 
 def test_every_call_has_a_rule_and_one_without_is_denied():
-    assert set(SERVICE.methods_by_name) <= set(RULES)
+    assert set(SERVICE.methods_by_name) <= set(RPCS)
     for role in ROLES:
         with pytest.raises(eg.PermissionDenied):
             Grant(role).check_method("AddedLater")

@@ -5,7 +5,7 @@ import pytest
 import evalgauge as eg
 from evalgauge.v1 import service_pb2
 from evalgauge_service.api import incoming
-from evalgauge_service.api.access import Grant
+from evalgauge_service.api.messages.codec import ProtobufCodec
 
 from ..servers import Server, eventually
 from .support import BATCH, ROWS, SERVICE, path_of, peak_megabytes, send
@@ -42,8 +42,9 @@ def test_a_stream_is_cut_short_at_its_limit_of_values(own_server):
 
 
 def test_a_stream_without_end_is_cut_short_at_its_limit_of_pieces():
+    codec = ProtobufCodec(SERVICE.methods_by_name["EvaluateStream"])
     with pytest.raises(eg.LimitExceeded, match="100,000 pieces"):
-        incoming.receive(SERVICE.methods_by_name["EvaluateStream"], iter(bytes, None), Grant(None), lambda size: None)
+        incoming.receive_stream(iter(bytes, None), codec, lambda request: None, lambda size: None)
 
 
 @pytest.mark.parametrize(

@@ -123,7 +123,8 @@ class Remote:
                 self._connections[address] = channel, EvalGaugeServiceStub(channel)
             stub = self._connections[address][1]
         if upload and upload.is_stream:
-            return getattr(stub, f"{request.method}Stream"), upload.stream(request.method, request.message)
+            rpc = f"{request.method}Stream"
+            return getattr(stub, rpc), upload.stream(rpc, request.message)
         return getattr(stub, request.method), upload.whole(request.message) if upload else request.message
 
 

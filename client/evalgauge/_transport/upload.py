@@ -1,28 +1,21 @@
-"""A request and its batch, as one message or as a stream of them."""
+"""Encodes a request and its batch as one message or, if the batch is large, as a stream of them."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from google.protobuf.message_factory import GetMessageClass
 
 from evalgauge.columns import Batch, Column, slice_title, split_title
 from evalgauge.data.wire import RAW_TYPES, is_plain_text, narrowed
 from evalgauge.errors import InvalidInput
-from evalgauge.v1 import analysis_pb2, batch_pb2, service_pb2
+from evalgauge.v1 import batch_pb2, service_pb2
 
 PIECE_BYTES = 1 << 20
-"""Small enough to stay in the processor's cache, and for the server to read one while the next is made."""
+"""A piece this small stays in the processor's cache, and the server can read one while the next is made."""
 _SMALL_DICTIONARY = 256
 _RAW_TYPE_OF: dict[np.dtype[Any], Any] = {dtype: number for number, dtype in RAW_TYPES.items()}
-_STREAM_REQUESTS: dict[str, Any] = {
-    "Evaluate": service_pb2.EvaluateStreamRequest,
-    "Record": service_pb2.RecordStreamRequest,
-    "SetReference": service_pb2.SetReferenceStreamRequest,
-    "Compare": analysis_pb2.CompareStreamRequest,
-    "FindCeiling": analysis_pb2.FindCeilingStreamRequest,
-    "Blend": analysis_pb2.BlendStreamRequest,
-    "Diagnose": analysis_pb2.DiagnoseStreamRequest,
-}
+_RPCS = service_pb2.DESCRIPTOR.services_by_name["EvalGaugeService"].methods_by_name
 
 
 class Upload:
@@ -48,10 +41,12 @@ class Upload:
         self._fill(message.batch, slice(None))
         return message
 
-    def stream(self, method: str, request: Any) -> Iterator[Any]:
+    def stream(self, rpc: str, request: Any) -> Iterator[Any]:
+        """Yields the messages of a streaming RPC. Only the first has the request's other fields."""
+        message_class: Any = GetMessageClass(_RPCS[rpc].input_type)
         step = -(-self._rows // self._pieces)
         for start in range(0, self._rows, step):
-            message = _STREAM_REQUESTS[method]()
+            message = message_class()
             if start == 0:
                 message.piece.CopyFrom(request)
             if start + step >= self._rows and hasattr(message, "last"):

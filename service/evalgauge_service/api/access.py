@@ -1,4 +1,4 @@
-"""Bearer tokens, and what each may do."""
+"""Reads the server's bearer tokens, and checks each call against what its token allows."""
 
 import hashlib
 import hmac
@@ -14,71 +14,39 @@ from evalgauge import errors
 
 from ..core.errors import Advice, Fault, quote
 from .errors import error_of
+from .methods import READERS, ROLES, RPCS, Method
 
-ROLES = ("read", "write", "admin")
-REFLECTION = "ServerReflectionInfo"
 _SHORTEST_TOKEN = 16
 _TOKEN = re.compile(rf"[A-Za-z0-9._~+/=-]{{{_SHORTEST_TOKEN},}}")
 
 
-class Rule(NamedTuple):
-    roles: tuple[str, ...]
-    model_field: str | None
-
-
-_READERS, _WRITERS = ("read", "admin"), ("write", "admin")
-# No token may make a call that is not listed here.
-RULES = {
-    "Evaluate": Rule(ROLES, None),
-    "EvaluateStream": Rule(ROLES, None),
-    "Register": Rule(_WRITERS, "model"),
-    "Record": Rule(_WRITERS, "model"),
-    "RecordStream": Rule(_WRITERS, "piece.model"),
-    "FindImports": Rule(_WRITERS, "model"),
-    "ListImportBatches": Rule(_WRITERS, "model"),
-    "SetReference": Rule(_WRITERS, "model"),
-    "SetReferenceStream": Rule(_WRITERS, "piece.model"),
-    "Query": Rule(_READERS, "selection.model"),
-    "History": Rule(_READERS, "selection.model"),
-    "GetModel": Rule(ROLES, "model"),
-    "ListModels": Rule(_READERS, None),
-    "DeleteModel": Rule(("admin",), "model"),
-    "Compare": Rule(ROLES, None),
-    "CompareStream": Rule(ROLES, None),
-    "FindCeiling": Rule(ROLES, None),
-    "FindCeilingStream": Rule(ROLES, None),
-    "Blend": Rule(ROLES, None),
-    "BlendStream": Rule(ROLES, None),
-    "Diagnose": Rule(ROLES, None),
-    "DiagnoseStream": Rule(ROLES, None),
-    "CompareVersions": Rule(_READERS, "selection.model"),
-    REFLECTION: Rule(ROLES, None),
-}
-
-
 class Grant(NamedTuple):
-    role: str | None  # None: the server has no tokens
-    models: frozenset[str] | None = None  # None: all
+    """What one token allows."""
+
+    role: str | None  # None if the server has no tokens
+    models: frozenset[str] | None = None  # None for all models
 
     @property
     def reads_everything(self) -> bool:
-        return self.models is None and self.role in (None, *_READERS)
+        return self.models is None and self.role in (None, *READERS)
 
-    def check_method(self, method: str) -> None:
-        if self.role is not None and not (method in RULES and self.role in RULES[method].roles):
-            raise errors.PermissionDenied(f"a token with the role {self.role} may not call {method}")
+    def check_method(self, rpc: str) -> None:
+        if self.role is not None and not (rpc in RPCS and self.role in RPCS[rpc].roles):
+            raise errors.PermissionDenied(f"a token with the role {self.role} may not call {rpc}")
 
-    def check_model(self, method: str, message: Message) -> None:
-        """`message` is the call's first. The answer is the same whether or not the model exists."""
-        if self.models is not None and (field := RULES[method].model_field):
-            model = attrgetter(field)(message)
+    def check_model(self, method: Method, request: Message) -> None:
+        """The answer is the same whether or not the model exists."""
+        if self.models is not None and method.model_field:
+            model = attrgetter(method.model_field)(request)
             if model not in self.models:
                 raise errors.PermissionDenied(f"this token is not for the model {quote(model)}")
 
 
 class Access:
+    """The tokens that a server accepts."""
+
     def __init__(self, *sources: tuple[str, str]) -> None:
-        """Each source is its name and its text. With none, anyone may do anything.
+        """Each source is a name for errors, and a text that lists tokens. With no source, anyone may do anything.
 
         Raises ValueError, whose message holds nothing of the text.
         """
@@ -98,7 +66,7 @@ class Access:
         return bool(self._grants)
 
     def grant_for(self, authorization: str) -> Grant:
-        """From the header of that name, in gRPC or HTTP."""
+        """Returns what the token in an Authorization header allows, or raises Unauthenticated."""
         if not self._grants:
             return Grant(None)
         scheme, _, token = authorization.strip().partition(" ")

@@ -5,47 +5,60 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
-
-import grpc
+from typing import NamedTuple, Protocol
 
 from evalgauge import errors
 
 from ..background import Background
 
-_Message = TypeVar("_Message")
-
-_SMALL_CALL = 2**20
+_SMALL_CALL_BYTES = 2**20
 _SLOWEST_BYTES_PER_SECOND = 250_000
 _WATCH_EVERY = 0.25
 
 
 class Capacity(NamedTuple):
+    """How much a server takes on at once."""
+
     calls: int
     bytes: int
-    read_timeout: float
+    read_timeout: float  # the seconds that a call may wait for its sender
 
 
-class Call:
-    """A call that may be cut off while it waits for its sender."""
+class Caller(Protocol):
+    """The other end of one call, as its transport knows it."""
 
-    def __init__(self, context: grpc.ServicerContext, patience: float) -> None:
-        self.context = context
+    def authorization(self) -> str:
+        """Returns the Authorization header, or "" if there is none."""
+
+    def address(self) -> str: ...
+
+    def is_waiting(self) -> bool:
+        """Returns False once the caller has gone, or its deadline has passed."""
+
+    def cancel(self) -> None:
+        """Ends the call from another thread. A read of its body that is blocked must then fail."""
+
+
+class CallInFlight:
+    """A call's size so far, and the time at which it is cut off if it still waits for its sender."""
+
+    def __init__(self, caller: Caller, read_timeout: float) -> None:
+        self.caller = caller
         self.size = 0
         self.deadline = math.inf
-        self._patience = patience
+        self._read_timeout = read_timeout
         self._waited = 0.0
 
-    def allow(self, seconds: float) -> None:
+    def cut_off_in(self, seconds: float) -> None:
         self.deadline = time.monotonic() + seconds
 
-    def paced(self, sent: Iterator[_Message]) -> Iterator[_Message]:
-        """No message may take longer than the call's patience, and a trickle uses that up too."""
+    def paced(self, body: Iterator[bytes]) -> Iterator[bytes]:
+        """Yields the body's messages. Each must come within the read timeout, which a slow trickle also uses up."""
         while True:
             started = time.monotonic()
             behind = max(self._waited - self.size / _SLOWEST_BYTES_PER_SECOND, 0)
-            self.allow(self._patience - behind)
-            message = next(sent, None)
+            self.cut_off_in(self._read_timeout - behind)
+            message = next(body, None)
             self.deadline = math.inf
             if message is None:
                 return
@@ -58,13 +71,14 @@ class Admission(Background):
         super().__init__("admission")
         self.capacity = capacity
         self._lock = threading.Lock()
-        self._watched: set[Call] = set()
+        self._watched: set[CallInFlight] = set()
         self._admitted = 0
-        self._large: list[Call] = []
+        self._large: list[CallInFlight] = []
 
     @contextmanager
-    def watched(self, context: grpc.ServicerContext, patience: float) -> Iterator[Call]:
-        call = Call(context, patience)
+    def watched(self, caller: Caller, read_timeout: float) -> Iterator[CallInFlight]:
+        """Watches a call for a stalled sender, without counting it against the capacity."""
+        call = CallInFlight(caller, read_timeout)
         with self._lock:
             self._watched.add(call)
         try:
@@ -76,22 +90,26 @@ class Admission(Background):
                     self._large.remove(call)
 
     @contextmanager
-    def admitted(self, context: grpc.ServicerContext) -> Iterator[Call]:
+    def admitted(self, caller: Caller) -> Iterator[CallInFlight]:
+        """Counts and watches a call, or raises Unavailable if there are too many."""
         with self._lock:
             if self._admitted >= self.capacity.calls:
                 raise errors.Unavailable(f"the server is busy with {self._admitted:,} calls; try again", reason="busy")
             self._admitted += 1
         try:
-            with self.watched(context, self.capacity.read_timeout) as call:
+            with self.watched(caller, self.capacity.read_timeout) as call:
                 yield call
         finally:
             with self._lock:
                 self._admitted -= 1
 
-    def hold(self, call: Call, size: int) -> None:
-        """Small calls always pass, and so does the oldest large one, lest large calls refuse each other for ever."""
+    def reserve(self, call: CallInFlight, size: int) -> None:
+        """Adds bytes to a call, or raises Unavailable if too many are in flight.
+
+        Small calls always pass. So does the oldest large one, or large calls could refuse each other for ever.
+        """
         call.size += size
-        if call.size <= _SMALL_CALL:
+        if call.size <= _SMALL_CALL_BYTES:
             return
         with self._lock:
             if call not in self._large:
@@ -105,4 +123,4 @@ class Admission(Background):
             with self._lock:
                 stalled = [call for call in self._watched if call.deadline < time.monotonic()]
             for call in stalled:
-                call.context.cancel()
+                call.caller.cancel()

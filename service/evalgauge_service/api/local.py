@@ -1,4 +1,4 @@
-"""The service in the caller's process, behind `Client.local()`."""
+"""Runs the handlers in the caller's process, for `Client.local()`."""
 
 from __future__ import annotations
 
@@ -10,59 +10,68 @@ import time
 import weakref
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from google.protobuf.message import Message
 
 from evalgauge import errors
-from evalgauge.columns import Batch as ClientBatch
+from evalgauge.columns import Batch
 
-from ..core.columns.batch import Batch, Column
-from .methods import Handlers
+from .errors import public_error
+from .methods import RPCS
 
 if TYPE_CHECKING:
     from ..monitor import Monitor
 
 
+class _OpenStore(NamedTuple):
+    process_id: int
+    monitor: Monitor
+    close: Callable[[], object]
+
+
 class LocalService:
-    """The store is opened on first use, so evaluating touches no disk."""
+    """The service without a server. Its store is opened on first use, so evaluating touches no disk."""
 
     def __init__(self, data_dir: str | os.PathLike[str] | None, clock: Callable[[], float] = time.time) -> None:
         self._data_dir, self._clock = data_dir, clock
         self._lock = threading.Lock()
-        self._opened: tuple[int, Monitor, Callable[[], Any]] | None = None
+        self._store: _OpenStore | None = None
 
-    def call(self, method: str, request: Message, batch: ClientBatch | None = None) -> Any:
-        return Handlers(self.monitor).call(method, request, None if batch is None else service_batch(batch))
+    def call(self, method: str, request: Message, batch: Batch | None = None) -> Message:
+        try:
+            return RPCS[method].run(request, batch or Batch({}, {}), self.monitor)
+        except Exception as error:
+            raise public_error(error) from None
 
     def monitor(self) -> Monitor:
-        if self._opened is None:
+        if self._store is None:
             with self._lock:
-                self._opened = self._opened or self._open()
-        if self._opened[0] != os.getpid():
+                self._store = self._store or self._open()
+        if self._store.process_id != os.getpid():
             raise errors.Error("a local client's store cannot be used after a fork; run `evalgauge serve` to share one")
-        return self._opened[1]
+        return self._store.monitor
 
     def close(self) -> None:
-        if self._opened is not None:
-            self._opened[2]()
+        if self._store is not None:
+            self._store.close()
 
-    def _open(self) -> tuple[int, Monitor, Callable[[], Any]]:
+    def _open(self) -> _OpenStore:
         from ..monitor import Monitor
         from ..store.sqlite import SqliteDatabase
 
         scratch = Path(tempfile.mkdtemp(prefix="evalgauge-")) if self._data_dir is None else None
         monitor = Monitor(SqliteDatabase(scratch or Path(self._data_dir or ".").expanduser()), self._clock)
         monitor.maintenance.start()
-        return os.getpid(), monitor, weakref.finalize(self, _close, os.getpid(), monitor, scratch)
+        return _OpenStore(os.getpid(), monitor, weakref.finalize(self, _close, os.getpid(), monitor, scratch))
 
 
-def service_batch(batch: ClientBatch) -> Batch:
-    """The same arrays, uncopied."""
-    return Batch(*({name: Column(*column) for name, column in side.items()} for side in batch))
+def service_batch(batch: Batch) -> Batch:
+    return batch
 
 
 def _close(owner: int, monitor: Monitor, scratch: Path | None) -> None:
+    """A forked child leaves its parent's store alone."""
     if owner == os.getpid():
         monitor.close()
         if scratch is not None:

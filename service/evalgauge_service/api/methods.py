@@ -1,60 +1,78 @@
-"""What each RPC does, whether it came over gRPC or from a client in this process."""
+"""The table of the service's methods: what runs each one, and who may call it."""
 
 from collections.abc import Callable
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import cached_property
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from google.protobuf.message import Message
 
+from evalgauge.columns import Batch
 from evalgauge.v1 import service_pb2
 
-from ..core.columns.batch import Batch
-from ..core.report.report import evaluate
-from .errors import public_error
-from .messages import requests
-from .messages.reports import fill_report
+from .handlers import StoreContext
 
 if TYPE_CHECKING:
     from ..monitor import Monitor
 
+SERVICE = service_pb2.DESCRIPTOR.services_by_name["EvalGaugeService"]
 
-class Handlers:
-    """Each unary RPC has a handler under its name. Those with rows get them beside the request, decoded.
-
-    Handlers are imported when they are first called, so a process that only evaluates starts sooner.
-    """
-
-    def __init__(self, monitor: "Callable[[], Monitor]") -> None:
-        """The monitor is asked for only when a call needs the store."""
-        self._monitor = monitor
-
-    def call(self, method: str, request: Message, batch: Batch | None) -> Any:
-        """Raises the client's errors, which each stand for a status code."""
-        handler = _without_store(method) or getattr(_with_store()(self._monitor), method)
-        try:
-            return handler(request) if batch is None else handler(request, batch)
-        except Exception as error:
-            raise public_error(error) from None
+ROLES = ("read", "write", "admin")
+READERS = ("read", "admin")
+WRITERS = ("write", "admin")
+ADMINS = ("admin",)
 
 
-@cache
-def _with_store() -> Callable[..., object]:
-    from .handlers.monitoring import StoreHandlers
+@dataclass(frozen=True)
+class Method:
+    """A unary method of service.proto. One whose request has a batch also has a twin that takes a stream."""
 
-    return StoreHandlers
+    name: str
+    # "module:function" in `handlers`. It is imported on first use, so a process that only evaluates starts sooner.
+    handler: str
+    roles: tuple[str, ...]
+    # Where the request names its model. A token that is limited to some models is checked against this.
+    model_field: str | None = None
+    needs_store: bool = False
+
+    @property
+    def rpc_names(self) -> tuple[str, ...]:
+        takes_batch = "batch" in SERVICE.methods_by_name[self.name].input_type.fields_by_name
+        return (self.name, f"{self.name}Stream") if takes_batch else (self.name,)
+
+    @cached_property
+    def function(self) -> Callable[..., Message]:
+        function: Callable[..., Message] = resolve_name(f"{__package__}.handlers.{self.handler}")
+        return function
+
+    def run(
+        self, request: Message, batch: Batch, monitor: "Callable[[], Monitor]", models: frozenset[str] | None = None
+    ) -> Message:
+        """Runs the handler. `monitor` is called only if the method needs the store."""
+        if self.needs_store:
+            return self.function(request, StoreContext(monitor(), batch, models))
+        return self.function(request, batch)
 
 
-@cache
-def _without_store(method: str) -> Callable[..., Message] | None:
-    if method == "Evaluate":
-        return _evaluate
-    from .handlers.analyses import AnalysisHandlers
+METHODS = (
+    Method("Evaluate", "evaluation:evaluate", ROLES),
+    Method("Compare", "analyses:compare", ROLES),
+    Method("FindCeiling", "analyses:find_ceiling", ROLES),
+    Method("Blend", "analyses:blend", ROLES),
+    Method("Diagnose", "analyses:diagnose", ROLES),
+    Method("Register", "monitoring:register", WRITERS, "model", needs_store=True),
+    Method("Record", "monitoring:record", WRITERS, "model", needs_store=True),
+    Method("FindImports", "monitoring:find_imports", WRITERS, "model", needs_store=True),
+    Method("ListImportBatches", "monitoring:list_import_batches", WRITERS, "model", needs_store=True),
+    Method("SetReference", "monitoring:set_reference", WRITERS, "model", needs_store=True),
+    Method("Query", "monitoring:query", READERS, "selection.model", needs_store=True),
+    Method("History", "monitoring:history", READERS, "selection.model", needs_store=True),
+    Method("CompareVersions", "monitoring:compare_versions", READERS, "selection.model", needs_store=True),
+    Method("GetModel", "monitoring:get_model", ROLES, "model", needs_store=True),
+    Method("ListModels", "monitoring:list_models", READERS, needs_store=True),
+    Method("DeleteModel", "monitoring:delete_model", ADMINS, "model", needs_store=True),
+)
 
-    return getattr(AnalysisHandlers(), method, None)
-
-
-def _evaluate(request: service_pb2.EvaluateRequest, batch: Batch) -> service_pb2.EvaluateResponse:
-    task, options = requests.task_from(request.task), requests.options_from(request.options)
-    response = service_pb2.EvaluateResponse()
-    fill_report(response.report, evaluate(task, batch, options, requests.skips(request.on_invalid)))
-    return response
+RPCS = {name: method for method in METHODS for name in method.rpc_names}
+"""The method behind each RPC. "Record" and "RecordStream" share one."""

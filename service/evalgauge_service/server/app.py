@@ -11,16 +11,16 @@ import structlog
 from prometheus_client import CollectorRegistry, ProcessCollector, disable_created_metrics, generate_latest
 
 from ..api.admission import Admission, Capacity
+from ..api.pipeline import Pipeline
 from ..exporter.endpoint import Endpoint, Site
 from ..exporter.gauges import Gauges
 from ..monitor import Limits, Monitor
 from ..store import Database, StoreError
 from ..store.sqlite import SqliteDatabase
 from .errors import StartupError
-from .grpc_server import RpcServer
+from .grpc_server import GrpcServer
 from .readiness import Readiness
 from .security import Security, SecuritySettings
-from .servicer import Servicer
 
 _log = structlog.get_logger()
 
@@ -51,6 +51,7 @@ class Ports(NamedTuple):
 
 @contextmanager
 def running(settings: Settings, clock: Callable[[], float] = time.time) -> Iterator[Ports]:
+    """Runs the server until the block ends. Raises StartupError if it cannot start."""
     security = Security(settings)
     host, tls = security.host, security.tls
     with ExitStack() as stack:
@@ -67,9 +68,9 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         ProcessCollector(registry=registry)
         gauges = Gauges(monitor, settings.windows, settings.max_series, registry)
         admission = Admission(Capacity(settings.max_calls, settings.max_in_flight_mib << 20, settings.read_timeout))
-        servicer = Servicer(monitor, security.access, admission, registry)
+        pipeline = Pipeline(monitor, security.access, admission, registry)
         with _binding("--port", host, settings.port):
-            server = RpcServer(servicer, admission, _address(host, settings.port), tls)
+            server = GrpcServer(pipeline, _address(host, settings.port), tls)
         readiness = Readiness(monitor.database, server.set_ready, registry)
         site = Site(
             lambda: generate_latest(registry) + gauges.text(),
@@ -82,8 +83,8 @@ def running(settings: Settings, clock: Callable[[], float] = time.time) -> Itera
         for stop in (endpoint.stop, gauges.stop, server.stop, readiness.stop):
             stack.callback(stop)
 
-        for part in (monitor.maintenance, gauges, readiness, server, endpoint):
-            part.start()
+        for component in (monitor.maintenance, gauges, readiness, server, endpoint):
+            component.start()
         _log.info(
             "serving",
             address=_address(host, server.port),

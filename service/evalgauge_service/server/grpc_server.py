@@ -1,4 +1,4 @@
-"""The gRPC server, with the standard health and reflection services."""
+"""The gRPC server: its port and threads, and the standard health and reflection services beside evalgauge's."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,22 +12,23 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from evalgauge import errors
 
-from ..api.access import REFLECTION
-from ..api.admission import Admission
-from ..api.incoming import LARGEST_MESSAGE, parse
-from .servicer import SERVICE, Servicer, set_status
-from .tls import ServerTls
+from ..api.incoming import LARGEST_MESSAGE
+from ..api.messages.codec import parse
+from ..api.methods import SERVICE
+from ..api.pipeline import Pipeline
+from .security import ServerTls
+from .servicer import GrpcCaller, method_handlers, set_status
 
-# Admitted calls never take these, so a refusal does not wait.
+# Admitted calls never take these threads, so a refusal does not wait.
 _SPARE_WORKERS = 8
 _HEALTH_WORKERS = 8
-_HEALTH_PATIENCE = 1.0
+_HEALTH_READ_TIMEOUT = 1.0
 _GRACE_SECONDS = 10
 _OPTIONS = [
     # Otherwise a second server would share the port without a word, and take some of the calls.
     ("grpc.so_reuseport", 0),
     ("grpc.max_receive_message_length", LARGEST_MESSAGE),
-    # Only "identity": compressed, a small request can be a huge one.
+    # Compression is off, since a small compressed request can expand to a huge one.
     ("grpc.compression_enabled_algorithms_bitset", 1),
     # Clients look their server up again when a connection ends, which is how a new replica gets its share.
     ("grpc.max_connection_age_ms", 5 * 60_000),
@@ -37,18 +38,18 @@ _OPTIONS = [
 ]
 
 
-class RpcServer:
-    def __init__(self, servicer: Servicer, admission: Admission, address: str, tls: ServerTls | None) -> None:
+class GrpcServer:
+    def __init__(self, pipeline: Pipeline, address: str, tls: ServerTls | None) -> None:
         """Binds the address, and raises OSError if it cannot."""
-        self._servicer, self._admission = servicer, admission
-        self._workers = ThreadPoolExecutor(admission.capacity.calls + _SPARE_WORKERS, "evalgauge-rpc")
+        self._access, self._admission = pipeline.access, pipeline.admission
+        self._workers = ThreadPoolExecutor(self._admission.capacity.calls + _SPARE_WORKERS, "evalgauge-rpc")
         self._health_workers = ThreadPoolExecutor(_HEALTH_WORKERS, "evalgauge-health")
         self._server = grpc.server(self._workers, options=_OPTIONS)
         self._health: Any = health.HealthServicer()
         self._reflection = reflection.ReflectionServicer(
             [SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
         )
-        servicer.add_to(self._server)
+        self._server.add_registered_method_handlers(SERVICE.full_name, method_handlers(pipeline))
         self._add_standard_services()
         try:
             self.port = (
@@ -75,7 +76,7 @@ class RpcServer:
         self._admission.stop()
 
     def _add_standard_services(self) -> None:
-        """By hand, since as generated they would wait for ever for a request that never comes."""
+        """Adds health and reflection. Their generated handlers would wait for ever for a request that never comes."""
         check: Any = partial(self._ask_health, self._health.Check)
         watch: Any = partial(self._ask_health, self._health.Watch)
         check.experimental_thread_pool = watch.experimental_thread_pool = self._health_workers
@@ -86,7 +87,9 @@ class RpcServer:
                 "Watch": grpc.stream_stream_rpc_method_handler(watch, response_serializer=_serialised),
             },
             reflection.SERVICE_NAME: {
-                REFLECTION: grpc.stream_stream_rpc_method_handler(self._reflect, response_serializer=_serialised)
+                "ServerReflectionInfo": grpc.stream_stream_rpc_method_handler(
+                    self._reflect, response_serializer=_serialised
+                )
             },
         }
         for name, methods in services.items():
@@ -95,24 +98,27 @@ class RpcServer:
     def _ask_health(
         self, answer: Callable[..., Any], sent: Iterator[bytes], context: grpc.ServicerContext, *callback: Any
     ) -> Any:
-        with self._admission.watched(context, _HEALTH_PATIENCE) as call:
+        with self._admission.watched(GrpcCaller(context), _HEALTH_READ_TIMEOUT) as call:
             data = b"".join(islice(call.paced(sent), 1))
         try:
-            request = parse(health_pb2.HealthCheckRequest.DESCRIPTOR, data)
+            request = parse(health_pb2.HealthCheckRequest, data)
         except errors.InvalidInput as error:
             context.abort(error.code, str(error))
-        # The library would keep every name that is ever watched.
+        # Unknown names become one, since the library keeps every name that is ever watched.
         if request.service not in ("", SERVICE.full_name):
             request.service = "unknown"
         return answer(request, context, *callback)
 
     def _reflect(self, sent: Iterator[bytes], context: Any) -> Iterator[Any]:
-        request_type = reflection_pb2.ServerReflectionRequest.DESCRIPTOR
+        """Any valid token may use reflection."""
+        caller = GrpcCaller(context)
+        requests = (parse(reflection_pb2.ServerReflectionRequest, data) for data in sent)
         try:
-            with self._servicer.let_in(REFLECTION, context) as (_, call):
+            self._access.grant_for(caller.authorization())
+            with self._admission.admitted(caller) as call:
                 # One deadline for the whole call, since a caller that reads no answers stalls it too.
-                call.allow(self._admission.capacity.read_timeout)
-                yield from self._reflection.ServerReflectionInfo((parse(request_type, data) for data in sent), context)
+                call.cut_off_in(self._admission.capacity.read_timeout)
+                yield from self._reflection.ServerReflectionInfo(requests, context)
         except errors.Error as error:
             set_status(context, error)
 

@@ -1,4 +1,4 @@
-"""Whether the store answers, for the readiness check and for Prometheus."""
+"""Watches whether the store answers, and tells the readiness checks and Prometheus."""
 
 import threading
 import time

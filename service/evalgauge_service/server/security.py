@@ -1,18 +1,20 @@
-"""From the options of `evalgauge serve` to who may connect."""
+"""Turns the options of `evalgauge serve` into an address, tokens and TLS, and refuses an unsafe mix of them."""
 
 import ipaddress
 import socket
+import ssl
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
+from typing import NoReturn
 
+import grpc
 import structlog
 
 from evalgauge import errors
 
 from ..api.access import Access
 from .errors import StartupError
-from .tls import ServerTls
 
 _log = structlog.get_logger()
 
@@ -26,6 +28,35 @@ class SecuritySettings:
     tls_key: Path | None
     tls_client_ca: Path | None
     allow_unauthenticated: bool
+
+
+class ServerTls:
+    """The certificates of both ports."""
+
+    def __init__(self, cert: Path, key: Path, client_ca: Path | None) -> None:
+        """Raises ValueError for files that will not do, which gRPC would report as a port that cannot be bound."""
+        self.is_mutual = client_ca is not None
+        self.for_http = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        try:
+            self.for_http.load_cert_chain(cert, key, password=_refuse_password)
+        except OSError as error:
+            raise ValueError(f"{cert} and {key} are not a PEM certificate and its key: {error}") from None
+        if client_ca is not None:
+            try:
+                self.for_http.load_verify_locations(client_ca)
+            except OSError as error:
+                raise ValueError(f"{client_ca} is not a PEM certificate: {error}") from None
+            # Health probes have no certificate. The endpoint wants one for everything else.
+            self.for_http.verify_mode = ssl.CERT_OPTIONAL
+        self.for_grpc = grpc.ssl_server_credentials(
+            [(key.read_bytes(), cert.read_bytes())],
+            root_certificates=client_ca.read_bytes() if client_ca else None,
+            require_client_auth=self.is_mutual,
+        )
+
+
+def _refuse_password() -> NoReturn:
+    raise ValueError("the TLS key is encrypted; `openssl pkey` writes it without its password")
 
 
 class Security:
@@ -49,6 +80,7 @@ class Security:
             _log.warning("tokens cross the network in the clear, unless a proxy adds TLS")
 
     def scrape_status(self, authorization: str) -> HTTPStatus:
+        """The gauges show every model, so they need a token that may read every model."""
         try:
             return HTTPStatus.OK if self.access.grant_for(authorization).reads_everything else HTTPStatus.FORBIDDEN
         except errors.Unauthenticated:
@@ -56,7 +88,7 @@ class Security:
 
 
 def one_address(host: str) -> str:
-    """With a name, gRPC is content to bind any one of its addresses."""
+    """Resolves a host to a single address. Given a name, gRPC would be content to bind any one of its addresses."""
     try:
         found = socket.getaddrinfo(host.strip("[]"), None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:

@@ -1,130 +1,64 @@
-"""The handlers as a gRPC service: who is let in, status codes and request metrics."""
+"""Adapts gRPC's calls to the request pipeline, and the pipeline's errors to gRPC's statuses."""
 
-import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import grpc
-import structlog
-from google.protobuf.descriptor import MethodDescriptor
-from google.protobuf.message_factory import GetMessageClass
-from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from evalgauge import errors
-from evalgauge.v1 import batch_pb2, service_pb2
+from evalgauge.v1 import batch_pb2
 
-from ..api.access import Access, Grant
-from ..api.admission import Admission, Call
-from ..api.errors import error_detail, public_error
-from ..api.incoming import receive
-from ..api.methods import Handlers
-from ..monitor import Monitor
+from ..api.errors import error_detail
+from ..api.messages.codec import Codec, ProtobufCodec
+from ..api.methods import SERVICE
+from ..api.pipeline import Cancelled, Pipeline
 
-SERVICE = service_pb2.DESCRIPTOR.services_by_name["EvalGaugeService"]
-_WORKING_AT_ONCE = 32
-_LOG_REFUSALS_EVERY = 10
-_CODES = {grpc.StatusCode.OK, grpc.StatusCode.CANCELLED, errors.Error.code} | {
-    error.code for error in errors.Error.__subclasses__()
-}
 # gRPC may drop a status whose message and metadata pass 8 KiB together. The rest of that is for their keys.
 _STATUS_BYTES = 7_600
 _MESSAGE_BYTES, _CAUSE_BYTES = 2_000, 1_000
-_LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
-
-_log = structlog.get_logger()
 
 
-class Servicer:
-    def __init__(self, monitor: Monitor, access: Access, admission: Admission, registry: CollectorRegistry) -> None:
-        self._monitor, self._access, self._admission = monitor, access, admission
-        self._working = threading.Semaphore(_WORKING_AT_ONCE)
-        self._next_log: dict[tuple[str, grpc.StatusCode], float] = {}
-        requests = Counter(
-            "evalgauge_requests", "Calls that have ended, by gRPC status.", ["method", "code"], registry=registry
-        )
-        # Prometheus sees no increase in a series that is born at 1.
-        self._requests = {
-            (it.name, code): requests.labels(it.name, code.name) for it in SERVICE.methods for code in _CODES
-        }
-        self._latency = Histogram(
-            "evalgauge_request_duration_seconds",
-            "Time spent serving a call.",
-            ["method"],
-            buckets=_LATENCY_BUCKETS,
-            registry=registry,
-        )
+class GrpcCaller:
+    """A gRPC call's context as the pipeline's `Caller`."""
 
-    def add_to(self, server: grpc.Server) -> None:
-        # On the wire a unary call is a stream of one, and as a stream it can be refused before its body is read.
-        # Requests arrive as bytes, since gRPC itself answers one that does not parse with INTERNAL.
-        methods: dict[str, grpc.RpcMethodHandler[Any, Any]] = {
-            method.name: grpc.stream_unary_rpc_method_handler(partial(self._serve, method))
-            for method in SERVICE.methods
-        }
-        server.add_registered_method_handlers(SERVICE.full_name, methods)
+    def __init__(self, context: grpc.ServicerContext) -> None:
+        self._context = context
 
-    @contextmanager
-    def let_in(self, method: str, context: grpc.ServicerContext) -> Iterator[tuple[Grant, Call]]:
-        grant = self._access.grant_for(str(dict(context.invocation_metadata()).get("authorization", "")))
-        grant.check_method(method)
-        with self._admission.admitted(context) as call:
-            yield grant, call
+    def authorization(self) -> str:
+        return str(dict(self._context.invocation_metadata()).get("authorization", ""))
 
-    def _serve(self, method: MethodDescriptor, sent: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
-        started, code = time.perf_counter(), grpc.StatusCode.OK
+    def address(self) -> str:
+        return self._context.peer()
+
+    def is_waiting(self) -> bool:
+        return self._context.is_active()
+
+    def cancel(self) -> None:
+        self._context.cancel()
+
+
+def method_handlers(pipeline: Pipeline) -> "dict[str, grpc.RpcMethodHandler[Any, Any]]":
+    # On the wire a unary call is a stream of one, and as a stream it can be refused before its body is read.
+    # Requests arrive as bytes, since gRPC itself answers one that does not parse with INTERNAL.
+    return {
+        rpc.name: grpc.stream_unary_rpc_method_handler(partial(_serve, pipeline, rpc.name, ProtobufCodec(rpc)))
+        for rpc in SERVICE.methods
+    }
+
+
+def _serve(pipeline: Pipeline, rpc: str, codec: Codec, sent: Iterator[bytes], context: grpc.ServicerContext) -> bytes:
+    def read() -> bytes | None:
         try:
-            with self.let_in(method.name, context) as (grant, call):
-                return bytes(self._answer(method, call.paced(sent), grant, call).SerializeToString())
+            return next(sent, None)
         except grpc.RpcError:
-            code = grpc.StatusCode.CANCELLED
-            raise
-        except Exception as raised:
-            error = public_error(raised)
-            if isinstance(error, errors.Error) and error.code != grpc.StatusCode.INTERNAL:
-                self._log_refusal(method.name, error, context)
-            else:
-                _log.exception("call failed", method=method.name)
-            if not isinstance(error, errors.Error):
-                error = errors.Error("the server failed; its log has the cause")
-            code = error.code
-            set_status(context, error)
-            return b""
-        finally:
-            self._requests[method.name, code].inc()
-            self._latency.labels(method.name).observe(time.perf_counter() - started)
+            raise Cancelled("the call was cancelled") from None
 
-    def _answer(self, method: MethodDescriptor, sent: Iterator[bytes], grant: Grant, call: Call) -> Any:
-        request, batch = receive(method, sent, grant, partial(self._admission.hold, call))
-        monitor = self._monitor if grant.models is None else cast(Monitor, _SomeModels(self._monitor, grant.models))
-        with self._working:
-            if not call.context.is_active():
-                raise errors.DeadlineExceeded("the caller gave up before the work began")
-            response = Handlers(lambda: monitor).call(method.name.removesuffix("Stream"), request, batch)
-        wrapper: Any = GetMessageClass(method.output_type)
-        return wrapper(response=response) if method.client_streaming else response
-
-    def _log_refusal(self, method: str, error: errors.Error, context: grpc.ServicerContext) -> None:
-        """A sample of them, so that a broken sender cannot fill the disk."""
-        now = time.monotonic()
-        if now >= self._next_log.get((method, error.code), now):
-            self._next_log[method, error.code] = now + _LOG_REFUSALS_EVERY
-            _log.warning("call refused", method=method, code=error.code.name, cause=str(error), peer=context.peer())
-
-
-class _SomeModels:
-    """A monitor that lists only these models."""
-
-    def __init__(self, monitor: Monitor, models: frozenset[str]) -> None:
-        self._monitor, self._models = monitor, models
-
-    def names(self, after: str, limit: int) -> list[str]:
-        return [name for name in self._monitor.names(after) if name in self._models][:limit]
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._monitor, name)
+    try:
+        return pipeline.serve(rpc, GrpcCaller(context), iter(read, None), codec)
+    except errors.Error as error:
+        set_status(context, error)
+        return b""
 
 
 def set_status(context: grpc.ServicerContext, error: errors.Error) -> None:
