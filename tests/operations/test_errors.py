@@ -7,7 +7,7 @@ import pytest
 
 import evalgauge as eg
 from evalgauge_service.core.errors import Advice, Fault
-from evalgauge_service.monitor.ingest.recording import Receipt
+from evalgauge_service.monitor.ingest.batch_writer import Receipt
 
 NAN = float("nan")
 REFUSALS = [
