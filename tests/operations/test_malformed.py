@@ -9,7 +9,7 @@ from google.protobuf.message_factory import GetMessageClass
 from evalgauge.v1 import service_pb2
 
 from ..servers import Server
-from . import without_upkeep
+from . import without_maintenance
 from .malformed import MODELS, good_request, requests
 from .support import SERVICE, health_of, peak_megabytes, send
 
@@ -41,7 +41,7 @@ def commits(store):
 def test_ten_thousand_malformed_requests_are_refused_and_change_nothing(tmp_path):
     statuses, wrong = set(), []
     with (
-        Server(tmp_path, command=without_upkeep.COMMAND) as server,
+        Server(tmp_path, command=without_maintenance.COMMAND) as server,
         grpc.insecure_channel(server.address, [("grpc.max_receive_message_length", -1)]) as channel,
         closing(sqlite3.connect(f"file:{server.data_dir}/evalgauge.db?mode=ro", uri=True)) as store,
     ):
