@@ -1,4 +1,4 @@
-"""Which failures are tried again, for how long, and which error they become."""
+"""Decides which gRPC failures are tried again, for how long, and which error each becomes."""
 
 import random
 import time
@@ -16,7 +16,7 @@ _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
 
 _ERRORS = {error.code: error for error in errors.Error.__subclasses__() if error.__module__ == errors.__name__}
-# gRPC tells these causes apart from others of the same status only in its text.
+# gRPC's own failures have no reason code: only their text tells these from others of the same status.
 _BUSY = "concurrent rpc limit"
 _UNREACHABLE = ("failed to connect", "all backends failing", "resolution failed", "errors resolving")
 
@@ -35,7 +35,7 @@ class Attempts:
 
     @property
     def address(self) -> str:
-        """For the next attempt."""
+        """The address for the next attempt."""
         return self._addresses[self._failures % len(self._addresses)]
 
     def allow_for(self, size: int) -> None:
@@ -47,17 +47,19 @@ class Attempts:
         return self._started + self._allowed - time.monotonic()
 
     def pause_after(self, failure: grpc.RpcError) -> float:
-        """The seconds to wait before the next attempt. Raises the call's error if there is to be none."""
+        """Returns the seconds to wait before the next attempt. Raises the call's error if there is to be none."""
         code, details = failure.code(), failure.details() or ""
         if code == grpc.StatusCode.DEADLINE_EXCEEDED:
             raise errors.DeadlineExceeded(f"No answer from {self.address} within {self._allowed:.3g} s.") from None
-        busy = code == grpc.StatusCode.RESOURCE_EXHAUSTED and _BUSY in details.lower()
+        reason = _detail_of(failure).reason
+        grpc_text = "" if reason else details.lower()
+        busy = code == grpc.StatusCode.RESOURCE_EXHAUSTED and _BUSY in grpc_text
         # The server cancels a call whose sender has stalled.
         if code not in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED) and not busy:
             raise _error_from(failure) from None
 
         left = self.seconds_left()
-        if any(sign in details.lower() for sign in _UNREACHABLE):
+        if any(sign in grpc_text for sign in _UNREACHABLE):
             reason = "unreachable"
             problem = (
                 f"Cannot reach {', '.join(sorted(self._addresses))}. Is `evalgauge serve` running there, "
@@ -67,7 +69,6 @@ class Attempts:
             if self._timeout is None:
                 left = min(left, self._unreachable_since + _UNREACHABLE_SECONDS - time.monotonic())
         else:
-            reason = _detail_of(failure).reason
             problem = f"The server at {self.address} is unavailable: {details}"
             self._unreachable_since = None
         self._failures += 1
