@@ -11,7 +11,7 @@ _LONGEST_WAIT = 5.0
 
 
 class _Calls:
-    """A context for each call, which a fork waits to end."""
+    """A context manager that every call runs inside. A fork waits for running calls, and new calls wait for it."""
 
     def __init__(self) -> None:
         self.reset()
@@ -33,7 +33,10 @@ class _Calls:
                 self._changed.notify_all()
 
     def until_done(self, begin: Callable[..., Any], *arguments: Any) -> Any:
-        """For a call that gives a future. It ends on gRPC's thread, since a fork may be holding up the caller's."""
+        """Begins a call that returns a future, and counts it as running until the future is done.
+
+        gRPC's thread ends it, since a fork may be holding up the caller's.
+        """
         with ExitStack() as call:
             call.enter_context(self)
             future, running = begin(*arguments), call.pop_all()

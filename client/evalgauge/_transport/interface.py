@@ -1,4 +1,4 @@
-"""What a client needs of a transport, and what the two share."""
+"""The interface that the local and the remote transport both have."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol, TypeVar
@@ -11,7 +11,7 @@ CLOSED = "The client is closed."
 
 class Transport(Protocol):
     def sender(self) -> Callable[[Request], Any]:
-        """What sends the requests of one call."""
+        """Returns a function that sends the requests of one call. They share that call's deadline."""
 
     def async_sender(self) -> Callable[[Request], Awaitable[Any]]: ...
 

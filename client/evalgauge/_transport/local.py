@@ -1,4 +1,4 @@
-"""Requests to the service in this process."""
+"""The transport of `Client.local()`."""
 
 import os
 import weakref
@@ -11,13 +11,13 @@ from evalgauge.errors import Error
 
 
 class Local:
-    """The service in this process. It is handed the caller's arrays as they are."""
+    """Calls the service in this process, and hands it the caller's arrays uncopied."""
 
     def __init__(self, data_dir: str | os.PathLike[str] | None) -> None:
         from evalgauge_service.api.local import LocalService
 
         self._service = LocalService(data_dir)
-        # Made before any recorder's exit handler, and so run after it.
+        # This exit handler is made before any recorder's, and so runs after it.
         self._close = weakref.finalize(self, self._service.close)
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Requests over gRPC."""
+"""The transport that calls a server over gRPC."""
 
 import asyncio
 import contextlib
@@ -43,7 +43,7 @@ _URL_SCHEMES = ("http://", "https://", "grpc://")
 
 
 class Remote:
-    """A server, or several that take calls in turn. Asyncio waits on the same channels, which belong to no loop."""
+    """Calls a server, or several in turn. Async calls use the same channels, which belong to no event loop."""
 
     def __init__(self, addresses: Sequence[str], security: Security, timeout: float | None) -> None:
         if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout <= 1e9):
@@ -51,7 +51,7 @@ class Remote:
         self._addresses = addresses
         self._security = security
         self._timeout = timeout
-        # From a random start, so that workers which each make one call do not all pick the first server.
+        # The turns start at random, so that workers which each make one call do not all pick the first server.
         self._turns = itertools.count(secrets.randbelow(len(addresses)))
         self._closed = False
         self._lock = threading.Lock()
@@ -115,6 +115,7 @@ class Remote:
         return Attempts([*self._addresses[first:], *self._addresses[:first]], self._timeout)
 
     def _prepare(self, address: str, request: Request, upload: Upload | None) -> tuple[Any, Any]:
+        """Returns the stub's method and what to pass it. It opens the address's channel on first use."""
         with self._lock:
             if self._closed:
                 raise Error(CLOSED)
@@ -151,6 +152,7 @@ def _unwrapped(response: Any, upload: Upload | None) -> Any:
 
 
 async def _result(future: Any) -> Any:
+    """Awaits a gRPC future, and cancels its call if the task is cancelled."""
     loop = asyncio.get_running_loop()
     done = asyncio.Event()
 

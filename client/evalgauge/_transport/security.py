@@ -38,6 +38,8 @@ class Tls:
 
 
 class Security:
+    """A client's token and TLS settings."""
+
     def __init__(
         self, addresses: Sequence[str], token: str | None, tls: bool | Tls, allow_cleartext_token: bool
     ) -> None:
@@ -56,7 +58,7 @@ class Security:
             raise InvalidInput(f"{cause}; {advice.text}", reason="cleartext_token", cause=cause, advice=advice)
 
     def open_channel(self, address: str, options: list[tuple[str, int | str]]) -> "grpc.Channel":
-        import grpc  # Here, because `Tls` is imported with the package.
+        import grpc  # Imported late, because `Tls` is imported with the package.
 
         if _is_this_machine(address):
             # gRPC would take even these calls, and their token, through a proxy that the environment names.
@@ -83,7 +85,7 @@ def _read(name: str, source: _Pem) -> bytes | None:
 
 
 def _is_this_machine(address: str) -> bool:
-    """By its text alone, since a name may resolve to another host tomorrow."""
+    """Judges an address by its text alone, since a name may resolve to another host tomorrow."""
     found = _HOST.fullmatch(address.lower())
     host = (found["ipv6"] or found["name"]) if found else ""
     try:

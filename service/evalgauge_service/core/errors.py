@@ -84,9 +84,13 @@ def quote(text: str, longest: int = 40) -> str:
 
 
 def listing(texts: Sequence[str], most: int = 8) -> str:
+    """Quotes the first few texts, and counts the rest."""
     shown = ", ".join(quote(text, 24) for text in texts[:most])
     return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
 
 
 def count_of(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}" + ("" if round(count) == 1 else "es" if noun.endswith("s") else "s")
+    """Returns a count with its noun, such as "1 row" or "2 classes"."""
+    if round(count) != 1:
+        noun += "es" if noun.endswith("s") else "s"
+    return f"{count:,.0f} {noun}"

@@ -1,4 +1,4 @@
-"""The limits on input."""
+"""The limits on a request's names, counts and numbers, and the checks that most of them share."""
 
 from .errors import InvalidInput, LimitExceeded, quote
 

@@ -1,1 +1,5 @@
-"""The gauges that Prometheus scrapes."""
+"""Exports the models' metrics as gauges for Prometheus.
+
+`gauges` asks the monitor for each model's reports in the background. `samples` turns them into samples of the
+`families`, `exposition` writes those as text, and `endpoint` serves the text over HTTP.
+"""

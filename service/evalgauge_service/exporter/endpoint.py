@@ -16,6 +16,8 @@ _LONGEST_CONNECTION_SECONDS = 60
 
 
 class Site(NamedTuple):
+    """What the endpoint serves, and to whom."""
+
     text: Callable[[], bytes]
     is_ready: Callable[[], bool]
     # Whether a request with this Authorization header may have the text.
@@ -83,11 +85,11 @@ class _Server(ThreadingTCPServer):
             self.socket = site.tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A scraper that hangs up is no news."""
+        """Logs nothing, since scrapers often hang up."""
 
 
 class Endpoint:
-    """prometheus-client's own server renders every sample on each scrape; this one sends text that is ready."""
+    """An HTTP server that sends text which is ready. prometheus-client's would render every sample on each scrape."""
 
     def __init__(self, host: str, port: int, site: Site) -> None:
         """Binds the address, and raises OSError if it cannot."""

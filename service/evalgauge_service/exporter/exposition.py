@@ -1,4 +1,4 @@
-"""Prometheus's text format, in pieces, so that only a model that has changed is written again."""
+"""Writes Prometheus's text format model by model, so that only a model that has changed is written again."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -12,16 +12,16 @@ def lines_by_family(samples: Iterable[Sample]) -> dict[str, bytes]:
     lines = defaultdict(list)
     for name, labels, value in samples:
         lines[name].append(f"evalgauge_{name}{_label_set(FAMILIES[name].labels, labels)} {float(value)!r}\n")
-    return {name: "".join(own).encode() for name, own in lines.items()}
+    return {name: "".join(texts).encode() for name, texts in lines.items()}
 
 
 def exposition(models: Iterable[Mapping[str, bytes]]) -> bytes:
-    """The format wants each family's lines together."""
+    """Joins the models' lines. The format wants all the lines of a family together."""
     pieces = defaultdict(list)
     for model in models:
         for name, lines in model.items():
             pieces[name].append(lines)
-    return b"".join(piece for name, own in pieces.items() for piece in (_heading(name), *own))
+    return b"".join(piece for name, texts in pieces.items() for piece in (_heading(name), *texts))
 
 
 def _heading(name: str) -> bytes:

@@ -7,6 +7,7 @@ from ..core.drift.measures import DRIFT_MEASURES
 from ..core.estimation.quality import ESTIMATED_METRICS
 from ..core.metrics import CLASS_METRICS, METRICS, Metric
 
+# The label names of a gauge at each level.
 VERSION = ("model", "version", "window")
 MODEL = ("model", "window")
 CLASS = (*VERSION, "class")
@@ -15,6 +16,8 @@ _WITHOUT_INTERVAL = {metric.name for metric in METRICS if not metric.has_interva
 
 
 class Family(NamedTuple):
+    """The gauges that share a name."""
+
     name: str  # after "evalgauge_"
     labels: tuple[str, ...]
     meaning: str
@@ -39,11 +42,11 @@ def _meanings(metrics: Iterable[Metric]) -> dict[str, str]:
 
 def _of_metrics(prefix: str, labels: tuple[str, ...], meanings: dict[str, str], scope: str) -> Iterator[Family]:
     for metric, meaning in meanings.items():
-        name, own_labels = prefix + family_name(metric), (*labels, "k") if metric.endswith("@k") else labels
-        yield Family(name, own_labels, f"{meaning} {scope}".strip())
+        name, label_names = prefix + family_name(metric), (*labels, "k") if metric.endswith("@k") else labels
+        yield Family(name, label_names, f"{meaning} {scope}".strip())
         if labels != CLASS and metric not in _WITHOUT_INTERVAL:
-            yield Family(f"{name}_low", own_labels, f"Lower end of the 95% interval of evalgauge_{name}.")
-            yield Family(f"{name}_high", own_labels, f"Upper end of the 95% interval of evalgauge_{name}.")
+            yield Family(f"{name}_low", label_names, f"Lower end of the 95% interval of evalgauge_{name}.")
+            yield Family(f"{name}_high", label_names, f"Upper end of the 95% interval of evalgauge_{name}.")
 
 
 def _of_reports(prefix: str, labels: tuple[str, ...], scope: str) -> Iterator[Family]:

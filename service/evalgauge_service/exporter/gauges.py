@@ -24,23 +24,24 @@ _log = structlog.get_logger()
 
 
 @dataclass
-class _Exported:
-    """One model's gauges."""
+class _ModelGauges:
+    """The lines that are exported for one model, and the reports that they were made from."""
 
     read_at: float
-    memory: RefreshState = field(default_factory=RefreshState)
+    state: RefreshState = field(default_factory=RefreshState)
     windows: ModelWindows | None = None
-    wanted: int = 0  # series
-    shown: int = 0
+    series_wanted: int = 0
+    series_shown: int = 0
     lines: Mapping[str, bytes] = field(default_factory=dict)
 
     def show(self, windows: ModelWindows | None, most: int) -> None:
+        """Exports up to `most` series of these reports, or nothing for None. Unchanged lines are not written again."""
         if windows is None:
-            self.wanted, self.shown, self.lines = 0, 0, {}
-        elif windows is not self.windows or self.shown != min(self.wanted, most):
+            self.series_wanted, self.series_shown, self.lines = 0, 0, {}
+        elif windows is not self.windows or self.series_shown != min(self.series_wanted, most):
             samples = samples_of(windows)
-            self.wanted, self.shown = len(samples), min(len(samples), most)
-            self.lines = lines_by_family(samples[:most] + omissions(windows, self.wanted - self.shown))
+            self.series_wanted, self.series_shown = len(samples), min(len(samples), most)
+            self.lines = lines_by_family(samples[:most] + omissions(windows, self.series_wanted - self.series_shown))
         self.windows = windows
 
 
@@ -50,8 +51,8 @@ class Gauges(Background):
     ) -> None:
         super().__init__("gauges")
         self._monitor, self._windows, self._most_series = monitor, windows, most_series
-        self._models: dict[str, _Exported] = {}
-        self._listed_at, self._share = time.monotonic(), most_series
+        self._models: dict[str, _ModelGauges] = {}
+        self._listed_at, self._series_per_model = time.monotonic(), most_series
         age = Gauge(
             "evalgauge_gauges_age_seconds", "Time since the oldest gauges were read from the store.", registry=registry
         )
@@ -59,28 +60,30 @@ class Gauges(Background):
         self._failures = Counter("evalgauge_refresh_failures", "Refreshes of gauges that failed.", registry=registry)
 
     def text(self) -> bytes:
-        """In Prometheus's text format."""
+        """Returns the gauges that are not stale, in Prometheus's text format."""
         stale = time.monotonic() - _STALE_SECONDS
         return exposition(model.lines for model in self._models.values() if model.read_at > stale)
 
     def refresh(self) -> None:
-        started, allowance = time.monotonic(), RebuildBudget()
-        self._models = {name: self._models.get(name) or _Exported(started) for name in self._monitor.names()}
+        started, budget = time.monotonic(), RebuildBudget()
+        self._models = {name: self._models.get(name) or _ModelGauges(started) for name in self._monitor.names()}
         self._listed_at = started
         for name, model in self._models.items():
             if self._stopping.is_set():
                 return
-            read_at, model.memory.budget = time.monotonic(), allowance
+            read_at, model.state.budget = time.monotonic(), budget
             self._refresh_model(name, model)
             model.read_at = read_at
-        self._share = _fair_share(sorted(model.wanted for model in self._models.values()), self._most_series)
+        self._series_per_model = _fair_cap(
+            sorted(model.series_wanted for model in self._models.values()), self._most_series
+        )
         for model in self._models.values():
-            model.show(model.windows, self._share)
+            model.show(model.windows, self._series_per_model)
 
-    def _refresh_model(self, name: str, model: _Exported) -> None:
-        """A fault in one model must not take the others' gauges."""
+    def _refresh_model(self, name: str, model: _ModelGauges) -> None:
+        """A failure here withholds only this model's gauges, unless the store is away."""
         try:
-            model.show(self._monitor.windows(name, self._windows, model.memory), self._share)
+            model.show(self._monitor.windows(name, self._windows, model.state), self._series_per_model)
         except StoreUnavailable:
             raise
         except Exception as error:
@@ -105,11 +108,11 @@ class Gauges(Background):
             self._stopping.wait(max(due - time.monotonic(), _SHORTEST_PAUSE))
 
 
-def _fair_share(rising_sizes: Sequence[int], total: int) -> int:
-    """The cap per model that fits the total, so that only the largest models lose series."""
+def _fair_cap(rising_sizes: Sequence[int], total: int) -> int:
+    """Returns the cap on a model's series that fits the total, so that only the largest models lose any."""
     left = total
     for index, size in enumerate(rising_sizes):
-        if size > (share := left // (len(rising_sizes) - index)):
-            return share
+        if size > (cap := left // (len(rising_sizes) - index)):
+            return cap
         left -= size
     return total

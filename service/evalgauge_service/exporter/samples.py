@@ -1,4 +1,4 @@
-"""A model's reports as samples. What is undefined has no sample."""
+"""Turns a model's reports into Prometheus samples. An undefined value has no sample."""
 
 from collections.abc import Iterator, Mapping
 from math import isfinite
@@ -20,11 +20,12 @@ _SEVERITIES = {"info": 1, "warning": 2, "critical": 3}
 
 
 def samples_of(windows: ModelWindows) -> list[Sample]:
-    """In the order in which they are kept under a limit: the model's, then versions', classes' and slices'."""
+    """Returns the samples in the order that a limit keeps them: the model's, then versions', classes' and slices'."""
     return [sample for sample in _all_samples(windows) if isfinite(sample[2])]
 
 
 def omissions(windows: ModelWindows, series: int) -> list[Sample]:
+    """Returns the samples that say how much the limits have kept out of the gauges."""
     omitted = {
         "series": series,
         "classes": max(len(windows.model.settings.classes) - CLASSES_SHOWN, 0),
@@ -91,14 +92,14 @@ def _of_metrics(prefix: str, labels: tuple[str, ...], metrics: Mapping[str, Esti
     for metric, estimate in metrics.items():
         if isfinite(estimate.value):
             declared, cutoff = declared_name(metric)
-            name, own = prefix + family_name(declared), (*labels, *map(str, cutoff))
-            yield name, own, estimate.value
-            yield f"{name}_low", own, estimate.low
-            yield f"{name}_high", own, estimate.high
+            name, label_values = prefix + family_name(declared), (*labels, *map(str, cutoff))
+            yield name, label_values, estimate.value
+            yield f"{name}_low", label_values, estimate.low
+            yield f"{name}_high", label_values, estimate.high
 
 
 def _of_classes(labels: tuple[str, str], reports: Mapping[str, Report]) -> Iterator[Sample]:
-    """The commonest in the longest window, so that one which vanishes from a shorter window shows 0."""
+    """Shows the commonest classes of the longest window, so that one which vanishes from a shorter window shows 0."""
     longest = next(iter(reports.values()))
     if longest.counts is None:
         return

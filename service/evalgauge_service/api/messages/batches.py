@@ -1,4 +1,4 @@
-"""Batch messages as NumPy columns."""
+"""Decodes a Batch message into NumPy columns, and refuses one that is malformed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ def _decode(name: str, message: batch_pb2.Column) -> Column:
     if "strings" in fields:
         if dictionary is not None:
             raise InvalidInput(f"{name}: a dictionary goes with whole numbers, not with strings")
-        values, dictionary = _coded(fields["strings"], are_distinct=name == "ids")
+        values, dictionary = _dictionary_encoded(fields["strings"], are_distinct=name == "ids")
     elif "raw" in fields:
         values = _from_raw(name, fields["raw"], message.raw_type)
     else:
@@ -67,8 +67,8 @@ def _decode(name: str, message: batch_pb2.Column) -> Column:
     return Column(values.reshape(-1, width) if width > 1 else values, dictionary, message.headings[:], message.order[:])
 
 
-def _coded(texts: Sequence[str], are_distinct: bool) -> tuple[Array, Sequence[str]]:
-    """With each text once in the dictionary, so that it is held and looked up once."""
+def _dictionary_encoded(texts: Sequence[str], are_distinct: bool) -> tuple[Array, Sequence[str]]:
+    """Returns a code per text, and a dictionary that has each text once, so that it is stored and looked up once."""
     if are_distinct:
         return np.arange(len(texts), dtype=np.int32), texts[:]
     codes: defaultdict[str, int] = defaultdict(count().__next__)

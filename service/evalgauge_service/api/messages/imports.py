@@ -1,4 +1,4 @@
-"""Imports, from and to their messages."""
+"""Converts the messages by which `evalgauge record` notes, and later finds, the files that it has imported."""
 
 import numpy as np
 

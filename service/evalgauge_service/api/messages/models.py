@@ -1,4 +1,4 @@
-"""Registrations and selections of rows as the monitor's own values, and models as messages."""
+"""Reads registrations and selections of rows from their messages, and writes a model into its message."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -55,7 +55,7 @@ def registration_from(request: service_pb2.RegisterRequest) -> Registration:
 
 
 def seconds_in(message: Any, name: str) -> float | None:
-    """A Duration or Timestamp field, if it is set."""
+    """Returns a Duration or Timestamp field in seconds, or None if it is not set."""
     if not message.HasField(name):
         return None
     value: Duration | Timestamp = getattr(message, name)
@@ -82,8 +82,8 @@ def model_message(model: Model, versions: Sequence[VersionRow]) -> service_pb2.M
         objective = message.objectives.add(metric=metric, class_name=class_name)
         setattr(objective, "at_least" if side == ">=" else "at_most", target)
     for row in versions:
-        own = model.versions[row.name]
-        task = None if own is None else _task_message(own)
+        version_task = model.versions[row.name]
+        task = None if version_task is None else _task_message(version_task)
         version = message.versions.add(name=row.name, task=task, has_reference=row.name in model.reference_ids)
         if row.last_batch is not None:
             _set_seconds(version.last_batch_time, row.last_batch)

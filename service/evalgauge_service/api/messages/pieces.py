@@ -1,7 +1,7 @@
-"""The pieces of a stream as one batch.
+"""Puts the pieces of a stream together as one batch.
 
-Each is copied into place as it comes, while it is in the processor's cache and the next is on its way. Its memory then
-serves the next, where keeping them all would cost a page fault for every 4 KiB.
+Each piece is copied as it comes, while it is in the processor's cache and the next is on its way. Its memory is then
+used for the next piece. Keeping them all until the end would cost a page fault for every 4 KiB.
 """
 
 import math
@@ -21,10 +21,12 @@ _SMALL_BYTES, _RETURNED_BYTES = 2 * 2**20, 33 * 2**20
 
 
 class Pieces:
+    """The rows of a stream so far. Nothing is copied until a second piece has rows."""
+
     def __init__(self) -> None:
         self.count = 0
-        self._only: tuple[Batch, int] | None = None  # with its number, while no other piece has rows
-        self._growing: list[dict[str, _GrowingColumn]] = []
+        self._only: tuple[Batch, int] | None = None  # a piece and its number, while no other piece has rows
+        self._growing: list[dict[str, _GrowingColumn]] = []  # the batch's columns, then its slice columns
 
     def add(self, piece: Batch) -> None:
         if not self.count:
@@ -40,7 +42,7 @@ class Pieces:
     def joined(self) -> Batch:
         if self._only:
             return self._only[0]
-        return Batch(*({name: column.whole() for name, column in side.items()} for side in self._growing))
+        return Batch(*({name: column.whole() for name, column in columns.items()} for columns in self._growing))
 
     def _start_growing(self) -> None:
         if self._only:
@@ -52,16 +54,18 @@ class Pieces:
             self._append(first, number)
 
     def _append(self, piece: Batch, number: int) -> None:
-        if [side.keys() for side in piece] != [side.keys() for side in self._growing]:
+        if [columns.keys() for columns in piece] != [columns.keys() for columns in self._growing]:
             raise InvalidInput(f"piece {number} of the stream has other columns than the first")
-        if len({len(column.values) for side in piece for column in side.values()}) > 1:
+        if len({len(column.values) for columns in piece for column in columns.values()}) > 1:
             raise InvalidInput(f"the columns differ in length in piece {number} of the stream")
-        for growing, side in zip(self._growing, piece, strict=True):
-            for name, column in side.items():
+        for growing, columns in zip(self._growing, piece, strict=True):
+            for name, column in columns.items():
                 growing[name].append(column)
 
 
 class _GrowingColumn:
+    """A column with spare room at its end. The pieces' dictionaries are concatenated, and their codes shifted."""
+
     def __init__(self, title: str, first: Column) -> None:
         self._title, self._form, self._headings = title, _form_of(first), first.headings
         self._order = first.order
@@ -103,7 +107,7 @@ def _room_for(rows: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
 
 
 def _has_rows(piece: Batch) -> bool:
-    return any(len(column.values) for side in piece for column in side.values())
+    return any(len(column.values) for columns in piece for column in columns.values())
 
 
 def _form_of(column: Column) -> tuple[bool, str, tuple[int, ...]]:

@@ -1,4 +1,4 @@
-"""Reports as messages. Each function fills a message in place, which saves copying it into its parent."""
+"""Writes a report into its message. Each function fills a message in place, which saves copying it into its parent."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -42,14 +42,14 @@ def fill_report(message: report_pb2.Report, report: Report) -> None:
         for name, estimate in getattr(report, field).items():
             fill_metric(getattr(message, field)[name], estimate)
     _fill_curves(message.curves, report.curves)
-    for own, curves in zip(message.classes, report.class_curves.values(), strict=False):
-        _fill_curves(own.curves, curves)
+    for class_message, curves in zip(message.classes, report.class_curves.values(), strict=False):
+        _fill_curves(class_message.curves, curves)
     if report.threshold is not None:
         _fill_threshold(message.threshold, report.threshold)
     for column, slices in report.slices.items():
         messages = [message.slices.add(column=column, value=value).report for value in slices.values]
-        for places, stack in slices.stacks:
-            _fill_plain([messages[place] for place in places], stack, slices.covers)
+        for indices, stack in slices.stacks:
+            _fill_plain([messages[index] for index in indices], stack, slices.covers)
     for weak in report.weak_slices:
         message.weak_slices.add(**weak._asdict())
     if report.labelling is not None:
@@ -108,11 +108,11 @@ def _fill_classes(adders: Sequence[Callable[[], report_pb2.ClassReport]], report
     columns = [repeat(0.0)] * 4 if report.counts is None else report.counts.weights.reshape(4, -1).tolist()
     maps = []
     for (name, add), cells in zip(product(report.classes, adders), zip(*columns, strict=True), strict=False):
-        own = add()
-        own.name, own.support = name, cells[TP] + cells[FN]
+        message = add()
+        message.name, message.support = name, cells[TP] + cells[FN]
         if report.has_decisions:
-            _fill_outcomes(own.outcomes, cells)
-        maps.append(own.metrics)
+            _fill_outcomes(message.outcomes, cells)
+        maps.append(message.metrics)
     _fill_maps(maps, report.class_metrics)
 
 
@@ -122,7 +122,7 @@ def _fill_maps(maps: Sequence[Any], estimates: Mapping[str, Estimate]) -> None:
 
 
 def _fill_metrics(messages: Iterable[report_pb2.Metric], estimate: Estimate) -> None:
-    """One for each entry of the estimate's arrays."""
+    """Fills one message for each entry of the estimate's arrays."""
     entries = zip(*map(_entries, estimate), strict=False) if type(estimate.value) is np.ndarray else repeat(estimate)
     for message, (value, std_error, low, high, error_bound, reason) in zip(messages, entries, strict=False):
         if not -inf < value < inf:
@@ -138,7 +138,7 @@ def _fill_metrics(messages: Iterable[report_pb2.Metric], estimate: Estimate) -> 
 
 
 def _entries(column: Any) -> Any:
-    """Anything but an array or a list is the same for all."""
+    """Returns one entry for each report of a stack. A value that is not an array or a list is repeated."""
     return column.ravel().tolist() if type(column) is np.ndarray else column if type(column) is list else repeat(column)
 
 
@@ -165,6 +165,7 @@ def _fill_threshold(message: report_pb2.ThresholdChoice, choice: ThresholdChoice
 
 
 def _fill_known(message: Any, numbers: Mapping[str, Any]) -> None:
+    """Sets the fields whose numbers are finite, and leaves the others unset."""
     message.SetInParent()
     for name, number in numbers.items():
         if isfinite(number):
@@ -172,7 +173,7 @@ def _fill_known(message: Any, numbers: Mapping[str, Any]) -> None:
 
 
 def _extend(message: Any, field: str, values: Array, dtype: str) -> None:
-    """For a repeated field of fixed width. On the wire it is like `bytes`, and merging those is far quicker."""
+    """Extends a repeated field of fixed width. On the wire it is like `bytes`, and merging those is far quicker."""
     if len(values) <= _FEW_VALUES:
         getattr(message, field).extend(values.tolist())
     else:

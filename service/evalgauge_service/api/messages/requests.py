@@ -1,6 +1,7 @@
-"""A request's task and options, as the core's own values."""
+"""Reads the task and the report options that many requests have."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
 from evalgauge.v1 import report_pb2, service_pb2, task_pb2
 
@@ -8,6 +9,8 @@ from ...core.errors import InvalidInput
 from ...core.report.report import Options
 from ...core.report.thresholds import Goal
 from ...core.tasks import KINDS, Task
+
+_Meaning = TypeVar("_Meaning")
 
 _SCORE_TYPES = {
     task_pb2.SCORE_TYPE_PROBABILITY: "probability",
@@ -46,7 +49,8 @@ def options_from(message: report_pb2.ReportOptions) -> Options:
 
 
 def skips(on_invalid: int) -> bool:
-    return bool(meaning_of("on_invalid", on_invalid, _SKIPS))
+    """Returns whether invalid rows are to be skipped."""
+    return meaning_of("on_invalid", on_invalid, _SKIPS)
 
 
 def _goal_from(message: report_pb2.ThresholdGoal) -> Goal:
@@ -58,7 +62,8 @@ def _goal_from(message: report_pb2.ThresholdGoal) -> Goal:
     return Goal(kind, getattr(message, kind))
 
 
-def meaning_of(name: str, number: int, meanings: dict[Any, Any]) -> Any:
+def meaning_of(name: str, number: int, meanings: Mapping[Any, _Meaning]) -> _Meaning:
+    """Looks up the value of an enum field, which on the wire can be any number."""
     if number not in meanings:
         raise InvalidInput(f"{name}: {number} is not one of its values")
     return meanings[number]

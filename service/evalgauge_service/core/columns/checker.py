@@ -15,19 +15,19 @@ MISSING_SLICE = "(missing)"
 
 
 class Named(NamedTuple):
-    """A column of text, as distinct names and a code per row."""
+    """A dictionary-encoded column of text: its distinct names, and each row's index into them."""
 
     names: Sequence[str]
     codes: Array
 
 
 class ColumnChecker:
-    """Refuses at the first fault; with `skip`, notes the bad rows and goes on."""
+    """Reads the columns of one batch. It refuses at the first bad value or, with `skip`, notes bad rows and goes on."""
 
     def __init__(self, batch: Batch, skip: bool) -> None:
         self.batch = batch
         self.faults: list[Fault] = []
-        self.bad: Array | None = None
+        self.bad: Array | None = None  # true for each bad row; None while there is none
         # By column: the rows that may be empty, and advice to add where a missing value is refused.
         self.excused: dict[str, Array] = {}
         self.missing_advice: dict[str, Advice] = {}
@@ -67,7 +67,7 @@ class ColumnChecker:
         self.bad = rows if self.bad is None else self.bad | rows
 
     def column(self, name: str, width: int | None = 1, advice: Advice | None = None) -> Column:
-        """The column, if it has `width` values per row. None takes any width."""
+        """Returns a column, which must have `width` values per row. None takes any width."""
         if not self.has(name):
             raise InvalidInput(Fault("missing_column", f"the batch has no {name}", column=name))
         column = self.batch.columns[name]
@@ -76,11 +76,12 @@ class ColumnChecker:
         return column
 
     def class_matrix(self, name: str, classes: Sequence[str]) -> Column:
-        """A column with one value per class in each row."""
+        """Returns a column that must have one value per class in each row, in the order of the classes."""
         advice = Advice("one_value_per_class", f"it needs one for each of the classes {listing(classes)}")
         column = self.column(name, len(classes), advice)
         headed = [class_index(tuple(classes)).find(heading) for heading in column.headings]
-        if sorted(headed) == list(range(len(classes))) != headed:
+        in_order = list(range(len(classes)))
+        if headed != in_order and sorted(headed) == in_order:
             cause = (
                 f"the columns are headed {listing(column.headings)}, but the classes are in the order "
                 f"{listing(classes)}; reorder one of them"
@@ -97,7 +98,10 @@ class ColumnChecker:
         also: float | None = None,
         advice: Advice | None = None,
     ) -> Array:
-        """Floats `within` the range, which `rule` puts in words, or equal to `also`. They may be float32."""
+        """Reads a column as floats, which may be float32.
+
+        Each must be `within` the range, or equal to `also`. `rule` follows a bad value in its message.
+        """
         column = column or self.column(name)
         values = column.values if column.dictionary is None else self._parsed(name, column)
         values = values if values.dtype.kind == "f" else values.astype(np.float64)
@@ -113,7 +117,7 @@ class ColumnChecker:
         return values
 
     def classes(self, name: str, column: Column, classes: tuple[str, ...], advice: Advice | None = None) -> Array:
-        """Indices into `classes`."""
+        """Reads a column as indices into `classes`."""
         texts, codes = as_text(column)
         indices = recode(codes, class_index(classes).find_all(texts), missing=-1)
         if indices.min() < 0:
@@ -129,7 +133,7 @@ class ColumnChecker:
         return indices
 
     def keys(self, name: str) -> Array:
-        """Codes from 0 to 2**31 that are equal where the values are."""
+        """Reads a column as codes from 0 to 2**31, which are equal where its values are."""
         column = self.column(name)
         if column.dictionary is None and (whole := whole_numbers(column.values)) is not None:
             if 0 <= int(whole.min()) <= int(whole.max()) < 2**31:
@@ -175,7 +179,7 @@ def width_of(column: Column) -> int:
 
 
 def empty_rows(column: Column) -> Array:
-    """The rows in which every value is missing, or is text of no length."""
+    """Returns true for each row in which every value is missing, or is empty text."""
     if column.dictionary is None:
         is_empty = np.isnan(column.values)
     else:
@@ -184,7 +188,7 @@ def empty_rows(column: Column) -> Array:
 
 
 def texts_in(column: Column) -> list[str]:
-    """The distinct values that occur."""
+    """Returns the distinct values that occur in a column, as text."""
     texts, codes = as_text(column)
     used = np.zeros(len(texts) + 1, bool)
     used[codes] = True
@@ -203,6 +207,7 @@ def _float_in(text: str) -> float | None:
 
 
 def _distinct(texts: Sequence[str], codes: Array) -> Named:
+    """Merges the equal entries of a dictionary."""
     positions: dict[str, int] = {}
     table = [positions.setdefault(text, len(positions)) for text in texts]
     return Named(list(positions), recode(codes, table, missing=-1))

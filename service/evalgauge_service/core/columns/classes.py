@@ -1,4 +1,4 @@
-"""Which class a value means."""
+"""Matches the values of a column to classes, so that 1, "1", "1.0" and true can all mean the class "1"."""
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal, InvalidOperation
@@ -7,12 +7,12 @@ from functools import lru_cache
 from .. import limits
 from ..errors import InvalidInput, quote
 
-UNKNOWN = -2
+UNKNOWN = -2  # the index of a value that is no class; -1 stands for a missing value
 _BOOLEANS = {"false": Decimal(0), "true": Decimal(1)}
 
 
 def number_in(text: str) -> Decimal | None:
-    """The value of a number or boolean. Decimal keeps long ids apart, which float would not."""
+    """Returns the number or boolean that a text spells. Decimal keeps long ids apart, which float would not."""
     if text.lower() in _BOOLEANS:
         return _BOOLEANS[text.lower()]
     try:
@@ -59,7 +59,7 @@ def check_classes(classes: Sequence[str], limit: int) -> None:
 
 
 def collect_classes(columns: Iterable[Sequence[str]]) -> list[str]:
-    """The classes that these columns' distinct values name: numbers in order of value, then text in order.
+    """Returns the classes that these columns' distinct values name: numbers in order of value, then sorted text.
 
     Fractions are left out, since they are far more likely to be scores in the wrong column.
     """
