@@ -7,7 +7,7 @@
 1.0
 
 A call starts in `_client`. `_calls` builds its request, `data` encodes its columns, `_transport` sends it, `_results`
-wraps the answer and `_render` shows it. `_recorder` sends rows from a background thread.
+wraps the answer and `display` shows it. `_recorder` sends rows from a background thread.
 
 The service and other tools may import any module whose name has no leading underscore. `columns` and `tasks` declare
 what the client and the service must agree on.

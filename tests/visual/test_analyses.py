@@ -4,8 +4,7 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 import evalgauge as eg
-from evalgauge._render.html import layout
-from evalgauge._results.drawable import Drawable
+from evalgauge._results.result import Drawable
 from evalgauge.tuning import grid_search
 
 from .reading import chart, charts, headings, marks, rows, section
@@ -119,4 +118,4 @@ def test_every_result_that_offers_a_page_has_one():
     def leaves(kind):
         return [leaf for each in kind.__subclasses__() for leaf in leaves(each)] or [kind]
 
-    assert set(leaves(Drawable)) <= set(layout.registry)
+    assert [kind for kind in leaves(Drawable) if "_layout" not in vars(kind)] == []

@@ -24,7 +24,7 @@ def test_estimates_and_drift_stand_apart_from_measured_values(client, show):
     report = client.query("fraud")
     page = show(report.to_html(history=client.history("fraud", step="1h")))
     apart = page.locator(".eg-apart h2").all_inner_texts()
-    assert apart == ["Estimated quality", "Drift", "Estimated quality over time", "Drift over time"]
+    assert apart == ["Drift", "Estimated quality", "Drift over time", "Estimated quality over time"]
     for title, metric in (("Metrics", report["f1"]), ("Estimated quality", report.estimated["f1"])):
         assert ["f1", f"{metric:.4f}"] in [row[:2] for row in rows(section(page, title))]
     assert ["predictions waiting now", "1"] in rows(section(page, "Labels"))

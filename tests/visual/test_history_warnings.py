@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge._render.text.history import warning_lines
+from evalgauge.display import to_text
 
 from ..simulation import HOUR
 
@@ -24,4 +24,4 @@ def test_a_large_drift_is_not_hidden_by_a_smaller_one_after_it(simulation, later
     for page in (history.to_html(), client.query("m").to_html(history=history)):
         assert f"Warning: {when}" in page
         assert first.message[:70] in page
-    assert f"[warning] {when}: {first.message}" in " ".join(" ".join(warning_lines(history)).split())
+    assert f"[warning] {when}: {first.message}" in " ".join(to_text(history.to_document()).split())

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge._render.text.wording import HEADLINE_METRICS
+from evalgauge.tasks import TASKS
 from evalgauge_service.core.metrics.registry import METRICS
 
 from .reading import chart, charts, headings, marks, rows, section
@@ -171,5 +171,5 @@ def test_it_fits_a_phone_and_a_sheet_of_paper(client, show):
 
 
 def test_what_the_page_knows_of_metrics_matches_their_declarations():
-    for task, names in HEADLINE_METRICS.items():
-        assert set(names) <= {metric.name for metric in METRICS if task in metric.tasks}
+    for task, declared in TASKS.items():
+        assert set(declared.headline_metrics) <= {metric.name for metric in METRICS if task in metric.tasks}

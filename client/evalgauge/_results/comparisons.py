@@ -1,16 +1,32 @@
-"""What `compare`, `ceiling` and `blend` return."""
+"""The result of `compare`, and its layout. The layouts of a ceiling and of a blend reuse its tables."""
 
 import dataclasses
-from collections.abc import Mapping
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from evalgauge._render.text import analyses as as_text
 from evalgauge._results.by_name import Named
+from evalgauge._results.curves_layout import compared_curves
+from evalgauge._results.findings import ReportWarning
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report import Report
 from evalgauge._results.result import Result
+from evalgauge._results.shared_layout import (
+    direction,
+    estimate,
+    headline_metrics,
+    measured_columns,
+    notice,
+    scope,
+    severity_rank,
+    value_columns,
+    value_of,
+)
 from evalgauge._results.unset import optional_number
+from evalgauge.display.blocks import Bars, Column, Document, Name, Only, Section, Table, Verdict
+from evalgauge.display.numbers import counted, number, p_value
 from evalgauge.v1 import analysis_pb2
 
 
@@ -68,7 +84,7 @@ class Comparison(Result):
         )
 
     def difference(self, metric: str, a: Any, b: Any) -> Difference:
-        """`metric` of `a` minus that of `b`."""
+        """Returns the `metric` of `a` minus that of `b`."""
         names = Named("candidate", {name: name for name in self.reports}, str)
         metric = Named("metric", {each.metric: each.metric for each in self.differences}, str)[metric]
         a, b = names[a], names[b]
@@ -77,62 +93,111 @@ class Comparison(Result):
                 return each if each.a == a else each.reversed()
         raise KeyError(f"{a!r} was not tested against {b!r}")
 
-    def __repr__(self) -> str:
-        return as_text.comparison(self)
+    def _layout(self) -> Document:
+        candidates, pairs, is_pair = candidate_table(self), pair_table(self), len(self.reports) == 2
+        sections = [
+            *findings(self, is_clear=self.winner is not None),
+            # For two candidates, the table of every metric says it all, and text shows no other.
+            Section("Candidates", [Only("page", [candidates]) if is_pair else candidates]),
+            Section(f"Differences in {self.metric}", [Only("page", [pairs]) if is_pair else pairs]),
+            Section("Every metric", [_every_metric(self)] if is_pair else []),
+            compared_curves(_best_first(self)),
+        ]
+        return Document("Comparison", shared_scope(self), sections)
 
 
-@dataclass(frozen=True)
-class Stage:
-    """A stage of a pipeline: the metric's `value` once it is perfect, and the `gain` over the stage before."""
-
-    name: str
-    value: float | None
-    gain: Metric
-    p_value: float | None
+def shared_scope(comparison: Comparison) -> str:
+    """Says which rows the candidates were measured on, or if those differ, how many there are in all."""
+    reports = comparison.reports.values()
+    scopes = {scope(report) for report in reports}
+    return scopes.pop() if len(scopes) == 1 else counted(sum(report.rows for report in reports), "row")
 
 
-@dataclass(frozen=True, repr=False)
-class Ceiling(Result):
-    """What perfecting each stage would gain. A gain above 0 is an improvement, for losses too."""
-
-    verdict: str
-    metric: str
-    weak_link: str | None
-    stages: dict[str, Stage]
-    comparison: Comparison
-
-    @classmethod
-    def from_message(cls, message: analysis_pb2.FindCeilingResponse) -> Self:
-        comparison = Comparison.from_message(message.comparison)
-        stages = {
-            each.name: Stage(
-                each.name,
-                comparison.reports[each.name][comparison.metric].value,
-                Metric.from_message(each.gain),
-                optional_number(each, "p_value"),
-            )
-            for each in message.stages
-        }
-        return cls(comparison.verdict, comparison.metric, message.weak_link or None, stages, comparison)
-
-    def __repr__(self) -> str:
-        return as_text.ceiling(self)
+def findings(comparison: Comparison, *, is_clear: bool, about: Sequence[str] = ()) -> list[Section]:
+    """Lays out the warnings of the candidates in `about` (by default all), each code once, and then the verdict."""
+    by_code: dict[str, dict[str, ReportWarning]] = defaultdict(dict)
+    for name in about or _best_first(comparison):
+        for warning in comparison.reports[name].warnings:
+            by_code[warning.code][name] = warning
+    notices = []
+    for warnings in by_code.values():
+        (name, worst), *others = sorted(warnings.items(), key=lambda item: severity_rank(item[1]))
+        whose = f" for “{name}”"
+        if len(warnings) == len(comparison.reports) and all(each.message == worst.message for _, each in others):
+            whose = ""
+        elif others:
+            whose += f", and likewise for {', '.join(f'“{other}”' for other, _ in others)}"
+        notices.append(notice(worst, whose))
+    notices.sort(key=severity_rank)
+    return [
+        Section("Warnings", [Only("page", notices)]),
+        Section("", [Verdict(comparison.verdict, "good" if is_clear else "info")]),
+    ]
 
 
-@dataclass(frozen=True, repr=False)
-class Blend(Result):
-    """The best `weights`. In `comparison`, the candidate "blend" is scored on rows that did not choose its weights."""
+def candidate_table(comparison: Comparison, *extra: Column[str]) -> Table[str]:
+    """Lays out the candidates, best first. The `extra` columns follow their names."""
+    reports, metric = _best_first(comparison), comparison.metric
+    others = [name for name in headline_metrics(next(iter(reports.values()))) if name != metric]
+    tags = {comparison.leader: "leads", comparison.winner: "best"}
+    columns: list[Column[str]] = [
+        Column("candidate", Name, is_words=True, tag=lambda name: tags.get(name, "")),
+        *extra,
+        Column("rows", lambda name: f"{reports[name].rows:,}", only="page"),
+    ]
+    columns += value_columns(others, lambda name: reports[name].metrics, only="page")
+    columns += measured_columns(metric, lambda name: reports[name][metric], comparison.confidence)
+    note = f"For {metric}, {direction(comparison.higher_is_better)}."
+    note += " Intervals can overlap and still differ: see the differences."
+    return Table(list(reports), columns, Bars(metric, lambda name: estimate(reports[name][metric])), note=note)
 
-    verdict: str
-    metric: str
-    weights: dict[str, float]
-    comparison: Comparison
 
-    @classmethod
-    def from_message(cls, message: analysis_pb2.BlendResponse) -> Self:
-        comparison = Comparison.from_message(message.comparison)
-        weights = {name: message.weights[name] for name in comparison.reports if name in message.weights}
-        return cls(comparison.verdict, comparison.metric, weights, comparison)
+def pair_table(comparison: Comparison) -> Table[Difference]:
+    """Lays out each pair's difference in the deciding metric. The leader's pairs come first."""
+    pairs = [
+        each.reversed() if each.b == comparison.leader else each
+        for each in comparison.differences
+        if each.metric == comparison.metric
+    ]
+    pairs.sort(key=lambda each: each.a != comparison.leader)
+    columns: list[Column[Difference]] = [
+        Column("pair", lambda each: (Name(each.a), " minus ", Name(each.b)), is_words=True),
+        *_test_columns(comparison.confidence),
+    ]
+    note = "An interval that crosses the upright line, at 0, could be chance."
+    if tests := sorted({each.test for each in pairs if each.test}):
+        note += f" Test: {', '.join(tests)}."
+    bars: Bars[Difference] = Bars("difference", estimate, guide=0)
+    return Table(pairs, columns, bars, "result.differences", note=note, unfolded=max(len(comparison.reports) - 1, 6))
 
-    def __repr__(self) -> str:
-        return as_text.blend(self)
+
+def _every_metric(comparison: Comparison) -> Table[Difference]:
+    (a, report_a), (b, report_b) = comparison.reports.items()
+    differences = [each if each.a == a else each.reversed() for each in comparison.differences]
+    columns: list[Column[Difference]] = [
+        Column("metric", lambda each: each.metric, is_words=True),
+        Column(Name(a), lambda each: number(value_of(report_a.metrics, each.metric))),
+        Column(Name(b), lambda each: number(value_of(report_b.metrics, each.metric))),
+        *_test_columns(comparison.confidence),
+    ]
+    note = f"The difference is {a} minus {b}. Among this many metrics, one may look significant by chance."
+    return Table([each for each in differences if each.value is not None], columns, note=note)
+
+
+def _test_columns(confidence: float) -> list[Column[Difference]]:
+    columns: list[Column[Difference]] = measured_columns("difference", lambda each: each, confidence)
+    return [
+        *columns,
+        Column("p-value", lambda each: p_value(each.p_value)),
+        Column("better", lambda each: Name(each.better) if each.better else "", is_words=True),
+    ]
+
+
+def _best_first(comparison: Comparison) -> dict[str, Report]:
+    def rank(item: tuple[str, Report]) -> float:
+        value = item[1][comparison.metric].value
+        if value is None:
+            return math.inf
+        return -value if comparison.higher_is_better else value
+
+    return dict(sorted(comparison.reports.items(), key=rank))

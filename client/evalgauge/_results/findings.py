@@ -1,12 +1,12 @@
 """What a report says beside its metrics: warnings, weak slices and the state of labelling."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from evalgauge._results.unset import optional_number
+from evalgauge.display.blocks import Severity
 from evalgauge.v1 import report_pb2
 
-Severity = Literal["info", "warning", "critical"]
 _SEVERITIES: dict[int, Severity] = {report_pb2.SEVERITY_INFO: "info", report_pb2.SEVERITY_CRITICAL: "critical"}
 
 

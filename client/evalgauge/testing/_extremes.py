@@ -11,10 +11,10 @@ from evalgauge._client import Client
 from evalgauge._estimators.models import Model, describe_error
 from evalgauge._estimators.outputs import Outputs, client_or_local, outputs_of, with_classes
 from evalgauge._estimators.rows import count_rows
-from evalgauge._render.text.figures import counted, number
-from evalgauge._render.text.layout import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table
-from evalgauge._results.report import plain_data
+from evalgauge._results.result import plain_data
 from evalgauge.columns import OUTPUT_COLUMNS
+from evalgauge.display import counted, number
+from evalgauge.display.text import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table
 from evalgauge.errors import InvalidInput
 from evalgauge.tasks import Task
 from evalgauge.testing._examples import Example, extreme_examples

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from evalgauge._render.text.layout import text_table
+from evalgauge.display.text import text_table
 from evalgauge.errors import InvalidInput
 
 _MANY_ROWS = 50_000

@@ -1,4 +1,4 @@
-"""Registered models, as tables and as JSON."""
+"""Shows registered models as tables and as JSON."""
 
 import dataclasses
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import evalgauge as eg
+from evalgauge.display.numbers import minute
 
 from .output import print_table
 
@@ -20,60 +21,52 @@ def model_data(model: eg.Model) -> dict[str, Any]:
 
 def print_models(models: Sequence[eg.Model]) -> None:
     rows = [
-        (
-            model.name,
-            _kind(model.task),
-            _listed(model.versions),
-            _listed(model.slice_columns),
-            _time(
-                max((each.last_batch_time for each in model.versions.values() if each.last_batch_time), default=None)
-            ),
-        )
+        (model.name, model.task.kind, _listed(model.versions), _listed(model.slice_columns), minute(_last_batch(model)))
         for model in models
     ]
-    print_table(("model", "task", "versions", "slices", "last batch (UTC)"), rows, "<<<<<")
+    print_table(("model", "task", "versions", "slices", "last batch (UTC)"), rows)
 
 
 def print_model(model: eg.Model) -> None:
-    default = model.default_after is not None and f"{model.default_label} after {_length(model.default_after)}"
-    rows = {
-        "task": _kind(model.task),
+    after = model.default_after
+    settings = {
+        "model": model.name,
+        "task": model.task.kind,
         **_settings(model.task),
-        "created (UTC)": _time(model.create_time),
-        "label wait": _length(model.label_wait),
-        "default label": default,
+        "created (UTC)": minute(model.create_time),
+        "label wait": _duration(model.label_wait),
+        "default label": "" if after is None else f"{model.default_label} after {_duration(after)}",
         "objectives": ", ".join(model.objectives),
         "muted warnings": ", ".join(model.muted_warnings),
         "slices": ", ".join(model.slice_columns),
-        "reference": model.has_reference and "set",
+        "reference": "set" if model.has_reference else "",
     }
-    # The name is a cell and not a heading, since cells are escaped.
-    print_table(("setting", "value"), [("model", model.name), *((k, v) for k, v in rows.items() if v)], "<<")
+    print_table(("setting", "value"), [(name, value) for name, value in settings.items() if value])
     if model.versions:
         click.echo()
         versions = [
-            (each.name, _time(each.last_batch_time), _differences(each, model)) for each in model.versions.values()
+            (each.name, minute(each.last_batch_time), _overrides(each, model)) for each in model.versions.values()
         ]
-        print_table(("version", "last batch (UTC)", "its own"), versions, "<<<")
+        print_table(("version", "last batch (UTC)", "its own"), versions)
 
 
-def _differences(version: eg.Version, model: eg.Model) -> str:
-    shared = _settings(model.task)
-    own = [
-        f"{name} {value}" for name, value in _settings(version.task or model.task).items() if shared.get(name) != value
-    ]
-    return "; ".join(own + ["reference"] * version.has_reference) or "-"
+def _last_batch(model: eg.Model) -> datetime | None:
+    return max((each.last_batch_time for each in model.versions.values() if each.last_batch_time), default=None)
 
 
-def _kind(task: eg.Task) -> str:
-    return type(task).__name__.lower()
+def _overrides(version: eg.Version, model: eg.Model) -> str:
+    """Lists what a version does not share with its model."""
+    shared, settings = _settings(model.task), _settings(version.task or model.task)
+    overrides = [f"{name} {value}" for name, value in settings.items() if shared.get(name) != value]
+    if version.has_reference:
+        overrides.append("reference")
+    return "; ".join(overrides) or "-"
 
 
 def _settings(task: eg.Task) -> dict[str, str]:
     return {
         name.replace("_", " "): _listed(value) if isinstance(value, tuple) else str(value)
-        for name, value in vars(task).items()
-        if value is not None
+        for name, value in task.settings.items()
     }
 
 
@@ -83,23 +76,19 @@ def _listed(values: Iterable[Any]) -> str:
     return ", ".join(names[:_MOST_LISTED]) + rest or "-"
 
 
-def _time(moment: datetime | None) -> str:
-    return f"{moment:%Y-%m-%d %H:%M}" if moment else "-"
-
-
-def _length(span: timedelta) -> str:
+def _duration(span: timedelta) -> str:
     return str(span).removesuffix(", 0:00:00")
 
 
 def _plain(value: Any) -> Any:
-    """Times are ISO 8601, and lengths of time are seconds."""
+    """Converts a value for JSON, in which times are ISO 8601 and durations are seconds."""
     match value:
         case datetime():
             return value.isoformat()
         case timedelta():
             return value.total_seconds()
         case eg.Task():
-            return {"kind": _kind(value), **vars(value)}
+            return {"kind": value.kind, **vars(value)}
         case dict():
             return {name: _plain(each) for name, each in value.items()}
     return _plain(vars(value)) if dataclasses.is_dataclass(value) else value

@@ -1,7 +1,9 @@
-"""What commands print. The client lays results out; on a terminal Rich, if it is installed, adds colour and rules."""
+"""Prints what commands have to show: a result's document, a table or JSON.
+
+On a terminal Rich, if it is installed, adds colours and rules. Anywhere else the output is plain text.
+"""
 
 import json
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from evalgauge.display import Document, escaped, styled_lines
+from evalgauge.display.text import Role, text_table
+
 from .failures import require_files_extra
 from .options.bundles import bundle
 from .options.gate import Requirement, enforce
@@ -18,18 +23,20 @@ from .options.gate import Requirement, enforce
 if TYPE_CHECKING:
     from evalgauge import Report
 
-_STYLES = {
-    r"\A.*": "bold",
-    r"(?m)^\[critical\] \w+": "bold red",
-    r"(?m)^\[warning\] \w+": "bold yellow",
-    r"(?m)^\[info\] \w+": "cyan",
-    r"\bundefined\b": "dim",
+_STYLES: dict[Role, str] = {
+    "plain": "",
+    "heading": "bold",
+    "critical": "bold red",
+    "warning": "bold yellow",
+    "info": "cyan",
+    "undefined": "dim",
 }
-_FOR_PYTHON = {r"(?m)^(\.\.\. and .* more in )report\.\w+$": r"\1--json", r"\n\nIn report\.curves: .*": ""}
 
 
 @dataclass(frozen=True)
 class Output:
+    """The forms that `--json` and `--html` ask for."""
+
     as_json: bool
     html: Path | None
 
@@ -38,17 +45,14 @@ class Output:
             require_files_extra("--html", "matplotlib", "jinja2")
 
     def show(self, result: Any, title: str, history: "Sequence[Report] | None" = None, **extra: Any) -> None:
-        """`extra` is added to the JSON."""
+        """Prints the result, and writes its page if that was asked for. `extra` is added to the JSON."""
         if self.html:
             self.html.write_text(result.to_html(title=title, history=history), encoding="utf-8")
         if self.as_json:
             steps = {} if history is None else {"history": [step.to_dict() for step in history]}
             print_json(result.to_dict() | steps | extra)
-            return
-        print_text(str(result))
-        if history:
-            click.echo()
-            _print_history(history)
+        else:
+            print_document(result.to_document(history))
 
     def show_report(
         self,
@@ -58,8 +62,11 @@ class Output:
         history: "Sequence[Report] | None" = None,
         **extra: Any,
     ) -> None:
+        """Shows the report, and then fails if it does not meet the requirements."""
         outcomes = [each.outcome(report) for each in requirements]
-        self.show(report, title, history, **extra, **{"requirements": outcomes} if outcomes else {})
+        if outcomes:
+            extra["requirements"] = outcomes
+        self.show(report, title, history, **extra)
         enforce(outcomes)
 
 
@@ -76,29 +83,22 @@ def print_json(data: Any) -> None:
     click.echo(json.dumps(data, indent=2))
 
 
-def print_text(text: str) -> None:
-    """For text in which the client has escaped what users wrote."""
-    for pattern, replacement in _FOR_PYTHON.items():
-        text = re.sub(pattern, replacement, text)
+def print_document(document: Document) -> None:
+    lines = styled_lines(document, data_option="--json")
     if not _is_rich():
-        _echo(text)
+        _echo("\n".join("".join(span.text for span in line) for line in lines))
         return
     from rich.console import Console
     from rich.text import Text
 
-    styled = Text(text)
-    for pattern, style in _STYLES.items():
-        styled.highlight_regex(pattern, style)
-    Console().print(styled, soft_wrap=True)
+    styled = (Text.assemble(*((span.text, _STYLES[span.role]) for span in line)) for line in lines)
+    Console().print(Text("\n").join(styled), soft_wrap=True)
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment: str) -> None:
-    """Columns past those in `alignment` are aligned right."""
-    from evalgauge._render.text.layout import escaped, text_table
-
-    rows = [[escaped(cell) for cell in row] for row in rows]
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Prints a table of words. On a terminal, a long cell is folded to fit."""
     if not _is_rich():
-        _echo("\n".join(text_table(header, rows, alignment)))
+        _echo("\n".join(text_table(header, rows, "<" * len(header))))
         return
     from rich import box
     from rich.console import Console
@@ -106,30 +106,11 @@ def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment:
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for position, heading in enumerate(header):
-        table.add_column(Text(heading), justify="left" if position < len(alignment) else "right", overflow="fold")
+    for heading in header:
+        table.add_column(Text(escaped(heading)), overflow="fold")
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*(Text(escaped(cell)) for cell in row))
     Console().print(table)
-
-
-def _print_history(history: "Sequence[Report]") -> None:
-    from evalgauge._render.text.figures import number
-    from evalgauge._render.text.history import warning_lines
-    from evalgauge._render.text.wording import headline_metrics
-
-    if lines := warning_lines(history):
-        print_text("\n".join(["Warnings over time:", *lines, ""]))
-    names = list(dict.fromkeys(name for step in history for name in headline_metrics(step)))
-    rows = [
-        [
-            f"{step.start:%Y-%m-%d %H:%M}",
-            f"{step.rows:,}",
-            *(number(step[name].value) if step.rows and name in step.metrics else "-" for name in names),
-        ]
-        for step in history
-    ]
-    print_table(["from (UTC)", "rows", *names], rows, "<")
 
 
 def _is_rich() -> bool:
@@ -137,5 +118,6 @@ def _is_rich() -> bool:
 
 
 def _echo(text: str) -> None:
+    """Prints text, spelling out any character that the output's encoding lacks."""
     encoding = sys.stdout.encoding or "utf-8"
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding))

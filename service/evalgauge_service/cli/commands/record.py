@@ -53,8 +53,8 @@ def record(
     evalgauge record churn march.csv.gz --label churned --score p --time day
     """
     require_file_readers()
-    from evalgauge._render.text.figures import counted
     from evalgauge._results.models import model_from
+    from evalgauge.display import counted
 
     from ...files.decoding.rows import open_rows
     from ...files.imports.importer import Backfill, Options
@@ -87,7 +87,7 @@ def record(
 
 
 def _notes(tally: "Tally", has_ids: bool) -> Iterator[str]:
-    from evalgauge._render.text.figures import counted
+    from evalgauge.display import counted
 
     yield from (f"Skipped {fault}" for fault in tally.faults)
     if tally.unfinished_line:

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 import evalgauge as eg
-from evalgauge._render.text.figures import counted
+from evalgauge.display import counted
 
 from ..decoding.cells import is_empty, keys_in
 from ..decoding.rows import Rows, require_columns

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from evalgauge._render.text.figures import counted
+from evalgauge.display import counted
 
 from ..errors import FileError
 
