@@ -218,3 +218,13 @@ def test_a_model_with_a_default_label(served, server, model):
         served.json(f"record {model} - {COLUMNS} --time t --weight w --slice zone", input=rows)
         report = client.query(model)
         assert (report.rows, report.weight, report.labelling.predictions, report.start.year) == (9, 18, 9, 2024)
+
+
+@pytest.mark.parametrize("word", ["NA", "NULL"])
+def test_record_and_evaluate_agree_that_a_word_is_not_an_empty_label(served, remote, model, word):
+    rows, columns = f"id,y,p\n1,1,0.9\n2,{word},0.2\n3,,0.4\n4,0,0.1\n", "--id id --label y --score p"
+    refusal = served.error(f"record {model} - {columns}", input=rows)
+    assert f"line 3, column 'y': found '{word}'" in refusal
+    assert served.error(f"evaluate - --task binary {columns}", input=rows) == refusal
+    tally = served.json(f"record {model} - {columns} --on-invalid skip", input=rows)
+    assert (tally["skipped_rows"], tally["empty_labels"], remote.query(model).rows) == (1, 1, 2)

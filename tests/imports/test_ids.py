@@ -105,7 +105,7 @@ def test_equal_ids_are_counted_across_batches(record, monkeypatch):
     assert record(table(300).with_columns(pl.col("id") % 280), WITH_IDS) == record.tally["rows"] == 280
 
 
-@pytest.mark.parametrize("null", ["", "NA", "\\N"])
+@pytest.mark.parametrize("null", ["", " ", "\\N"])
 @pytest.mark.parametrize("on_invalid", ["refuse", "skip"])
 def test_empty_labels_wait_until_a_later_export_has_them(record, simulation, null, on_invalid):
     frame = table(1_000)
@@ -120,6 +120,15 @@ def test_empty_labels_wait_until_a_later_export_has_them(record, simulation, nul
     record(frame.reverse(), WITH_IDS)
     record.assert_holds(frame)
     assert (record.report().labelling.coverage, record.report(window="1h").rows) == (1, 0)
+
+
+def test_a_label_that_is_spelled_like_a_null_is_a_class(recording):
+    record = recording(eg.Multiclass(classes=["NA", "EU", "None"]))
+    record("id,region\n1,NA\n2,EU\n3,None\n4,EU\n", "--id id --prediction region")
+    with pytest.raises(Refused, match="line 3, column 'region': found 'NULL'"):
+        record("id,region\n1,NA\n2,NULL\n", "--id id --label region")
+    assert record("id,region\n1,NA\n2,EU\n3,None\n4,\n", "--id id --label region") == 3
+    assert (record.tally["empty_labels"], record.report()["accuracy"].value) == (1, 1)
 
 
 def test_labels_wait_for_empty_scores(record):

@@ -1,4 +1,8 @@
-"""The `evalgauge` command, made of every command that is defined in `commands/`."""
+"""The `evalgauge` command, made of every command that is defined in `commands`.
+
+A command gets its arguments from `options`, calls the client or the `files` layer, and prints through `output`.
+`failures` turns any error into a line or two and an exit status. Nothing heavy is imported until a command runs.
+"""
 
 from importlib import import_module
 from pkgutil import iter_modules

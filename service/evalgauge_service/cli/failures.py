@@ -1,4 +1,4 @@
-"""Errors as a line or two, in the command line's words, and the exit statuses."""
+"""Turns errors into a line or two on standard error, and into exit statuses."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from importlib.util import find_spec
 
 import click
 
-from ..files.errors import FileError, reworded
+from ..files.errors import FileError, explain
 
 GATE_FAILED, ERROR, INTERRUPTED = 1, 2, 130
 
@@ -17,8 +17,8 @@ class Failure(click.ClickException):
 
 @contextmanager
 def reported() -> Iterator[None]:
-    """Left alone, Python and Click would exit with 1, which is the status of a failed gate."""
-    from evalgauge import Error
+    """Turns any error into a Failure. Python and Click would exit with 1, which is the status of a failed gate."""
+    from evalgauge.errors import Error
 
     try:
         yield
@@ -30,7 +30,7 @@ def reported() -> Iterator[None]:
     except FileError as error:
         raise Failure(str(error)) from None
     except Error as error:
-        raise Failure(reworded(str(error))) from None
+        raise Failure(explain(error)) from None
     except OSError as error:
         raise Failure(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
     except Exception as error:

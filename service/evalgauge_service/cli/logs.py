@@ -1,4 +1,4 @@
-"""The server's log: readable on a terminal, and JSON lines anywhere else."""
+"""Sets up the server's log, which is readable on a terminal and is JSON lines anywhere else."""
 
 import logging
 import sys
@@ -8,7 +8,7 @@ import structlog
 from structlog.typing import Processor
 
 
-class _Lines:
+class _StderrLogger:
     def write(self, line: str) -> None:
         # A log that shares a full disk must not take calls and background threads down with it.
         with suppress(OSError):
@@ -27,5 +27,5 @@ def configure_logging(level: str) -> None:
     structlog.configure(
         processors=[structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), *rendering],
         wrapper_class=structlog.make_filtering_bound_logger(logging.getLevelNamesMapping()[level.upper()]),
-        logger_factory=lambda *_: _Lines(),
+        logger_factory=lambda *_: _StderrLogger(),
     )

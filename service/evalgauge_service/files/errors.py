@@ -1,40 +1,62 @@
-"""Errors about files."""
+"""Errors about files, and the client's errors worded for the command line, from their codes."""
 
-import re
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-# The client and the service name Python's arguments.
-_AS_OPTIONS = {
-    "Binary(positive=..., negative=...)": "--positive and --negative",
-    "Binary(negative=...)": "--negative",
-    "Multiclass(classes=[...])": "give --classes",
-    "Multilabel(classes=[...])": "give --classes",
-    'set score_type to "logit" or "raw"': "give --score-type logit or raw",
-    "send probabilities as scores": "give probabilities with --score",
-    "send only the positive class's, such as probabilities[:, 1]": "give --score once, for the positive class",
-    "the batch has neither scores nor predictions": "give --score or --prediction",
-    "the batch has no labels": "give --label",
-    "the batch has no predictions": "this task needs --prediction",
-    "the batch has no scores": "this task needs --score",
-    "the batch has no groups": "this task needs --group",
-    'default_label and default_after go together, as in default_label=0, default_after="30d".': (
-        "--default-label and --default-after go together"
+from evalgauge.columns import COLUMNS
+
+from ..core.errors import Advice, Fault
+
+if TYPE_CHECKING:
+    from evalgauge.errors import Error
+
+# The service's own text for these codes names Python's arguments. Its text for the others suits any interface.
+_ADVICE = {
+    "list_classes": "give --classes",
+    "name_binary_classes": "name yours with --positive and --negative",
+    "name_binary_classes_or_send_scores": (
+        "name yours with --positive and --negative, and give probabilities with --score"
     ),
-    "times are seconds since 1970 UTC, not milliseconds or a date's digits": (
-        "for a date's digits give --time-format, and for a count that is not in seconds --time-unit"
-    ),
-    "give the task missing_is_wrong=True": "give the task --missing-is-wrong",
-    "allow_cleartext_token=True": "--allow-cleartext-token",
-    "tls=True": "--tls",
-    "token=": "--token",
+    "name_negative_class": "give --negative",
+    "send_positive_score": "give --score once, for the positive class",
+    "send_scores": "give probabilities with --score",
+    "send_seconds": "for a date's digits give --time-format, and for a count that is not in seconds --time-unit",
+    "send_token": 'use --token or EVALGAUGE_TOKEN, or send "authorization: Bearer TOKEN"',
+    "set_missing_is_wrong": "to count such rows as wrong, give the task --missing-is-wrong",
+    "set_score_type": "for other scores give --score-type logit or raw",
+    "use_tls": "add --tls or, if the network is trusted, --allow-cleartext-token.",
 }
-_UNUSED_COLUMN = re.compile(r"^(\w+)s: not used here;")
+# By reason, the causes that name Python's arguments.
+_CAUSES = {
+    "incomplete_default_label": "--default-label and --default-after go together",
+    "missing_outputs": "give --score or --prediction",
+}
 
 
 class FileError(Exception):
-    """A file cannot be read or recorded. The message names the cause and, where there is one, the option to give."""
+    """A file cannot be read or recorded. The message names the cause and, where there is one, the way out."""
 
 
-def reworded(message: str) -> str:
-    for argument, option in _AS_OPTIONS.items():
-        message = message.replace(argument, option)
-    return _UNUSED_COLUMN.sub(r"--\1 is not used here;", message)
+def explain(error: "Error") -> str:
+    """The error's message, with options in place of Python's arguments."""
+    fault = fault_of(error)
+    worded = with_options(fault)
+    return str(error) if worded == fault else worded.message
+
+
+def fault_of(error: "Error") -> Fault:
+    location = {name: getattr(error, name, None) for name in ("column", "first_row", "rows", "context", "candidate")}
+    return Fault(error.reason, error.cause, Advice(*error.advice) if error.advice else None, **location)
+
+
+def with_options(fault: Fault) -> Fault:
+    """The same fault, with its cause and advice in terms of the command line's options."""
+    if fault.advice and fault.advice.code in _ADVICE:
+        fault = replace(fault, advice=Advice(fault.advice.code, _ADVICE[fault.advice.code]))
+    column = COLUMNS.get(fault.column or "")
+    if column and fault.reason == "missing_column":
+        request = "give" if column.role == "label" else "this task needs"
+        return replace(fault, cause=f"{request} {column.option}")
+    if column and fault.reason == "unused_column":
+        return replace(fault, column=None, cause=f"{column.option} is {fault.cause}")
+    return replace(fault, cause=_CAUSES.get(fault.reason, fault.cause))

@@ -45,7 +45,7 @@ def demo(seconds: float | None, address: str | None) -> None:
 
 
 def _usual_ports() -> Iterator[str]:
-    """Options that ask for the default ports of `evalgauge serve`, where they are free."""
+    """Yields options that ask for the default ports of `evalgauge serve`, where they are free."""
     for option in serve.params:
         if option.name in ("port", "metrics_port"):
             with suppress(OSError):

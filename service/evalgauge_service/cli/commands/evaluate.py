@@ -5,9 +5,11 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+
+from evalgauge.tasks import Task
 
 from ...files.spec import Columns, Files, Notation
 from ..failures import require_file_readers
@@ -24,13 +26,10 @@ from ..options.report import report_options
 from ..options.task import task_options
 from ..output import Output, output_options
 
-if TYPE_CHECKING:
-    from evalgauge import Task
-
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Searching the libraries' objects for cycles, as they load and at exit, would be an eighth of the run."""
+    """Pauses garbage collection, which would spend an eighth of the run on the libraries as they load and at exit."""
     atexit.register(gc.freeze)
     gc.disable()
     try:
@@ -53,7 +52,7 @@ def _collector_paused() -> Iterator[None]:
 @output_options
 def evaluate(
     files: tuple[str, ...],
-    task: "Task",
+    task: Task,
     columns: Columns,
     label_files: tuple[str, ...],
     version: str | None,
@@ -72,14 +71,14 @@ def evaluate(
     evalgauge evaluate test.csv --task binary --label churned --score p
     evalgauge evaluate run.txt --label-file qrels.txt --task ranking
     """
-    if version is not None and not columns.versions:
+    if version is not None and not columns.version_column:
         raise click.UsageError("--version needs --version-column")
     require_file_readers()
     from ...files.dataset.evaluation import evaluate_dataset
     from ...files.dataset.loading import Dataset
 
-    dataset = Dataset(Files(files, label_files, notation), columns, task, version, skip=on_invalid == "skip")
-    report = evaluate_dataset(dataset, task, on_invalid, partial(click.echo, err=True), **contents)
+    dataset = Dataset(Files(files, notation, label_files), columns, task, version=version, skip=on_invalid == "skip")
+    report = evaluate_dataset(dataset, partial(click.echo, err=True), **contents)
     for note in dataset.notes:
         click.echo(f"Note: {note}", err=True)
     output.show_report(report, title_of(files), requirements, **dataset.json_fields)

@@ -1,17 +1,15 @@
 """`evalgauge register`, `evalgauge models` and `evalgauge delete`."""
 
 import sys
-from typing import TYPE_CHECKING
 
 import click
+
+from evalgauge.tasks import Task
 
 from ..failures import Failure
 from ..options.connection import Server, model_names, server_options
 from ..options.task import task_options
 from ..output import json_option, print_json
-
-if TYPE_CHECKING:
-    from evalgauge import Task
 
 
 @click.command()
@@ -33,7 +31,7 @@ if TYPE_CHECKING:
 @server_options
 def register(
     model: str,
-    task: "Task",
+    task: Task,
     version: str | None,
     mute: tuple[str, ...],
     objectives: tuple[str, ...],

@@ -2,12 +2,16 @@
 
 import dataclasses
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
 
-from ...files.spec import Columns, Notation
+from evalgauge.columns import OnInvalid
+from evalgauge.display import counted
+
+from ...files.spec import Columns, Files, Notation, name_of
 from ..failures import Failure, reported, require_file_readers
 from ..options.connection import Server, model_names, server_options
 from ..options.files import (
@@ -19,9 +23,7 @@ from ..options.files import (
 from ..output import json_option, print_json
 
 if TYPE_CHECKING:
-    from evalgauge.columns import OnInvalid
-
-    from ...files.imports.importer import Backfill, Tally
+    from ...files.imports.importer import Tally
 
 
 @click.command()
@@ -39,7 +41,7 @@ def record(
     files: tuple[str, ...],
     version: str | None,
     columns: Columns,
-    on_invalid: "OnInvalid",
+    on_invalid: OnInvalid,
     notation: Notation,
     name: str | None,
     as_json: bool,
@@ -53,42 +55,30 @@ def record(
     evalgauge record churn march.csv.gz --label churned --score p --time day
     """
     require_file_readers()
-    from evalgauge._results.models import model_from
-    from evalgauge.display import counted
-
-    from ...files.decoding.rows import open_rows
-    from ...files.imports.importer import Backfill, Options
+    from ...files.imports.importer import Job, Tally, import_files
     from ...files.imports.server import ModelOnServer
 
-    if version is not None and columns.versions:
+    if version is not None and columns.version_column:
         raise click.UsageError("give --version or --version-column, not both")
-    with server.client() as client:
-        registered = ModelOnServer(client, model)
-        with open_rows(files, columns, notation, model_from(registered.message).task) as rows:
-            backfill = Backfill(registered, rows, Options(files, columns, notation, version, name, on_invalid))
-            try:
-                with reported():
-                    _run_with_progress(backfill)
-            except Failure as failure:
-                if not backfill.tally.new_rows:
-                    raise
-                sent = counted(backfill.tally.new_rows, "row")
-                raise Failure(
-                    f"{failure.message}\nRecorded so far: {sent}, which a rerun will not count again."
-                ) from None
-    tally = backfill.tally
+    job, tally = Job(Files(files, notation), columns, version, name, on_invalid), Tally()
+    try:
+        with reported(), server.client() as client, _progress_bar() as on_progress:
+            import_files(ModelOnServer(client, model), job, tally, on_progress)
+    except Failure as failure:
+        if not tally.new_rows:
+            raise
+        sent = counted(tally.new_rows, "row")
+        raise Failure(f"{failure.message}\nRecorded so far: {sent}, which a rerun will not count again.") from None
     if as_json:
         print_json(dataclasses.asdict(tally))
         return
-    for note in _notes(tally, has_ids=bool(columns.ids)):
+    for note in _notes(tally, has_ids=bool(columns["ids"])):
         click.echo(note, err=True)
     skipped = f", and skipped {tally.skipped_rows:,} as invalid" if tally.skipped_rows else ""
-    click.echo(f"Model {model!r} has {counted(tally.rows, 'row')} from {rows.source.name}{skipped}.")
+    click.echo(f"Model {model!r} has {counted(tally.rows, 'row')} from {name_of(files)}{skipped}.")
 
 
 def _notes(tally: "Tally", has_ids: bool) -> Iterator[str]:
-    from evalgauge.display import counted
-
     yield from (f"Skipped {fault}" for fault in tally.faults)
     if tally.unfinished_line:
         yield f"Left out {tally.unfinished_line}, which seems to be unfinished. If it is not, end it with a line break."
@@ -103,9 +93,11 @@ def _notes(tally: "Tally", has_ids: bool) -> Iterator[str]:
         yield f"New: {counted(tally.new_rows, 'row')}. Recorded before: {known:,}{advice}."
 
 
-def _run_with_progress(backfill: "Backfill") -> None:
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[str, float | None], None]]:
+    """Yields a function that shows an activity and the share of it that is done, if there is a terminal."""
     if not sys.stderr.isatty():
-        backfill.run(lambda activity, share: None)
+        yield lambda activity, share: None
         return
     from rich.console import Console
     from rich.progress import Progress
@@ -116,4 +108,4 @@ def _run_with_progress(backfill: "Backfill") -> None:
         def show(activity: str, share: float | None) -> None:
             progress.update(bar, description=activity, completed=share, total=None if share is None else 1)
 
-        backfill.run(show)
+        yield show

@@ -70,6 +70,7 @@ def serve(log_level: str, **settings: Any) -> None:
     import ctypes
 
     from ...server.app import Settings, running
+    from ...server.errors import StartupError
     from ..logs import configure_logging
 
     # A thread that is back from NumPy, SQLite or gRPC waits this long for one that is busy; by default 5 ms.
@@ -80,7 +81,10 @@ def serve(log_level: str, **settings: Any) -> None:
     configure_logging(log_level)
     # Otherwise every full collection walks all that the imports made.
     gc.freeze()
-    with running(Settings(**settings)):
-        # A signal that lands on another thread is handled only when this one wakes.
-        while not stopping.wait(0.2):
-            pass
+    try:
+        with running(Settings(**settings)):
+            # A signal that lands on another thread is handled only when this one wakes.
+            while not stopping.wait(0.2):
+                pass
+    except StartupError as error:
+        raise click.ClickException(str(error)) from None

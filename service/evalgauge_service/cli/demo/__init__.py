@@ -1,1 +1,1 @@
-"""What `evalgauge demo` runs."""
+"""The content of `evalgauge demo`: simulated `models`, and the `tour` that sends their rows and shows reports."""

@@ -1,4 +1,4 @@
-"""The demo's simulated models. Each sends the rows of some moments, as an application would."""
+"""The demo's simulated models. Each sends a row for every time that it is given, as an application would."""
 
 import uuid
 from abc import ABC, abstractmethod
@@ -56,12 +56,12 @@ class Fraud(Simulated):
 
     def send(self, times: Array, now: float) -> None:
         for turn, (version, separation) in enumerate(self._SEPARATIONS):
-            own = times[turn :: len(self._SEPARATIONS)]
-            labels, scores, slices = self._payments(len(own), separation)
-            ids = np.array([f"{self._id_prefix}-{self._sent + row}" for row in range(len(own))])
-            self._sent += len(own)
-            self._client.record(self.name, version=version, ids=ids, scores=scores, slices=slices, times=own)
-            later = {"ids": ids, "labels": labels, "times": own + self._random.gamma(3, 30, len(own))}
+            served = times[turn :: len(self._SEPARATIONS)]
+            labels, scores, slices = self._payments(len(served), separation)
+            ids = np.array([f"{self._id_prefix}-{self._sent + row}" for row in range(len(served))])
+            self._sent += len(served)
+            self._client.record(self.name, version=version, ids=ids, scores=scores, slices=slices, times=served)
+            later = {"ids": ids, "labels": labels, "times": served + self._random.gamma(3, 30, len(served))}
             self._waiting = {name: np.concatenate([self._waiting[name], later[name]]) for name in later}
         due = self._waiting["times"] <= now
         if due.any():
@@ -98,7 +98,7 @@ class Tickets(Simulated):
         self._client.record(self.name, version="v1", labels=labels, scores=scores, times=times)
 
     def _tickets(self, trouble: Array) -> tuple[Array, Array]:
-        """A row for each value of `trouble`, from 0 on a usual day to 1."""
+        """Draws a label and scores for each value of `trouble`, which runs from 0 on a usual day to 1."""
         mix = self._USUAL_MIX + trouble[:, None] * (self._OUTAGE_MIX - self._USUAL_MIX)
         classes = (np.log(mix) + self._random.gumbel(size=mix.shape)).argmax(axis=1)
         signal = self._random.normal(np.eye(mix.shape[1])[classes] * self._SEPARATION * (1 - 0.45 * trouble[:, None]))

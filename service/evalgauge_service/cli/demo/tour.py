@@ -1,4 +1,4 @@
-"""What the demo does and prints: a week of history, the reports, and then live traffic."""
+"""Runs the demo: it sends a week of history, prints the reports, and then streams live traffic."""
 
 import time
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import evalgauge as eg
 from .models import SIMULATED, Simulated
 
 _WINDOWS = {"7d": 604_800, "24h": 86_400, "1h": 3_600, "5m": 300}
-# Of live traffic, spread over each window.
+# The history has this many seconds' worth of live traffic, spread over each window.
 _HISTORY_SECONDS = 100
 _SECONDS_PER_LINE = 5
 

@@ -1,9 +1,10 @@
-"""Options that several commands share, handed to each as one object."""
+"""Hands a group of options to a command as one object."""
 
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any, TypeAlias
+
+import click
 
 from ..failures import reported
 
@@ -12,18 +13,22 @@ Decorator: TypeAlias = Callable[[Function], Function]
 
 
 def bundle(name: str, make: Function, *options: Decorator) -> Decorator:
-    """The command gets `make(...)` as `name`, in place of the options that `make` has parameters for."""
+    """Adds the options to a command, which gets `make(**their_values)` as `name`. Its errors are `reported`."""
+
+    def with_options(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    keys = [option.name for option in click.command(name)(with_options(lambda: None)).params if option.name]
 
     def decorate(command: Function) -> Function:
         @functools.wraps(command)
         def run(**given: Any) -> Any:
-            own = {key: given.pop(key) for key in inspect.signature(make).parameters if key in given}
+            values = {key: given.pop(key) for key in keys}
             with reported():
-                return command(**{name: make(**own)}, **given)
+                return command(**{name: make(**values)}, **given)
 
-        decorated: Function = run
-        for option in reversed(options):
-            decorated = option(decorated)
-        return decorated
+        return with_options(run)
 
     return decorate

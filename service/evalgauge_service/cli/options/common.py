@@ -1,4 +1,4 @@
-"""What several commands' options share."""
+"""Types and decorators that the options of several commands are made of."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +13,7 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def setting(name: str, **details: Any) -> Callable[[_Command], _Command]:
-    """An option that is also an EVALGAUGE_* variable."""
+    """Declares an option that is also an EVALGAUGE_* variable."""
     variable = "EVALGAUGE_" + name.removeprefix("--").replace("-", "_").upper()
     return click.option(name, envvar=variable, show_envvar=True, **details)
 

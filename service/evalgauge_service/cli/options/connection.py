@@ -1,4 +1,4 @@
-"""How a command reaches a server."""
+"""The options that say how to reach a server."""
 
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -58,7 +58,7 @@ server_options = bundle(
 
 
 def model_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    """For shell completion, which stays silent when the server does."""
+    """Completes a model's name in the shell. It offers nothing if the server does not answer."""
     from evalgauge import Error
 
     server = replace(Server(**{each.name: context.params[each.name] for each in fields(Server)}), timeout=1)

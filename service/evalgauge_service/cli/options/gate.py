@@ -1,4 +1,4 @@
-"""`--require`: bounds on a report that set the exit status."""
+"""The gate for CI: `--require` puts bounds on a report, and they set the exit status."""
 
 import operator
 import re
@@ -21,16 +21,17 @@ class Requirement(NamedTuple):
     text: str
     metric: str
     class_name: str | None
-    part: str
+    field: str  # "value", "low" or "high"
     sign: str
     bound: float
 
     def outcome(self, report: "Report") -> dict[str, Any]:
-        value, reason = self._reading(report)
+        value, reason = self._value_in(report)
         passed = value is not None and _TESTS[self.sign](value, self.bound)
         return {"requirement": self.text, "passed": passed, "value": value, "reason": reason}
 
-    def _reading(self, report: "Report") -> tuple[float | None, str | None]:
+    def _value_in(self, report: "Report") -> tuple[float | None, str | None]:
+        """Returns the value that is bounded or, if it is undefined, the reason."""
         if self.metric == "rows" and self.class_name is None:
             return report.rows, None
         try:
@@ -38,15 +39,15 @@ class Requirement(NamedTuple):
             metric = (report.drift if self.metric in report.drift else metrics)[self.metric]
         except KeyError as error:
             raise Failure(f"--require {self.text!r}: {error.args[0]}") from None
-        value = getattr(metric, self.part)
+        value = getattr(metric, self.field)
         return value, (metric.reason or "it has no interval") if value is None else None
 
 
 def _requirement(text: str) -> Requirement:
     if found := _FORM.fullmatch(text.strip()):
-        metric, class_name, part, sign, bound = found.groups()
+        metric, class_name, field, sign, bound = found.groups()
         with suppress(ValueError):
-            return Requirement(text.strip(), metric.lower(), class_name, part or "value", sign, float(bound))
+            return Requirement(text.strip(), metric.lower(), class_name, field or "value", sign, float(bound))
     raise click.BadParameter(f"expected a bound in quotes, such as 'f1>=0.8' or 'recall[cat].low>0.7', got {text!r}")
 
 
@@ -61,8 +62,9 @@ require_option = click.option(
 
 
 def enforce(outcomes: Sequence[dict[str, Any]]) -> None:
+    """Prints each verdict, and exits if any requirement has failed."""
     for each in outcomes:
-        # In full, because 0.79996 would round to a value that passes.
+        # The value is shown in full, because 0.79996 would round to a value that passes.
         found = f"undefined: {each['reason']}" if each["value"] is None else repr(each["value"])
         verdict = click.style("passed", fg="green") if each["passed"] else click.style("FAILED", fg="red", bold=True)
         click.echo(f"{verdict} {each['requirement']}: it is {found}", err=True)

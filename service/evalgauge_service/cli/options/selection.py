@@ -1,7 +1,5 @@
 """The options that choose recorded rows."""
 
-from typing import Any
-
 import click
 
 from .bundles import bundle
@@ -22,15 +20,9 @@ def _slice(context: click.Context, option: click.Parameter, texts: tuple[str, ..
     return {column: value}
 
 
-def _selection(
-    window: str | None, start: Any, end: Any, slice: Any, clock: str | None, provisional: bool
-) -> dict[str, Any]:
-    return {"window": window, "start": start, "end": end, "slice": slice, "clock": clock, "provisional": provisional}
-
-
 selection_options = bundle(
     "selection",
-    _selection,
+    dict,
     click.option("--window", metavar="LENGTH", help="The time up to now, such as 1h or 7d.  [default: all time]"),
     click.option("--start", metavar="TIME", callback=_moment, help="ISO 8601 (UTC if it has no zone), or seconds."),
     click.option("--end", metavar="TIME", callback=_moment, help="The first moment that is left out."),

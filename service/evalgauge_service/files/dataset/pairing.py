@@ -1,4 +1,4 @@
-"""Which prediction goes with which label.
+"""Joins predictions to their labels by id, and counts the rows that find no partner.
 
 Each side is a frame with a `row` number and its keys: `id`, and where they apply `group` and `version`.
 """
@@ -14,6 +14,8 @@ from ..errors import FileError
 
 @dataclass(frozen=True)
 class Pairs:
+    """The result of a join, with the counts for --json and the notes for people."""
+
     rows: pl.DataFrame
     """The `prediction` and `label` row of each pair to evaluate.
 
@@ -33,10 +35,10 @@ def pair_rows(predicted: pl.DataFrame, labelled: pl.DataFrame, keys: list[str], 
     unpredicted = labelled.select(label="row").join(rows, on="label", how="anti", maintain_order="left")
     notes = []
     if waiting:
-        notes.append(f"{_share(waiting, predicted.height, 'prediction')} left out for lack of a label.")
+        notes.append(f"{_portion(waiting, predicted.height, 'prediction')} left out for lack of a label.")
     if unpredicted.height:
         fate = "counted as wrong" if missing_is_wrong else "left out"
-        notes.append(f"{_share(unpredicted.height, labelled.height, 'label')} {fate} for lack of a prediction.")
+        notes.append(f"{_portion(unpredicted.height, labelled.height, 'label')} {fate} for lack of a prediction.")
     unmatched = {"predictions_without_label": waiting, "labels_without_prediction": unpredicted.height}
     return Pairs(pl.concat([rows, unpredicted], how="diagonal") if missing_is_wrong else rows, unmatched, notes)
 
@@ -82,7 +84,7 @@ def _matches(predicted: pl.DataFrame, labelled: pl.DataFrame, keys: list[str]) -
     return predicted.with_columns(prediction="row").join(labels, on=keys, how="left", maintain_order="left")
 
 
-def _share(count: int, total: int, noun: str) -> str:
+def _portion(count: int, total: int, noun: str) -> str:
     return f"{count:,} of {counted(total, noun)} ({count / total:.1%}) {'is' if count == 1 else 'are'}"
 
 

@@ -1,6 +1,6 @@
-"""From the text in a column to names, keys or numbers. A cell that is none of them becomes a missing value."""
+"""Decodes a column's text as classes, slice values, keys or numbers. A cell that is not one becomes null."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -10,21 +10,22 @@ _MARKS = {"point": ".", "comma": ","}
 _NO_BREAK_SPACES = {"\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "}
 _TYPOGRAPHY = {"\N{MINUS SIGN}": "-", **_NO_BREAK_SPACES}
 _BOOLEANS = {"true": "1", "false": "0"}
+# A number such as 1,250, whose mark may stand for decimals or for thousands.
 _IN_DOUBT = r"^[-+]?[1-9]\d{{0,2}}[{}]\d{{3}}$"
 _MAY_NEED_RESPELLING = r"^$|[\s.]"
 _WHOLE_FLOAT = r"^(?:-?(0)|(-?[1-9]\d*))\.0+$"
-# With a point or a plus sign, since 12e345 may be a hexadecimal id.
+# It must have a point or a plus sign, since 12e345 may be a hexadecimal id.
 _SCIENTIFIC = r"^-?\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+$"
 _TRUTH_LETTERS = {"t": "true", "f": "false", "T": "true", "F": "false"}
 
 
 def trimmed(cells: pl.Series) -> pl.Series:
-    """Without the spaces around a cell, and the quotes that a space before them hid from the parser."""
+    """Removes the spaces around a cell, and quotes that a leading space hid from the parser. A blank becomes null."""
     return cells.str.replace(r'^\s+"(.*)"\s*$', "$1").str.strip_chars().replace("", None)
 
 
-def names_in(cells: pl.Series, *, booleans: bool) -> pl.Series:
-    """Classes. If they are `booleans`, then t and f are true and false, as PostgreSQL writes them."""
+def classes_in(cells: pl.Series, *, booleans: bool) -> pl.Series:
+    """With `booleans`, t and f are true and false, as PostgreSQL writes them."""
     return _by_distinct_value(cells, lambda distinct: _tidy(distinct).replace(_TRUTH_LETTERS if booleans else {}))
 
 
@@ -36,15 +37,24 @@ def slice_values_in(cells: pl.Series) -> pl.Series:
 
 
 def keys_in(cells: pl.Series) -> pl.Series:
-    """Ids or groups, as text."""
+    """Decodes ids or groups as text."""
     text = _without_nan(cells).cast(pl.String)
     return _without_zero_fraction(trimmed(text)) if text.str.contains(_MAY_NEED_RESPELLING).any() else text
 
 
 def is_empty(cells: pl.Series) -> pl.Series:
+    """Whether each cell is null, NaN or blank. Text such as NA or NULL is a value, since it may be a class."""
     if cells.dtype == pl.String:
         return trimmed(cells).is_null()
     return _without_nan(cells).is_null()
+
+
+def all_empty(rows: pl.DataFrame, headings: Sequence[str]) -> pl.Series:
+    """Whether each row is empty under all these headings, as when its label has not come yet."""
+    empty = pl.repeat(True, rows.height, eager=True)
+    for heading in headings:
+        empty &= is_empty(rows[heading])
+    return empty
 
 
 def is_rounded(keys: pl.Series) -> pl.Series:
@@ -59,6 +69,7 @@ def _without_nan(cells: pl.Series) -> pl.Series:
 
 
 def _by_distinct_value(cells: pl.Series, respell: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Respells each distinct value once, which is quicker than respelling every cell."""
     distinct = cells.unique().drop_nulls()
     respelled = respell(distinct)
     return cells if respelled.equals(distinct) else cells.replace(distinct, respelled)
@@ -75,16 +86,22 @@ def _without_zero_fraction(text: pl.Series) -> pl.Series:
     return text.str.replace(_WHOLE_FLOAT, "$1$2")
 
 
-class Numbers:
-    """Reads one file's numbers. They share a decimal mark, which the first ones that can only be read one way set."""
+class NumberParser:
+    """Parses one file's numbers. They share a decimal mark, which is set by the first that can be read only one way."""
 
     def __init__(self, decimal: str | None, separator: str | None) -> None:
         self.mark = _MARKS.get(decimal or "")
         # Semicolons come from the countries that write a thousand as 1.000.
         self._doubtful_marks = ".," if separator == ";" else ","
 
-    def read(self, columns: list[pl.Series]) -> list[pl.Series]:
+    def parse(self, columns: list[pl.Series]) -> list[pl.Series]:
+        """Turns columns of text, of lists of text or of decimals into floats. Other columns stay as they are."""
+        parsed = iter(self._parse_text([cells for cells in columns if cells.dtype == pl.String]))
+        return [next(parsed) if cells.dtype == pl.String else _as_floats(cells) for cells in columns]
+
+    def _parse_text(self, columns: list[pl.Series]) -> list[pl.Series]:
         if self.mark == "." or (self.mark is None and "." not in self._doubtful_marks):
+            # Most files have nothing but plain numbers.
             plain = [cells.cast(pl.Float64, strict=False) for cells in columns]
             if all(a.null_count() == b.null_count() for a, b in zip(plain, columns, strict=True)):
                 if self.mark is None and any((numbers != numbers.floor()).any() for numbers in plain):
@@ -97,6 +114,7 @@ class Numbers:
         return [_with_mark(cells, self.mark or ".") for cells in columns]
 
     def _mark_in(self, columns: list[pl.Series]) -> str | None:
+        """Finds the decimal mark with which the most cells are numbers. It is None if no cell has a mark."""
         votes, doubtful = dict.fromkeys(".,", 0), []
         for cells in columns:
             marked = cells.filter(cells.str.contains("[.,]"))
@@ -115,10 +133,17 @@ class Numbers:
         return None
 
 
+def _as_floats(cells: pl.Series) -> pl.Series:
+    if cells.dtype == pl.List(pl.String):
+        return cells.cast(pl.List(pl.Float64), strict=False)
+    return cells.cast(pl.Float64) if cells.dtype == pl.Decimal else cells
+
+
 def _with_mark(cells: pl.Series, mark: str) -> pl.Series:
+    """Parses numbers that have this decimal mark, and perhaps marks between their thousands."""
     grouping = f"[{',' if mark == '.' else '.'} ']"
     is_grouped = cells.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({grouping}\d{{3}})+([{mark}]\d*)?$").fill_null(False)
     if is_grouped.any():
         cells = cells.str.replace_all(grouping, "").zip_with(is_grouped, cells)
-    # Swapped, so that a point among decimal commas makes no number.
+    # The marks are swapped, so that a point among decimal commas makes no number.
     return (cells if mark == "." else cells.str.replace_many({",": ".", ".": ","})).cast(pl.Float64, strict=False)

@@ -1,4 +1,4 @@
-"""Cells that hold several values: a list written as text, or a Spark ML vector."""
+"""Decodes cells that hold several values: a list written as text, or a Spark ML vector."""
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ _SPARSE = 0
 
 
 def as_lists(cells: pl.Series) -> pl.Series:
-    """A column of lists if that is what the cells hold, and else the cells as they are."""
+    """Returns a column of lists if that is what the cells hold, and else the cells as they are."""
     if isinstance(cells.dtype, pl.Array):
         return cells.arr.to_list()
     if isinstance(cells.dtype, pl.Struct) and cells.dtype.to_schema().keys() == _SPARK_VECTOR.to_schema().keys():
@@ -45,6 +45,7 @@ def without_gaps(lists: pl.Series) -> pl.Series:
 
 
 def _dense(vectors: pl.Series) -> pl.Series:
+    """Turns Spark ML vectors, which may be sparse in some rows and dense in others, into lists."""
     fields = vectors.struct.unnest()
     is_sparse = (fields["type"] == _SPARSE).fill_null(False)
     sparse = fields.filter(is_sparse)

@@ -1,4 +1,4 @@
-"""From the cells of a time column to seconds since 1970. A cell that is no time becomes a missing value."""
+"""Decodes the cells of a time column as seconds since 1970. A cell that is not a time becomes null."""
 
 import re
 
@@ -46,6 +46,7 @@ def times_in(cells: pl.Series, notation: Notation) -> pl.Series:
 
 
 def why_no_time(text: str, notation: Notation) -> str:
+    """Says why a cell could not be decoded, in words that follow the cell's text."""
     if (zone := _ZONE_NAME.search(text)) and zone[1] not in (notation.time_format or ""):
         return (
             f"names its zone, {zone[1]}, and such names can stand for several offsets; "
@@ -74,6 +75,7 @@ def _by_pattern(text: pl.Series, pattern: str) -> pl.Series:
 
 
 def _unambiguous(dates: pl.Series) -> pl.Series:
+    """Parses ISO 8601, and then the other spellings that can be read only one way."""
     dates = dates.str.replace(_UTC_AT_END, "")
     seconds = pl.Series([_iso_seconds(date) for date in dates], dtype=pl.Float64)
     if not seconds.has_nulls():

@@ -1,4 +1,4 @@
-"""Opens one file, in the format that its content shows."""
+"""Tells a file's compression and format from its content, and opens it with the right reader."""
 
 import io
 import re
@@ -31,7 +31,7 @@ def open_table(file: IO[bytes], wanted: Wanted, encoding: str, may_grow: bool, o
     content: Any = xopen(file, "rb", threads=0)
     start = content.peek(4)[:4]
     if start == b"PAR1":
-        return Parquet(content if content is file and content.seekable() else _spooled(content, opened), wanted)
+        return Parquet(content if content is file and content.seekable() else _seekable_copy(content, opened), wanted)
     if start in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
         raise FileError("it is a spreadsheet or a ZIP archive; save or unpack it as CSV")
     text = io.TextIOWrapper(content, encoding)
@@ -51,8 +51,8 @@ def open_table(file: IO[bytes], wanted: Wanted, encoding: str, may_grow: bool, o
     return (JsonLines if _OBJECT_AT_TOP.match(head) else Delimited)(head, text, wanted, may_grow)
 
 
-def _spooled(content: IO[bytes], opened: ExitStack) -> IO[bytes]:
-    """Parquet is read from its end."""
+def _seekable_copy(content: IO[bytes], opened: ExitStack) -> IO[bytes]:
+    """Parquet is read from its end, which a pipe or a compressed file does not allow."""
     copy = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     shutil.copyfileobj(content, copy)
     copy.seek(0)

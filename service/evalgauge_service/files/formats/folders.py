@@ -1,4 +1,4 @@
-"""The files behind the paths that a user names: a folder stands for the part files in it."""
+"""Lists the files behind the paths that a user names. A folder stands for its data files, as Spark writes them."""
 
 import os
 import re
@@ -12,18 +12,18 @@ _TRANSACTION_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def part_files(paths: Sequence[str]) -> list[str]:
-    parts: dict[str, str] = {}
+def data_files(paths: Sequence[str]) -> list[str]:
+    by_real_path: dict[str, str] = {}
     for path in paths:
         found = list(_files_in(Path(path))) if path != "-" and os.path.isdir(path) else [path]
         if not found:
             raise FileError(f"{path}: the folder has no data files")
-        for part in found:
-            if (real := os.path.realpath(part)) in parts:
-                raise FileError(f"{part} is named twice, so its rows would count twice")
-            parts[real] = part
-    # A shell's `folder/*` also names the markers that lie beside the parts.
-    return [part for part in parts.values() if len(parts) == 1 or not _is_marker(Path(part).name)]
+        for file in found:
+            if (real := os.path.realpath(file)) in by_real_path:
+                raise FileError(f"{file} is named twice, so its rows would count twice")
+            by_real_path[real] = file
+    # A shell's `folder/*` also names the markers that lie beside the data.
+    return [file for file in by_real_path.values() if len(by_real_path) == 1 or not _is_marker(Path(file).name)]
 
 
 def partition_values(path: str) -> dict[str, str | None]:

@@ -1,4 +1,4 @@
-"""Which of a file's columns the user means."""
+"""Finds the columns that the user names in a file's header."""
 
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from ..errors import FileError
 
-PLACE = "__place__"
-"""The column, added to every block, that holds a row's line in the file, or its number if there are no lines."""
 _MOST_LISTED = 40
 
 
@@ -16,7 +14,7 @@ class NoSuchColumn(FileError):
 
 
 class Wanted(NamedTuple):
-    """The columns to read."""
+    """The names of the columns to read."""
 
     required: Sequence[str]
     optional: Sequence[str] = ()
@@ -25,23 +23,24 @@ class Wanted(NamedTuple):
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.required, *self.optional]))
 
-    def excusing(self, names: Collection[str]) -> "Wanted":
-        """The same columns, of which a file may lack `names`."""
+    def making_optional(self, names: Collection[str]) -> "Wanted":
+        """The same columns, but a file may lack `names`."""
         return Wanted([name for name in self.required if name not in names], self.names)
 
 
-def loosely(name: str) -> str:
+def loose_name(name: str) -> str:
+    """The name without letter case, surrounding spaces or Unicode variants. It goes into stored fingerprints."""
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
-def positions(wanted: Wanted, header: Sequence[str]) -> dict[str, int]:
-    """Spaces and letter case count only where they tell two columns apart."""
+def column_indexes(wanted: Wanted, header: Sequence[str]) -> dict[str, int]:
+    """Finds each wanted column. Spaces and letter case count only where they tell two columns apart."""
     alike: dict[str, list[int]] = {}
-    for position, name in enumerate(header):
-        alike.setdefault(loosely(name), []).append(position)
+    for index, name in enumerate(header):
+        alike.setdefault(loose_name(name), []).append(index)
     found = {}
     for name in wanted.names:
-        matches = alike.get(loosely(name), [])
+        matches = alike.get(loose_name(name), [])
         matches = [each for each in matches if header[each].strip() == name.strip()] or matches
         if not matches and name not in wanted.required:
             continue

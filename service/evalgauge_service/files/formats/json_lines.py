@@ -1,4 +1,4 @@
-"""JSON Lines and JSON arrays. Values are read as text, or as lists of text, since types may change from row to row."""
+"""Reads JSON Lines and JSON arrays. Values stay text, or lists of text, since types may change from row to row."""
 
 import io
 import json
@@ -9,11 +9,11 @@ from typing import IO, Any
 import polars as pl
 
 from ..errors import FileError
-from .headers import PLACE, Wanted, loosely, positions
-from .lines import TextTable
-from .table import NoRows, Table
+from .headers import Wanted, column_indexes, loose_name
+from .table import LINE, NoRows, Table, TextTable
 
-# Python writes NaN and Infinity, which JSON lacks. They are quoted, and so is 4.00012E+15, to show that it was rounded.
+# Python writes NaN and Infinity, which JSON lacks. NaN becomes null, and Infinity is quoted. So is a number such as
+# 4.00012E+15, whose spelling shows that it was rounded.
 _STRING_OR_SPECIAL = re.compile(r'("(?:[^"\\\n]|\\.)*")|(NaN)|(-?Infinity|-?\d[\d.]*[eE]\+\d+)')
 _FIRST_RECORDS = 10_000
 
@@ -24,14 +24,15 @@ class JsonLines(TextTable):
         whole_lines = head[: head.rfind("\n") + 1].rstrip() or head
         first = next(_objects(whole_lines, 1))
         self.first_row = json.dumps(first, sort_keys=True)
-        self.first_cells = {loosely(key): value for key, value in first.items()}
+        self.first_cells = {loose_name(key): value for key, value in first.items()}
+        # The first value under each key shows whether it holds lists.
         examples: dict[str, Any] = {}
         for row in _objects(whole_lines if may_grow else head, 1):
             examples |= {key: value for key, value in row.items() if examples.get(key) is None}
             if all(examples.get(name) is not None for name in wanted.names):
                 break
         keys = list(examples)
-        self._keys = {name: keys[position] for name, position in positions(wanted, keys).items()}
+        self._keys = {name: keys[position] for name, position in column_indexes(wanted, keys).items()}
         self.names = list(self._keys)
         self._schema = {
             key: pl.List(pl.String) if isinstance(examples[key], list) else pl.String() for key in self._keys.values()
@@ -49,13 +50,15 @@ class JsonLines(TextTable):
             self._refuse_first_bad_line(text, first_line, lines)  # Polars does not say which it was.
             raise
         columns = {name: rows[key] for name, key in self._keys.items()}
-        return pl.DataFrame({PLACE: pl.Series(lines, dtype=pl.Int64), **columns})
+        return pl.DataFrame({LINE: pl.Series(lines, dtype=pl.Int64), **columns})
 
     def _refuse_first_bad_line(self, text: str, first_line: int, lines: list[int]) -> None:
         for line, row in zip(lines, _objects(text, first_line), strict=True):
             for key, kind in self._schema.items():
                 if kind == pl.List and not isinstance(row.get(key), list | None):
-                    raise FileError(f"{self.place} {line:,} has one value for {key!r}, where earlier ones have a list")
+                    raise FileError(
+                        f"{self.line_noun} {line:,} has one value for {key!r}, where earlier ones have a list"
+                    )
 
 
 def json_array(text: str, wanted: Wanted) -> Table:
@@ -73,7 +76,7 @@ def json_array(text: str, wanted: Wanted) -> Table:
             raise FileError(f"record {number:,} is not a JSON object")
     lines = [json.dumps(record) + "\n" for record in records]
     table = JsonLines("".join(lines[:_FIRST_RECORDS]), io.StringIO("".join(lines[_FIRST_RECORDS:])), wanted, False)
-    table.place = "record"
+    table.line_noun = "record"
     return table
 
 

@@ -1,4 +1,4 @@
-"""Parquet."""
+"""Reads Parquet. Columns keep their types, except that bytes and categories become text."""
 
 import re
 from collections.abc import Iterator
@@ -6,19 +6,19 @@ from typing import IO
 
 import polars as pl
 
-from .headers import PLACE, Wanted, loosely, positions
-from .table import Table
+from .headers import Wanted, column_indexes, loose_name
+from .table import LINE, Table
 
 _CELLS_LOOKED_AT = 1000
 _NO_TEXT = re.compile("[\0-\x08\N{REPLACEMENT CHARACTER}]")
 
 
 class Parquet(Table):
-    place = "row"
+    line_noun = "row"
 
     def __init__(self, file: IO[bytes], wanted: Wanted) -> None:
         whole = pl.scan_parquet(file, low_memory=True)
-        found = positions(wanted, whole.collect_schema().names())
+        found = column_indexes(wanted, whole.collect_schema().names())
         self.names = list(found)
         self._wanted = whole.select(**{name: pl.nth(position) for name, position in found.items()})
         self._wanted = self._wanted.with_columns(
@@ -29,14 +29,14 @@ class Parquet(Table):
         self._rows: int = whole.select(pl.len()).collect().item()
         first = whole.head(1).collect()
         self.first_row = repr(first.rows())
-        self.first_cells = {loosely(cells.name): cell for cells in first for cell in cells.to_list()}
+        self.first_cells = {loose_name(cells.name): cell for cells in first for cell in cells.to_list()}
         self.share_read = 0.0
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         done = 0
         for block in self._wanted.collect_batches():
             self.share_read = (done + block.height) / max(self._rows, 1)
-            yield block.with_columns(pl.int_range(done + 1, done + 1 + block.height).alias(PLACE))
+            yield block.with_columns(pl.int_range(done + 1, done + 1 + block.height).alias(LINE))
             done += block.height
 
     def _as_text(self, name: str, dtype: pl.DataType) -> pl.Expr:

@@ -1,7 +1,14 @@
-"""What `evalgauge record` needs in order to count no row twice. Nothing is kept on this side between runs.
+"""Records a file so that no row counts twice, for `evalgauge record`.
 
-1. The file is read once. `checking` checks and hashes its rows, and they wait on disk in a `spool`.
-2. Its `fingerprints` find the server's imports that may share rows with it, and `comparing` sets the two side by side.
-3. `overlaps` finds the rows that are known. `openings` and `scattered` find signs of an edited copy.
-4. `planning` decides which rows are new, or refuses, and `sending` adds them to an import.
+An *import* is the server's record of the rows that one file gave it. The server only stores and finds hashes: every
+decision is made here, and nothing is kept on this side between runs. `importer` drives these steps:
+
+1. Read. `last_line` sets aside a line that is still being written, and `batching` cuts the rest into `blocks`.
+   `checking` validates each block, `hashing` hashes its rows, and it waits on disk in a `spool`. `entropy` measures how
+   much the rows vary, which says how far a match can be trusted.
+2. Match. The file's `fingerprints` find the imports that may share rows with it. `alignment` lines the file up with
+   each, and `overlaps` finds the rows that are recorded already. `edits` looks for known rows among the rest.
+3. Send. `planning` decides which rows are new, or refuses the file, and `sending` adds them to an import.
+
+`server` has the calls that these steps make.
 """

@@ -1,4 +1,4 @@
-"""A block of a file's rows, checked and ready to be sent."""
+"""The blocks of checked rows that wait in a spool until they are sent."""
 
 from collections.abc import Iterator
 from enum import IntEnum
@@ -6,59 +6,66 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evalgauge.columns import Batch
+from evalgauge.columns import PREDICTION_COLUMNS, Batch
 
 from ...core.numeric.arrays import Array, pick
 
 
-class Half(IntEnum):
-    """What is sent of a row. A row with an id may have only one half so far, as in an export from a LEFT JOIN."""
+class Completeness(IntEnum):
+    """What is sent of a row. One with an id may lack its label or its outputs, as in an export from a LEFT JOIN."""
 
-    WHOLE = 0
-    OUTPUTS = 1
-    LABEL = 2
-
-
-_WITH_A_LABEL = ("labels", "ids", "times", "groups")
+    COMPLETE = 0
+    OUTPUTS_ONLY = 1
+    LABEL_ONLY = 2
 
 
 class Block(NamedTuple):
     batch: Batch
-    places: range | Array  # in the file
-    halves: Array | None = None  # None: all rows are whole. An invalid row is always whole
-    bad: Array | None = None
-    groups: Array | None = None  # in ranking: equal within a group, whose rows are together
-    is_open: bool = False  # whether the file's last line is in it, and may have been cut short
+    lines: range | Array  # each row's `LINE` in the file
+    completeness: Array | None = None  # None if all rows are complete. An invalid row counts as complete
+    bad: Array | None = None  # None if all rows are valid
+    groups: Array | None = None  # in ranking, a rising number that is equal within a group
+    is_open: bool = False  # whether it has the file's last line, and that may have been cut short
 
     @property
     def valid_rows(self) -> int:
-        return len(self.places) - (0 if self.bad is None else int(self.bad.sum()))
+        return len(self.lines) - (0 if self.bad is None else int(self.bad.sum()))
 
     def take(self, rows: slice | Array) -> "Block":
         return Block(
-            _taken(self.batch, rows),
-            self.places[rows] if isinstance(rows, slice) else np.asarray(self.places)[rows],
-            pick(self.halves, rows),
+            _take(self.batch, rows),
+            self.lines[rows] if isinstance(rows, slice) else np.asarray(self.lines)[rows],
+            pick(self.completeness, rows),
             pick(self.bad, rows),
             pick(self.groups, rows),
             self.is_open,
         )
 
 
-def by_half(batch: Batch, halves: Array | None) -> Iterator[tuple[Array | slice, Batch]]:
-    """The batches that the service takes, each with the numbers of its rows."""
-    if halves is None:
+class CheckedBlock(NamedTuple):
+    """A block, with what the checks found out about its rows."""
+
+    block: Block
+    hashes: Array
+    ids: Array  # a hash for each row that is sent with an id. In ranking it covers the group too
+    measurements: Array  # a few of the block's numeric outputs or times, if it has any
+    faults: list[str]
+
+
+def split_by_completeness(batch: Batch, completeness: Array | None) -> Iterator[tuple[Array | slice, Batch]]:
+    """Yields batches whose rows all have the same columns, as the service requires, each with its rows' indexes."""
+    if completeness is None:
         yield slice(None), batch
         return
-    for half in Half:
-        if len(rows := (halves == half).nonzero()[0]):
-            columns, slices = _taken(batch, rows)
-            if half == Half.OUTPUTS:
+    for kind in Completeness:
+        if len(rows := np.flatnonzero(completeness == kind)):
+            columns, slices = _take(batch, rows)
+            if kind == Completeness.OUTPUTS_ONLY:
                 del columns["labels"]
-            elif half == Half.LABEL:
-                columns, slices = {name: columns[name] for name in _WITH_A_LABEL if name in columns}, {}
+            elif kind == Completeness.LABEL_ONLY:
+                columns, slices = {name: each for name, each in columns.items() if name not in PREDICTION_COLUMNS}, {}
             yield rows, Batch(columns, slices)
 
 
-def _taken(batch: Batch, rows: slice | Array) -> Batch:
-    return Batch(*({name: it._replace(values=it.values[rows]) for name, it in side.items()} for side in batch))
+def _take(batch: Batch, rows: slice | Array) -> Batch:
+    return Batch(*({name: each._replace(values=each.values[rows]) for name, each in side.items()} for side in batch))

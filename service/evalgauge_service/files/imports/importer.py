@@ -1,9 +1,11 @@
-"""Records a file so that no row counts twice. All of it is read and checked before any row is sent."""
+"""Drives an import from start to end. All of the file is read and checked before any row is sent."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -15,32 +17,45 @@ from evalgauge.v1.imports_pb2 import ImportColumns
 from ...core.limits import NAME_LENGTH
 from ...monitor.models.catalog import Limits
 from ...monitor.models.model import DEFAULT_VERSION
-from ..decoding.cells import keys_in
-from ..decoding.rows import Rows
+from ..decoding.cells import all_empty, keys_in
+from ..decoding.decoder import Decoder
 from ..errors import FileError
-from ..formats.headers import PLACE, loosely
-from ..spec import Columns, Notation
-from .batching import GROUP, group_by_group, in_batches
-from .blocks import Half
-from .checking import Checker
-from .fingerprints import Fingerprints, Origin
+from ..formats.headers import Wanted, loose_name
+from ..formats.source import Source
+from ..formats.table import LINE
+from ..spec import Columns, Files
+from .batching import GROUP, in_batches, sorted_by_group
+from .blocks import Completeness
+from .checking import MOST_FAULTS, BlockChecker
+from .fingerprints import Origin, SpooledFile
 from .last_line import LastLine
-from .planning import File, Plan, Planner
+from .planning import Plan, plan_import
 from .sending import Sender
 from .server import ModelOnServer
-from .spool import Scratch, Spool
+from .spool import ScratchFile, Spool
 
 _BATCH_ROWS = 1 << 16
 _BATCH_CELLS = 1 << 21
-_MOST_FAULTS = 5
+
+
+class Job(NamedTuple):
+    """What to record. `name` tells the files from earlier ones with the same rows."""
+
+    files: Files
+    columns: Columns
+    version: str | None
+    name: str | None
+    on_invalid: OnInvalid
 
 
 @dataclass
 class Tally:
+    """What became of the file's rows. These are the fields of `evalgauge record --json`."""
+
     rows: int = 0
-    """Of the file, that the model has. Rows that share an id are one."""
+    """How many of them the model has. Rows that share an id count as one."""
     new_rows: int = 0
-    """That this run sent for the first time."""
+    """How many this run sent for the first time."""
     repeated_ids: int = 0
     empty_labels: int = 0
     empty_outputs: int = 0
@@ -49,154 +64,154 @@ class Tally:
     unfinished_line: str | None = None
 
 
-@dataclass(frozen=True)
-class Options:
-    paths: Sequence[str]
-    columns: Columns
-    notation: Notation
-    version: str | None
-    name: str | None
-    on_invalid: OnInvalid
+def import_files(
+    server: ModelOnServer, job: Job, tally: Tally, on_progress: Callable[[str, float | None], None]
+) -> None:
+    """Keeps `tally` up to date, also if it fails. `on_progress` is told the activity, and the share that is done."""
+    job.columns.require_any()
+    source = Source(job.files.paths, Wanted(job.columns.headings), job.files.notation, may_grow=True)
+    with closing(source), tempfile.TemporaryFile(prefix="evalgauge-") as scratch:
+        reader = _Reader(server, source, job, tally)
+        spools = reader.read(ScratchFile(scratch), lambda: on_progress("Reading", source.share_read()))
+        valid_rows = tally.rows
+        tally.repeated_ids = sum(spool.repeated_ids() for spool in spools)
+        tally.rows -= tally.repeated_ids
+        files = [_fingerprinted(spool, source, job) for spool in spools]
+        # Every version is planned first, since any of them may be refused.
+        plans = [plan_import(server, file) for file in files]
+        for file, plan in zip(files, plans, strict=True):
+            for new_rows in _send(server, file, plan, job.on_invalid):
+                tally.new_rows += new_rows
+                on_progress("Sending", tally.new_rows / max(valid_rows, 1))
 
 
-class Backfill:
-    def __init__(self, server: ModelOnServer, file: Rows, options: Options) -> None:
-        self._server, self._file, self._options, self._columns = server, file, options, options.columns
-        self._checker = Checker(file, options.columns, server.message)
-        self._version = options.version or DEFAULT_VERSION
-        self._skips = options.on_invalid == "skip"
-        self.tally = Tally()
+class _Reader:
+    """Reads and checks the rows, and puts them in a spool for each version."""
 
-    def run(self, on_progress: Callable[[str, float | None], None]) -> None:
-        """`on_progress` is told what is being done, and the share of it that is."""
-        with tempfile.TemporaryFile(prefix="evalgauge-") as scratch:
-            spools = self._read(Scratch(scratch), lambda: on_progress("Reading", self._file.source.share_read()))
-            self.tally.repeated_ids = sum(spool.repeated_ids() for spool in spools)
-            valid_rows = self.tally.rows
-            self.tally.rows -= self.tally.repeated_ids
-            files = [self._described(spool) for spool in spools]
-            # Every version is planned first, since any of them may be refused.
-            plans = [Planner(self._server, file).plan(taken_ids=()) for file in files]
-            for file, plan in zip(files, plans, strict=True):
-                for new_rows in self._send(file, plan):
-                    self.tally.new_rows += new_rows
-                    on_progress("Sending", self.tally.new_rows / max(valid_rows, 1))
+    def __init__(self, server: ModelOnServer, source: Source, job: Job, tally: Tally) -> None:
+        self._source, self._columns, self._name, self._tally = source, job.columns, job.name, tally
+        self._version, self._skips = job.version or DEFAULT_VERSION, job.on_invalid == "skip"
+        self._decoder = Decoder(source, job.columns, job.files.notation, server.task)
+        self._checker = BlockChecker(self._decoder, job.columns, server.message)
+        self._last_line = LastLine(source, job.columns, self._skips, self._is_invalid)
 
-    def _read(self, scratch: Scratch, on_progress: Callable[[], None]) -> list[Spool]:
+    def read(self, scratch: ScratchFile, on_progress: Callable[[], None]) -> list[Spool]:
         spools: dict[str, Spool] = {}
-        last_line = LastLine(self._file.source, self._columns, self._skips, self._is_invalid)
-        for batch in self._batches(last_line):
+        for batch in self._batches():
             for version, rows in self._by_version(batch):
                 if version not in spools:
                     if len(spools) == Limits.active_versions:
                         raise FileError(f"--version-column has more than the {len(spools):,} versions that a model may")
-                    spools[version] = Spool(scratch, version, self._options.name)
-                # The open line's group goes alone, so that it can be replaced alone.
-                is_open = rows[PLACE][-1] == last_line.kept
-                closed = rows.height - is_open * (
-                    1 if GROUP not in rows.columns else int((rows[GROUP] == rows[GROUP][-1]).sum())
-                )
-                self._add(spools[version], rows.head(closed), is_open=False)
-                self._add(spools[version], rows.slice(closed), is_open=True)
+                    spools[version] = Spool(scratch, version, self._name)
+                finished = rows.height - self._open_rows(rows)
+                self._add(spools[version], rows.head(finished), is_open=False)
+                self._add(spools[version], rows.slice(finished), is_open=True)
             on_progress()
-        if last_line.left_out is not None:
-            self.tally.unfinished_line = self._file.source.locate(last_line.left_out)
+        if self._last_line.left_out is not None:
+            self._tally.unfinished_line = self._source.locate(self._last_line.left_out)
         return [spool for spool in spools.values() if spool.rows]
 
-    def _batches(self, last_line: LastLine) -> Iterator[pl.DataFrame]:
-        if not self._columns.groups:
-            yield from in_batches(last_line.blocks(), self._rows_per_batch)
+    def _batches(self) -> Iterator[pl.DataFrame]:
+        last_line, size_for = self._last_line, self._rows_per_batch
+        if not self._columns["groups"]:
+            yield from in_batches(last_line.blocks(), size_for)
             return
-        (column,) = self._columns.groups
-        for rows in in_batches(group_by_group(last_line.blocks(), column, self._rows_per_batch), self._rows_per_batch):
+        (heading,) = self._columns["groups"]
+        for rows in in_batches(sorted_by_group(last_line.blocks(), heading, size_for), size_for):
             # Without ids a group cannot be added to, so the one that is being written waits with its last line.
-            if last_line.left_out is not None and last_line.row_above is not None and not self._columns.ids:
-                rows = rows.filter(
-                    ~keys_in(rows[column]).is_in(keys_in(last_line.row_above[column]).implode()).fill_null(False)
-                )
+            if last_line.left_out is not None and last_line.row_above is not None and not self._columns["ids"]:
+                unfinished = keys_in(last_line.row_above[heading]).implode()
+                rows = rows.filter(~keys_in(rows[heading]).is_in(unfinished).fill_null(False))
             if rows.height:
                 yield rows
 
     def _rows_per_batch(self, first_block: pl.DataFrame) -> int:
-        """One cell may hold a list of many values."""
-        with self._file.located_errors(first_block):
-            sample = make_batch(**self._file.arguments(first_block.head(1_000)))
+        """The rows are decoded to count their values, since one cell may hold a long list."""
+        with self._decoder.located_errors(first_block):
+            sample = make_batch(**self._decoder.arguments(first_block.head(1_000)))
         values = sum(column.values[:1].size for side in sample for column in side.values())
         return max(min(_BATCH_ROWS, _BATCH_CELLS // max(values, 1)), 1)
 
-    def _by_version(self, rows: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
-        if not self._columns.versions:
-            yield self._version, rows
+    def _by_version(self, batch: pl.DataFrame) -> Iterator[tuple[str, pl.DataFrame]]:
+        if not self._columns.version_column:
+            yield self._version, batch
             return
-        versions = self._file.versions(rows).alias("__version__")
-        for (version,), own in rows.with_columns(versions).group_by(versions.name, maintain_order=True):
-            if version is None and self._columns.ids and self._columns.labels:
+        versions = self._decoder.versions(batch).alias("__version__")
+        for (version,), rows in batch.with_columns(versions).group_by(versions.name, maintain_order=True):
+            if version is None and self._columns["ids"] and self._columns["labels"]:
                 # A label with no outputs is for every version.
-                is_label = self._checker.are_empty(own, self._columns.outputs)
+                is_label = all_empty(rows, self._columns.with_role("output"))
                 if is_label.any():
-                    yield DEFAULT_VERSION, own.filter(is_label)
-                own = own.filter(~is_label)
+                    yield DEFAULT_VERSION, rows.filter(is_label)
+                rows = rows.filter(~is_label)
             if version is not None and len(version) <= NAME_LENGTH:
-                yield version, own
-            elif own.height:
+                yield version, rows
+            elif rows.height:
                 cause = "the value is missing" if version is None else f"it is longer than {NAME_LENGTH} characters"
-                place = self._file.source.locate(own[PLACE][0])
-                self._skip(own.height, [f"{place}, column {self._columns.versions[0]!r}: {cause}"])
+                self._skip(rows.height, [self._decoder.describe(rows, 0, self._columns.version_column, cause)])
+
+    def _open_rows(self, rows: pl.DataFrame) -> int:
+        """Counts the last line, if it may yet change, with its group. They go alone, to be replaced alone."""
+        if rows[LINE][-1] != self._last_line.kept:
+            return 0
+        return int((rows[GROUP] == rows[GROUP][-1]).sum()) if GROUP in rows.columns else 1
 
     def _add(self, spool: Spool, rows: pl.DataFrame, is_open: bool) -> None:
-        if self._columns.ids and self._columns.labels and not self._columns.outputs:
-            is_empty = self._checker.are_empty(rows, self._columns.labels)
-            self.tally.empty_labels += int(is_empty.sum())
-            rows = rows.filter(~is_empty)
+        columns, tally = self._columns, self._tally
+        if columns["ids"] and columns["labels"] and not columns.with_role("output"):
+            has_no_label = all_empty(rows, columns["labels"])
+            tally.empty_labels += int(has_no_label.sum())
+            rows = rows.filter(~has_no_label)
         if not rows.height:
             return
         checked = self._checker.check(rows, spool.version, spool.seed)
         block = checked.block._replace(is_open=is_open)
         if block.bad is not None:
             self._skip(int(block.bad.sum()), checked.faults)
-        if block.halves is not None:
-            self.tally.empty_labels += int((block.halves == Half.OUTPUTS).sum())
-            self.tally.empty_outputs += int((block.halves == Half.LABEL).sum())
-        self.tally.rows += block.valid_rows
+        if block.completeness is not None:
+            tally.empty_labels += int((block.completeness == Completeness.OUTPUTS_ONLY).sum())
+            tally.empty_outputs += int((block.completeness == Completeness.LABEL_ONLY).sum())
+        tally.rows += block.valid_rows
         spool.add(checked._replace(block=block))
 
     def _skip(self, rows: int, faults: list[str]) -> None:
         if not self._skips:
             raise FileError(faults[0])
-        self.tally.skipped_rows += rows
-        self.tally.faults = (self.tally.faults + faults)[:_MOST_FAULTS]
+        self._tally.skipped_rows += rows
+        self._tally.faults = (self._tally.faults + faults)[:MOST_FAULTS]
 
     def _is_invalid(self, row: pl.DataFrame) -> bool:
-        version = self._file.versions(row).item() if self._columns.versions else self._version
+        version = self._decoder.versions(row).item() if self._columns.version_column else self._version
         try:
             return version is None or bool(self._checker.check(row, version, seed=0).faults)
         except FileError:
             return True
 
-    def _described(self, spool: Spool) -> File:
-        options, columns, source = self._options, self._columns, self._file.source
-        notation = {name: value for name, value in vars(options.notation).items() if value and name != "encoding"}
-        origin = Origin(
-            paths=tuple(path if path == "-" else str(Path(path).absolute()) for path in options.paths),
-            options=repr(
-                (sorted((role, [*map(loosely, names)]) for role, names in columns.by_argument.items()), notation)
-            ),
-            used_columns=frozenset(map(loosely, columns.names)),
-            first_cells=source.table.first_cells,
-            first_row=source.table.first_row,
-        )
-        held = ImportColumns(
-            has_ids=bool(columns.ids), has_labels=bool(columns.labels), has_outputs=bool(columns.outputs)
-        )
-        return File(spool, Fingerprints(spool, origin), held, source.name, "-" in options.paths, source.locate)
 
-    def _send(self, file: File, plan: Plan) -> Iterator[int]:
-        """A conflict means that another run has got further, so the rest is planned again."""
-        taken_ids: set[str] = set()
-        while True:
-            try:
-                yield from Sender(self._server, file, self._options.on_invalid).send(plan)
-                return
-            except eg.Conflict:
-                taken_ids.update(addition.found.id for addition in plan.at_end)
-                plan = Planner(self._server, file).plan(taken_ids)
+def _fingerprinted(spool: Spool, source: Source, job: Job) -> SpooledFile:
+    columns = job.columns
+    headings = sorted((name, [*map(loose_name, each)]) for name, each in columns.given.items())
+    notation = {name: value for name, value in vars(job.files.notation).items() if value and name != "encoding"}
+    origin = Origin(
+        paths=tuple(path if path == "-" else str(Path(path).absolute()) for path in job.files.paths),
+        options=repr((headings, notation)),
+        used_columns=frozenset(map(loose_name, columns.headings)),
+        first_cells=source.first_table.first_cells,
+        first_row=source.first_table.first_row,
+    )
+    contents = ImportColumns(
+        has_ids=bool(columns["ids"]), has_labels=bool(columns["labels"]), has_outputs=bool(columns.with_role("output"))
+    )
+    return SpooledFile(spool, origin, contents, source.name, source.locate)
+
+
+def _send(server: ModelOnServer, file: SpooledFile, plan: Plan, on_invalid: OnInvalid) -> Iterator[int]:
+    """A conflict means that another run has got further, so the rest is planned again."""
+    taken_ids: set[str] = set()
+    while True:
+        try:
+            yield from Sender(server, file, on_invalid).send(plan)
+            return
+        except eg.Conflict:
+            taken_ids.update(addition.target.id for addition in plan.append)
+            plan = plan_import(server, file, taken_ids)

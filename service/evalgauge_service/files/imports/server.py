@@ -1,13 +1,10 @@
-"""The calls that an import makes. They are no part of the Python client's interface."""
+"""The calls that an import makes. The Python client has no methods for most of them."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import evalgauge as eg
-from evalgauge._calls.fields import on_invalid_choice
-from evalgauge._calls.request import Request
 from evalgauge.columns import Batch, OnInvalid
-from evalgauge.data._arguments import required_name
 from evalgauge.v1 import imports_pb2, service_pb2
 
 from ...core.numeric.arrays import Array
@@ -15,7 +12,8 @@ from ...core.numeric.arrays import Array
 
 class ModelOnServer:
     def __init__(self, client: eg.Client, name: str) -> None:
-        self._transport, self._name = client._transport, required_name("model", name)
+        self._client, self._name = client, name
+        self.task = client.get_model(name).task
         self.message: service_pb2.Model = self._call("GetModel", service_pb2.GetModelRequest(model=name)).model
 
     def find_imports(self, fingerprints: Array) -> Sequence[imports_pb2.ImportMatch]:
@@ -33,10 +31,10 @@ class ModelOnServer:
             model=self._name,
             version=version,
             batch_id=batch_id,
-            on_invalid=on_invalid_choice(on_invalid),
+            on_invalid=service_pb2.ON_INVALID_SKIP if on_invalid == "skip" else service_pb2.ON_INVALID_REFUSE,
             import_step=step,
         )
         self._call("Record", request, batch)
 
     def _call(self, method: str, message: Any, batch: Batch | None = None) -> Any:
-        return self._transport.sender()(Request(method, message, batch))
+        return self._client.send(method, message, batch)
