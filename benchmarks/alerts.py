@@ -12,8 +12,10 @@ import numpy as np
 
 from evalgauge_service.core.columns.batch import Batch, Column
 from evalgauge_service.core.report.objectives import Objective, is_breached
-from evalgauge_service.core.tasks import Binary, Regression, Task
+from evalgauge_service.core.tasks import Task
+from evalgauge_service.core.tasks.binary import Binary
 from evalgauge_service.core.tasks.checking import check
+from evalgauge_service.core.tasks.regression import Regression
 from evalgauge_service.monitor.chunks.buckets import DAY, HOUR, MINUTE
 
 LOOK = 15

@@ -15,7 +15,12 @@ import numpy as np
 
 from evalgauge_service.core.columns.batch import Batch, Column
 from evalgauge_service.core.report.report import Options, Report, evaluate
-from evalgauge_service.core.tasks import Binary, Multiclass, Multilabel, Ranking, Regression, Task
+from evalgauge_service.core.tasks import Task
+from evalgauge_service.core.tasks.binary import Binary
+from evalgauge_service.core.tasks.multiclass import Multiclass
+from evalgauge_service.core.tasks.multilabel import Multilabel
+from evalgauge_service.core.tasks.ranking import Ranking
+from evalgauge_service.core.tasks.regression import Regression
 
 Columns = dict[str, np.ndarray]
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from evalgauge_service.core.metrics import CLASS_METRICS, metrics_of
-from evalgauge_service.core.tasks import KINDS
+from evalgauge_service.core.metrics.registry import METRICS, metrics_of
+from evalgauge_service.core.tasks import KINDS, kinds_in
 from evalgauge_service.core.warnings import CHECKS
 from evalgauge_service.exporter.families import FAMILIES
 
@@ -23,17 +23,20 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def task_metrics(kind: str) -> str:
-    rows = ([f"`{name}`", metric.meaning, metric.better] for name, metric in metrics_of(kind).items())
+    rows = ([f"`{name}`", metric.meaning, metric.better] for name, metric in metrics_of(KINDS[kind]()).items())
     return table(["metric", "meaning", "better"], rows)
 
 
 def class_metrics() -> str:
-    rows = ([f"`{metric.name}`", ", ".join(metric.tasks), metric.meaning] for metric in CLASS_METRICS)
+    rows = ([f"`{it.name}`", ", ".join(kinds_in(it.family)), it.meaning] for it in METRICS if it.per_class)
     return table(["metric", "tasks", "meaning"], rows)
 
 
 def warnings() -> str:
-    rows = ([f"`{code}`", ", ".join(check.tasks or ["all"]), check.when] for code, check in sorted(CHECKS.items()))
+    rows = []
+    for code, check in sorted(CHECKS.items()):
+        kinds = [kind for kind, task in KINDS.items() if check.finder_for(task())]
+        rows.append([f"`{code}`", "all" if None in check.finders else ", ".join(kinds), check.when])
     return table(["code", "tasks", "raised when"], rows)
 
 

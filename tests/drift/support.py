@@ -3,12 +3,15 @@
 import numpy as np
 
 from evalgauge_service.core.columns.batch import Batch, Column
-from evalgauge_service.core.recorded import Compared, Labelling, Running
+from evalgauge_service.core.recorded import Labelling, Recorded, Reference, VersionRows
 from evalgauge_service.core.report.report import Options, make_report
-from evalgauge_service.core.summary.summary import compress, merge
-from evalgauge_service.core.tasks import Binary, Multiclass, Multilabel, Ranking, Regression
+from evalgauge_service.core.summary.summary import Summary, compress, merge
+from evalgauge_service.core.tasks.binary import Binary
 from evalgauge_service.core.tasks.checking import check
-from evalgauge_service.core.tasks.outputs import outputs_of, summarise_recorded
+from evalgauge_service.core.tasks.multiclass import Multiclass
+from evalgauge_service.core.tasks.multilabel import Multilabel
+from evalgauge_service.core.tasks.ranking import Ranking
+from evalgauge_service.core.tasks.regression import Regression
 
 BINARY = Binary().completed(None)
 MULTICLASS = Multiclass(classes=("0", "1", "2", "3")).completed(None)
@@ -22,18 +25,23 @@ def rows_of(task, columns):
 
 
 def recorded(task, columns, compressed=False):
-    summary = summarise_recorded(task, rows_of(task, columns))
+    summary = task.summarise_recorded(rows_of(task, columns))
     return compress(summary) if compressed else summary
 
 
+def as_reference(task, summary):
+    return Reference(summary, task.outputs_of(summary))
+
+
 def compare(task, window, reference, labelled=True):
-    """Both are summaries from `recorded`."""
-    return Compared(window if labelled else {}, outputs_of(task, window), reference, outputs_of(task, reference))
+    """Both are summaries from `recorded`. Versions that share a reference give it as a Reference."""
+    reference = reference if isinstance(reference, Reference) else as_reference(task, reference)
+    return VersionRows(window if labelled else Summary(), task.outputs_of(window), reference)
 
 
 def report_on(task, *compared):
     summary = merge([version.labelled for version in compared])
-    return make_report(task, summary, Options(), running=Running(Labelling(), compared))
+    return make_report(task, summary, Options(), recorded=Recorded(Labelling(), compared))
 
 
 def report(task, window, reference, labelled=True, compressed=False):

@@ -7,9 +7,8 @@ from scipy.spatial.distance import jensenshannon
 from scipy.stats import entropy, ks_2samp
 
 from evalgauge_service.core.drift.measures import DRIFT_MEASURES
-from evalgauge_service.core.recorded import Compared
-from evalgauge_service.core.summary.summary import merge
-from evalgauge_service.core.tasks.outputs import outputs_of
+from evalgauge_service.core.recorded import VersionRows
+from evalgauge_service.core.summary.summary import Summary, merge
 
 from .support import (
     BINARY,
@@ -157,11 +156,11 @@ def test_versions_with_their_own_references_are_each_compared_with_their_own(rng
 
 
 def test_versions_that_share_a_reference_are_one_sample(rng):
-    whole = compare(BINARY, {}, recorded(BINARY, binary(rng, 5000)))
+    whole = compare(BINARY, Summary(), recorded(BINARY, binary(rng, 5000)))
     parts = [recorded(BINARY, binary(rng, 20)) for _ in range(50)]
 
     def drift(summaries):
-        versions = (whole._replace(labelled=part, outputs=outputs_of(BINARY, part)) for part in summaries)
+        versions = (whole._replace(labelled=part, outputs=BINARY.outputs_of(part)) for part in summaries)
         return [estimate[:5] for estimate in report_on(BINARY, *versions).drift.values()]
 
     np.testing.assert_allclose(drift(parts), drift([merge(parts)]))
@@ -178,13 +177,13 @@ def test_what_is_missing_gives_a_reason(rng, model):
     task, make = MODELS[model]
     full = compare(task, recorded(task, make(rng, 500)), recorded(task, make(rng, 500)))
     for version, reason in (
-        (full._replace(labelled={}), "there are no labels yet"),
-        (full._replace(reference_labelled={}), "the reference has no labels"),
+        (full._replace(labelled=Summary()), "there are no labels yet"),
+        (full._replace(reference=replace(full.reference, labelled=Summary())), "the reference has no labels"),
     ):
         drift = report_on(task, version).drift
         assert drift["prediction_psi"].value == report_on(task, full).drift["prediction_psi"].value
         assert math.isnan(drift["label_psi"].value)
         assert drift["label_psi"].reason == reason
-    empty = report_on(task, Compared({}, {}, full.reference_labelled, full.reference_outputs))
+    empty = report_on(task, VersionRows(Summary(), Summary(), full.reference))
     assert empty.drift["prediction_js"].reason == "there are no predictions to compare"
     assert not empty.warnings

@@ -11,9 +11,21 @@ from evalgauge_service.core.estimation import quality
 from evalgauge_service.core.estimation.expected import Calibrations
 from evalgauge_service.core.estimation.isotonic import Calibration
 from evalgauge_service.core.summary.sketch import Sketch
-from evalgauge_service.core.summary.summary import merge
+from evalgauge_service.core.summary.summary import Summary, merge
 
-from .support import BINARY, MODELS, MULTICLASS, binary, compare, hard, multiclass, recorded, report, report_on
+from .support import (
+    BINARY,
+    MODELS,
+    MULTICLASS,
+    as_reference,
+    binary,
+    compare,
+    hard,
+    multiclass,
+    recorded,
+    report,
+    report_on,
+)
 
 
 @pytest.fixture
@@ -106,7 +118,8 @@ def test_versions_keep_their_own_thresholds_and_references(rng):
 @pytest.mark.parametrize("model", ["binary", "multiclass"])
 def test_versions_that_share_a_reference_are_estimated_as_one_sample(rng, model):
     task, make = MODELS[model]
-    reference, parts = recorded(task, make(rng, 1000)), [recorded(task, make(rng, 3000)) for _ in range(10)]
+    reference = as_reference(task, recorded(task, make(rng, 1000)))
+    parts = [recorded(task, make(rng, 3000)) for _ in range(10)]
     apart = report_on(task, *(compare(task, part, reference) for part in parts)).estimated
     for name, whole in report_on(task, compare(task, merge(parts), reference)).estimated.items():
         assert apart[name][:4] == pytest.approx(whole[:4], abs=1e-4), name
@@ -138,7 +151,7 @@ def test_what_cannot_be_estimated_gives_a_reason(rng):
     assert reason(MULTICLASS, scored, {}) == "the reference has no labels"
     assert reason(MULTICLASS, scored, unscored) == "the reference has no scores"
     assert reason(MULTICLASS, unscored, scored) == "it needs a score for every class"
-    assert reason(MULTICLASS, {}, scored) == "there are no predictions"
+    assert reason(MULTICLASS, Summary(), scored) == "there are no predictions"
     assert "same class" in reason(MULTICLASS, scored, one_class)
     assert "no scores for the class" in reason(MULTICLASS, wider, scored)
 
@@ -161,7 +174,7 @@ def test_a_reference_is_calibrated_once_and_forgotten_with_it(rng, monkeypatch):
     monkeypatch.setattr(Calibrations, "fit", lambda reference: fits.append(1) or fit(reference))
     gc.collect()
     kept = len(quality._learned)
-    reference = recorded(BINARY, binary(rng, 500))
+    reference = as_reference(BINARY, recorded(BINARY, binary(rng, 500)))
     for _ in range(3):
         report_on(BINARY, compare(BINARY, recorded(BINARY, binary(rng, 100)), reference))
     assert len(fits) == 1

@@ -3,11 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from evalgauge_service.core.summary.codec import decode, encode
+from evalgauge_service.core.summary.codec import decode_summary, encode_summary
 from evalgauge_service.core.summary.confusion import Confusion
 from evalgauge_service.core.summary.sketch import Sketch
-from evalgauge_service.core.summary.summary import compress, merge
-from evalgauge_service.core.tasks.outputs import outputs_of, summarise_outputs, summarise_recorded
+from evalgauge_service.core.summary.summary import ROWS, Summary, compress, merge
 
 from .support import BINARY, MODELS, MULTICLASS, MULTILABEL, binary, multiclass, multilabel, recorded, rows_of
 
@@ -40,7 +39,9 @@ CASES = MODELS | {
 
 def assert_same(left, right):
     assert type(left) is type(right)
-    if isinstance(left, dict):
+    if isinstance(left, Summary):
+        assert_same(left.tree, right.tree)
+    elif isinstance(left, dict):
         assert left.keys() == right.keys()
         for name in left:
             assert_same(left[name], right[name])
@@ -62,22 +63,28 @@ def test_outputs_are_the_same_with_or_without_labels_in_any_batches(case, weight
     task, make = CASES[case]
     rng = np.random.default_rng(0)
     rows = rows_of(task, make(rng, 600) | ({"weights": rng.uniform(0.1, 5, 60).repeat(10)} if weighted else {}))
-    whole = summarise_outputs(task, replace(rows, labels=None))
+    whole = task.summarise_outputs(replace(rows, labels=None))
     batches = [rows.take(index) for index in np.split(np.arange(600), [0, 10, 200])]
 
-    assert whole["rows"].values == 600
-    assert_same(merge([decode(encode(summarise_outputs(task, batch))) for batch in batches]), whole)
-    assert_same(outputs_of(task, merge([decode(encode(summarise_recorded(task, batch))) for batch in batches])), whole)
+    assert whole.count(ROWS) == 600
+    assert_same(merge([decode_summary(encode_summary(task.summarise_outputs(batch))) for batch in batches]), whole)
+    assert_same(
+        task.outputs_of(merge([decode_summary(encode_summary(task.summarise_recorded(batch))) for batch in batches])),
+        whole,
+    )
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_folding_bounds_the_size(case):
+def test_compressing_bounds_the_size(case):
     task, make = CASES[case]
     rows = rows_of(task, make(np.random.default_rng(0), 50_000))
-    assert len(encode(compress(summarise_outputs(task, rows)))) < 300_000
-    assert len(encode(compress(summarise_recorded(task, rows)))) < len(encode(compress(task.summarise(rows)))) + 85_000
+    assert len(encode_summary(compress(task.summarise_outputs(rows)))) < 300_000
+    assert (
+        len(encode_summary(compress(task.summarise_recorded(rows))))
+        < len(encode_summary(compress(task.summarise(rows)))) + 85_000
+    )
 
 
 def test_a_binary_model_stores_nothing_more():
     columns = binary(np.random.default_rng(0), 100)
-    assert encode(recorded(BINARY, columns)) == encode(BINARY.summarise(rows_of(BINARY, columns)))
+    assert encode_summary(recorded(BINARY, columns)) == encode_summary(BINARY.summarise(rows_of(BINARY, columns)))

@@ -3,9 +3,9 @@ import math
 import numpy as np
 import pytest
 
-from evalgauge_service.core.recorded import Labelling, Running
+from evalgauge_service.core.recorded import Labelling, Recorded
 from evalgauge_service.core.report.report import Options, make_report
-from evalgauge_service.core.summary.summary import merge
+from evalgauge_service.core.summary.summary import Summary, merge
 
 from .support import BINARY, MODELS, REGRESSION, binary, compare, recorded, report, report_on
 
@@ -101,5 +101,5 @@ def test_a_rare_class_that_doubles_or_halves_is_label_drift(rng, share, drifts):
 
 @pytest.mark.parametrize(("coverage", "low"), [(0, True), (0.49, True), (0.5, False), (math.nan, False)])
 def test_low_label_coverage(coverage, low):
-    found = make_report(BINARY, {}, Options(), running=Running(Labelling(1000, coverage)))
+    found = make_report(BINARY, Summary(), Options(), recorded=Recorded(Labelling(1000, coverage)))
     assert ("LOW_LABEL_COVERAGE" in found.warnings) == low

@@ -8,7 +8,7 @@ from scipy import stats
 
 import evalgauge as eg
 from benchmarks import coverage
-from evalgauge_service.core.tasks import Binary
+from evalgauge_service.core.tasks.binary import Binary
 from tests.metrics.cases import KINDS, SEEDS, close_to, make_case, seeded
 
 

@@ -8,8 +8,7 @@ from sklearn import metrics as sk
 
 import evalgauge as eg
 from evalgauge_service.core import tasks
-from evalgauge_service.core.metrics import CLASS_METRICS, metrics_of
-from evalgauge_service.core.metrics.registry import declared_name
+from evalgauge_service.core.metrics.registry import class_metrics_of, declared_name, metrics_of
 from evalgauge_service.core.numeric import arrays
 from tests.metrics.cases import (
     KINDS,
@@ -50,8 +49,10 @@ def test_metrics_agree_with_the_oracles(client, kind, data):
 @pytest.mark.parametrize("kind", tasks.KINDS)
 def test_every_declared_metric_has_an_oracle(kind):
     metrics, by_class = expected(make_case(kind, seed=1, rows=200))
-    assert {declared_name(name)[0] for name, value in metrics.items() if value is not None} == set(metrics_of(kind))
-    per_class = {metric.name for metric in CLASS_METRICS if kind in metric.tasks}
+    assert {declared_name(name)[0] for name, value in metrics.items() if value is not None} == set(
+        metrics_of(tasks.KINDS[kind]())
+    )
+    per_class = set(class_metrics_of(tasks.KINDS[kind]()))
     assert {name for each in by_class for name, value in each.items() if value is not None} == per_class
 
 

@@ -11,11 +11,13 @@ from evalgauge_service.core.columns.batch import Batch, Column
 from evalgauge_service.core.report.report import Options, make_report
 from evalgauge_service.core.report.thresholds import Goal
 from evalgauge_service.core.summary import codec
-from evalgauge_service.core.summary.summary import FULL_POINTS, compress, merge
+from evalgauge_service.core.summary.summary import FULL_POINTS, Summary, compress, merge
+from evalgauge_service.core.tasks.binary import Binary
 from evalgauge_service.core.tasks.checking import check
+from evalgauge_service.core.tasks.regression import Regression
 from tests.metrics.cases import KINDS, SEEDS, make_case, pieces, seeded
 
-BINARY = tasks.Binary("1", "0")
+BINARY = Binary("1", "0")
 SHAPES = {
     "ordinary": lambda logits, rng: expit(logits),
     "near 0": lambda logits, rng: expit(logits - 12),
@@ -39,7 +41,7 @@ def compacted(task, columns, batches, fan_in, points):
     level = [summarise(task, {name: parts[index] for name, parts in split.items()}) for index in range(batches)]
     while len(level) > 1:
         merged = (merge(level[start : start + fan_in]) for start in range(0, len(level), fan_in))
-        level = [codec.decode(codec.encode(compress(summary, points))) for summary in merged]
+        level = [codec.decode_summary(codec.encode_summary(compress(summary, points))) for summary in merged]
     return level[0]
 
 
@@ -76,7 +78,7 @@ def test_areas_lie_within_their_bounds(seed, shape, positives, weighted, tree):
 def test_quantiles_lie_within_their_bounds(seed, shape, weighted, tree):
     columns = binary_rows(np.random.default_rng(seed), 5_000, shape, 0.3, weighted)
     columns["predictions"] = columns["labels"] + np.tan(1.57 * columns.pop("scores"))
-    assert_within_bounds(tasks.Regression(), columns, compacted(tasks.Regression(), columns, *tree))
+    assert_within_bounds(Regression(), columns, compacted(Regression(), columns, *tree))
 
 
 @pytest.mark.parametrize("kind", ["multiclass", "multilabel"])
@@ -94,7 +96,7 @@ def test_a_binary_summary_is_small_and_close(shape, positives, weighted):
     columns = binary_rows(np.random.default_rng(0), 200_000, shape, positives, weighted)
     summary = compacted(BINARY, columns, batches=64, fan_in=4, points=FULL_POINTS)
     report, exact = assert_within_bounds(BINARY, columns, summary)
-    assert len(codec.encode(summary)) < 160 * 1024
+    assert len(codec.encode_summary(summary)) < 160 * 1024
     assert report.metrics["roc_auc"].error_bound < 3e-3
     assert report.metrics["roc_auc"].value == pytest.approx(exact.metrics["roc_auc"].value, abs=2e-5)
     assert report.metrics["roc_auc"].std_error == pytest.approx(exact.metrics["roc_auc"].std_error, rel=0.02)
@@ -118,9 +120,9 @@ def test_merging_folding_and_reporting_change_no_summary(kind, weights):
     task = tasks.KINDS[kind](*[case.task.classes] if kind.startswith("multi") else []).completed(None)
     summaries = [summarise(task, columns) for columns in pieces(case, 3)]
     summaries.append(compress(summaries[0], 64))
-    stored = list(map(codec.encode, summaries))
-    for summary in (*summaries, merge(summaries), merge([summaries[1], {}]), merge([summaries[1]] * 2)):
+    stored = list(map(codec.encode_summary, summaries))
+    for summary in (*summaries, merge(summaries), merge([summaries[1], Summary()]), merge([summaries[1]] * 2)):
         for each in (summary, compress(summary, 64)):
             make_report(task, each, Options(curve_points=20))
-    assert list(map(codec.encode, summaries)) == stored
-    assert [codec.encode(codec.decode(each)) for each in stored] == stored
+    assert list(map(codec.encode_summary, summaries)) == stored
+    assert [codec.encode_summary(codec.decode_summary(each)) for each in stored] == stored

@@ -3,7 +3,8 @@ import pytest
 
 import evalgauge as eg
 from evalgauge.tasks import TASKS
-from evalgauge_service.core.metrics.registry import METRICS
+from evalgauge_service.core.metrics.registry import metrics_of
+from evalgauge_service.core.tasks import KINDS
 
 from .reading import chart, charts, headings, marks, rows, section
 from .samples import SCRIPT, binary_columns, multiclass
@@ -172,4 +173,4 @@ def test_it_fits_a_phone_and_a_sheet_of_paper(client, show):
 
 def test_what_the_page_knows_of_metrics_matches_their_declarations():
     for task, declared in TASKS.items():
-        assert set(declared.headline_metrics) <= {metric.name for metric in METRICS if task in metric.tasks}
+        assert set(declared.headline_metrics) <= set(metrics_of(KINDS[task]()))

@@ -1,7 +1,8 @@
-"""What is known of a running model besides its labelled rows."""
+"""What a report on recorded rows knows besides their summary: the state of labelling, and the references."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from .summary.summary import Summary
@@ -22,16 +23,30 @@ class Labelling(NamedTuple):
     skipped_rows: int = 0
 
 
-class Compared(NamedTuple):
-    """One version's rows in a range, beside its reference."""
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The rows that drift is measured from. Versions that share a reference share this object."""
 
-    labelled: Summary  # from `summarise_recorded`; may be empty
-    outputs: Summary  # of all its predictions, labelled or not; may be empty
-    reference_labelled: Summary  # empty if the reference has no labels
-    reference_outputs: Summary
+    labelled: Summary  # It is empty if the reference has no labels.
+    outputs: Summary
 
 
-class Running(NamedTuple):
+class VersionRows(NamedTuple):
+    """One version's rows in a range, beside its reference. Either summary may be empty."""
+
+    labelled: Summary  # from `Task.summarise_recorded`
+    outputs: Summary  # of all its predictions, labelled or not
+    reference: Reference
+
+
+class Recorded(NamedTuple):
     labelling: Labelling
-    # For each version with rows in the range. Empty unless they all have a reference.
-    compared: Sequence[Compared] = ()
+    # The versions that have rows in the range. It is empty unless they all have a reference.
+    versions: Sequence[VersionRows] = ()
+
+
+def by_reference(versions: Iterable[VersionRows]) -> dict[Reference, list[VersionRows]]:
+    grouped: dict[Reference, list[VersionRows]] = {}
+    for version in versions:
+        grouped.setdefault(version.reference, []).append(version)
+    return grouped

@@ -1,11 +1,12 @@
 """Every gauge family: its name, labels and meaning. Those of metrics follow from the metrics' declarations."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..core.drift.measures import DRIFT_MEASURES
 from ..core.estimation.quality import ESTIMATED_METRICS
-from ..core.metrics import CLASS_METRICS, METRICS, Metric
+from ..core.metrics.registry import METRICS, Metric
+from ..core.tasks import kinds_in
 
 # The label names of a gauge at each level.
 VERSION = ("model", "version", "window")
@@ -27,13 +28,14 @@ def family_name(metric: str) -> str:
     return metric.replace("@", "_at_")
 
 
-def _meanings(metrics: Iterable[Metric]) -> dict[str, str]:
+def _meanings(per_class: bool = False) -> dict[str, str]:
     """A name can mean a little more in one task than in another."""
     by_name: dict[str, list[Metric]] = {}
-    for metric in metrics:
-        by_name.setdefault(metric.name, []).append(metric)
+    for metric in METRICS:
+        if metric.per_class == per_class:
+            by_name.setdefault(metric.name, []).append(metric)
     return {
-        name: " ".join(f"{', '.join(it.tasks).capitalize()}: {it.meaning}" for it in same)
+        name: " ".join(f"{', '.join(kinds_in(it.family)).capitalize()}: {it.meaning}" for it in same)
         if same[1:]
         else same[0].meaning
         for name, same in by_name.items()
@@ -50,7 +52,7 @@ def _of_metrics(prefix: str, labels: tuple[str, ...], meanings: dict[str, str], 
 
 
 def _of_reports(prefix: str, labels: tuple[str, ...], scope: str) -> Iterator[Family]:
-    yield from _of_metrics(prefix, labels, _meanings(METRICS), scope)
+    yield from _of_metrics(prefix, labels, _meanings(), scope)
     yield from _of_metrics(f"{prefix}estimated_", labels, ESTIMATED_METRICS, scope)
     plain = {f"drift_{name}": meaning for name, meaning in DRIFT_MEASURES.items()} | {
         "rows": "Rows that became complete in the window.",
@@ -73,10 +75,10 @@ def _of_reports(prefix: str, labels: tuple[str, ...], scope: str) -> Iterator[Fa
 _FAMILIES = [
     *_of_reports("", VERSION, ""),
     *_of_reports("model_", MODEL, "All versions together."),
-    *_of_metrics("class_", CLASS, _meanings(CLASS_METRICS), "One class against the rest."),
+    *_of_metrics("class_", CLASS, _meanings(per_class=True), "One class against the rest."),
     Family("class_rows", CLASS, "Weight of the rows in the window that have this label."),
     Family("class_predicted_rows", CLASS, "Weight of the labelled rows in the window that were predicted as this."),
-    *_of_metrics("slice_", SLICE, _meanings(METRICS), "One slice, all versions together."),
+    *_of_metrics("slice_", SLICE, _meanings(), "One slice, all versions together."),
     Family("slice_rows", SLICE, "Rows of the slice that became complete in the window."),
     Family("model_info", ("model", "task"), "1 for every registered model."),
     Family("last_batch_timestamp_seconds", ("model", "version"), "When the version's last predictions arrived."),

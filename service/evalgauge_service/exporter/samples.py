@@ -110,7 +110,7 @@ def _of_classes(labels: tuple[str, str], reports: Mapping[str, Report]) -> Itera
         columns = {"rows": report.counts.support}
         if report.has_decisions:
             columns["predicted_rows"] = report.counts.predicted
-        if report.kind != "binary":
+        if report.task.positive_class is None:
             size = len(report.classes)
             columns |= {name: np.broadcast_to(estimate.value, size) for name, estimate in report.class_metrics.items()}
         for index, name in enumerate(report.classes):

@@ -10,8 +10,9 @@ from ..core.analyses.comparison import Comparison
 from ..core.columns.batch import Batch
 from ..core.errors import InvalidInput
 from ..core.numeric.arrays import Array
+from ..core.recorded import Reference
 from ..core.report.report import Options, Report
-from ..core.summary.summary import Summary, counter
+from ..core.summary.summary import ROWS
 from ..store import Database, imports, models
 from .ingest.batch_writer import BatchWriter, Receipt
 from .ingest.imports import ImportStep, Match, batches_within, find_imports
@@ -114,12 +115,12 @@ class Monitor:
         if version:
             limits.check_name("the version", version)
         if isinstance(source, Selection):
-            labelled, outputs = self._recorded_reference(name, replace(source, version=source.version or version))
+            reference = self._recorded_reference(name, replace(source, version=source.version or version))
         else:
-            labelled, outputs = given_reference(self._catalog.get(name), version, source)
-        if not (rows := int(counter(outputs, "rows"))):
+            reference = given_reference(self._catalog.get(name), version, source)
+        if not (rows := int(reference.outputs.count(ROWS))):
             raise InvalidInput("the reference has no rows")
-        data = encode_reference(labelled, outputs)
+        data = encode_reference(reference)
         with self._catalog.changing(name):
             model = self._catalog.get(name)
             if version and version not in model.versions:
@@ -127,9 +128,9 @@ class Monitor:
             self.database.write(lambda cursor: store_reference(cursor, model, version, data))
         return rows
 
-    def _recorded_reference(self, name: str, selection: Selection) -> tuple[Summary, Summary]:
+    def _recorded_reference(self, name: str, selection: Selection) -> Reference:
         if selection.slice:
             raise InvalidInput("a reference cannot be a slice")
         with self.snapshot(name, selection) as snapshot:
             check_version(snapshot.model, selection.version)
-            return all_summaries(snapshot, select(snapshot, selection))
+            return Reference(*all_summaries(snapshot, select(snapshot, selection)))

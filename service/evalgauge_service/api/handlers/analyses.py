@@ -9,6 +9,7 @@ from ...core.analyses import blending, ceiling, comparison, diagnosis
 from ...core.analyses.candidates import Candidate, Outputs, read_candidates
 from ...core.analyses.cross_validation import compare_in_folds
 from ...core.columns.batch import Batch, Column
+from ...core.metrics.registry import metric_named
 from ...core.report.report import Options
 from ..messages import requests
 from ..messages.comparisons import fill_comparison, none_if_nan
@@ -65,7 +66,7 @@ def diagnose(request: analysis_pb2.DiagnoseRequest, batch: Batch) -> analysis_pb
         remedies=found.remedies,
         more_data_helps=found.more_data_helps,
         confidence=options.confidence,
-        higher_is_better=comparison.direction(task.kind, found.metric) > 0,
+        higher_is_better=metric_named(task, found.metric).direction > 0,
     )
     for fit in found.fits:
         message = response.fits.add(step=fit.step, fit=fit.fit)

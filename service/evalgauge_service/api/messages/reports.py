@@ -19,6 +19,7 @@ from ...core.numeric.intervals import Estimate
 from ...core.report.curves import Curve
 from ...core.report.report import Report
 from ...core.report.thresholds import OperatingPoint, ThresholdChoice
+from ...core.tasks import KINDS
 from ...core.warnings import Finding
 
 _LENGTH_DELIMITED = 2
@@ -37,7 +38,7 @@ _DIRECTIONS = {
 
 def fill_report(message: report_pb2.Report, report: Report) -> None:
     _fill_plain([message], report, report.covers)
-    message.MergeFrom(_metric_traits(report.kind, tuple(report.metrics)))
+    message.MergeFrom(_metric_traits(report.task.kind, tuple(report.metrics)))
     for field in ("drift", "estimated"):
         for name, estimate in getattr(report, field).items():
             fill_metric(getattr(message, field)[name], estimate)
@@ -76,15 +77,15 @@ def _metric_traits(kind: str, names: tuple[str, ...]) -> report_pb2.Report:
     """A report that holds only the traits of these metrics, to be merged into another."""
     message = report_pb2.Report()
     for name in names:
-        metric, traits = metric_named(kind, name), message.metric_traits[name]
+        metric, traits = metric_named(KINDS[kind](), name), message.metric_traits[name]
         traits.better, traits.is_bounded = _DIRECTIONS[metric.better], all(map(isfinite, metric.span))
     return message
 
 
 def _fill_plain(messages: Sequence[report_pb2.Report], report: Report, covers: tuple[int, int] | None) -> None:
     """What every report has, for each summary of a stack or for the only one."""
-    shared = report_pb2.Report(task=report.kind, confidence=report.confidence, metric_order=report.metrics)
-    if report.kind in ("binary", "multiclass") and report.has_decisions:
+    shared = report_pb2.Report(task=report.task.kind, confidence=report.confidence, metric_order=report.metrics)
+    if report.task.has_one_class_per_row and report.has_decisions:
         shared.confusion.SetInParent()
     if covers is not None:
         shared.start.seconds, shared.end.seconds = covers

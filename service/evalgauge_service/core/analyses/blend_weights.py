@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ..metrics.probabilities import log_losses
+from ..metrics.score_units import SMALLEST_PROBABILITY
 from ..numeric.arrays import Array, blocks, dot, dots, in_parallel, sum_of_others
 from ..numeric.elementwise import Real
 from ..numeric.row_groups import ALL_ROWS
-from ..tasks.scoring import SMALLEST_PROBABILITY, log_losses
 
 _MOST_ROUNDS = 200
 _CONVERGED = 1e-8

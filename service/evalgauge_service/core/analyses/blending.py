@@ -27,11 +27,7 @@ class Blend(NamedTuple):
 
 
 def choose_loss(task: Task, metric: str) -> str:
-    if task.kind == "regression":
-        losses: tuple[str, ...] = ("mse", "rmse", "mae")
-    elif task.kind != "multilabel" and getattr(task, "score_type", None) == "probability":
-        losses = ("log_loss", "brier")
-    else:
+    if not (losses := task.blend_losses):
         raise InvalidInput("a blend averages regression predictions, or binary or multiclass probabilities")
     if metric and metric not in losses:
         raise InvalidInput(f"metric: a {task.kind} blend minimises one of {', '.join(losses)}, not {quote(metric)}")
@@ -40,8 +36,8 @@ def choose_loss(task: Task, metric: str) -> str:
 
 @np.errstate(all="ignore")
 def blend(candidates: Mapping[str, Candidate], loss: str, options: Options) -> Blend:
-    task, rows, _ = next(iter(candidates.values()))
-    column = "predictions" if task.kind == "regression" else "scores"
+    task, rows, _, _ = next(iter(candidates.values()))
+    column = task.blended_column
     if BLEND in candidates:
         raise InvalidInput(f"the name {BLEND!r} is kept for the result; give that candidate another")
     if rows.count < _FEWEST_ROWS:

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
+
+from evalgauge.columns import OUTPUT_COLUMNS, accepted_columns
 
 from .. import limits
 from ..columns.batch import Batch, Column
@@ -11,11 +14,11 @@ from ..columns.rows import Rows
 from ..errors import InvalidInput, quote
 from ..numeric.arrays import in_parallel
 from ..report.report import Options, Report, make_report
-from ..tasks import Classifier, Multiclass, Task
+from ..summary.summary import Summary, without_sketches
+from ..tasks import Task
 from ..tasks.checking import read_rows, refuse_other_columns
 
 MOST_CANDIDATES = 20
-OUTPUT_COLUMNS = ("predictions", "scores", "confidences")
 
 Outputs: TypeAlias = Mapping[str, Mapping[str, Column]]  # by candidate, then column
 
@@ -24,6 +27,15 @@ class Candidate(NamedTuple):
     task: Task
     rows: Rows
     report: Report
+    totals: Summary  # the rows' summary without its sketches, for paired tests
+
+
+class TitledBatch(NamedTuple):
+    """One of a call's batches, with what an error in it should name."""
+
+    batch: Batch
+    title: str
+    candidate: str | None = None
 
 
 def check_names(noun: str, names: Sequence[str], most: int = MOST_CANDIDATES) -> None:
@@ -41,43 +53,48 @@ def read_candidates(task: Task, shared: Batch, outputs: Outputs, options: Option
         raise InvalidInput(f"{stray[0]}: give each candidate its own")
     if shared.slices:
         raise InvalidInput("slices: candidates are compared on all their rows")
-    batches = [(f"candidate {quote(name)}", Batch({**shared.columns, **own}, {})) for name, own in outputs.items()]
-    read = read_batches(task, batches)
+    read = read_batches(task, candidate_batches(shared, outputs), share_labels=True)
     scored = in_parallel(lambda pair: candidate_of(*pair, options), read, read[0][1].count * len(read))
     return dict(zip(outputs, scored, strict=True))
 
 
+def candidate_batches(shared: Batch, outputs: Outputs) -> list[TitledBatch]:
+    return [
+        TitledBatch(Batch({**shared.columns, **columns}, shared.slices), f"candidate {quote(name)}", name)
+        for name, columns in outputs.items()
+    ]
+
+
 def candidate_of(task: Task, rows: Rows, options: Options) -> Candidate:
-    return Candidate(task, rows, make_report(task, task.summarise(rows, options.use), options))
+    summary = task.summarise(rows, options.use)
+    return Candidate(task, rows, make_report(task, summary, options), without_sketches(summary))
 
 
-def read_batches(task: Task, batches: Sequence[tuple[str, Batch]]) -> list[tuple[Task, Rows]]:
-    """Checks batches that must agree on their classes. Each comes with a title for its errors."""
-    readers, tasks = [], []
-    for title, batch in batches:
-        with _blamed_on(title):
-            readers.append(ColumnChecker(batch, skip=False))
-            refuse_other_columns(readers[-1], f"a {task.kind} batch", {*task.columns, "weights"})
-            tasks.append(task.completed(readers[-1]))
-    if isinstance(task, Multiclass):
-        tasks = [tasks[0].widened(tasks[1:])] * len(tasks)
-        limits.check_count("classes", len(tasks[0].class_names), limits.CLASSES)
+def read_batches(task: Task, batches: Sequence[TitledBatch], share_labels: bool) -> list[tuple[Task, Rows]]:
+    """Checks batches that must agree on their classes."""
+    checkers, tasks = [], []
+    for titled in batches:
+        with _blamed_on(titled):
+            checkers.append(ColumnChecker(titled.batch, skip=False))
+            refuse_other_columns(checkers[-1], f"a {task.kind} batch", accepted_columns(task.columns))
+            tasks.append(task.completed(checkers[-1]))
+    tasks = task.aligned(tasks)
     # Batches that share their labels leave out the same ranking groups, and others do not.
-    if len({id(batch.columns.get("labels")) for _, batch in batches}) > 1:
-        tasks = [own.for_comparison() for own in tasks]
+    if not share_labels:
+        tasks = [completed.for_comparison() for completed in tasks]
     read = []
-    for (title, _), own, checker in zip(batches, tasks, readers, strict=True):
-        with _blamed_on(title):
-            rows = read_rows(own, checker).counted()
+    for titled, completed, checker in zip(batches, tasks, checkers, strict=True):
+        with _blamed_on(titled):
+            rows = read_rows(completed, checker).counted()
             if not rows.count:
                 raise InvalidInput("weights: every row has the weight 0")
-            read.append((own, own.without_partial_scores(rows) if isinstance(own, Classifier) else rows))
+            read.append((completed, completed.for_pairing(rows)))
     return read
 
 
 @contextmanager
-def _blamed_on(title: str) -> Iterator[None]:
+def _blamed_on(titled: TitledBatch) -> Iterator[None]:
     try:
         yield
     except InvalidInput as error:
-        raise InvalidInput(f"{title}: {error}", error.fault) from None
+        raise InvalidInput(replace(error.fault, context=titled.title, candidate=titled.candidate)) from None

@@ -19,14 +19,6 @@ from .significance import Noise, Tested, paired, unpaired
 Pairs: TypeAlias = Sequence[tuple[str, str]]
 
 _FEWEST_UNPAIRED_ROWS = 10
-# The first that every candidate has a value for.
-DECIDING_METRICS = {
-    "binary": ("roc_auc", "balanced_accuracy"),
-    "multiclass": ("accuracy",),
-    "multilabel": ("f1_micro", "roc_auc"),
-    "regression": ("rmse",),
-    "ranking": ("ndcg",),
-}
 
 
 class Difference(NamedTuple):
@@ -52,7 +44,7 @@ class Comparison:
 
     @property
     def sign(self) -> int:
-        return direction(next(iter(self.reports.values())).kind, self.metric)
+        return metric_named(next(iter(self.reports.values())).task, self.metric).direction
 
     @property
     def leader(self) -> str:
@@ -80,31 +72,26 @@ def compare(candidates: Mapping[str, Candidate], metric: str, pairs: Pairs | Non
 def compare_apart(reports: Mapping[str, Report], metric: str) -> Comparison:
     """On rows that cannot be paired. The reports must be made with `Options.for_comparison`."""
     comparison = compare_reports(reports, choose_metric(list(reports.values()), metric), None, lambda a, b: {})
-    if any(report.kind == "ranking" and report.metrics["no_relevant_rate"].value > 0 for report in reports.values()):
+    if any(report.metrics.get("no_relevant_rate", Estimate(0)).value > 0 for report in reports.values()):
         comparison.verdict += " Groups with no relevant item count as 0."
     comparison.verdict += " The rows are not paired, so this assumes that the versions saw like traffic."
     return comparison
 
 
 def choose_metric(reports: Sequence[Report], metric: str) -> str:
-    kind = reports[0].kind
+    task = reports[0].task
     if not metric:
         scored = [report for report in reports if report.rows]
-        names: Sequence[str] = DECIDING_METRICS[kind]
+        names: Sequence[str] = task.deciding_metrics
         if any(report.missing_rows for report in reports):
             # A metric of the scores would not hold the missing predictions against anyone.
-            names = [name for name in names if metric_named(kind, name).needs_decisions]
+            names = [name for name in names if metric_named(task, name).needs_decisions]
         defined = (n for n in names if not any(math.isnan(each.metrics[n].value) for each in scored))
         return next(defined, names[-1])
-    known = [name for name in _shared_metrics(reports) if direction(kind, name)]
+    known = [name for name in _shared_metrics(reports) if metric_named(task, name).direction]
     if metric not in known:
-        raise InvalidInput(f"metric: {quote(metric)} cannot rank {kind} models; choose from {', '.join(known)}")
+        raise InvalidInput(f"metric: {quote(metric)} cannot rank {task.kind} models; choose from {', '.join(known)}")
     return metric
-
-
-def direction(kind: str, metric: str) -> int:
-    """1 if higher is better, -1 if lower is, and otherwise 0."""
-    return {"higher": 1, "lower": -1}.get(metric_named(kind, metric).better, 0)
 
 
 def p_text(p_value: float) -> str:
@@ -136,7 +123,10 @@ def compare_reports(
             tested = Tested(Estimate(own.value - other.value))
         else:
             tested = unpaired(own, other, z, alpha / len(pairs))
-        p_value, lead = min(tested.p_value * len(pairs), 1.0), direction(first.kind, name) * tested.estimate.value
+        p_value, lead = (
+            min(tested.p_value * len(pairs), 1.0),
+            metric_named(first.task, name).direction * tested.estimate.value,
+        )
         better = "" if not (p_value < alpha and lead) else a if lead > 0 else b
         return Difference(name, a, b, tested.estimate, p_value, tested.test, better)
 

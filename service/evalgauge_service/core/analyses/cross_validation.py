@@ -14,22 +14,23 @@ import numpy as np
 from .. import limits
 from ..columns.batch import Batch
 from ..columns.rows import Rows
-from ..errors import InvalidInput, listing, quote
-from ..metrics.context import MetricContext, two_sided_z
+from ..errors import InvalidInput, listing
+from ..metrics.context import MetricContext
 from ..metrics.derived.areas import Area, Areas, Sides
-from ..metrics.registry import metric_named
+from ..metrics.registry import metric_named, metrics_of
 from ..numeric.arrays import Array, in_parallel, rows_by_code
+from ..numeric.distributions import two_sided_z
 from ..numeric.intervals import Estimate
 from ..report.report import Options, Report, Slices, plain_report
+from ..summary.keys import SCORES
+from ..summary.summary import without_sketches
 from ..tasks import Task
-from . import influence
-from .candidates import MOST_CANDIDATES, Candidate, Outputs, candidate_of, read_batches
+from .candidates import MOST_CANDIDATES, Candidate, Outputs, TitledBatch, candidate_batches, candidate_of, read_batches
 from .comparison import Comparison, choose_metric, compare_reports
 from .paired_tests import paired_noise, row_by_row
 from .significance import Noise, noise_of_influence
 
 FOLD_COLUMNS = ("fold", "repeat")
-_AREA_METRICS = ("roc_auc", "roc_auc_weighted", "average_precision", "average_precision_weighted")
 _MOST_FOLDS = 100_000
 _MOST_CLASSES_OVER_FOLDS = 2_000_000
 _IS_REPEAT = {"true": True, "1": True, "false": False, "0": False}
@@ -53,12 +54,14 @@ class CrossValidated(NamedTuple):
         return self.pooled._replace(report=replace(report, metrics=report.metrics | means))
 
 
-def read_folds(task: Task, batches: Sequence[tuple[str, Batch]], options: Options) -> list[CrossValidated]:
-    """Each batch comes with a title for its errors. One without the slice column "fold" is a single fold."""
-    read = read_batches(task, batches)
+def read_folds(
+    task: Task, batches: Sequence[TitledBatch], options: Options, share_labels: bool
+) -> list[CrossValidated]:
+    """A batch without the slice column "fold" is a single fold."""
+    read = read_batches(task, batches, share_labels)
     count = sum(len(rows.slices["fold"].names) for _, rows in read if "fold" in rows.slices)
-    if count and task.kind == "ranking":
-        raise InvalidInput("folds: a ranking task ranks within each group, so it needs none")
+    if count and task.has_groups:
+        raise InvalidInput(f"folds: a {task.kind} task ranks within each group, so it needs none")
     most = min(_MOST_FOLDS, _MOST_CLASSES_OVER_FOLDS // max(len(read[0][0].class_names), 1))
     limits.check_count("folds in one call", count, most)
     return [_cross_validated(own, rows, options) for own, rows in read]
@@ -73,10 +76,12 @@ def compare_in_folds(task: Task, shared: Batch, outputs: Outputs, metric: str, o
     if not outputs:
         raise InvalidInput("this needs at least 1 candidate, and got 0")
     limits.check_count("candidates", len(outputs), MOST_CANDIDATES)
-    names = [limits.check_name("a candidate's name", name) for name in outputs]
-    titles = [f"candidate {quote(name)}" if len(names) > 1 else "the folds" for name in names]
-    batches = [Batch({**shared.columns, **own}, shared.slices) for own in outputs.values()]
-    candidates = dict(zip(outputs, read_folds(task, list(zip(titles, batches, strict=True)), options), strict=True))
+    for name in outputs:
+        limits.check_name("a candidate's name", name)
+    batches = candidate_batches(shared, outputs)
+    if len(batches) == 1:
+        batches = [batches[0]._replace(title="the folds")]
+    candidates = dict(zip(outputs, read_folds(task, batches, options, share_labels=True), strict=True))
     reports = {name: _with_fold_slices(each) for name, each in candidates.items()}
     metric = choose_metric(list(reports.values()), metric)
     if len(candidates) == 1:
@@ -92,7 +97,7 @@ def compare_cross_validated(candidates: Mapping[str, CrossValidated], metric: st
 
     def noise_of(a: str, b: str) -> dict[str, Noise]:
         noise = paired_noise(sides[a], sides[b])
-        if len(candidates[a].folds) > 1 and noise.keys() & _AREA_METRICS:
+        if len(candidates[a].folds) > 1 and noise.keys() & _ranking_scores(candidates[a].pooled.task):
             noise |= _noise_of_areas(candidates[a], candidates[b], noise)
         return noise
 
@@ -109,26 +114,30 @@ def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated
     def read_fold(index: Array) -> tuple[Candidate, Areas | None]:
         own = rows.take(index, with_slices=False)
         context = MetricContext(task, task.summarise(own, options.use), options.confidence)
-        fold = Candidate(task, own, plain_report(context, options.muted))
-        return fold, context.areas if "scores" in context.summary else None
+        fold = Candidate(task, own, plain_report(task, context, options.muted), without_sketches(context.summary))
+        return fold, context.areas if SCORES in context.summary else None
 
     by_fold = {names[code]: read_fold(index) for code, index in rows_by_code(codes)}
     folds = {name: fold for name, (fold, _) in by_fold.items()}
     distinct = _without_repeats(rows)
     overlap = rows.count / distinct.count
-    context = MetricContext(task, task.summarise(distinct, options.use), options.confidence)
-    if areas := [each for _, each in by_fold.values() if each is not None]:
-        # Per-class metrics and warnings read the areas from here.
-        vars(context)["areas"] = _mean_areas(areas, overlap)
-    report = plain_report(context, options.muted)
-    for name in report.metrics.keys() & _AREA_METRICS:
+    summary, areas = task.summarise(distinct, options.use), [each for _, each in by_fold.values() if each is not None]
+    # Per-class metrics and warnings read the folds' mean areas from the context.
+    context = MetricContext(task, summary, options.confidence, _mean_areas(areas, overlap) if areas else None)
+    report = plain_report(task, context, options.muted)
+    for name in _ranking_scores(task):
         defined = [fold.report for fold in folds.values() if not fold.report.metrics[name].reason]
         if defined:
             report.metrics[name] = _mean_over_folds(name, defined, overlap)
         elif areas:
             reason = next(iter(folds.values())).report.metrics[name].reason
             report.metrics[name] = Estimate(math.nan, reason=f"it is measured in each fold, and there {reason}")
-    return CrossValidated(folds, Candidate(task, distinct, report), overlap)
+    return CrossValidated(folds, Candidate(task, distinct, report, without_sketches(summary)), overlap)
+
+
+def _ranking_scores(task: Task) -> set[str]:
+    """The metrics that rank rows by their scores, and so are measured in each fold."""
+    return {name for name, metric in metrics_of(task).items() if metric.ranks_scores}
 
 
 def _without_repeats(rows: Rows) -> Rows:
@@ -150,8 +159,8 @@ def _is_too_small(fold: Report, metric: str) -> bool:
 
 def _with_fold_slices(candidate: CrossValidated) -> Report:
     by_fold = [
-        Report(own.kind, own.rows, own.weight, own.confidence, own.metrics, {}, [], {})
-        for _, _, own in candidate.folds.values()
+        Report(own.task, own.rows, own.weight, own.confidence, own.metrics, {}, [], {})
+        for _, _, own, _ in candidate.folds.values()
     ]
     slices = Slices(list(candidate.folds), [([place], report) for place, report in enumerate(by_fold)])
     return replace(candidate.pooled.report, slices={"fold": slices})
@@ -162,7 +171,7 @@ def _mean_over_folds(name: str, reports: Sequence[Report], overlap: float) -> Es
     if len(reports) == 1:
         return reports[0].metrics[name]
     values, std_errors, lows, highs = np.array([report.metrics[name][:4] for report in reports]).T
-    mean, metric = math.fsum(values) / len(values), metric_named(reports[0].kind, name)
+    mean, metric = math.fsum(values) / len(values), metric_named(reports[0].task, name)
     if not metric.has_interval:
         return Estimate(mean)
     z = two_sided_z(reports[0].confidence)
@@ -199,9 +208,11 @@ def _mean_areas(by_fold: Sequence[Areas], overlap: float) -> Areas:
 @np.errstate(all="ignore")
 def _noise_of_areas(a: CrossValidated, b: CrossValidated, pooled: Mapping[str, Noise]) -> dict[str, Noise]:
     """The noise in the mean of the folds' differences. The test and its degrees of freedom stay as in `pooled`."""
-    by_metric: dict[str, list[tuple[float, float]]] = {name: [] for name in pooled.keys() & _AREA_METRICS}
+    by_metric: dict[str, list[tuple[float, float]]] = {
+        name: [] for name in pooled.keys() & _ranking_scores(a.pooled.task)
+    }
     for first, second in zip(a.folds.values(), b.folds.values(), strict=True):
-        own, other = influence.of_rows(first), influence.of_rows(second)
+        own, other = (fold.task.row_terms(fold.rows).influences for fold in (first, second))
         squared = None if first.rows.weights is None else first.rows.weights**2
         for name, found in by_metric.items():
             gap = first.report.metrics[name].value - second.report.metrics[name].value

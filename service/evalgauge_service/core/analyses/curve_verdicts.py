@@ -116,7 +116,7 @@ def _paired_is_worse(step: Step, other: Step, metric: str) -> bool:
 
 
 def _same_rows(a: CrossValidated, b: CrossValidated) -> bool:
-    if a.pooled.task.kind == "ranking" or list(a.folds) != list(b.folds):
+    if a.pooled.task.has_groups or list(a.folds) != list(b.folds):
         return False
     pairs = zip((a.pooled, *a.folds.values()), (b.pooled, *b.folds.values()), strict=True)
     return all(

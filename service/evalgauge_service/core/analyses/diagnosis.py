@@ -9,12 +9,13 @@ import numpy as np
 from ..columns.batch import Batch, Column
 from ..columns.checker import ColumnChecker
 from ..errors import InvalidInput, count_of, listing, quote
+from ..metrics.registry import metric_named
 from ..numeric.arrays import Array, rows_by_code
 from ..report.report import Options
 from ..tasks import Task
 from ..warnings import Finding
-from .candidates import check_names
-from .comparison import choose_metric, direction
+from .candidates import TitledBatch, check_names
+from .comparison import choose_metric
 from .cross_validation import FOLD_COLUMNS, read_folds
 from .curve_verdicts import Conclusion, Step, along_complexity, along_size
 from .fits import REMEDIES, Fit, judge_fit
@@ -48,10 +49,9 @@ def diagnose(task: Task, batch: Batch, question: Question, options: Options) -> 
     if question.target is not None and not math.isfinite(question.target):
         raise InvalidInput(f"target: {question.target} is not a finite number")
     names = _steps(question)
-    sets = read_folds(task, _split(batch, names), options)
+    sets = read_folds(task, _split(batch, names), options, share_labels=False)
     means = [each.averaged() for each in sets]
-    default = "mse" if task.kind == "regression" else ""
-    metric = choose_metric([each.report for each in means], question.metric or default)
+    metric = choose_metric([each.report for each in means], question.metric or task.diagnosis_metric)
     steps, warnings = [], []
     for place, name in enumerate(names):
         training, validation = 2 * place, 2 * place + 1
@@ -66,7 +66,7 @@ def diagnose(task: Task, batch: Batch, question: Question, options: Options) -> 
         conclusion = (along_size if question.series == "size" else along_complexity)(steps, metric)
 
     fits, chosen, opening, remedies, helps = conclusion
-    fit, error = fits[chosen], metric if direction(task.kind, metric) < 0 else f"1 - {metric}"
+    fit, error = fits[chosen], metric if metric_named(task, metric).direction < 0 else f"1 - {metric}"
     verdict = (
         f"{opening} {'looks good' if fit.fit == 'good' else f'is {fit.fit}'}: its error ({error}) is "
         f"{fit.bias_error.value:.4g} in training and {fit.validation_error.value:.4g} in validation, and {fit.why}."
@@ -90,7 +90,7 @@ def _steps(question: Question) -> list[str]:
     return sorted(steps, key=int)
 
 
-def _split(batch: Batch, steps: Sequence[str]) -> list[tuple[str, Batch]]:
+def _split(batch: Batch, steps: Sequence[str]) -> list[TitledBatch]:
     """For each step its training rows and then its validation rows, with titles."""
     wanted = {"step": steps, "set": _SETS} if steps[0] else {"set": _SETS}
     folds = {name: batch.slices[name] for name in FOLD_COLUMNS if "fold" in batch.slices and name in batch.slices}
@@ -115,7 +115,8 @@ def _split(batch: Batch, steps: Sequence[str]) -> list[tuple[str, Batch]]:
     if missing := [title for part, title in enumerate(titles) if part not in rows]:
         raise InvalidInput(f"{missing[0]} are missing")
     return [
-        (title, Batch(_take(batch.columns, rows[part]), _take(folds, rows[part]))) for part, title in enumerate(titles)
+        TitledBatch(Batch(_take(batch.columns, rows[part]), _take(folds, rows[part])), title)
+        for part, title in enumerate(titles)
     ]
 
 

@@ -3,15 +3,12 @@
 import math
 from typing import Literal, NamedTuple
 
-import numpy as np
-
-from ..columns.rows import Rows
 from ..errors import InvalidInput
+from ..metrics.registry import metric_named
 from ..numeric.distributions import t_critical
 from ..numeric.intervals import Estimate
 from ..report.report import Report
 from .candidates import Candidate
-from .comparison import direction
 from .significance import unpaired
 
 # A gap counts if, beyond chance, it is more than this share of the error.
@@ -20,8 +17,6 @@ MATERIAL = 0.15
 _LITTLE_SKILL = 0.2
 # On the same scale: a classifier this good has too little left to gain for its gap to count.
 _NEARLY_PERFECT = 0.95
-_PATTERN_DEGREE = 3
-_PATTERN_BY_CHANCE = 18.5  # chi-squared with 4 degrees of freedom, at 0.1%
 
 MORE_ROWS = "Train on more rows."
 REMEDIES = {
@@ -71,26 +66,26 @@ def _error(report: Report, metric: str, rows: str) -> Estimate:
     estimate = report.metrics[metric]
     if estimate.reason:
         raise InvalidInput(f"metric: {metric} is undefined on the {rows} rows: {estimate.reason}")
-    return estimate.scaled(-1, 1) if direction(report.kind, metric) > 0 else estimate
+    return estimate.scaled(-1, 1) if metric_named(report.task, metric).direction > 0 else estimate
 
 
 def _avoidable_bias(training: Candidate, metric: str, bias: Estimate, target: float | None) -> tuple[float, str]:
     """How much of the training error a better model could lose, and the evidence for it."""
     report = training.report
     if target is not None:
-        floor = 1 - target if direction(report.kind, metric) > 0 else target
+        floor = 1 - target if metric_named(report.task, metric).direction > 0 else target
         is_short = bias.value - floor > MATERIAL * bias.value and not bias.low <= floor
         return (bias.value - floor, f"it misses the target of {target:g} even in training") if is_short else (0, "")
     if _skill(report) < _LITTLE_SKILL:
         return bias.value / 2, "even in training it is little better than a constant guess"
-    if report.kind == "regression" and (share := _patterned_share(training.rows)) > MATERIAL:
+    if (share := training.task.patterned_error_share(training.rows)) > MATERIAL:
         return share * bias.value, f"{share:.0%} of its squared training error follows a curve that it has missed"
     return 0, ""
 
 
 def _is_nearly_perfect(validation: Report, metric: str, target: float | None) -> bool:
     """Flexible classifiers get every training row right, so any validation error at all would be a gap."""
-    if not validation.classes or direction(validation.kind, metric) < 0:
+    if not validation.classes or metric_named(validation.task, metric).direction < 0:
         return False
     # Accuracy alone is high wherever one class is rare.
     agreement = validation.metrics["mcc" if "mcc" in validation.metrics else "f1"].value
@@ -103,17 +98,3 @@ def _skill(report: Report) -> float:
     if "roc_auc" in values:
         return 2 * values["roc_auc"] - 1
     return values.get("r2", values.get("mcc", values.get("kappa", math.nan)))
-
-
-def _patterned_share(rows: Rows) -> float:
-    """Ramsey's test: the share of the squared error that a cubic in the predictions explains, if beyond chance."""
-    assert rows.predictions is not None
-    roots = np.ones(rows.count) if rows.weights is None else np.sqrt(rows.weights / rows.weights.max())
-    errors = (rows.predictions - rows.labels) * roots
-    spread = rows.predictions.std()
-    if not np.abs(errors).max() > 1e-9 * spread > 0:
-        return 0
-    powers = np.vander((rows.predictions - rows.predictions.mean()) / spread, _PATTERN_DEGREE + 1) * roots[:, None]
-    explained = powers @ np.linalg.lstsq(powers, errors, rcond=None)[0]
-    share, effective = float(explained @ explained / (errors @ errors)), (roots**2).sum() ** 2 / (roots**4).sum()
-    return share if share * (effective - _PATTERN_DEGREE - 1) > _PATTERN_BY_CHANCE * (1 - share) else 0

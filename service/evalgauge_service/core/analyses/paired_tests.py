@@ -7,62 +7,64 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..metrics.context import MetricContext
+from ..metrics.registry import metrics_of
 from ..numeric.arrays import Array, in_parallel
 from ..numeric.distributions import t_p_value
-from ..numeric.elementwise import Real
-from ..tasks import Classifier
-from ..tasks.decisions import are_decided, decisions
-from . import influence
+from ..tasks.base import RowTerms
 from .candidates import Candidate
-from .row_terms import Terms, mean_terms
 from .significance import Noise, noise_of_hits, noise_of_influence, noise_of_mean
 
-# On the same rows these order candidates alike, so one test serves both.
-_TESTED_AS = {"rmse": "mse", "r2": "mse", "wape": "mae"}
 # With fewer rows of a class, DeLong's normal tail finds too many differences, and Student's stands in.
 _ENOUGH_FOR_NORMAL = 100
 
 
 class RowByRow(NamedTuple):
     candidate: Candidate
-    terms: dict[str, Terms]
-    influences: dict[str, Array]
-    decided: Array | None
+    terms: RowTerms
+
+
+class _Cells(NamedTuple):
+    """Rows grouped by their label and both candidates' decisions, so that each group is worked on once."""
+
+    labels: Array
+    decisions: tuple[Array, Array]
+    rows: Array
+    weights: Array
+    squared_weights: Array
 
 
 @np.errstate(all="ignore")
 def row_by_row(candidate: Candidate) -> RowByRow:
-    task, rows, _ = candidate
-    decided = None
-    if isinstance(task, Classifier) and are_decided(task, rows):
-        decided = decisions(task, rows)
-    return RowByRow(candidate, mean_terms(candidate), influence.of_rows(candidate), decided)
+    return RowByRow(candidate, candidate.task.row_terms(candidate.rows))
 
 
 @np.errstate(all="ignore")
 def paired_noise(a: RowByRow, b: RowByRow) -> dict[str, Noise]:
-    _, rows, report = a.candidate
+    task, rows, report, _ = a.candidate
     squared = None if rows.weights is None else rows.weights**2
     effective = rows.count if squared is None else float(report.weight**2 / squared.sum())
 
     def of_mean(name: str) -> dict[str, Noise]:
-        return {name: noise_of_mean(a.terms[name].values, b.terms[name].values, a.terms[name].weights)}
+        first, second = a.terms.means[name], b.terms.means[name]
+        return {name: noise_of_mean(first.values, second.values, first.weights)}
 
     def of_influence(name: str) -> dict[str, Noise]:
-        return {name: noise_of_influence(a.influences[name] - b.influences[name], squared, effective)}
+        return {name: noise_of_influence(a.terms.influences[name] - b.terms.influences[name], squared, effective)}
 
-    jobs = [] if a.decided is None or b.decided is None else [partial(_of_decisions, a, b, squared, effective)]
-    jobs += [partial(of_mean, name) for name in a.terms.keys() & b.terms.keys()]
-    jobs += [partial(of_influence, name) for name in a.influences.keys() & b.influences.keys()]
+    jobs = [partial(_of_decisions, a, b, squared, effective)]
+    jobs += [partial(of_mean, name) for name in a.terms.means.keys() & b.terms.means.keys()]
+    jobs += [partial(of_influence, name) for name in a.terms.influences.keys() & b.terms.influences.keys()]
     noise = {name: each for found in in_parallel(call, jobs, rows.count) for name, each in found.items()}
-    for name in _TESTED_AS.keys() & noise.keys():
-        if (base := noise[_TESTED_AS[name]]).variance > 0:
-            first, second = (side.candidate.report.metrics[_TESTED_AS[name]].value for side in (a, b))
+
+    for name, metric in metrics_of(task).items():
+        if metric.tested_as and name in noise and (base := noise[metric.tested_as]).variance > 0:
+            first, second = (side.candidate.report.metrics[metric.tested_as].value for side in (a, b))
             p_value = t_p_value((first - second) / math.sqrt(base.variance), max(base.degrees_of_freedom, 1))
             noise[name] = noise[name]._replace(
                 test=base.test, degrees_of_freedom=base.degrees_of_freedom, p_value=p_value
             )
-    if report.kind == "binary" and "roc_auc" in noise and report.counts is not None:
+    if task.positive_class is not None and "roc_auc" in noise and report.counts is not None:
         fewer = float(report.counts.effective_support.min())
         degrees_of_freedom = fewer - 1 if fewer < _ENOUGH_FOR_NORMAL else math.inf
         noise["roc_auc"] = Noise("DeLong", noise["roc_auc"].variance, degrees_of_freedom, fewer)
@@ -70,36 +72,39 @@ def paired_noise(a: RowByRow, b: RowByRow) -> dict[str, Noise]:
 
 
 def _of_decisions(a: RowByRow, b: RowByRow, squared: Array | None, effective: float) -> dict[str, Noise]:
-    assert a.decided is not None and b.decided is not None  # noqa: PT018
-    _, rows, report = a.candidate
-    labels, first, second, repeats = rows.labels, a.decided, b.decided, None
-    exact = {}
-    if labels.ndim == 1:
+    """The noise in the metrics that follow from the predicted classes."""
+    if a.terms.decisions is None or b.terms.decisions is None:
+        return {}
+    task, rows, _, _ = a.candidate
+    contexts = [MetricContext(side.candidate.task, side.candidate.totals) for side in (a, b)]
+    labels, decisions, cells = rows.labels, (a.terms.decisions, b.terms.decisions), None
+    if task.has_one_class_per_row:
         # Only a candidate with missing predictions may have a class for them.
-        classes = max(report.classes, b.candidate.report.classes, key=len)
-        (labels, first, second), repeats, weights, squared = _cells(labels, first, second, rows.weights, classes)
-        among: dict[str, Real] = {"accuracy": 1, "precision_micro": 1, "recall_micro": 1, "f1_micro": 1}
-        if report.kind == "binary":
-            among = {"accuracy": 1, "recall": labels, "specificity": 1 - labels, "false_positive_rate": 1 - labels}
-        for name, counted in among.items():
-            exact[name] = noise_of_hits(first == labels, second == labels, weights * counted, squared * counted)
-    sides = influence.of_decisions(report, labels, first), influence.of_decisions(b.candidate.report, labels, second)
-    gaps = ((name, own - other) for (name, own), (_, other) in zip(*sides, strict=True))
-    return {name: noise_of_influence(gap, squared, effective, repeats) for name, gap in gaps} | exact
+        cells = _cells(labels, decisions, rows.weights, max(len(context.classes) for context in contexts))
+        labels, decisions, squared = cells.labels, cells.decisions, cells.squared_weights
+
+    noise = {}
+    for name, metric in metrics_of(task).items():
+        if cells and metric.hit_rate_among:
+            counted, (first, second) = metric.hit_rate_among(labels), (each == labels for each in decisions)
+            noise[name] = noise_of_hits(first, second, cells.weights * counted, cells.squared_weights * counted)
+        elif metric.slopes:
+            first, second = (
+                metric.slopes(it).for_rows(labels, each) for it, each in zip(contexts, decisions, strict=True)
+            )
+            noise[name] = noise_of_influence(first - second, squared, effective, cells.rows if cells else None)
+    return noise
 
 
-def _cells(
-    labels: Array, first: Array, second: Array, weights: Array | None, classes: list[str]
-) -> tuple[tuple[Array, ...], Array, Array, Array]:
-    """Each label and two decisions that occur together, with their rows, weights and squared weights."""
-    size = len(classes)
+def _cells(labels: Array, decisions: tuple[Array, Array], weights: Array | None, size: int) -> _Cells:
+    """`size` is the number of classes."""
     keys = labels.astype(np.min_scalar_type(-(size**3)))
-    for decided in (first, second):
+    for decided in decisions:
         keys *= size
         keys += decided.astype(keys.dtype)
     cells, keys = np.unique(keys, return_inverse=True) if size**3 > len(keys) else (np.arange(size**3), keys)
-    repeats = np.bincount(keys)
-    kept = repeats.nonzero()[0]
-    sums = [repeats] * 3 if weights is None else [repeats, np.bincount(keys, weights), np.bincount(keys, weights**2)]
-    rows, weight, squared = (each.take(kept).astype(np.float64) for each in sums)
-    return np.unravel_index(cells.take(kept), (size,) * 3), rows, weight, squared
+    rows = np.bincount(keys)
+    kept = rows.nonzero()[0]
+    sums = [rows] * 3 if weights is None else [rows, np.bincount(keys, weights), np.bincount(keys, weights**2)]
+    labels, first, second = np.unravel_index(cells.take(kept), (size,) * 3)
+    return _Cells(labels, (first, second), *(each.take(kept).astype(np.float64) for each in sums))

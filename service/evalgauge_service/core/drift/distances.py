@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..metrics.context import two_sided_z
 from ..numeric.arrays import Array, dot
+from ..numeric.distributions import two_sided_z
 from ..numeric.intervals import Estimate
 from ..summary.confusion import Confusion
 from ..summary.sketch import Sketch

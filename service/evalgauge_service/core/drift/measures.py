@@ -1,7 +1,6 @@
-"""How far predictions and labels have moved from the reference.
+"""The drift measures of a report.
 
-Each side is seen through one or more views, such as the predicted classes and the top score. A measure is that of
-the view which moved most, so that steady views cannot dilute it.
+A measure is that of the view which moved most, so that steady views cannot dilute it.
 """
 
 import math
@@ -10,23 +9,17 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..errors import quote
-from ..metrics.context import MetricContext, remembered
-from ..metrics.derived.counts import FN, FP, TN, TP
-from ..numeric.arrays import Array
 from ..numeric.intervals import Estimate
-from ..recorded import Compared
-from ..summary.confusion import Confusion
-from ..summary.sketch import Sketch
-from ..summary.summary import ASIDE, Summary, counter, has_decisions, merge
+from ..recorded import VersionRows, by_reference
+from ..summary.keys import ROWS
+from ..summary.summary import merge
 from ..tasks import Task
-from ..tasks.outputs import margin
+from ..tasks.drift_views import Classes, DriftView, DriftViews, Flags, Numbers, Scores, TwoClasses
 from . import rare_shares
 from .distances import Pair, jensen_shannon, kolmogorov_smirnov, pair_classes, pair_flags, pair_values, psi
 from .rounding import without_rounding
 
 Side: TypeAlias = Literal["prediction", "label"]
-
 _SIDES: tuple[Side, ...] = ("prediction", "label")
 _MEASURES = {
     "psi": (psi, "Population stability index of the {}s against the reference: 0.1 is a shift, 0.25 a large one."),
@@ -34,162 +27,94 @@ _MEASURES = {
     "ks": (kolmogorov_smirnov, "Kolmogorov-Smirnov distance of the {}s from the reference, from 0 to 1."),
 }
 
-# Each name, and what it means.
+# The meaning of each measure, by name.
 DRIFT_MEASURES: dict[str, str] = {
     f"{side}_{name}": meaning.format(side) for side in _SIDES for name, (_, meaning) in _MEASURES.items()
 }
 
 
-class View(NamedTuple):
-    """One way to look at a window beside its reference."""
+class _PairedView(NamedTuple):
+    """One view of a window, beside the same view of its reference."""
 
     pair: Pair
     rare: rare_shares.RareShares
 
 
-class Moved(NamedTuple):
-    view: str
-    estimate: Estimate
+class Drift:
+    """Some versions' rows, set beside their references. Versions that share a reference are one sample."""
 
+    def __init__(self, task: Task, versions: Sequence[VersionRows]) -> None:
+        self._has_labelled_reference = any(ROWS in version.reference.labelled for version in versions)
+        # By side and title, the view of each reference.
+        self._views: dict[Side, dict[str, list[_PairedView]]] = {side: {} for side in _SIDES}
+        for reference, members in by_reference(versions).items():
+            outputs = merge([version.outputs for version in members])
+            self._add("prediction", task.prediction_views(outputs), task.prediction_views(reference.outputs))
+            # The other entries are left out, since sketches of scores are slow to merge.
+            labels = merge([version.labelled.only(ROWS, *task.label_keys) for version in members])
+            if ROWS in labels and ROWS in reference.labelled:
+                self._add("label", task.label_views(labels), task.label_views(reference.labelled))
 
-def measure_drift(context: MetricContext) -> dict[str, Estimate]:
-    return {f"{side}_{name}": _largest(context, side, name) for side in _SIDES for name in _MEASURES}
+    def measures(self, confidence: float) -> dict[str, Estimate]:
+        return {f"{side}_{name}": self._largest(side, name, confidence) for side in _SIDES for name in _MEASURES}
 
+    def by_view(self, side: Side, name: str, confidence: float) -> dict[str, Estimate]:
+        """One measure of each view that has it. The intervals hold together."""
+        pairs = {title: [view.pair for view in views] for title, views in self._views[side].items()}
+        if name == "ks":
+            pairs = {title: each for title, each in pairs.items() if not any(math.isnan(it.largest_gap) for it in each)}
+        corrected = 1 - (1 - confidence) / max(len(pairs), 1)
+        return {title: _MEASURES[name][0](each, corrected) for title, each in pairs.items()}
 
-def measure_views(context: MetricContext, side: Side, name: str, confidence: float) -> list[Moved]:
-    """For each view that has this measure. The intervals hold together."""
-    by_view = {view: [each.pair for each in seen] for view, seen in views(context, side).items()}
-    usable = {
-        view: pairs
-        for view, pairs in by_view.items()
-        if name != "ks" or not any(math.isnan(pair.largest_gap) for pair in pairs)
-    }
-    each = 1 - (1 - confidence) / max(len(usable), 1)
-    return [Moved(view, _MEASURES[name][0](pairs, each)) for view, pairs in usable.items()]
+    def largest_rare_change(self, side: Side, confidence: float) -> rare_shares.Change | None:
+        by_view = {title: [(pair.weight, rare) for pair, rare in views] for title, views in self._views[side].items()}
+        return rare_shares.largest_change(by_view, confidence)
 
+    def _add(self, side: Side, window: DriftViews, reference: DriftViews) -> None:
+        for title, view in _pair_up(window, reference):
+            self._views[side].setdefault(title, []).append(view)
 
-def largest_rare_change(context: MetricContext, side: Side, confidence: float) -> rare_shares.Change | None:
-    by_view = {view: [(pair.weight, rare) for pair, rare in seen] for view, seen in views(context, side).items()}
-    return rare_shares.largest_change(by_view, confidence)
-
-
-@remembered
-def views(context: MetricContext, side: Side) -> dict[str, list[View]]:
-    """By name, the view of each reference. Versions that share a reference are one sample."""
-    by_reference: dict[int, list[Compared]] = {}
-    for version in _compared(context):
-        by_reference.setdefault(id(version.reference_outputs), []).append(version)
-    found: dict[str, list[View]] = {}
-    for versions in by_reference.values():
-        if side == "prediction":
-            window = merge([version.outputs for version in versions])
-            seen = _prediction_views(context.task, window, versions[0].reference_outputs)
+    def _largest(self, side: Side, name: str, confidence: float) -> Estimate:
+        if estimates := [estimate[:5] for estimate in self.by_view(side, name, confidence).values()]:
+            value, _, low, high, error_bound = np.max(np.array(estimates), axis=0).tolist()
+            return Estimate(value, math.nan, low, high, error_bound)
+        if self._views[side]:
+            reason = "classes have no order"
+        elif side == "prediction":
+            reason = "there are no predictions to compare"
         else:
-            window = merge([_labels_of(version.labelled) for version in versions])
-            seen = _label_views(context.task, window, versions[0].reference_labelled)
-        for name, view in seen:
-            found.setdefault(name, []).append(view)
-    return found
+            reason = "there are no labels yet" if self._has_labelled_reference else "the reference has no labels"
+        return Estimate(math.nan, reason=reason)
 
 
-def _compared(context: MetricContext) -> list[Compared]:
-    return list(context.running.compared) if context.running else []
+def _pair_up(window: DriftViews, reference: DriftViews) -> Iterator[tuple[str, _PairedView]]:
+    """For each title, pairs the first type of view that both sides have."""
+    unpaired: dict[str, list[DriftView]] = {}
+    for title, view in reference:
+        unpaired.setdefault(title, []).append(view)
+    for title, view in window:
+        if paired := next(filter(None, (_paired(view, other) for other in unpaired.get(title, ()))), None):
+            del unpaired[title]
+            yield title, paired
 
 
-def _largest(context: MetricContext, side: Side, name: str) -> Estimate:
-    estimates = [moved.estimate[:5] for moved in measure_views(context, side, name, context.confidence)]
-    if estimates:
-        value, _, low, high, error_bound = np.max(np.array(estimates), axis=0).tolist()
-        return Estimate(value, math.nan, low, high, error_bound)
-    if views(context, side):
-        return Estimate(math.nan, reason="classes have no order")
-    if side == "prediction":
-        return Estimate(math.nan, reason="there are no predictions to compare")
-    labelled = any(counter(version.reference_labelled, "rows") for version in _compared(context))
-    return Estimate(math.nan, reason="there are no labels yet" if labelled else "the reference has no labels")
-
-
-def _labels_of(recorded: Summary) -> Summary:
-    """Leaves out the score sketches, which are slow to merge."""
-    kept: Summary = {name: recorded[name] for name in ("rows", "groups", "confusion", "outcomes") if name in recorded}
-    aside = recorded.get(ASIDE, {})
-    return kept | {ASIDE: {"labels": aside["labels"]}} if "labels" in aside else kept
-
-
-def _prediction_views(task: Task, window: Summary, reference: Summary) -> Iterator[tuple[str, View]]:
-    sides = window, reference
-    if any(counter(side, "rows") == counter(side, "missing_rows") for side in sides):
-        return
-    if task.kind == "multiclass":
-        yield "predicted classes", _of_classes(window["predicted"], reference["predicted"])
-        if all(ASIDE in side for side in sides):
-            top = without_rounding(*(Sketch.merge(list(side[ASIDE]["chosen"].values())) for side in sides))
-            yield "scores of the predicted class", View(pair_values(*top), rare_shares.NONE)
-    elif task.kind == "binary":
-        # Scores if there are any: the decisions would move with a version's threshold.
-        if all("scores" in side for side in sides):
-            scores = [side["scores"][task.class_names[1]] for side in sides]
-            yield "predictions", _of_scores(scores, _flags(task, reference["predicted"]))
-        elif all(map(has_decisions, sides)):
-            yield "predictions", _of_two_classes(task, window["predicted"], reference["predicted"])
-    elif task.kind == "multilabel":
-        for name in filter(reference["flagged"].__contains__, window["flagged"]):
-            flags = [side["flagged"][name].values for side in sides]
-            if all(name in side.get("scores", ()) for side in sides):
-                yield f"predictions of {quote(name)}", _of_scores([side["scores"][name] for side in sides], flags[1])
-            elif all(map(has_decisions, sides)):
-                yield f"predictions of {quote(name)}", _of_flags(flags, name)
-    else:
-        yield from _numbers("predictions", "values", window, reference)
-
-
-def _label_views(task: Task, window: Summary, reference: Summary) -> Iterator[tuple[str, View]]:
-    if not (counter(window, "rows") and counter(reference, "rows")):
-        return
-    sides = window, reference
-    if "confusion" in window:
-        totals = [margin(side["confusion"], side["confusion"].labels) for side in sides]
-        yield "labels", _of_two_classes(task, *totals) if task.kind == "binary" else _of_classes(*totals)
-    elif task.kind == "multilabel":
-        for name in filter(reference["outcomes"].__contains__, window["outcomes"]):
-            outcomes = (side["outcomes"][name].values for side in sides)
-            yield f"labels of {quote(name)}", _of_flags([it[:, [TN, TP]] + it[:, [FP, FN]] for it in outcomes], name)
-    else:
-        yield from _numbers("labels", "labels", window, reference)
-
-
-def _of_classes(window: Confusion, reference: Confusion) -> View:
-    classes = list(dict.fromkeys([*reference.classes, *window.classes]))
-    pair = pair_classes(window, reference, classes)
-    return View(pair, rare_shares.of_classes(pair, classes))
-
-
-def _of_two_classes(task: Task, window: Confusion, reference: Confusion) -> View:
-    pair = pair_flags(_flags(task, window), _flags(task, reference))
-    return View(pair, rare_shares.of_classes(pair, task.class_names))
-
-
-def _of_flags(sides: Sequence[Array], name: str) -> View:
-    pair = pair_flags(*sides)
-    return View(pair, rare_shares.of_flags(pair, name))
-
-
-def _of_scores(sides: Sequence[Sketch], reference_flags: Array) -> View:
-    window, reference = without_rounding(*sides)
-    flagged = reference_flags[0, 1] / reference_flags[0].sum()
-    return View(pair_values(window, reference), rare_shares.of_scores(window, reference, flagged))
-
-
-def _flags(task: Task, totals: Confusion) -> Array:
-    cells = totals.over(task.class_names).labels
-    return np.array([np.bincount(cells, sums, 2) for sums in totals.sums])
-
-
-def _numbers(view: str, name: str, *sides: Summary) -> Iterator[tuple[str, View]]:
-    window, reference = (side.get(ASIDE, {}).get(name) for side in sides)
-    if window is not None and reference is not None and window.weight and reference.weight:
-        window, reference = without_rounding(window, reference)
-        # The items of a ranking group move together, so a group counts as one row.
-        independence = [counter(side, "groups") / counter(side, "rows") or 1 for side in sides]
-        rare = rare_shares.of_numbers(window, reference, independence)
-        yield view, View(pair_values(window, reference, independence), rare)
+def _paired(window: DriftView, reference: DriftView) -> _PairedView | None:
+    match window, reference:
+        case Numbers() as now, Numbers() as usual:
+            sketches, independence = without_rounding(now.values, usual.values), (now.independence, usual.independence)
+            rare = rare_shares.of_numbers(*sketches, independence) if now.watches_tails else rare_shares.NONE
+            return _PairedView(pair_values(*sketches, independence), rare)
+        case Scores(scores), Scores(usual_scores, flagged_share):
+            sketches = without_rounding(scores, usual_scores)
+            return _PairedView(pair_values(*sketches), rare_shares.of_scores(*sketches, flagged_share))
+        case Classes(totals), Classes(usual_totals):
+            classes = list(dict.fromkeys([*usual_totals.classes, *totals.classes]))
+            pair = pair_classes(totals, usual_totals, classes)
+            return _PairedView(pair, rare_shares.of_classes(pair, classes))
+        case TwoClasses(sums, names), TwoClasses(usual_sums):
+            pair = pair_flags(sums, usual_sums)
+            return _PairedView(pair, rare_shares.of_classes(pair, names))
+        case Flags(sums, name), Flags(usual_sums):
+            pair = pair_flags(sums, usual_sums)
+            return _PairedView(pair, rare_shares.of_flags(pair, name))
+    return None

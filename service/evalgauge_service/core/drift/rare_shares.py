@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import quote
-from ..metrics.context import two_sided_z
 from ..numeric.arrays import Array
+from ..numeric.distributions import two_sided_z
 from ..summary.sketch import Sketch
 from .distances import Binned, Pair, binned
 

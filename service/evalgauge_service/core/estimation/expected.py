@@ -10,11 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import quote
+from ..metrics.areas import why_no_scores
 from ..numeric.arrays import Array, dot, sum_of_others
 from ..numeric.intervals import Undefined
+from ..summary import keys
 from ..summary.confusion import Confusion
+from ..summary.keys import ScoreSketches
 from ..summary.sketch import Sketch
-from ..summary.summary import ASIDE, UNDECIDED, Summary, counter, merge
+from ..summary.summary import Summary, merge
 from ..summary.sums import Sums
 from ..tasks import Task
 from .isotonic import Calibration
@@ -32,17 +35,17 @@ class Calibrations(NamedTuple):
 
     @classmethod
     def fit(cls, reference: Summary) -> "Calibrations":
-        if "scores" not in reference:
-            raise Undefined(f"the reference has no {'scores' if counter(reference, 'rows') else 'labels'}")
-        confusion = reference["confusion"]
+        if keys.SCORES not in reference:
+            raise Undefined(f"the reference has no {'scores' if keys.ROWS in reference else 'labels'}")
+        confusion = reference[keys.CONFUSION]
         labels = np.bincount(confusion.labels, confusion.sums[0], len(confusion.classes))
         if np.count_nonzero(labels) < 2:
             raise Undefined("every label of the reference is the same class")
-        chosen = reference.get(ASIDE, {}).get("chosen", {})
+        chosen = reference.get(keys.TOP_SCORES) or {}
         return cls(
             {
                 name: Calibration.fit(sides["positive"], sides["negative"])
-                for name, sides in reference["scores"].items()
+                for name, sides in reference[keys.SCORES].items()
             },
             {name: Calibration.fit(sides.get("right"), sides.get("wrong")) for name, sides in chosen.items()},
             dict(zip(confusion.classes, (labels / labels.sum()).tolist(), strict=True)),
@@ -61,7 +64,7 @@ class _Split(NamedTuple):
         kept = self.weights * share
         return np.array([kept.sum(1), np.einsum("oi,i->o", kept, self.noise)])
 
-    def sketches(self) -> Summary:
+    def sketches(self) -> ScoreSketches:
         def sketch(weights: Array) -> Sketch:
             kept = weights.nonzero()[0]
             return Sketch(self.values[kept], weights[kept], None, float(weights.sum()), dot(weights, self.noise))
@@ -71,43 +74,42 @@ class _Split(NamedTuple):
 
 def expected_summary(task: Task, outputs: Sequence[Summary], calibrations: Calibrations) -> Summary:
     """For the outputs of versions that share a reference."""
-    if any(counter(version, "missing_rows") for version in outputs):
+    if any(version.count(keys.MISSING_ROWS) for version in outputs):
         raise Undefined("some predictions are missing")
-    if not all("scores" in version for version in outputs):
-        raise Undefined("it needs scores" if task.kind == "binary" else "it needs a score for every class")
-    for version in outputs:
-        if unknown := version["scores"].keys() - calibrations.of_class.keys():
+    if not all(keys.OUTPUT_SCORES in version for version in outputs):
+        raise Undefined(why_no_scores(task.positive_class is not None))
+    scores = [version[keys.OUTPUT_SCORES] for version in outputs]
+    for by_class in scores:
+        if unknown := by_class.keys() - calibrations.of_class.keys():
             raise Undefined(f"the reference has no scores for the class {quote(min(unknown))}")
-    splits = _split([version["scores"] for version in outputs], calibrations.of_class)
-    if task.kind == "binary":
+    splits = _split(scores, calibrations.of_class)
+    if task.positive_class is not None:
         confusions = [
-            _binary_confusion(task, version["predicted"], split[task.class_names[1]])
+            _thresholded_confusion(task, version[keys.PREDICTED_CLASSES], split[task.positive_class])
             for version, split in zip(outputs, splits, strict=True)
         ]
     else:
-        choices = _split(
-            [version[ASIDE]["chosen"] for version in outputs], calibrations.of_class | calibrations.of_choice
-        )
+        top_scores = [version[keys.OUTPUT_TOP_SCORES] for version in outputs]
         confusions = [
-            _multiclass_confusion(chosen, split, calibrations.label_shares)
-            for chosen, split in zip(choices, splits, strict=True)
+            _top_class_confusion(chosen, split, calibrations.label_shares)
+            for chosen, split in zip(
+                _split(top_scores, calibrations.of_class | calibrations.of_choice), splits, strict=True
+            )
         ]
     confusion = Confusion.merge(confusions)
+    together = merge([version.only(keys.ROWS, keys.UNDECIDED_ROWS, keys.OUTPUT_SCORES) for version in outputs])
     if len(outputs) > 1:
         # Curves need no version's threshold, so one thinned sample serves them.
-        together = merge([version["scores"] for version in outputs])
-        splits = _split(
-            [{name: sketch.compressed(_CURVE_POINTS) for name, sketch in together.items()}], calibrations.of_class
-        )
-    weight, squared = confusion.sums.sum(1)
-    undecided = merge([{UNDECIDED: version[UNDECIDED]} for version in outputs if UNDECIDED in version])
-    return undecided | {
-        "rows": Sums(sum(counter(version, "rows") for version in outputs)),
-        "weight": Sums(weight),
-        "squared_weight": Sums(squared),
-        "confusion": confusion,
-        "scores": {name: split.sketches() for name, split in splits[0].items()},
-    }
+        thinned = {name: sketch.compressed(_CURVE_POINTS) for name, sketch in together[keys.OUTPUT_SCORES].items()}
+        splits = _split([thinned], calibrations.of_class)
+    weight, squared_weight = confusion.sums.sum(1)
+    return (
+        together.only(keys.ROWS, keys.UNDECIDED_ROWS)
+        | keys.WEIGHT.of(Sums(weight))
+        | keys.SQUARED_WEIGHT.of(Sums(squared_weight))
+        | keys.CONFUSION.of(confusion)
+        | keys.SCORES.of({name: split.sketches() for name, split in splits[0].items()})
+    )
 
 
 def _split(versions: Sequence[dict[str, Sketch]], calibrations: dict[str, Calibration]) -> list[dict[str, _Split]]:
@@ -129,7 +131,7 @@ def _split(versions: Sequence[dict[str, Sketch]], calibrations: dict[str, Calibr
     return splits
 
 
-def _binary_confusion(task: Task, predicted: Confusion, split: _Split) -> Confusion:
+def _thresholded_confusion(task: Task, predicted: Confusion, split: _Split) -> Confusion:
     """The share that was predicted positive is taken from the highest scores down."""
     flagged = dot(predicted.over(task.class_names).labels, predicted.sums[0]) / predicted.sums[0].sum()
     weights = split.weights.sum(0)
@@ -138,7 +140,7 @@ def _binary_confusion(task: Task, predicted: Confusion, split: _Split) -> Confus
     return _cells(task.class_names, np.stack([split.sums(1 - positive), split.sums(positive)], axis=-1))
 
 
-def _multiclass_confusion(
+def _top_class_confusion(
     chosen: dict[str, _Split], scored: dict[str, _Split], label_shares: dict[str, float]
 ) -> Confusion:
     """Metrics read only the diagonal and the totals, so mistakes are just spread to meet each class's labels."""

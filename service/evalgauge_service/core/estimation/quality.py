@@ -1,19 +1,19 @@
 """Quality before the labels come."""
 
 import math
-import weakref
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..metrics import measure, metrics_of
 from ..metrics.context import MetricContext
-from ..metrics.registry import ONE_CLASS_PER_ROW
+from ..metrics.registry import measure, metrics_of
 from ..numeric.intervals import Estimate, Undefined
-from ..summary.summary import Summary, counter, merge
+from ..recorded import Reference, VersionRows, by_reference
+from ..summary import keys
+from ..summary.summary import merge
 from ..tasks import Task
-from ..tasks.outputs import outputs_of
 from .expected import Calibrations, expected_summary
 
 _AREAS = ("roc_auc", "average_precision")
@@ -39,27 +39,24 @@ class _Learned(NamedTuple):
     overruled: bool
 
 
-_learned: dict[tuple[int, int], _Learned] = {}
+_learned: WeakKeyDictionary[Reference, _Learned] = WeakKeyDictionary()
 
 
 class Expectation:
-    """What some outputs lead one to expect."""
+    """The quality that some versions' outputs lead one to expect."""
 
-    def __init__(self, task: Task, versions: Iterable[tuple[Summary, Summary]]) -> None:
-        """Takes each version's outputs and labelled reference. Raises Undefined if one cannot be estimated."""
-        by_reference: dict[int, tuple[Summary, list[Summary]]] = {}
-        for outputs, reference in versions:
-            if counter(outputs, "rows"):
-                by_reference.setdefault(id(reference), (reference, []))[1].append(outputs)
-        if not by_reference:
+    def __init__(self, task: Task, versions: Iterable[VersionRows]) -> None:
+        """Raises Undefined if the quality of some version cannot be estimated."""
+        grouped = by_reference(version for version in versions if keys.ROWS in version.outputs)
+        if not grouped:
             raise Undefined("there are no predictions")
-        self._task = task
-        self._learned = [_learn(task, reference) for reference, _ in by_reference.values()]
+        self._task, self.references = task, list(grouped)
+        self._learned = [_learn(task, reference) for reference in grouped]
         summaries = [
-            expected_summary(task, outputs, learned.calibrations)
-            for (_, outputs), learned in zip(by_reference.values(), self._learned, strict=True)
+            expected_summary(task, [version.outputs for version in members], learned.calibrations)
+            for members, learned in zip(grouped.values(), self._learned, strict=True)
         ]
-        self._weights = [counter(summary, "weight") for summary in summaries]
+        self._weights = [summary.count(keys.WEIGHT) for summary in summaries]
         self._summary = merge(summaries)
 
     def measure(self, names: Sequence[str], confidence: float) -> dict[str, Estimate]:
@@ -76,41 +73,35 @@ class Expectation:
 
 
 @np.errstate(all="ignore")
-def estimate_quality(context: MetricContext) -> dict[str, Estimate]:
-    if context.task.kind not in ONE_CLASS_PER_ROW or context.running is None:
+def estimate_quality(task: Task, versions: Sequence[VersionRows], confidence: float) -> dict[str, Estimate]:
+    if not task.has_one_class_per_row:
         return {}
-    names = [name for name in _NAMES if name in metrics_of(context.task.kind)]
-    versions = [(version.outputs, version.reference_labelled) for version in context.running.compared]
+    names = [name for name in _NAMES if name in metrics_of(task)]
     try:
-        return Expectation(context.task, versions).measure(names, context.confidence)
+        return Expectation(task, versions).measure(names, confidence)
     except Undefined as undefined:
         return dict.fromkeys(names, Estimate(math.nan, reason=str(undefined)))
 
 
-def _learn(task: Task, reference: Summary) -> _Learned:
-    """Once for each reference, and kept for as long as it lives."""
-    # A dict cannot be watched for its end, but an array in it can.
-    anchor = reference["confusion"].sums if "confusion" in reference else None
-    key = id(reference), id(anchor)
-    if (learned := _learned.get(key)) is not None:
+def _learn(task: Task, reference: Reference) -> _Learned:
+    """Each reference is learned from once, and the result is kept for as long as the reference lives."""
+    if (learned := _learned.get(reference)) is not None:
         return learned
-    calibrations = Calibrations.fit(reference)
-    measured = MetricContext(task, reference)
-    implied = MetricContext(task, expected_summary(task, [outputs_of(task, reference)], calibrations))
+    calibrations = Calibrations.fit(reference.labelled)
+    measured = MetricContext(task, reference.labelled)
+    implied = MetricContext(task, expected_summary(task, [task.outputs_of(reference.labelled)], calibrations))
     optimism = {
         name: float(np.fmax(measure(implied, name).value - measure(measured, name).value, 0)) for name in _AREAS
     }
-    learned = _learned[key] = _Learned(calibrations, optimism, task.kind == "binary" and _is_overruled(measured))
-    weakref.finalize(anchor, _learned.pop, key, None)
+    learned = _learned[reference] = _Learned(calibrations, optimism, _is_overruled(measured))
     return learned
 
 
 def _is_overruled(reference: MetricContext) -> bool:
     """Whether its predictions find other positives than as many rows from the highest scores down would."""
-    summary = reference.summary
-    thresholds = summary.get("thresholds", {})
-    ranks = reference.ranks(reference.classes[1])
-    if sum(counter(thresholds, name) for name in thresholds) == reference.rows or ranks is None:
+    positive_class, by_threshold = reference.task.positive_class, reference.summary.get(keys.ROWS_BY_THRESHOLD) or {}
+    ranks = None if positive_class is None else reference.ranks(positive_class)
+    if ranks is None or sum(rows.values for rows in by_threshold.values()) == reference.rows:
         return False
     steps = ranks.steps()
     flagged = reference.counts.predicted[1] / reference.weight * (ranks.positive.weight + ranks.negative.weight)

@@ -1,7 +1,7 @@
-"""The metrics, a file per family. Importing a family declares its metrics, in the order that reports show them."""
+"""The metrics, a file per subject. Importing a file declares its metrics, in the order that reports show them.
 
-# isort: off
-from .registry import CLASS_METRICS, METRICS, Metric, measure, measure_classes, metrics_of, names_of
-from . import agreement, ratios, areas, probabilities, calibration, regression, ranking  # noqa: F401
+`registry` and `means` have the two ways to declare a metric. A metric reads a summary through a `context`, which keeps
+the counts and areas that several metrics share (`derived`).
+"""
 
-__all__ = ["CLASS_METRICS", "METRICS", "Metric", "measure", "measure_classes", "metrics_of", "names_of"]
+from . import agreement, ratios, areas, probabilities, calibration, regression, ranking  # noqa: F401, I001

@@ -1,114 +1,142 @@
 """How often, and how far beyond chance, the predicted class is the label."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ..numeric.arrays import Array
-from ..numeric.elementwise import ONE, Real, at_least, at_most, either, inner
-from ..numeric.intervals import Estimate, Undefined, proportion, whichever, wilson, wilson_with_surprises
+from ..numeric.elementwise import Real, either, inner
+from ..numeric.intervals import Estimate, Tally, Undefined, proportion, wilson_with_surprises
+from ..summary.keys import NO_OUTPUT
 from ..summary.moments import Moments
+from ..summary.summary import Key
 from .context import MetricContext, remembered
-from .derived.counts import FN, TP
-from .registry import MULTICLASS, MULTILABEL, ONE_CLASS_PER_ROW, decision_metric, metric
+from .derived.counts import FN, TP, Slopes
+from .means import row_mean, share_of_rows
+from .registry import MULTICLASS, MULTILABEL, ONE_CLASS_PER_ROW, Metric, decision_metric
+
+TOP_K_HITS = Key[dict[str, Moments]]("accuracy", covers=None)  # by k
 
 
-def share_of_rows(moments: Moments, z: float) -> Estimate:
-    """The mean of something from 0 to 1."""
-    (weight, share, squares), (squared_weight, squared_share, _) = moments
+class RowOutcomes(NamedTuple):
+    """A block of a multilabel task's rows, as its row means take it. Each row's outcomes are counted over classes."""
 
-    def of_flags() -> Estimate:
-        own, squared = at_most(at_least(ONE * share)), at_most(at_least(ONE * squared_share))
-        row_weight = squared_weight / weight
-        hits = own * weight, squared * squared_weight, row_weight
-        return proportion(hits, ((1 - own) * weight, (1 - squared) * squared_weight, row_weight), z)
-
-    # Only values that are all 0 or 1 spread further.
-    are_graded = squares < weight * (share * (1 - share) * (1 - 1e-9) - 1e-15)
-    return whichever(are_graded, lambda: wilson(share, moments.variance_of_mean(), moments.effective_rows, z), of_flags)
+    true_positives: Array
+    false_positives: Array
+    false_negatives: Array
+    class_count: int
 
 
-@decision_metric("accuracy", ONE_CLASS_PER_ROW, "Share of rows whose predicted class is the label.")
+def every_row(labels: Array) -> Real:
+    return 1
+
+
+@decision_metric(
+    "accuracy", ONE_CLASS_PER_ROW, "Share of rows whose predicted class is the label.", hit_rate_among=every_row
+)
 @remembered
 def accuracy(context: MetricContext) -> Estimate:
-    totals, row_weight = np.add.reduce(context.counts.sums, 2), context.weight / context.effective_rows
-    return proportion((totals[0, TP], totals[1, TP], row_weight), (totals[0, FN], totals[1, FN], row_weight), context.z)
+    weights, squared = np.add.reduce(context.counts.sums, 2)
+    row_weight = context.weight / context.effective_rows
+    right, wrong = Tally(weights[TP], squared[TP], row_weight), Tally(weights[FN], squared[FN], row_weight)
+    return proportion(right, wrong, context.z)
 
 
-@decision_metric("accuracy", MULTILABEL, "Share of rows with every class right.")
-def exact_match(context: MetricContext) -> Estimate:
-    return share_of_rows(context.part("row_right"), context.z)
+@row_mean("accuracy", MULTILABEL, "Share of rows with every class right.", stored_as="row_right", needs_decisions=True)
+def exact_match(rows: RowOutcomes) -> Array:
+    return np.asarray(rows.false_positives + rows.false_negatives == 0)
 
 
-@decision_metric("hamming_loss", MULTILABEL, "Share of row and class pairs that are wrong.", "lower")
-def hamming_loss(context: MetricContext) -> Estimate:
-    return share_of_rows(context.part("hamming_loss"), context.z)
+@row_mean("hamming_loss", MULTILABEL, "Share of row and class pairs that are wrong.", "lower", needs_decisions=True)
+def hamming_loss(rows: RowOutcomes) -> Array:
+    return np.asarray((rows.false_positives + rows.false_negatives) / rows.class_count)
 
 
-@metric("accuracy@k", MULTICLASS, "Share of rows whose label is among the k best classes.")
+@Metric("accuracy@k", MULTICLASS, "Share of rows whose label is among the k best classes.", by_cutoff=TOP_K_HITS)
 def top_k_accuracy(context: MetricContext, k: int) -> Estimate:
-    summary = context.summary
-    if (hits := summary.get("accuracy", {}).get(str(k))) is None:
+    if (hits := (context.find(TOP_K_HITS) or {}).get(str(k))) is None:
         raise Undefined(f"it needs scores, or {k} predictions per row")
     # A row with no output is wrong at every k, even one that its batch could not know of.
-    if "no_output" in summary:
-        hits = Moments.merge([hits, Moments.of_zeros(*summary["no_output"].flagged_weights())])
+    if no_output := context.find(NO_OUTPUT):
+        hits = Moments.merge([hits, Moments.of_zeros(*no_output.flagged_weights())])
     return share_of_rows(hits, context.z)
 
 
-class _Chance(NamedTuple):
-    """The terms that MCC and kappa share, by class and in shares of the total weight."""
+class _Margins(NamedTuple):
+    """The terms that MCC and kappa share, by class and as shares of the total weight."""
 
     labelled: Array
     not_labelled: Array
     predicted: Array
     not_predicted: Array
     right: Real
-    excess: Real  # agreement beyond what independent labels and predictions would have
+    excess: Real  # the agreement beyond what independent labels and predictions would have
+
+
+class _Scale(NamedTuple):
+    """What MCC or kappa divides the excess by. A row moves its logarithm by one term for each of its two classes."""
+
+    value: Real
+    by_label: Array
+    by_prediction: Array
+    undefined: Real  # the reason, where the value is 0
 
 
 @remembered
-def _chance(context: MetricContext) -> _Chance:
-    shares = context.counts.weights / context.weight
-    tp, fp, fn, tn = shares[0], shares[1], shares[2], shares[3]
-    return _Chance(tp + fn, fp + tn, tp + fp, fn + tn, np.add.reduce(tp), inner(tp, tn) - inner(fp, fn))
+def _margins(context: MetricContext) -> _Margins:
+    tp, fp, fn, tn = context.counts.weights / context.weight
+    return _Margins(tp + fn, fp + tn, tp + fp, fn + tn, np.add.reduce(tp), inner(tp, tn) - inner(fp, fn))
 
 
-def _correlation(context: MetricContext, scale: Real, by_label: Array, by_prediction: Array) -> Estimate:
-    """The excess over `scale`. A row moves the logarithm of `scale` by one term for each of its two classes."""
-    labelled, _, predicted, _, right, excess = _chance(context)
-    # Halved, to go with a value from 0 to 1.
-    unit = 0.5 / (scale * context.weight)
-    by_fn, by_fp = (right - predicted - excess * by_label) * unit, (labelled + excess * by_prediction) * -unit
-    by_tp = by_fn + by_fp + unit
-    # For each class a mistake and a hit, which might yet come.
-    steps = np.array([by_fn + np.concatenate([by_fp[-1:], by_fp[:-1]]), by_tp]) * context.counts.row_weights[FN]
-    share = wilson_with_surprises(
-        (1 + excess / scale) / 2,
-        context.counts.variance(by_tp, by_fp, by_fn),
-        steps.reshape(-1, *context.shape),
-        1 / len(labelled),
-        context.effective_rows,
-        context.z,
-    )
-    return share.scaled(2, -1)
-
-
-@decision_metric(
-    "mcc", ONE_CLASS_PER_ROW, "Matthews correlation of labels and predictions, from -1 to 1.", span=(-1, 1)
-)
-def mcc(context: MetricContext) -> Estimate:
-    labelled, not_labelled, predicted, not_predicted, *_ = _chance(context)
-    of_labels, of_predictions = inner(labelled, not_labelled), inner(predicted, not_predicted)
-    scale = np.sqrt(of_labels) * np.sqrt(of_predictions)
+def _mcc_scale(margins: _Margins) -> _Scale:
+    """The geometric mean of the variances of the labels and of the predictions."""
+    of_labels = inner(margins.labelled, margins.not_labelled)
+    of_predictions = inner(margins.predicted, margins.not_predicted)
     reason = either(of_labels > 0, "every prediction is the same class", "every label is the same class")
-    scale = either(scale > 0, scale, np.nan)
-    return _correlation(context, scale, not_labelled / of_labels, not_predicted / of_predictions).unless(reason)
+    value = np.sqrt(of_labels) * np.sqrt(of_predictions)
+    return _Scale(value, margins.not_labelled / of_labels, margins.not_predicted / of_predictions, reason)
 
 
-@decision_metric("kappa", ONE_CLASS_PER_ROW, "Cohen's kappa: agreement beyond chance, at most 1.", span=(-1, 1))
-def kappa(context: MetricContext) -> Estimate:
-    labelled, not_labelled, _, not_predicted, *_ = _chance(context)
-    room = inner(labelled, not_predicted)
-    estimate = _correlation(context, either(room > 0, room, np.nan), not_predicted / room, not_labelled / room)
-    return estimate.unless("every label and prediction is the same class")
+def _kappa_scale(margins: _Margins) -> _Scale:
+    """The disagreement that independent labels and predictions would have."""
+    value = inner(margins.labelled, margins.not_predicted)
+    reason = "every label and prediction is the same class"
+    return _Scale(value, margins.not_predicted / value, margins.not_labelled / value, reason)
+
+
+def _declare_correlation(name: str, meaning: str, scale_of: Callable[[_Margins], _Scale]) -> None:
+    def value_and_slopes(context: MetricContext) -> tuple[Estimate, Slopes]:
+        margins = _margins(context)
+        scale = scale_of(margins)
+        divisor = either(scale.value > 0, scale.value, np.nan)
+        unit = 1 / (divisor * context.weight)
+        by_fn = (margins.right - margins.predicted - margins.excess * scale.by_label) * unit
+        by_fp = (margins.labelled + margins.excess * scale.by_prediction) * -unit
+        return Estimate(margins.excess / divisor, reason=scale.undefined), Slopes(by_fn + by_fp + unit, by_fp, by_fn)
+
+    def compute(context: MetricContext) -> Estimate:
+        correlation, slopes = value_and_slopes(context)
+        assert slopes.by_fp is not None and slopes.by_fn is not None  # noqa: PT018
+        # For each class, one more mistake and one more hit might yet come.
+        by_mistake = slopes.by_fn + np.concatenate([slopes.by_fp[-1:], slopes.by_fp[:-1]])
+        steps = np.array([by_mistake, slopes.by_tp]) * context.counts.row_weights[FN]
+        # The interval is worked out on a scale from 0 to 1, which is half as wide.
+        share = wilson_with_surprises(
+            (1 + correlation.value) / 2,
+            context.counts.variance(slopes) / 4,
+            steps.reshape(-1, *context.shape) / 2,
+            1 / len(slopes.by_tp),
+            context.effective_rows,
+            context.z,
+        )
+        return share.scaled(2, -1).unless(correlation.reason)
+
+    def slopes_of(context: MetricContext) -> Slopes:
+        return value_and_slopes(context)[1]
+
+    decision_metric(name, ONE_CLASS_PER_ROW, meaning, span=(-1, 1), compares_rows=True, slopes=slopes_of)(compute)
+
+
+_declare_correlation("mcc", "Matthews correlation of labels and predictions, from -1 to 1.", _mcc_scale)
+_declare_correlation("kappa", "Cohen's kappa: agreement beyond chance, at most 1.", _kappa_scale)

@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array
+from ..numeric.distributions import two_sided_z
 from ..numeric.elementwise import Real, at_least, at_most, either, inner
 from ..numeric.intervals import Estimate, whichever, wilson
-from .context import MetricContext, remembered, two_sided_z
+from ..summary.keys import CALIBRATION
+from .context import MetricContext, remembered
 from .derived.counts import TP
 from .equal_count_bins import probabilities_where
 from .probabilities import NO_PROBABILITIES
-from .registry import ONE_CLASS_PER_ROW, metric
+from .registry import ONE_CLASS_PER_ROW, Metric
 
 LARGE_ERROR = 0.05
 LARGE_SHARE_OF_MINORITY = 0.2
@@ -37,12 +39,13 @@ class Binned(NamedTuple):
     most_by_chance: Real  # true probabilities give more than this about once in 300 samples
 
 
-@metric(
+@Metric(
     "calibration_error",
     ONE_CLASS_PER_ROW,
     "Mean gap between probability and outcome, over 10 bins of the positive or top class's probability.",
     "lower",
     sketched=True,
+    compares_rows=True,
 )
 def calibration_error(context: MetricContext) -> Estimate:
     usual, by_count = over_equal_widths(context), over_equal_counts(context)
@@ -74,7 +77,7 @@ def over_equal_counts(context: MetricContext) -> Binned:
     """Where they could show no more, this is the error over equal widths."""
     bins = _stored_bins(context)
     weight, _, observed, squared_weight, *_ = np.add.reduce(bins, 1)
-    if context.task.kind == "binary":
+    if context.task.positive_class is not None:
         rarer_rows = np.minimum.reduce(context.counts.effective_support)
     else:
         rarer_rows = at_most(observed, weight - observed) * weight / squared_weight
@@ -93,7 +96,7 @@ def over_equal_counts(context: MetricContext) -> Binned:
 
 
 def _stored_bins(context: MetricContext) -> Array:
-    calibration = context.part("calibration", NO_PROBABILITIES)
+    calibration = context.require(CALIBRATION, NO_PROBABILITIES)
     return np.concatenate([calibration["bins"].values, calibration["squared_misses"].values[None]])
 
 
@@ -106,7 +109,7 @@ def _over(bins: Array, context: MetricContext) -> Binned:
 
     # A bin with no surprise so far shows too little variance, so it is drawn up towards a calibrated one's.
     means = np.minimum(expected / weights, 1)
-    if context.task.kind == "binary":
+    if context.task.positive_class is not None:
         # A handful of rows does not show what the next of their class would weigh.
         row_weights, is_known = context.counts.row_weights[TP], context.counts.effective_support >= _HANDFUL
         per_miss, per_hit = np.where(is_known, row_weights, np.maximum.reduce(row_weights))

@@ -1,88 +1,120 @@
-"""A summary, or a stack of them, being read: what has been worked out from it is kept for the next metric."""
+"""What a formula gets to read: a summary or a stack of them, its task, and what other formulas have worked out."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, wraps
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
 from itertools import compress, repeat
-from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NamedTuple, NewType, Protocol, TypeVar, cast
 
 import numpy as np
 
 from ..numeric.arrays import Array
+from ..numeric.distributions import two_sided_z
 from ..numeric.elementwise import ONE, Real
-from ..numeric.intervals import Undefined
+from ..numeric.intervals import Estimate, Undefined
 from ..once import once
-from ..recorded import Running
-from ..summary.stacks import outline_of, stack
-from ..summary.summary import Summary, counter
+from ..summary import keys
+from ..summary.confusion import Confusion
+from ..summary.stacks import Outline, outline_of, stack
+from ..summary.summary import Key, Summary
 from .derived.areas import Areas, areas_of
 from .derived.counts import Counts
 from .derived.ranks import Ranks
+from .score_units import ScoreUnits
 
-if TYPE_CHECKING:
-    from ..tasks import Task
-
-_Result = TypeVar("_Result")
+_Value = TypeVar("_Value")
 
 DEFAULT_CONFIDENCE = 0.95
+NOT_COVERED = "some of the rows were recorded before this metric was added"
+
+# Metrics and warnings are declared for a family, and each task lists the families that it belongs to.
+TaskFamily = NewType("TaskFamily", str)
+
+
+class TaskTraits(Protocol):
+    """What a formula may know about a task. `tasks.Task` describes each of these."""
+
+    @property
+    def families(self) -> tuple[TaskFamily, ...]: ...
+    @property
+    def class_names(self) -> tuple[str, ...]: ...
+    @property
+    def positive_class(self) -> str | None: ...
+    @property
+    def has_one_class_per_row(self) -> bool: ...
+    @property
+    def score_units(self) -> ScoreUnits: ...
+    @property
+    def cutoffs(self) -> tuple[int, ...]: ...
+    @property
+    def counts_empty_groups(self) -> bool: ...
 
 
 class MetricContext:
+    """One summary or one stack, while a report is being made from it."""
+
     def __init__(
-        self, task: "Task", summary: Summary, confidence: float = DEFAULT_CONFIDENCE, running: Running | None = None
+        self, task: TaskTraits, summary: Summary, confidence: float = DEFAULT_CONFIDENCE, areas: Areas | None = None
     ) -> None:
-        self.running = running
+        """Given `areas` stand in for the summary's. Cross-validation gives its means over the folds."""
         self.task, self.summary, self.confidence = task, summary, confidence
         self.z = two_sided_z(confidence)
-        self.has_rows = "rows" in summary
-        self.rows, self.weight = counter(summary, "rows"), counter(summary, "weight")
-        self.effective_rows: Real = (
-            ONE * self.weight * self.weight / counter(summary, "squared_weight") if self.has_rows else np.nan
-        )
-        # Of each metric: () for one summary.
+        self.has_rows = keys.ROWS in summary
+        self.rows, self.weight = summary.count(keys.ROWS), summary.count(keys.WEIGHT)
+        self.effective_rows: Real = np.nan
+        if self.has_rows:
+            self.effective_rows = ONE * self.weight * self.weight / summary.count(keys.SQUARED_WEIGHT)
+        # The shape of a metric's value: () for one summary, and (n,) for a stack of n.
         self.shape: tuple[int, ...] = getattr(self.rows, "shape", ())
-        # The observations in each slice, by column and value, if the report is broken down.
-        self.slice_sizes: Mapping[str, Mapping[str, float]] = {}
-        self.remembered: dict[Any, Any] = {}
+        self.estimates: dict[str, Estimate] = {}  # by metric
+        self.results: dict[Callable[[MetricContext], object], object] = {}  # see `remembered`
+        self._given_areas = areas
 
-    def part(self, name: str, otherwise: str = "") -> Any:
-        if name not in self.summary:
+    def find(self, key: Key[_Value]) -> _Value | None:
+        """An entry of the summary, if it has one. Raises Undefined if the entry lacks rows that it should cover."""
+        uncovered = self.summary.rows_not_covered(key) > 0
+        if uncovered is not False and np.any(uncovered):
+            raise Undefined(NOT_COVERED)
+        return self.summary.get(key)
+
+    def require(self, key: Key[_Value], otherwise: str = NOT_COVERED) -> _Value:
+        """Like `find`, but an absent entry makes the metric undefined, for the reason given."""
+        if (value := self.find(key)) is None:
             raise Undefined(otherwise)
-        return self.summary[name]
+        return value
 
-    def each(self, part: Any) -> Sequence[Any]:
-        """Each summary's sketch or confusion matrix."""
-        return part if self.shape else [part]
+    def each(self, accumulator: _Value) -> Sequence[_Value]:
+        """Each summary's sketch or confusion matrix. A stack holds these as a list."""
+        return cast("list[_Value]", accumulator) if self.shape else [accumulator]
 
     def where(self, condition: Real, *columns: Real) -> Iterable[tuple[Any, ...]]:
-        """For each summary that meets the condition: its place, then its entry of each column, as a float or a list."""
+        """Gives each summary that meets the condition: its position in the stack, then its entry of each column."""
         if not self.shape:
             return [(0, *[it.tolist() if hasattr(it, "tolist") else it for it in columns])] if condition else []
-        places = np.broadcast_to(condition, self.shape).nonzero()[0]
-        chosen = (it.take(places, -1).T.tolist() if np.ndim(it) else [it] * len(places) for it in columns)
-        return zip(places.tolist(), *chosen, strict=True)
+        positions = np.broadcast_to(condition, self.shape).nonzero()[0]
+        entries = (it.take(positions, -1).T.tolist() if np.ndim(it) else [it] * len(positions) for it in columns)
+        return zip(positions.tolist(), *entries, strict=True)
 
     def classes_where(self, condition: Array, *columns: Array) -> Iterator[tuple[Any, ...]]:
-        """For each summary in which some class meets it: its place, those classes, and their part of each column."""
+        """Like `where`, for a condition by class. Gives a position, the classes that meet it, and their entries."""
         if np.count_nonzero(condition):
-            for place, chosen, *own in self.where(np.logical_or.reduce(condition), condition, *columns):
-                yield place, *[tuple(compress(entries, chosen)) for entries in (self.classes, *own)]
+            for position, is_met, *entries in self.where(np.logical_or.reduce(condition), condition, *columns):
+                yield position, *[tuple(compress(by_class, is_met)) for by_class in (self.classes, *entries)]
 
     @once
     def classes(self) -> list[str]:
-        """The task's, and then any others that the rows hold."""
-        if "confusion" in self.summary:
-            found = self.each(self.summary["confusion"])[0].classes
-        else:
-            found = self.summary.get("outcomes", ())
+        """The task's classes, and then any others that the rows hold."""
+        confusion = self.summary.get(keys.CONFUSION)
+        found = self.each(confusion)[0].classes if confusion else self.summary.get(keys.OUTCOMES) or ()
         return list(dict.fromkeys([*self.task.class_names, *found]))
 
     @once
-    def confusion(self) -> Any:
-        """Indexed by `classes`. None for a task that has none."""
-        part = self.summary.get("confusion")
-        return [each.over(self.classes) for each in part] if type(part) is list else part and part.over(self.classes)
+    def confusion(self) -> Confusion | list[Confusion] | None:
+        """The confusion matrix, or a stack's list of them, indexed by `classes`. None if the task has none."""
+        if (confusion := self.summary.get(keys.CONFUSION)) is None:
+            return None
+        matrices = [matrix.over(self.classes) for matrix in self.each(confusion)]
+        return matrices if self.shape else matrices[0]
 
     @once
     def counts(self) -> Counts:
@@ -90,62 +122,67 @@ class MetricContext:
 
     @once
     def areas(self) -> Areas:
-        """By class; for a binary task, of the positive one alone."""
-        names = self.classes[1:] if self.task.kind == "binary" else self.classes
-        ranks = (each for name in names for each in self._ranks(name))
-        return areas_of(ranks, self.shape if self.task.kind == "binary" else (len(names), *self.shape))
+        """The areas under the curves of the positive class or, if the task has none, of each class."""
+        if self._given_areas is not None:
+            return self._given_areas
+        if self.task.positive_class is not None:
+            return areas_of(self._ranks(self.task.positive_class), self.shape)
+        ranks = (each for name in self.classes for each in self._ranks(name))
+        return areas_of(ranks, (len(self.classes), *self.shape))
 
     def ranks(self, name: str) -> Ranks | None:
-        """Of one summary. None unless the class has scores on rows of its own."""
+        """How a class's scores rank in a single summary. None unless some rows with that label have scores."""
         return next(self._ranks(name))
 
     def _ranks(self, name: str) -> Iterator[Ranks | None]:
-        if (sides := self.summary.get("scores", {}).get(name)) is None:
+        if (sides := (self.summary.get(keys.SCORES) or {}).get(name)) is None:
             return repeat(None, math.prod(self.shape))
         pairs = zip(self.each(sides["positive"]), self.each(sides["negative"]), strict=True)
         return (Ranks(positive, negative) if positive.weight else None for positive, negative in pairs)
 
 
+class _StackLayout(NamedTuple):
+    """What summaries must share in order to be stacked."""
+
+    outline: Outline
+    other_classes: tuple[str, ...]  # those that the task does not have
+
+
 class SliceContexts:
-    """Many summaries, read in as few stacks as they allow."""
+    """The summaries of a column's slices, put in as few stacks as they allow."""
 
-    def __init__(self, task: "Task", summaries: Sequence[Summary], confidence: float) -> None:
+    def __init__(self, task: TaskTraits, summaries: Sequence[Summary], confidence: float) -> None:
         self.task, self.summaries, self.confidence = task, summaries, confidence
-        own = frozenset(task.class_names)
-        alike: dict[Any, list[int]] = {}
-        for place, summary in enumerate(summaries):
-            found = summary["confusion"].classes if "confusion" in summary else ()
-            other_classes = () if own.issuperset(found) else tuple(name for name in found if name not in own)
-            alike.setdefault((outline_of(summary), other_classes) if "rows" in summary else place, []).append(place)
-        # Each with the places of its summaries.
+        known = frozenset(task.class_names)
+        alike: dict[_StackLayout | int, list[int]] = {}
+        for position, summary in enumerate(summaries):
+            found = confusion.classes if (confusion := summary.get(keys.CONFUSION)) else ()
+            other_classes = () if known.issuperset(found) else tuple(name for name in found if name not in known)
+            # A summary with no rows is never stacked.
+            layout = _StackLayout(outline_of(summary.tree), other_classes) if keys.ROWS in summary else position
+            alike.setdefault(layout, []).append(position)
+        # Each stack comes with the positions of its summaries.
         self.stacks: list[tuple[list[int], MetricContext]] = []
-        for places in alike.values():
-            summary = stack([summaries[place] for place in places]) if len(places) > 1 else summaries[places[0]]
-            self.stacks.append((places, MetricContext(task, summary, confidence)))
+        for positions in alike.values():
+            members = [summaries[position] for position in positions]
+            summary = stack(members) if len(members) > 1 else members[0]
+            self.stacks.append((positions, MetricContext(task, summary, confidence)))
 
-    def gather(self, read: Callable[[MetricContext], Iterable[_Result]]) -> list[_Result]:
-        """`read` gives a result for each summary of a reading. These are in the order of all the summaries."""
-        results: list[Any] = [None] * len(self.summaries)
-        for places, context in self.stacks:
-            for place, result in zip(places, read(context), strict=True):
-                results[place] = result
-        return results
+    def gather(self, read: Callable[[MetricContext], Iterable[_Value]]) -> list[_Value]:
+        """Calls `read` on each stack, for a result per summary. Returns the results in the order of the slices."""
+        results: dict[int, _Value] = {}
+        for positions, context in self.stacks:
+            results.update(zip(positions, read(context), strict=True))
+        return [results[position] for position in range(len(self.summaries))]
 
 
-def remembered(compute: Callable[..., _Result]) -> Callable[..., _Result]:
-    """Makes a function of a MetricContext, and of hashable arguments, run once per reading."""
+def remembered(compute: Callable[[MetricContext], _Value]) -> Callable[[MetricContext], _Value]:
+    """Makes a function of a context run only once for each context."""
 
     @wraps(compute)
-    def recall(context: MetricContext, *arguments: Any) -> _Result:
-        key = (compute, *arguments)
-        if key not in context.remembered:
-            context.remembered[key] = compute(context, *arguments)
-        result: _Result = context.remembered[key]
-        return result
+    def recall(context: MetricContext) -> _Value:
+        if compute not in context.results:
+            context.results[compute] = compute(context)
+        return cast(_Value, context.results[compute])
 
     return recall
-
-
-@lru_cache(maxsize=16)
-def two_sided_z(confidence: float) -> float:
-    return NormalDist().inv_cdf((1 + confidence) / 2)

@@ -8,6 +8,7 @@ import numpy as np
 from ..numeric.arrays import Array, dot
 from ..numeric.elementwise import Real, sigmoid
 from ..numeric.row_groups import ManyRowGroups
+from ..summary.keys import CALIBRATION, CONFIDENCES, SCORES
 from ..summary.sketch import Sketch
 from .context import MetricContext
 
@@ -24,7 +25,7 @@ class Probabilities(NamedTuple):
     are_logits: bool
 
     def bins(self) -> Array:
-        """The sums of `tasks.scoring.calibration_bins`, by bin. Ties share a bin, so some may be empty."""
+        """The sums of `CalibrationBins`, for bins of equal count. Ties share a bin, so some may be empty."""
         edges, sums = self._edges(_EDGE_SHARES), np.zeros((6, BINS))
         for outcome, side in enumerate(self.sides):
             if side.weight:
@@ -74,14 +75,13 @@ class Probabilities(NamedTuple):
 
 
 def probabilities_where(context: MetricContext, condition: Real) -> Iterator[tuple[int, Probabilities]]:
-    """For each summary that meets the condition, with its place, if its sketches hold all its calibrated rows."""
-    is_binary = context.task.kind == "binary"
-    sketches = context.summary["scores"][context.classes[1]] if is_binary else context.summary.get("confidences")
+    """Gives each summary that meets the condition, with its position, if its sketches hold all its calibrated rows."""
+    summary, positive_class = context.summary, context.task.positive_class
+    sketches = summary.get(CONFIDENCES) if positive_class is None else summary[SCORES][positive_class]
     if sketches is None:
         return
-    are_logits = is_binary and getattr(context.task, "score_type") == "logit"  # noqa: B009
-    for place, weight in context.where(condition, np.add.reduce(context.summary["calibration"]["bins"].values[0])):
-        sides = context.each(sketches["negative"])[place], context.each(sketches["positive"])[place]
+    for position, weight in context.where(condition, np.add.reduce(summary[CALIBRATION]["bins"].values[0])):
+        sides = context.each(sketches["negative"])[position], context.each(sketches["positive"])[position]
         # A store of format 1 has no sketches of a multiclass model's confidences.
         if sides[0].weight + sides[1].weight >= weight * (1 - 1e-9) > 0:
-            yield place, Probabilities(sides, are_logits)
+            yield position, Probabilities(sides, are_logits=context.task.score_units == "logit")

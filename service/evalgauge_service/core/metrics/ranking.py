@@ -1,108 +1,167 @@
-"""Ranking metrics: each is the mean of a value per group.
+"""Ranking metrics, each of which is the mean of a value per group.
 
-A summary holds the means over the groups that have a relevant item. Where the other, empty, groups count too, they
-are added as zeros when the summary is read.
+A group is *judged* if it has a relevant item, and otherwise *empty*. A summary holds the means over the judged groups.
+Where the empty groups count too, they are added as zeros when the summary is read.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import NamedTuple
 
-from ..numeric.arrays import Array
+import numpy as np
+
+from ..numeric.arrays import Array, pick
 from ..numeric.elementwise import Real, either
 from ..numeric.intervals import Estimate, Undefined
 from ..numeric.row_groups import RowGroups
+from ..summary.keys import GROUPS
 from ..summary.moments import Moments
-from ..summary.summary import Summary
-from .agreement import share_of_rows
-from .context import MetricContext
+from ..summary.summary import Key, Summary, counter
+from ..summary.sums import Sums
+from .context import MetricContext, TaskTraits
+from .means import Terms, share_of_rows
 from .ranked_groups import RankedGroups
-from .registry import RANKING, measure, metric, metric_named
+from .registry import RANKING, Metric
 
-if TYPE_CHECKING:
-    from ..tasks import Task
+EMPTY_GROUPS = counter("groups_left_out")
+IS_EMPTY = Key[Moments]("no_relevant")
+# Versions with different cut-offs merge, and each cut-off then covers only some of the groups. Format 1 lacks this.
+_IS_EMPTY_BY_CUTOFF = Key[dict[str, Moments]]("no_relevant_at", covers=None)
 
-PerGroup: TypeAlias = Callable[..., Array]
 
-PER_GROUP: dict[str, PerGroup] = {}
+def _judged_groups(summary: Summary) -> Real:
+    return summary.count(GROUPS) - summary.count(EMPTY_GROUPS)
+
+
+# Every release has kept this mean, so it tells the weight of all the judged groups.
+_JUDGED = Key[Moments]("whole_map", _judged_groups)
+
+
+class _WholeList(NamedTuple):
+    key: Key[Moments]
+    per_group: Callable[[RankedGroups], Array]
+
+
+class _AtCutoff(NamedTuple):
+    key: Key[dict[str, Moments]]
+    per_group: Callable[[RankedGroups, int], Array]
+
+
+_WHOLE_LIST: dict[str, _WholeList] = {}
+_AT_CUTOFF: dict[str, _AtCutoff] = {}
 
 
 def summarise_groups(
     groups: RankedGroups, cutoffs: Sequence[int], weights: Array | None, row_groups: RowGroups
 ) -> Summary:
-    summary: Summary = {}
-    for name, per_group in PER_GROUP.items():
-        if name.endswith("@k"):
-            summary[name[:-2]] = {str(k): Moments.of(per_group(groups, k), weights, row_groups) for k in cutoffs}
-        else:
-            summary[f"whole_{name}"] = Moments.of(per_group(groups), weights, row_groups)
+    """`weights` and `row_groups` have an entry for each ranking group."""
+    count, judged = len(groups.has_relevant), groups.has_relevant.nonzero()[0]
+    is_empty, of_judged = Moments.of(1.0 - groups.has_relevant, weights, row_groups), row_groups.among(judged)
+    summary = (
+        GROUPS.of(Sums(row_groups.count(count)))
+        | EMPTY_GROUPS.of(Sums(row_groups.count(count) - of_judged.count(len(judged))))
+        | IS_EMPTY.of(is_empty)
+        | _IS_EMPTY_BY_CUTOFF.of(dict.fromkeys(map(str, cutoffs), is_empty))
+    )
+    if not len(judged):
+        return summary
+    weights = pick(weights, judged)
+    for key, at_cutoff in _AT_CUTOFF.values():
+        summary |= key.of({str(k): Moments.of(at_cutoff(groups, k), weights, of_judged) for k in cutoffs})
+    for whole_key, per_group in _WHOLE_LIST.values():
+        summary |= whole_key.of(Moments.of(per_group(groups), weights, of_judged))
     return summary
 
 
-def counts_empty_groups(task: "Task", name: str) -> bool:
-    """Whether this metric covers the groups that have no relevant item."""
-    return name.startswith(("hit_rate@", "no_relevant_rate")) or bool(getattr(task, "count_empty_groups", None))
+def group_terms(task: TaskTraits, groups: RankedGroups, weights: Array | None) -> dict[str, Terms]:
+    """Each group's value of every metric, for paired tests."""
+    terms, judged = {"no_relevant_rate": Terms(1.0 - groups.has_relevant, weights)}, groups.has_relevant.nonzero()[0]
+
+    def add(name: str, per_group: Callable[..., Array], *cutoff: int) -> None:
+        values = np.zeros(len(groups.has_relevant))
+        if len(judged):
+            values[judged] = per_group(groups, *cutoff)
+        counted = slice(None) if _counts_empty_groups(task, name) else judged
+        terms[name] = Terms(values[counted], pick(weights, counted))
+
+    for name, (_, at_cutoff) in _AT_CUTOFF.items():
+        for k in task.cutoffs:
+            add(f"{name}@{k}", at_cutoff, k)
+    for name, (_, per_group) in _WHOLE_LIST.items():
+        add(name, per_group)
+    return terms
 
 
 def effective_groups(context: MetricContext, name: str) -> Real:
     """The number of groups that a metric rests on, allowing for weights."""
-    groups = context.summary.get("no_relevant" if counts_empty_groups(context.task, name) else "whole_map")
+    groups = context.summary.get(IS_EMPTY if _counts_empty_groups(context.task, name) else _JUDGED)
     return groups.effective_rows if groups else 0
 
 
-def trails(task: "Task", name: str, some: Summary, whole: Summary) -> bool:
-    """Whether some groups are behind the whole on a metric when empty groups count as 0."""
-    own, overall = (measure(MetricContext(task.for_comparison(), summary), name).value for summary in (some, whole))
-    return bool(own < overall if metric_named(task.kind, name).better == "higher" else own > overall)
+def _counts_empty_groups(task: TaskTraits, name: str) -> bool:
+    return task.counts_empty_groups or name.startswith(("hit_rate", "no_relevant_rate"))
 
 
-def _over_groups(context: MetricContext, name: str, k: int | None) -> Moments:
+def _mean_over_groups(context: MetricContext, name: str, judged: Moments | None, k: int | None = None) -> Estimate:
     summary = context.summary
-    judged: Moments | None = summary.get(f"whole_{name}") if k is None else summary.get(name[:-2], {}).get(str(k))
-    no_relevant_at_k = summary.get("no_relevant_at", {}).get(str(k))
-    if judged is None and no_relevant_at_k is None and "whole_map" in summary:
+    is_empty_at_k = (summary.get(_IS_EMPTY_BY_CUTOFF) or {}).get(str(k))
+    if judged is None and is_empty_at_k is None and _JUDGED in summary:
         raise Undefined(f"no rows were scored with k = {k}")
-    if not counts_empty_groups(context.task, name):
+    if not _counts_empty_groups(context.task, name):
         if judged is None:
             raise Undefined("no group has a relevant item")
-        return judged
+        return share_of_rows(judged, context.z)
     if judged is None:
-        return Moments.of_zeros(*(no_relevant_at_k or summary["no_relevant"]).flagged_weights())
+        return share_of_rows(Moments.of_zeros(*(is_empty_at_k or summary[IS_EMPTY]).flagged_weights()), context.z)
     # The share is below 1 if only some versions have this cut-off. Format 1 did not store empty groups by cut-off,
     # so there they are taken to be spread evenly.
-    share = judged.plain.weight / summary["whole_map"].plain.weight
-    weights = [weight * share for weight in summary["no_relevant"].flagged_weights()]
-    if no_relevant_at_k is not None:
-        pairs = zip(no_relevant_at_k.flagged_weights(), weights, strict=True)
-        weights = [either(share < 1 - 1e-12, own, overall) for own, overall in pairs]
-    return Moments.merge([judged, Moments.of_zeros(*weights)])
+    share = judged.plain.weight / summary[_JUDGED].plain.weight
+    weights = [weight * share for weight in summary[IS_EMPTY].flagged_weights()]
+    if is_empty_at_k is not None:
+        pairs = zip(is_empty_at_k.flagged_weights(), weights, strict=True)
+        weights = [either(share < 1 - 1e-12, at_k, overall) for at_k, overall in pairs]
+    return share_of_rows(Moments.merge([judged, Moments.of_zeros(*weights)]), context.z)
 
 
-def _declare(name: str, meaning: str, per_group: PerGroup) -> None:
-    def mean(context: MetricContext, k: int | None = None) -> Estimate:
-        return share_of_rows(_over_groups(context, name, k), context.z)
+def _at_cutoff(name: str, meaning: str, per_group: Callable[[RankedGroups, int], Array]) -> None:
+    """Declares NAME@k from a function that gives each judged group's value."""
+    key = Key[dict[str, Moments]](name, _judged_groups)
+    _AT_CUTOFF[name] = _AtCutoff(key, per_group)
 
-    PER_GROUP[name] = per_group
-    metric(name, RANKING, meaning)(mean)
+    @Metric(f"{name}@k", RANKING, meaning, by_cutoff=key, effective_rows=effective_groups)
+    def mean(context: MetricContext, k: int) -> Estimate:
+        return _mean_over_groups(context, name, (context.find(key) or {}).get(str(k)), k)
 
 
-_declare("precision@k", "Share of the first k places that hold a relevant item.", lambda groups, k: groups.hits(k) / k)
-_declare(
-    "recall@k",
+def _whole_list(name: str, meaning: str, per_group: Callable[[RankedGroups], Array]) -> None:
+    """Declares a metric that has no cut-off."""
+    key = Key[Moments](f"whole_{name}", _judged_groups)
+    _WHOLE_LIST[name] = _WholeList(key, per_group)
+
+    @Metric(name, RANKING, meaning, effective_rows=effective_groups)
+    def mean(context: MetricContext) -> Estimate:
+        return _mean_over_groups(context, name, context.find(key))
+
+
+_at_cutoff("precision", "Share of the first k places that hold a relevant item.", lambda groups, k: groups.hits(k) / k)
+_at_cutoff(
+    "recall",
     "Share of the relevant items that are among the first k.",
     lambda groups, k: groups.hits(k) / groups.relevant,
 )
-_declare(
-    "f1@k",
+_at_cutoff(
+    "f1",
     "Harmonic mean of a group's precision and recall at k.",
     lambda groups, k: 2 * groups.hits(k) / (k + groups.relevant),
 )
-_declare("hit_rate@k", "Share of all groups with a relevant item among the first k.", RankedGroups.any_hit)
-_declare("ndcg@k", "Discounted linear gain of the first k items, over that of the best order.", RankedGroups.ndcg)
-_declare("ndcg", "Discounted linear gain of all items, over that of the best order.", lambda groups: groups.ndcg(None))
-_declare("map", "Mean average precision: precision at each relevant item's rank.", RankedGroups.average_precision)
-_declare("mrr", "Mean reciprocal rank of the first relevant item.", RankedGroups.reciprocal_rank)
+_at_cutoff("hit_rate", "Share of all groups with a relevant item among the first k.", RankedGroups.any_hit)
+_at_cutoff("ndcg", "Discounted linear gain of the first k items, over that of the best order.", RankedGroups.ndcg)
+_whole_list("ndcg", "Discounted linear gain of all items, over that of the best order.", lambda it: it.ndcg(None))
+_whole_list("map", "Mean average precision: precision at each relevant item's rank.", RankedGroups.average_precision)
+_whole_list("mrr", "Mean reciprocal rank of the first relevant item.", RankedGroups.reciprocal_rank)
 
 
-@metric("no_relevant_rate", RANKING, "Share of groups that have no relevant item.", "lower")
+@Metric(
+    "no_relevant_rate", RANKING, "Share of groups that have no relevant item.", "lower", effective_rows=effective_groups
+)
 def no_relevant_rate(context: MetricContext) -> Estimate:
-    return share_of_rows(context.part("no_relevant"), context.z)
+    return share_of_rows(context.require(IS_EMPTY), context.z)

@@ -1,150 +1,208 @@
 """Precision, recall and their kin: per class, for a binary task's positive class, and averaged over classes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..numeric.arrays import Array
-from ..numeric.elementwise import at_most, inner
-from ..numeric.intervals import Estimate, proportion, wilson, wilson_with_surprises
-from ..summary.summary import MISSING_CLASS
-from .agreement import accuracy
+from ..numeric.elementwise import Real, at_most, inner
+from ..numeric.intervals import Estimate, Tally, proportion, wilson, wilson_with_surprises
+from ..summary.keys import MISSING_CLASS, OUTCOMES_PER_ROW
+from .agreement import accuracy, every_row
 from .context import MetricContext, remembered
-from .derived.counts import FN, FP, TN, TP, Counts
+from .derived.counts import FN, FP, TP, Slopes
 from .registry import BINARY, CLASSIFICATION, MANY_CLASSES, ONE_CLASS_PER_ROW, decision_metric
 
+_POSITIVE = 1  # A binary task's classes are the negative one and then the positive one.
+_NEVER_PREDICTED = "it was never predicted"
+_NO_POSITIVES, _NO_NEGATIVES = "no row has this label", "no row has another label"
+_NOT_IN_USE = "it is neither a label nor predicted"
 
-class Ratio(NamedTuple):
-    """`credit * hit / (credit * hit + misses)`, where `hit` and `misses` are outcomes."""
 
-    name: str
-    meaning: str
-    hit: int
-    misses: tuple[int, ...]
+@remembered
+def precision(context: MetricContext) -> Estimate:
+    """TP / (TP + FP), for each class."""
+    tp, fp, _, _ = context.counts.tallies
+    return proportion(tp, fp, context.z).unless(_NEVER_PREDICTED)
+
+
+@remembered
+def recall(context: MetricContext) -> Estimate:
+    """TP / (TP + FN), for each class."""
+    tp, _, fn, _ = context.counts.tallies
+    return proportion(tp, fn, context.z).unless(_NO_POSITIVES)
+
+
+@remembered
+def f1(context: MetricContext) -> Estimate:
+    """2 TP / (2 TP + FP + FN), for each class."""
+    tp, fp, fn, _ = context.counts.tallies
+    return _jaccard_to_f1(proportion(tp, fp.plus(fn), context.z)).unless(_NOT_IN_USE)
+
+
+@remembered
+def specificity(context: MetricContext) -> Estimate:
+    """TN / (TN + FP), for each class."""
+    _, fp, _, tn = context.counts.tallies
+    return proportion(tn, fp, context.z).unless(_NO_NEGATIVES)
+
+
+def false_positive_rate(context: MetricContext) -> Estimate:
+    """FP / (FP + TN), for a binary task's positive class."""
+    _, fp, _, tn = (Tally(*[numbers[_POSITIVE] for numbers in tally]) for tally in context.counts.tallies)
+    return proportion(fp, tn, context.z).unless(f"for the positive class, {_NO_NEGATIVES}")
+
+
+def _jaccard_to_f1(jaccard: Estimate) -> Estimate:
+    """F1 is 2J / (1 + J), where J = TP / (TP + FP + FN) is a proportion and so has a proportion's interval."""
+    value, low, high = (2 * j / (1 + j) for j in (jaccard.value, jaccard.low, jaccard.high))
+    return Estimate(value, jaccard.std_error * 2 / (1 + jaccard.value) ** 2, low, high)
+
+
+class _Ratio(NamedTuple):
+    """A metric of the form `credit * TP / (credit * TP + mistakes)`, as its averages need to know it."""
+
+    per_class: Callable[[MetricContext], Estimate]
+    mistakes: tuple[int, ...]  # FP, FN or both
     undefined: str
     credit: int = 1
 
+    def mistakes_in(self, outcomes: Array) -> Real:
+        first, *rest = self.mistakes
+        return sum((outcomes[outcome] for outcome in rest), outcomes[first])
 
-PRECISION = Ratio("precision", "Share of predicted positives that are right", TP, (FP,), "it was never predicted")
-RECALL = Ratio("recall", "Share of positives that are found", TP, (FN,), "no row has this label")
-SPECIFICITY = Ratio("specificity", "Share of negatives that are left alone", TN, (FP,), "no row has another label")
-F1 = Ratio("f1", "Harmonic mean of precision and recall", TP, (FP, FN), "it is neither a label nor predicted", 2)
-FALSE_POSITIVE_RATE = Ratio(
-    "false_positive_rate", "Share of negatives that are flagged", FP, (TN,), SPECIFICITY.undefined
-)
-_RATIOS = (PRECISION, RECALL, SPECIFICITY, F1, FALSE_POSITIVE_RATE)
-_HITS, _FIRST_MISSES, _LAST_MISSES = np.array([[ratio.hit, ratio.misses[0], ratio.misses[-1]] for ratio in _RATIOS]).T
-_IS_MISS = np.array([[outcome in ratio.misses for outcome in (TP, FP, FN, TN)] for ratio in _RATIOS], np.float64)
+    def scale(self, outcomes: Array, shares: Real) -> Array:
+        """The shares over the ratio's denominator, or 0 where that is 0."""
+        total = self.credit * outcomes[TP] + self.mistakes_in(outcomes)
+        return np.asarray(np.divide(shares, total, out=np.zeros(total.shape), where=total > 0))
 
-
-def _credited(share: Estimate, credit: int) -> Estimate:
-    """Takes J = hit / (hit + misses), which is a proportion, to the ratio."""
-    if credit == 1:
-        return share
-    value, low, high = (credit * j / (1 + (credit - 1) * j) for j in (share.value, share.low, share.high))
-    return Estimate(value, share.std_error * credit / (1 + (credit - 1) * share.value) ** 2, low, high)
+    def slopes(self, values: Real, scale: Real) -> Slopes:
+        by_mistake = -values * scale
+        by_fp, by_fn = (by_mistake if outcome in self.mistakes else None for outcome in (FP, FN))
+        return Slopes(self.credit * (scale + by_mistake), by_fp, by_fn)
 
 
-def _hits_and_misses(outcomes: Array, ratio: Ratio) -> tuple[Array, Array]:
-    first, *rest = ratio.misses
-    return outcomes[ratio.hit], sum((outcomes[miss] for miss in rest), outcomes[first])
+class _Average(NamedTuple):
+    """A weighted mean of a ratio over the classes.
+
+    A class whose ratio is 0/0 scores 0. Otherwise, never predicting a hard class would raise the mean.
+    """
+
+    ratio: _Ratio
+    class_weights: Callable[[MetricContext], Array]
+
+    def estimate(self, context: MetricContext) -> Estimate:
+        counts, ratio = context.counts, self.ratio
+        average, slopes, scale = self._linearised(context)
+        weight, squared = (sums[TP] + ratio.mistakes_in(sums) for sums in counts.sums)
+        steps = scale * np.fmax(squared / weight, 0)
+        estimate = wilson_with_surprises(
+            average, counts.variance(slopes), steps, 0.5, context.effective_rows, context.z
+        )
+        return estimate.unless("no row has any class")
+
+    def slopes(self, context: MetricContext) -> Slopes:
+        return self._linearised(context)[1]
+
+    def _linearised(self, context: MetricContext) -> tuple[Real, Slopes, Array]:
+        values, weights = np.fmax(self.ratio.per_class(context).value, 0), self.class_weights(context)
+        total = np.add.reduce(weights, dtype=np.float64)
+        shares = weights / total
+        average, scale = inner(shares, values), self.ratio.scale(context.counts.weights, shares)
+        by_tp, by_fp, by_fn = self.ratio.slopes(values, scale)
+        if self.class_weights is _support:
+            # One more row with a label also raises that class's weight in the mean.
+            by_label = (values - average) / total
+            by_tp, by_fn = by_tp + by_label, by_label if by_fn is None else by_fn + by_label
+        return average, Slopes(by_tp, by_fp, by_fn), scale
 
 
-@remembered
-def _proportions(context: MetricContext) -> Estimate:
-    """Ratios x classes, in one pass, since with few classes the cost is in the number of steps."""
-    sums, typical = context.counts.sums, context.counts.row_weights
-    hits, misses = sums.take(_HITS, 1), np.einsum("ro,so...->sr...", _IS_MISS, sums)
-    next_hit, next_miss = (
-        typical.take(_HITS, 0),
-        np.maximum(typical.take(_FIRST_MISSES, 0), typical.take(_LAST_MISSES, 0)),
-    )
-    return proportion((hits[0], hits[1], next_hit), (misses[0], misses[1], next_miss), context.z)
+def _support(context: MetricContext) -> Array:
+    return context.counts.support
 
 
-@remembered
-def per_class(context: MetricContext, ratio: Ratio) -> Estimate:
-    row = _RATIOS.index(ratio)
-    value, std_error, low, high, *_ = _proportions(context)
-    return _credited(Estimate(value[row], std_error[row], low[row], high[row]), ratio.credit).unless(ratio.undefined)
-
-
-def _of_positive_class(context: MetricContext, ratio: Ratio) -> Estimate:
-    value, std_error, low, high, _, reason = per_class(context, ratio)
-    return Estimate(value[1], std_error[1], low[1], high[1], reason=f"for the positive class, {reason}")
-
-
-def classes_in_use(counts: Counts, classes: Sequence[str]) -> Array:
-    """Those that a macro average covers: the labels, and the classes that were predicted."""
+def _classes_in_use(context: MetricContext) -> Array:
+    """The classes that a macro average covers: the labels, and those that were predicted."""
+    counts = context.counts
     in_use: Array = counts.support + counts.predicted > 0
-    if MISSING_CLASS in classes:
-        place = classes.index(MISSING_CLASS)
-        in_use[place] = counts.support[place] > 0  # a task without missing_is_wrong may have a class of this name
+    if MISSING_CLASS in context.classes:
+        # A task without missing_is_wrong may have a real class of this name.
+        index = context.classes.index(MISSING_CLASS)
+        in_use[index] = counts.support[index] > 0
     return in_use
 
 
-def _average(context: MetricContext, ratio: Ratio, importance: Array, by_support: bool = False) -> Estimate:
-    """A class whose ratio is 0/0 scores 0: otherwise never predicting a hard class would raise the mean."""
-    counts = context.counts
-    values = np.fmax(per_class(context, ratio).value, 0)
-    all_importance = np.add.reduce(importance, dtype=np.float64)
-    shares = importance / all_importance
-    average = inner(shares, values)
-    hits, misses = _hits_and_misses(counts.weights, ratio)
-    total = ratio.credit * hits + misses
-    scale = np.divide(shares, total, out=np.zeros(total.shape), where=total > 0)
-    by_miss = -values * scale
-    by_tp, by_fn = ratio.credit * (scale + by_miss), by_miss if FN in ratio.misses else None
-    if by_support:
-        by_share = (values - average) / all_importance
-        by_tp, by_fn = by_tp + by_share, by_share if by_fn is None else by_fn + by_share
-    variance = counts.variance(by_tp, by_miss if FP in ratio.misses else None, by_fn)
-    steps = scale * np.fmax(np.add(*_hits_and_misses(counts.squared, ratio)) / (hits + misses), 0)
-    estimate = wilson_with_surprises(average, variance, steps, 0.5, context.effective_rows, context.z)
-    return estimate.unless("no row has any class")
+def _of_positive_class(per_class: Callable[[MetricContext], Estimate], context: MetricContext) -> Estimate:
+    value, std_error, low, high, _, reason = per_class(context)
+    reason = f"for the positive class, {reason}"
+    return Estimate(value[_POSITIVE], std_error[_POSITIVE], low[_POSITIVE], high[_POSITIVE], reason=reason)
 
 
-def _micro(context: MetricContext, ratio: Ratio) -> Estimate:
-    if "confusion" in context.summary:
+def _micro(ratio: _Ratio, context: MetricContext) -> Estimate:
+    if context.task.has_one_class_per_row:
         return accuracy(context)
-    moments = context.part("outcomes_per_row")
-    hits, misses = _hits_and_misses(moments.mean, ratio)
-    total = hits + misses
-    share = hits / total
-    slopes = {ratio.hit: (1 - share) / total} | dict.fromkeys(ratio.misses, -share / total)
+    # A row's classes err together, so the variance comes from the counts per row.
+    moments = context.require(OUTCOMES_PER_ROW)
+    total = moments.mean[TP] + ratio.mistakes_in(moments.mean)
+    share = moments.mean[TP] / total
+    slopes = {TP: (1 - share) / total} | dict.fromkeys(ratio.mistakes, -share / total)
     estimate = wilson(share, moments.variance_of_mean(slopes), moments.effective_rows * at_most(total), context.z)
-    return _credited(estimate, ratio.credit).unless(f"for every class, {ratio.undefined}")
+    return (_jaccard_to_f1(estimate) if ratio.credit == 2 else estimate).unless(f"for every class, {ratio.undefined}")
 
 
-@decision_metric("balanced_accuracy", ONE_CLASS_PER_ROW, "Mean recall of the classes that have labels.")
-def balanced_accuracy(context: MetricContext) -> Estimate:
-    return _average(context, RECALL, context.counts.support > 0)
+def _micro_slopes(ratio: _Ratio, context: MetricContext) -> Slopes:
+    weights = context.counts.weights
+    pooled = np.broadcast_to(weights.sum(1, keepdims=True), weights.shape)
+    scale = ratio.scale(pooled, 1)
+    return ratio.slopes(ratio.credit * pooled[TP] * scale, scale)
 
 
-def _declare(ratio: Ratio, averaged: bool = True) -> None:
-    name, meaning = ratio.name, ratio.meaning
-    decision_metric(name, CLASSIFICATION, f"{meaning}.", per_class=True)(lambda context: per_class(context, ratio))
-    decision_metric(name, BINARY, f"{meaning}.")(lambda context: _of_positive_class(context, ratio))
-    if not averaged:
-        return
-    decision_metric(name, MANY_CLASSES, f"{meaning}: the mean over the classes that are labels or predicted.")(
-        lambda context: _average(context, ratio, classes_in_use(context.counts, context.classes))
+def _declare(name: str, meaning: str, ratio: _Ratio, hit_rate_among: Callable[[Array], Real] | None = None) -> None:
+    macro, weighted = _Average(ratio, _classes_in_use), _Average(ratio, _support)
+    positive_only = _Average(ratio, lambda context: np.array([0, 1]))
+    decision_metric(name, CLASSIFICATION, f"{meaning}.", per_class=True)(ratio.per_class)
+    decision_metric(name, BINARY, f"{meaning}.", hit_rate_among=hit_rate_among, slopes=positive_only.slopes)(
+        partial(_of_positive_class, ratio.per_class)
     )
-    decision_metric(f"{name}_micro", MANY_CLASSES, f"{meaning}, with all classes' counts pooled.")(
-        lambda context: _micro(context, ratio)
+    of_macro = f"{meaning}: the mean over the classes that are labels or predicted."
+    decision_metric(name, MANY_CLASSES, of_macro, slopes=macro.slopes)(macro.estimate)
+    of_micro, slopes = f"{meaning}, with all classes' counts pooled.", partial(_micro_slopes, ratio)
+    decision_metric(f"{name}_micro", MANY_CLASSES, of_micro, hit_rate_among=every_row, slopes=slopes)(
+        partial(_micro, ratio)
     )
-    decision_metric(f"{name}_weighted", MANY_CLASSES, f"{meaning}: the mean over classes, weighted by their labels.")(
-        lambda context: _average(context, ratio, context.counts.support, by_support=True)
-    )
+    of_weighted = f"{meaning}: the mean over classes, weighted by their labels."
+    decision_metric(f"{name}_weighted", MANY_CLASSES, of_weighted, slopes=weighted.slopes)(weighted.estimate)
 
 
-_declare(PRECISION)
-_declare(RECALL)
-_declare(F1)
-_declare(SPECIFICITY, averaged=False)
+def _positives(labels: Array) -> Array:
+    return labels
 
 
-@decision_metric(FALSE_POSITIVE_RATE.name, BINARY, f"{FALSE_POSITIVE_RATE.meaning}.", "lower")
-def false_positive_rate(context: MetricContext) -> Estimate:
-    return _of_positive_class(context, FALSE_POSITIVE_RATE)
+def _negatives(labels: Array) -> Array:
+    return 1 - labels
+
+
+_RECALL = _Ratio(recall, (FN,), _NO_POSITIVES)
+_BALANCED_ACCURACY = _Average(_RECALL, lambda context: context.counts.support > 0)
+_SPECIFICITY = "Share of negatives that are left alone."
+
+decision_metric(
+    "balanced_accuracy",
+    ONE_CLASS_PER_ROW,
+    "Mean recall of the classes that have labels.",
+    compares_rows=True,
+    is_class_mean=True,
+    slopes=_BALANCED_ACCURACY.slopes,
+)(_BALANCED_ACCURACY.estimate)
+_declare("precision", "Share of predicted positives that are right", _Ratio(precision, (FP,), _NEVER_PREDICTED))
+_declare("recall", "Share of positives that are found", _RECALL, _positives)
+_declare("f1", "Harmonic mean of precision and recall", _Ratio(f1, (FP, FN), _NOT_IN_USE, credit=2))
+decision_metric("specificity", CLASSIFICATION, _SPECIFICITY, per_class=True)(specificity)
+decision_metric("specificity", BINARY, _SPECIFICITY, hit_rate_among=_negatives)(
+    partial(_of_positive_class, specificity)
+)
+decision_metric(
+    "false_positive_rate", BINARY, "Share of negatives that are flagged.", "lower", hit_rate_among=_negatives
+)(false_positive_rate)

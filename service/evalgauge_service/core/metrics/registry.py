@@ -1,94 +1,113 @@
-"""Declaring a metric. Its place in reports, its gauge and its line in the reference follow from that."""
+"""Declaring a metric and measuring it. Its place in reports, its gauge and its line in the docs follow from this."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cache, partial
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
+from ..numeric.arrays import Array
+from ..numeric.elementwise import Real
 from ..numeric.intervals import Estimate, Undefined
-from ..summary.summary import has_decisions
-from .context import MetricContext, remembered
+from ..summary.keys import has_decisions
+from ..summary.moments import Moments
+from ..summary.summary import Key
+from .context import MetricContext, TaskFamily, TaskTraits
+from .derived.counts import Slopes
 
 Better: TypeAlias = Literal["higher", "lower", "nearer 0"]
-Compute: TypeAlias = Callable[..., Estimate]
+_Compute = TypeVar("_Compute", bound=Callable[..., Estimate])
 
-BINARY, MULTICLASS, MULTILABEL = ("binary",), ("multiclass",), ("multilabel",)
-ONE_CLASS_PER_ROW = BINARY + MULTICLASS
-MANY_CLASSES = MULTICLASS + MULTILABEL
-CLASSIFICATION = BINARY + MANY_CLASSES
-REGRESSION, RANKING = ("regression",), ("ranking",)
-NOT_NEGATIVE = (0, math.inf)
+CLASSIFICATION = TaskFamily("classification")
+ONE_CLASS_PER_ROW = TaskFamily("one class per row")  # binary and multiclass
+MANY_CLASSES = TaskFamily("many classes")  # multiclass and multilabel
+BINARY, MULTICLASS, MULTILABEL = TaskFamily("binary"), TaskFamily("multiclass"), TaskFamily("multilabel")
+REGRESSION, RANKING = TaskFamily("regression"), TaskFamily("ranking")
+
+NOT_NEGATIVE, ANY_NUMBER = (0, math.inf), (-math.inf, math.inf)
 BEYOND_RANGE = "it is beyond the range of a 64-bit float"
 NO_DECISIONS = "raw scores need a threshold or predictions"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Metric:
-    name: str  # one that ends in "@k" stands for one metric per cut-off, and `compute` also takes k
-    tasks: tuple[str, ...]
+    """Declares a metric, as a decorator on the function that computes it from a MetricContext."""
+
+    name: str  # One that ends in "@k" stands for a metric per cut-off, and its function also takes k.
+    family: TaskFamily
     meaning: str
-    better: Better
-    compute: Compute
-    span: tuple[float, float]  # the least and the most that it can be
-    has_interval: bool
-    sketched: bool  # read from a sketch, and so with an error bound on recorded rows
-    needs_decisions: bool  # read from the predicted classes, and not from the scores
+    better: Better = "higher"
+    span: tuple[float, float] = (0, 1)  # the least and the most that it can be
+    _: KW_ONLY
+    per_class: bool = False  # Its estimate holds arrays, with an entry for each of the context's classes.
+    has_interval: bool = True
+    sketched: bool = False  # It is read from a sketch, and so has an error bound on recorded rows.
+    needs_decisions: bool = False  # It is read from the predicted classes, and not from the scores.
+    by_cutoff: Key[dict[str, Moments]] | None = None  # Its accumulators, which tell the cut-offs that rows have.
+    # How many rows it rests on, where that is not all of them. The function takes a context and the metric's name.
+    effective_rows: Callable[[MetricContext, str], Real] | None = None
+
+    # It compares rows with each other, so pooling slices changes it even when they are all equally good.
+    compares_rows: bool = False
+    is_class_mean: bool = False  # Slices can be compared on it only if they have the same classes.
+    ranks_scores: bool = False  # Cross-validation measures it in each fold, since two fits share no scale.
+
+    # A paired test uses the first of these that the metric has. With none, and no row terms from the task, the
+    # metric is tested as unpaired.
+    hit_rate_among: Callable[[Array], Real] | None = None  # It is the accuracy on the rows with some labels.
+    slopes: Callable[[MetricContext], Slopes] | None = None  # It is a function of the counts by class.
+    row_terms: Callable[[Any], Array] | None = None  # It is the mean of a value per row. See `means`.
+    tested_as: str = ""  # On the same rows it orders models as this other metric does, so one p-value serves both.
+
+    compute: Callable[..., Estimate] = field(init=False)
+
+    def __call__(self, compute: _Compute) -> _Compute:
+        self.compute = compute
+        METRICS.append(self)
+        _declared_for.cache_clear()
+        return compute
+
+    @property
+    def direction(self) -> int:
+        """1 if higher is better, -1 if lower is, and otherwise 0."""
+        return {"higher": 1, "lower": -1}.get(self.better, 0)
 
 
 METRICS: list[Metric] = []
-# Their estimates hold arrays, with an entry for each of the reading's classes.
-CLASS_METRICS: list[Metric] = []
-
-
-def metric(
-    name: str,
-    tasks: tuple[str, ...],
-    meaning: str,
-    better: Better = "higher",
-    span: tuple[float, float] = (0, 1),
-    has_interval: bool = True,
-    per_class: bool = False,
-    sketched: bool = False,
-    needs_decisions: bool = False,
-) -> Callable[[Compute], Compute]:
-    def declare(compute: Compute) -> Compute:
-        (CLASS_METRICS if per_class else METRICS).append(
-            Metric(name, tasks, meaning, better, compute, span, has_interval, sketched, needs_decisions)
-        )
-        return compute
-
-    return declare
-
-
-decision_metric = partial(metric, needs_decisions=True)
+decision_metric = partial(Metric, needs_decisions=True)
 
 
 @cache
-def metrics_of(kind: str) -> dict[str, Metric]:
-    return {declared.name: declared for declared in METRICS if kind in declared.tasks}
+def _declared_for(families: tuple[TaskFamily, ...], per_class: bool) -> dict[str, Metric]:
+    return {metric.name: metric for metric in METRICS if metric.family in families and metric.per_class == per_class}
 
 
-@cache
-def class_metrics_of(kind: str) -> dict[str, Metric]:
-    return {declared.name: declared for declared in CLASS_METRICS if kind in declared.tasks}
+def metrics_of(task: TaskTraits) -> dict[str, Metric]:
+    return _declared_for(task.families, False)
 
 
-def metric_named(kind: str, name: str) -> Metric:
-    """For a name as reports have it."""
-    return metrics_of(kind)[declared_name(name)[0]]
+def class_metrics_of(task: TaskTraits) -> dict[str, Metric]:
+    return _declared_for(task.families, True)
+
+
+def metric_named(task: TaskTraits, name: str) -> Metric:
+    """Finds a metric by the name that reports give it, such as "ndcg@10"."""
+    return metrics_of(task)[declared_name(name)[0]]
 
 
 def names_of(context: MetricContext) -> Iterator[str]:
-    """The names in this reading's report: with the task's cut-offs, and any others that the rows were scored with."""
-    for name in metrics_of(context.task.kind):
-        stored = map(int, context.summary.get(name[:-2], ())) if name.endswith("@k") else ()
-        yield from names_at(name, [*context.task.cutoffs, *stored])
+    """The names in a context's report, with the task's cut-offs and any others that the rows were scored with."""
+    for name, metric in metrics_of(context.task).items():
+        if metric.by_cutoff is None:
+            yield name
+        else:
+            yield from names_at(name, [*context.task.cutoffs, *map(int, context.summary.get(metric.by_cutoff) or ())])
 
 
 def names_at(declared: str, cutoffs: Iterable[int]) -> list[str]:
+    """Turns "ndcg@k" into a name for each cut-off. Any other name stays as it is."""
     return [f"{declared[:-1]}{k}" for k in sorted(set(cutoffs))] if declared.endswith("@k") else [declared]
 
 
@@ -98,33 +117,38 @@ def declared_name(name: str) -> tuple[str, tuple[int, ...]]:
     return (f"{stem}@k", (int(k),)) if at and k.isdecimal() and len(k) < 12 else (name, ())
 
 
-@remembered
 def measure(context: MetricContext, name: str) -> Estimate:
-    """In floats, and only an undefined one has a reason; or for a stack, in arrays. Where undefined, all is NaN."""
-    declared, arguments = declared_name(name)
-    value, std_error, low, high, error_bound, reason = _computed(
-        metrics_of(context.task.kind)[declared], context, *arguments
-    )
-    reason = reason if type(reason) is not str or reason else BEYOND_RANGE
-    if context.shape:
-        is_defined = np.broadcast_to(np.isfinite(value), context.shape)
-        numbers = (np.where(is_defined, number, np.nan) for number in (value, std_error, low, high))
-        return Estimate(*numbers, np.where(is_defined, error_bound, 0), reason)  # type: ignore[call-arg]
-    if not math.isfinite(value):
-        return Estimate(math.nan, reason=reason)
-    return Estimate(float(value), float(std_error), float(low), float(high), float(error_bound))
+    """A metric's estimate, in floats or, for a stack, in arrays. Where it is undefined, every number is NaN."""
+    if name not in context.estimates:
+        declared, arguments = declared_name(name)
+        estimate = _computed(metrics_of(context.task)[declared], context, *arguments)
+        context.estimates[name] = _tidied(estimate, context.shape)
+    return context.estimates[name]
 
 
 def measure_classes(context: MetricContext) -> dict[str, Estimate]:
-    return {name: _computed(declared, context) for name, declared in class_metrics_of(context.task.kind).items()}
+    return {name: _computed(metric, context) for name, metric in class_metrics_of(context.task).items()}
 
 
-def _computed(declared: Metric, context: MetricContext, *arguments: int) -> Estimate:
+def _computed(metric: Metric, context: MetricContext, *arguments: int) -> Estimate:
     try:
         if not context.has_rows:
             raise Undefined("there are no rows")
-        if declared.needs_decisions and not has_decisions(context.summary):
+        if metric.needs_decisions and not has_decisions(context.summary):
             raise Undefined(NO_DECISIONS)
-        return declared.compute(context, *arguments)
+        return metric.compute(context, *arguments)
     except Undefined as undefined:
         return Estimate(math.nan, reason=str(undefined))
+
+
+def _tidied(estimate: Estimate, shape: tuple[int, ...]) -> Estimate:
+    value, std_error, low, high, error_bound, reason = estimate
+    if isinstance(reason, str) and not reason:
+        reason = BEYOND_RANGE
+    if shape:
+        is_defined = np.broadcast_to(np.isfinite(value), shape)
+        value, std_error, low, high = (np.where(is_defined, it, np.nan) for it in (value, std_error, low, high))
+        return Estimate(value, std_error, low, high, np.where(is_defined, error_bound, 0), reason)
+    if not math.isfinite(value):
+        return Estimate(math.nan, reason=reason)
+    return Estimate(float(value), float(std_error), float(low), float(high), float(error_bound))

@@ -1,37 +1,98 @@
 """The size and direction of a regression's errors."""
 
 import math
-from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
 from ..numeric.arrays import Array
 from ..numeric.elementwise import Real, either
-from ..numeric.intervals import Estimate, on_log_scale, symmetric
-from ..summary.moments import Moments
-from ..summary.sketch import Sketch
+from ..numeric.intervals import Estimate, Undefined, on_log_scale
+from ..numeric.row_groups import RowGroups
+from ..summary.moments import CentredMoments, Moments
+from ..summary.sketch import OrderStatistics, Sketch
+from ..summary.summary import Key, Summary, counter
+from ..summary.sums import Maximum
 from .context import MetricContext, remembered
-from .registry import BEYOND_RANGE, NOT_NEGATIVE, REGRESSION, metric
+from .means import row_mean
+from .registry import ANY_NUMBER, BEYOND_RANGE, NOT_NEGATIVE, REGRESSION, Metric
 
-_SHARES = np.array([0.5, 0.95])
-_MIDDLE_AND_ENDS = np.array([[0.0], [-1.0], [1.0]])
-
-
-# The variables of the part "variation": the label minus the part's centre, its square, and the squared error.
-LABEL, SQUARED_LABEL, SQUARED_ERROR = range(3)
-# Those of "sizes".
+# r2 and wape are ratios of two means. Their intervals need the covariance, so those means are kept as vectors.
+VARIATION = Key[CentredMoments]("variation")
+LABEL, SQUARED_LABEL, SQUARED_ERROR = range(3)  # The label is taken from the accumulator's centre.
+SIZES = Key[Moments]("sizes")
 ABSOLUTE_LABEL, ABSOLUTE_ERROR = range(2)
+
+HIGHEST_LABEL, NEGATED_LOWEST_LABEL = Key[Maximum]("highest_label"), Key[Maximum]("negated_lowest_label")
+ZERO_LABELS = counter("zero_labels")
+ABSOLUTE_ERRORS = Key[Sketch | OrderStatistics]("absolute_errors")
+RESIDUALS = Key[Sketch]("residuals", covers=None)  # Only the curve reads it.
+
+_QUANTILES = np.array([0.5, 0.95])
+_MIDDLE_AND_ENDS = np.array([[0.0], [-1.0], [1.0]])
+_ALL_ZERO = "every label is 0"
+
+_loss = partial(Metric, better="lower", span=NOT_NEGATIVE)
+
+
+class Errors:
+    """A block of a regression's rows, as its row means take it."""
+
+    def __init__(self, labels: Array, predictions: Array) -> None:
+        self.labels, self.predictions = labels, predictions
+        # The errors are written straight into the vectors that the summary needs, which spares a copy.
+        self._variation, self._sizes = np.empty((3, len(labels))), np.empty((2, len(labels)))
+        self.signed: Array = predictions - labels
+        self.squared: Array = np.square(self.signed, out=self._variation[SQUARED_ERROR])
+        self.absolute: Array = np.abs(self.signed, out=self._sizes[ABSOLUTE_ERROR])
+        self.absolute_labels: Array = np.abs(labels, out=self._sizes[ABSOLUTE_LABEL])
+
+    def summarise(self, weights: Array | None, row_groups: RowGroups, centre: Real) -> Summary:
+        """The accumulators that are no plain row means. `centre` is a value near the labels' mean."""
+        np.subtract(self.labels, row_groups.for_rows(centre), out=self._variation[LABEL])
+        np.square(self._variation[LABEL], out=self._variation[SQUARED_LABEL])
+        return (
+            VARIATION.of(CentredMoments(centre, Moments.of(self._variation, weights, row_groups)))
+            | SIZES.of(Moments.of(self._sizes, weights, row_groups))
+            | HIGHEST_LABEL.of(Maximum(row_groups.max(self.labels)))
+            | NEGATED_LOWEST_LABEL.of(Maximum(-row_groups.min(self.labels)))
+        )
+
+    def influences(self, weights: Array | None) -> dict[str, Array]:
+        """For the metrics that are no plain means, how far one more unit of each row's weight would move them."""
+        total = len(self.labels) if weights is None else weights.sum()
+        mean = partial(np.average, weights=weights)
+
+        def on_ratio(above: Array, below: Array) -> Array:
+            by_above, by_below = _ratio_slopes(mean(above), mean(below))
+            return np.asarray(above * (by_above / total) + below * (by_below / total))
+
+        mse = mean(self.squared)
+        return {
+            "rmse": (self.squared - mse) * (_root_slope(np.sqrt(mse)) / total),
+            "r2": -on_ratio(self.squared, np.square(self.labels - mean(self.labels))),
+            "wape": on_ratio(self.absolute, self.absolute_labels),
+        }
 
 
 def has_constant_label(context: MetricContext) -> Real:
-    return context.part("highest_label").value == -context.part("negated_lowest_label").value
+    return context.require(HIGHEST_LABEL).value == -context.require(NEGATED_LOWEST_LABEL).value
 
 
-def ranks_read(rows: int) -> list[tuple[int, int]]:
-    """Of so many unweighted absolute errors in order, the spans that a report can look at."""
-    # Four standard errors, which no report's interval passes.
-    reach = 2 * math.isqrt(rows) + 4
-    return [(int(share * rows) - reach, int(share * rows) + reach) for share in _SHARES.tolist()] + [(rows - 1, rows)]
+def ranks_in_reports(rows: int) -> list[tuple[int, int]]:
+    """The spans of ranks that a report can look at, among so many unweighted absolute errors."""
+    margin = 2 * math.isqrt(rows) + 4  # This is four standard errors, which no report's interval passes.
+    return [(int(share * rows) - margin, int(share * rows) + margin) for share in _QUANTILES] + [(rows - 1, rows)]
+
+
+def _root_slope(root: Real) -> Real:
+    return 1 / either(root > 0, 2 * root, 1)
+
+
+def _ratio_slopes(above: Real, below: Real) -> tuple[Real, Real]:
+    """The derivatives of above / below."""
+    return 1 / below, -(above / below) / below
 
 
 def _mean(moments: Moments, variable: int, z: float) -> Estimate:
@@ -39,116 +100,101 @@ def _mean(moments: Moments, variable: int, z: float) -> Estimate:
 
 
 def _ratio(moments: Moments, above: int, below: int, below_mean: Real, z: float) -> Estimate:
-    ratio = moments.mean[above] / below_mean
-    return on_log_scale(ratio, moments.variance_of_mean({above: 1 / below_mean, below: -ratio / below_mean}), z)
+    by_above, by_below = _ratio_slopes(moments.mean[above], below_mean)
+    variance = moments.variance_of_mean({above: by_above, below: by_below})
+    return on_log_scale(moments.mean[above] / below_mean, variance, z)
 
 
-@remembered
-def _absolute_error_quantiles(context: MetricContext) -> Array:
-    """By share, the numbers of its Estimate. Together, since each look at weighted rows is a pass over them all.
-
-    An interval runs between the rows whose ranks bound the quantile's.
-    """
-    sketches: Sequence[Sketch] = context.each(context.part("absolute_errors"))
-    rows = np.array([[sketch.effective_rows] for sketch in sketches])
-    reach = context.z * np.sqrt(_SHARES * (1 - _SHARES) / rows) + 0.5 / rows
-    wanted = _SHARES + reach[:, None] * _MIDDLE_AND_ENDS
-    values, lows, highs = np.array(list(map(Sketch.quantile, sketches, wanted))).swapaxes(0, 1)
-    bounds = np.zeros(values.shape)
-    for sketch, own, bound in zip(sketches, values, bounds, strict=True):
-        if sketch.errors is not None:
-            bound[:] = np.maximum(*(np.abs(extreme.quantile(_SHARES) - own) for extreme in sketch.extremes()))
-    is_open = _SHARES + reach > 1
-    highs[is_open] = lows[is_open] = np.nan
-    table = np.array([values, (highs - lows) / 2 / context.z, lows, highs, bounds])
-    return table.transpose(2, 0, 1).reshape(len(_SHARES), 5, *context.shape)
-
-
-@metric("mse", REGRESSION, "Mean squared error.", "lower", NOT_NEGATIVE)
+@_loss("mse", REGRESSION, "Mean squared error.", row_terms=attrgetter("squared"))
 @remembered
 def mse(context: MetricContext) -> Estimate:
-    return _mean(context.part("variation").moments, SQUARED_ERROR, context.z)
+    return _mean(context.require(VARIATION).moments, SQUARED_ERROR, context.z)
 
 
-@metric("rmse", REGRESSION, "Root of the mean squared error.", "lower", NOT_NEGATIVE)
+@_loss("rmse", REGRESSION, "Root of the mean squared error.", tested_as="mse")
 def rmse(context: MetricContext) -> Estimate:
     squared = mse(context)
     value = np.sqrt(squared.value)
-    std_error = squared.std_error / either(value > 0, 2 * value, 1)
-    return Estimate(value, std_error, np.sqrt(squared.low), np.sqrt(squared.high))
+    return Estimate(value, squared.std_error * _root_slope(value), np.sqrt(squared.low), np.sqrt(squared.high))
 
 
-@metric("mae", REGRESSION, "Mean absolute error.", "lower", NOT_NEGATIVE)
+@_loss("mae", REGRESSION, "Mean absolute error.", row_terms=attrgetter("absolute"))
 def mae(context: MetricContext) -> Estimate:
-    return _mean(context.part("sizes"), ABSOLUTE_ERROR, context.z)
+    return _mean(context.require(SIZES), ABSOLUTE_ERROR, context.z)
 
 
-@metric(
+@Metric(
     "r2",
     REGRESSION,
     "Share of the label's variance that the predictions explain; 0 for guessing the mean.",
     span=(-math.inf, 1),
+    compares_rows=True,
+    tested_as="mse",
 )
 def r2(context: MetricContext) -> Estimate:
-    moments, is_constant = context.part("variation").moments, has_constant_label(context)
+    moments, is_constant = context.require(VARIATION).moments, has_constant_label(context)
     variance = either(is_constant, np.nan, moments.plain.squares[LABEL, LABEL] / moments.plain.weight)
     estimate = _ratio(moments, SQUARED_ERROR, SQUARED_LABEL, variance, context.z).scaled(-1, 1)
     return estimate.unless(either(is_constant, "every label is the same", BEYOND_RANGE))
 
 
-@metric("bias", REGRESSION, "Mean of prediction minus label.", "nearer 0", (-math.inf, math.inf))
-def bias(context: MetricContext) -> Estimate:
-    moments = context.part("bias")
-    return symmetric(moments.mean, moments.variance_of_mean(), context.z)
+@row_mean("bias", REGRESSION, "Mean of prediction minus label.", "nearer 0", ANY_NUMBER)
+def bias(errors: Errors) -> Array:
+    return errors.signed
 
 
-@metric(
+@row_mean(
     "mape",
     REGRESSION,
     "Mean absolute error as a fraction of the label, over labels that are not 0.",
     "lower",
     NOT_NEGATIVE,
+    undefined=_ALL_ZERO,
+    left_out=ZERO_LABELS,
 )
-def mape(context: MetricContext) -> Estimate:
-    moments = context.part("mape", "every label is 0")
-    return on_log_scale(moments.mean, moments.variance_of_mean(), context.z)
+def mape(errors: Errors) -> Array:
+    relative: Array = errors.absolute / errors.absolute_labels
+    return relative if errors.absolute_labels.min() else np.where(errors.labels == 0, np.nan, relative)
 
 
-@metric(
-    "wape", REGRESSION, "Total absolute error, as a fraction of the labels' total magnitude.", "lower", NOT_NEGATIVE
-)
+@_loss("wape", REGRESSION, "Total absolute error, as a fraction of the labels' total magnitude.", tested_as="mae")
 def wape(context: MetricContext) -> Estimate:
-    context.part("mape", "every label is 0")
-    moments = context.part("sizes")
+    moments = context.require(SIZES)
+    if not np.any(moments.mean[ABSOLUTE_LABEL]):
+        raise Undefined(_ALL_ZERO)
     return _ratio(moments, ABSOLUTE_ERROR, ABSOLUTE_LABEL, moments.mean[ABSOLUTE_LABEL], context.z)
 
 
-@metric("max_error", REGRESSION, "Largest absolute error.", "lower", NOT_NEGATIVE, sketched=True, has_interval=False)
+@_loss("max_error", REGRESSION, "Largest absolute error.", sketched=True, has_interval=False)
 def max_error(context: MetricContext) -> Estimate:
-    return Estimate(
-        np.array([it.values[-1] for it in context.each(context.part("absolute_errors"))]).reshape(context.shape)
-    )
+    largest = [sketch.values[-1] for sketch in context.each(context.require(ABSOLUTE_ERRORS))]
+    return Estimate(np.reshape(largest, context.shape))
 
 
-@metric(
-    "median_absolute_error",
-    REGRESSION,
-    "Absolute error that half of the rows stay within.",
-    "lower",
-    NOT_NEGATIVE,
-    sketched=True,
-)
+@_loss("median_absolute_error", REGRESSION, "Absolute error that half of the rows stay within.", sketched=True)
 def median_absolute_error(context: MetricContext) -> Estimate:
     return Estimate(*_absolute_error_quantiles(context)[0])
 
 
-@metric(
-    "p95_absolute_error",
-    REGRESSION,
-    "Absolute error that 95% of the rows stay within.",
-    "lower",
-    NOT_NEGATIVE,
-    sketched=True,
-)
+@_loss("p95_absolute_error", REGRESSION, "Absolute error that 95% of the rows stay within.", sketched=True)
 def p95_absolute_error(context: MetricContext) -> Estimate:
     return Estimate(*_absolute_error_quantiles(context)[1])
+
+
+@remembered
+def _absolute_error_quantiles(context: MetricContext) -> Array:
+    """The numbers of each quantile's Estimate. They are found together, since each look-up passes over weighted rows.
+
+    An interval goes from the row of the lowest rank that the quantile may have to that of the highest.
+    """
+    sketches = context.each(context.require(ABSOLUTE_ERRORS))
+    rows = np.array([[sketch.effective_rows] for sketch in sketches])
+    margin = context.z * np.sqrt(_QUANTILES * (1 - _QUANTILES) / rows) + 0.5 / rows
+    wanted = _QUANTILES + margin[:, None] * _MIDDLE_AND_ENDS
+    found = [sketch.quantile(shares) for sketch, shares in zip(sketches, wanted, strict=True)]
+    values, lows, highs = np.array(found).swapaxes(0, 1)
+    bounds = np.array([sketch.quantile_error(_QUANTILES) for sketch in sketches])
+    is_open = _QUANTILES + margin > 1
+    highs[is_open] = lows[is_open] = np.nan
+    table = np.array([values, (highs - lows) / 2 / context.z, lows, highs, bounds])
+    return table.transpose(2, 0, 1).reshape(len(_QUANTILES), 5, *context.shape)

@@ -54,18 +54,6 @@ def sort_in_place(values: Array) -> None:
         in_parallel(np.ndarray.sort, (values[:middle], values[middle:]), len(values))
 
 
-def sort_around(values: Array, spans: Sequence[tuple[int, int]]) -> None:
-    """Puts the values that belong in these rising spans in place, which is far less work than a whole sort."""
-    done = 0
-    for start, end in spans:
-        start, end = max(start, done), min(end, len(values))
-        if start < end:
-            values[done:].partition(start - done)
-            values[start:].partition(end - 1 - start)
-            values[start:end].sort()
-            done = end
-
-
 def blocks(rows: int, width: int = 1) -> list[slice]:
     """Cuts rows into runs whose temporaries stay in the processor's cache."""
     step = max(_CACHE_SIZED // width, 256)

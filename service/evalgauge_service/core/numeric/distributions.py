@@ -8,6 +8,11 @@ from statistics import NormalDist
 _AS_NORMAL = 1e7
 
 
+@lru_cache(maxsize=16)
+def two_sided_z(confidence: float) -> float:
+    return NormalDist().inv_cdf((1 + confidence) / 2)
+
+
 def t_p_value(statistic: float, degrees_of_freedom: float) -> float:
     """Two-sided."""
     if degrees_of_freedom > _AS_NORMAL:

@@ -40,6 +40,18 @@ class Estimate(NamedTuple):
         return Estimate(*self[:5], reason)
 
 
+class Tally(NamedTuple):
+    """The rows that had one outcome."""
+
+    weight: Real
+    squared_weight: Real
+    next_weight: Real  # what one more such row might weigh
+
+    def plus(self, other: "Tally") -> "Tally":
+        weight, squared_weight = self.weight + other.weight, self.squared_weight + other.squared_weight
+        return Tally(weight, squared_weight, at_least(self.next_weight, other.next_weight))
+
+
 class Undefined(Exception):
     """These rows cannot give the metric; the message says why."""
 
@@ -74,11 +86,11 @@ def wilson_with_surprises(share: Real, variance: Real, steps: Array, each: float
     return Estimate(share, np.sqrt(variance), *_wilson_ends(share, rows, z))
 
 
-def proportion(hits: Real, misses: Real, z: float) -> Estimate:
-    """hits / (hits + misses), each given as its weight, its squared weight, and what one more such row might weigh.
+def proportion(hits: Tally, misses: Tally, z: float) -> Estimate:
+    """The share hits / (hits + misses).
 
-    The interval is Wilson's on each side's effective rows, taken back to weights. The one more row keeps it honest
-    where the heavy rows are rare, or have not come yet; with equal weights it changes nothing.
+    The interval is Wilson's on each side's effective rows, taken back to weights. One more row of each kind keeps it
+    honest where the heavy rows are rare, or have not come yet; with equal weights it changes nothing.
     """
     (hit, squared_hit, next_hit), (miss, squared_miss, next_miss) = hits, misses
     total = hit + miss

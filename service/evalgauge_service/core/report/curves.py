@@ -6,9 +6,11 @@ import numpy as np
 
 from ..metrics.context import MetricContext
 from ..metrics.equal_count_bins import probabilities_where
+from ..metrics.regression import RESIDUALS
+from ..metrics.score_units import threshold_at
 from ..numeric.arrays import Array
+from ..summary.keys import CALIBRATION
 from ..summary.sketch import Sketch
-from ..tasks.scoring import threshold_at
 
 
 class Curve(NamedTuple):
@@ -29,11 +31,11 @@ class Curve(NamedTuple):
 
 
 def report_curves(context: MetricContext, points: int) -> dict[str, Curve]:
-    curves = class_curves(context, context.classes[1], points) if context.task.kind == "binary" else {}
-    if "calibration" in context.summary:
+    positive_class = context.task.positive_class
+    curves = {} if positive_class is None else class_curves(context, positive_class, points)
+    if CALIBRATION in context.summary:
         curves["calibration"] = _calibration(context).thinned(points)
-    if "residuals" in context.summary:
-        sketch: Sketch = context.summary["residuals"]
+    if sketch := context.summary.get(RESIDUALS):
         residuals = _landmarks(sketch, points)
         curves["residuals"] = Curve(residuals, 1 - sketch.weight_above(residuals) / sketch.weight).thinned(points)
     return curves
@@ -41,7 +43,7 @@ def report_curves(context: MetricContext, points: int) -> dict[str, Curve]:
 
 def _calibration(context: MetricContext) -> Curve:
     """In bins of equal count, or of equal width where the probabilities themselves were not kept."""
-    bins = context.summary["calibration"]["bins"].values
+    bins = context.summary[CALIBRATION]["bins"].values
     for _, probabilities in probabilities_where(context, True):
         bins = probabilities.bins()
     weights, expected, observed = bins[:3, bins[0] > 0]
@@ -55,7 +57,7 @@ def class_curves(context: MetricContext, name: str, points: int) -> dict[str, Cu
     cuts = np.union1d(_landmarks(ranks.distinct, points), _landmarks(negative, points))[::-1]
     cuts = np.concatenate([[np.nextafter(cuts[0], np.inf)], cuts])
     found, flagged = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
-    thresholds = _as_thresholds(context, cuts)
+    thresholds = threshold_at(cuts, context.task.score_units)
     recall = np.minimum(found / positive.weight, 1)
     curves = {"precision_recall": Curve(recall[1:], (found / (found + flagged))[1:], thresholds[1:])}
     if negative.weight:
@@ -74,12 +76,3 @@ def _landmarks(sketch: Sketch, points: int) -> Array:
         else sketch.weights.cumsum().searchsorted(weights)
     )
     return np.unique(sketch.values.take(np.append(index, len(sketch.values)), mode="clip"))
-
-
-def _as_thresholds(context: MetricContext, cuts: Array) -> Array:
-    score_type = getattr(context.task, "score_type")  # noqa: B009
-    if context.task.kind == "multiclass" and score_type == "logit":
-        # Its sketches hold log probabilities.
-        probabilities: Array = np.exp(cuts)
-        return probabilities
-    return threshold_at(cuts, score_type)

@@ -12,10 +12,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..errors import InvalidInput, listing, quote
-from ..metrics import measure, measure_classes
-from ..metrics.context import MetricContext
-from ..metrics.ranking import effective_groups
-from ..metrics.registry import Metric, class_metrics_of, metric_named, metrics_of, names_at
+from ..metrics.context import MetricContext, TaskTraits
+from ..metrics.registry import Metric, class_metrics_of, measure, measure_classes, metric_named, metrics_of, names_at
 from ..numeric.intervals import Estimate
 from ..summary.summary import Summary
 from ..tasks import Task
@@ -44,24 +42,24 @@ class Objective(NamedTuple):
 
 def check_objectives(objectives: Sequence[Objective], tasks: Sequence[Task]) -> None:
     """`tasks` are the model's and its versions'. The last is the one that is being registered."""
-    kind = tasks[0].kind
+    task, kind = tasks[0], tasks[0].kind
     for index, objective in enumerate(objectives):
         what = f"the objective {quote(str(objective))}"
-        names = list(class_metrics_of(kind)) if objective.class_name else _metrics(tasks)
+        names = list(class_metrics_of(task)) if objective.class_name else _metrics(tasks)
         if objective.metric not in names:
             owner = f"a class of this {kind} task" if objective.class_name else f"this {kind} task"
             raise InvalidInput(f"{what} names no metric of {owner}; it has {', '.join(names) or 'none'}")
-        if not _declared(objective, kind).has_interval:
+        if not _declared(objective, task).has_interval:
             raise InvalidInput(f"{what} cannot be judged, since {objective.metric} has no interval")
-        if _declared(objective, kind).needs_decisions and tasks[-1].lacks_threshold:
+        if _declared(objective, task).needs_decisions and tasks[-1].lacks_threshold:
             raise InvalidInput(
                 f"{what} cannot be judged on raw scores alone; give the task a threshold. Rows that come with "
                 "predictions do not use it"
             )
-        classes = list(dict.fromkeys(name for task in tasks for name in task.class_names))
+        classes = list(dict.fromkeys(name for each in tasks for name in each.class_names))
         if objective.class_name and objective.class_name not in classes:
             raise InvalidInput(f"{what} names no class of the model; it has {listing(classes)}")
-        least, most = _declared(objective, kind).span
+        least, most = _declared(objective, task).span
         if not least < objective.target < most:
             raise InvalidInput(f"{what} needs a target above {least:g} and below {most:g}")
         if any(earlier._replace(target=objective.target) == objective for earlier in objectives[:index]):
@@ -86,7 +84,7 @@ def is_breached(objective: Objective, task: Task, summary: Summary) -> bool:
     if not objective.shortfall(kindest) > estimate.error_bound:
         return False
     rows = _rows_behind(objective, context)
-    least, most = _declared(objective, task.kind).span
+    least, most = _declared(objective, task).span
     if math.isinf(most - least):
         return rows >= _ENOUGH_ROWS
 
@@ -107,26 +105,25 @@ def _divergence(share: float, target: float) -> float:
 
 def _rows_behind(objective: Objective, context: MetricContext) -> float:
     """The effective number of rows, or groups, from which the metric's variance is known."""
-    if context.task.kind == "ranking":
-        return float(effective_groups(context, objective.metric))
-    if objective.metric == "mape":
-        return float(context.summary["mape"].effective_rows)
-    if not (context.classes and _declared(objective, context.task.kind).sketched):
+    metric = _declared(objective, context.task)
+    if metric.effective_rows:
+        return float(metric.effective_rows(context, objective.metric))
+    if not (context.classes and metric.sketched):
         return float(context.effective_rows)
     support = context.counts.effective_support
     if objective.class_name:
         return float(support[context.classes.index(objective.class_name)])
     support = support[support > 0]
-    return float(support.min() if context.task.kind == "binary" else len(support) ** 2 / (1 / support).sum())
+    return float(support.min() if context.task.positive_class is not None else len(support) ** 2 / (1 / support).sum())
 
 
-def _declared(objective: Objective, kind: str) -> Metric:
-    return class_metrics_of(kind)[objective.metric] if objective.class_name else metric_named(kind, objective.metric)
+def _declared(objective: Objective, task: TaskTraits) -> Metric:
+    return class_metrics_of(task)[objective.metric] if objective.class_name else metric_named(task, objective.metric)
 
 
 def _metrics(tasks: Sequence[Task]) -> list[str]:
     cutoffs = [k for task in tasks for k in task.cutoffs]
-    return [name for declared in metrics_of(tasks[0].kind) for name in names_at(declared, cutoffs)]
+    return [name for declared in metrics_of(tasks[0]) for name in names_at(declared, cutoffs)]
 
 
 def _of_class(objective: Objective, by_metric: dict[str, Estimate], classes: list[str]) -> Estimate:

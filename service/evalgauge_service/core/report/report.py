@@ -9,21 +9,22 @@ import numpy as np
 
 from .. import limits
 from ..columns.batch import Batch
-from ..drift.measures import measure_drift
 from ..errors import InvalidInput
 from ..estimation.quality import estimate_quality
-from ..metrics import measure, measure_classes, names_of
 from ..metrics.context import DEFAULT_CONFIDENCE, MetricContext, SliceContexts
 from ..metrics.derived.counts import Counts
+from ..metrics.registry import measure, measure_classes, names_of
 from ..numeric.elementwise import Real
 from ..numeric.intervals import Estimate
-from ..recorded import Labelling, Running
-from ..summary.summary import Summary, counter, has_decisions, without_errors
+from ..recorded import Labelling, Recorded
+from ..summary import keys
+from ..summary.summary import Summary, without_error_bounds
 from ..summary.sums import Sums
-from ..tasks import Task, Use
+from ..tasks.base import Task, Use
 from ..tasks.checking import check
 from ..tasks.slices import Sliced, in_report_order, summarise_slices, within_limit
 from ..warnings import find_warnings
+from ..warnings.registry import ReportContext
 from .curves import Curve, class_curves, report_curves
 from .thresholds import Goal, ThresholdChoice, choose_threshold, threshold_in_use
 from .weak_slices import WeakSlice, check_slice_metrics, find_weak_slices
@@ -59,7 +60,7 @@ class Options:
 class Report:
     """Of one summary; or of a stack, and then in arrays and lists, like the stack itself."""
 
-    kind: str
+    task: Task
     rows: Real
     weight: Real
     confidence: float
@@ -100,7 +101,7 @@ def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> 
     _check_slice_count(checked.task, sum(min(count, limits.SLICE_VALUES) for count in in_use))
     summary = checked.task.summarise(rows, options.use)
     if checked.skipped:
-        summary["invalid_rows"] = Sums(checked.skipped)
+        summary |= keys.INVALID_ROWS.of(Sums(checked.skipped))
     sliced = {
         name: summarise_slices(checked.task, rows, within_limit(column), "metrics")
         for name, column in rows.slices.items()
@@ -112,24 +113,24 @@ def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> 
 
 @np.errstate(all="ignore")
 def make_report(
-    task: Task, summary: Summary, options: Options, sliced: Sliced | None = None, running: Running | None = None
+    task: Task, summary: Summary, options: Options, sliced: Sliced | None = None, recorded: Recorded | None = None
 ) -> Report:
     check_slice_metrics(task, options.slice_metrics)
     _check_slice_count(task, sum(map(len, (sliced or {}).values())))
-    summary = summary if options.error_bounds else without_errors(summary)
+    summary = summary if options.error_bounds else without_error_bounds(summary)
     task = task.for_comparison() if options.for_comparison else task
-    overall = MetricContext(task, summary, options.confidence, running)
     # A ranking group is one observation, however many rows it has.
-    overall.slice_sizes = {
-        column: {value: counter(own, "groups") or counter(own, "rows") for value, own in by_value.items()}
+    slice_sizes = {
+        column: {value: each.count(keys.GROUPS) or each.count(keys.ROWS) for value, each in by_value.items()}
         for column, by_value in (sliced or {}).items()
     }
-    report = _read(overall, options)
+    overall = ReportContext(task, summary, options.confidence, slice_sizes, recorded)
+    report = _overall_report(overall, options)
     columns = {}
     for column, by_value in (sliced or {}).items():
         values = in_report_order(by_value, options.slice_orders.get(column, ()))
         contexts = SliceContexts(task, [by_value[value] for value in values], options.confidence)
-        stacks = [(places, plain_report(context, options.muted)) for places, context in contexts.stacks]
+        stacks = [(places, plain_report(task, context, options.muted)) for places, context in contexts.stacks]
         report.slices[column], columns[column] = Slices(values, stacks), (values, contexts)
     report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics)
     return report
@@ -140,11 +141,11 @@ def _check_slice_count(task: Task, slices: int) -> None:
     limits.check_count(f"slices in one report on {len(task.class_names):,} classes", slices, most)
 
 
-def plain_report(context: MetricContext, muted: Collection[str]) -> Report:
+def plain_report(task: Task, context: MetricContext, muted: Collection[str]) -> Report:
     """With metrics and warnings only."""
     metrics, warnings = {name: measure(context, name) for name in names_of(context)}, find_warnings(context, muted)
     report = Report(
-        context.task.kind,
+        task,
         context.rows if context.shape else int(context.rows),
         context.weight,
         context.confidence,
@@ -155,24 +156,27 @@ def plain_report(context: MetricContext, muted: Collection[str]) -> Report:
     )
     if context.has_rows and context.classes:
         report.counts, report.threshold_in_use = context.counts, threshold_in_use(context)
-        report.has_decisions = has_decisions(context.summary)
-        report.missing_rows = counter(context.summary, "missing_rows")
+        report.has_decisions = keys.has_decisions(context.summary)
+        report.missing_rows = context.summary.count(keys.MISSING_ROWS)
         report.confusion = context.confusion if report.has_decisions else None
     return report
 
 
-def _read(context: MetricContext, options: Options) -> Report:
-    report = plain_report(context, options.muted)
-    report.labelling = context.running and context.running.labelling
-    if context.running and context.running.compared:
-        report.drift, report.estimated = measure_drift(context), estimate_quality(context)
+def _overall_report(context: ReportContext, options: Options) -> Report:
+    task = context.task
+    report = plain_report(task, context, options.muted)
+    if context.recorded:
+        report.labelling = context.recorded.labelling
+        if context.drift:
+            report.drift = context.drift.measures(context.confidence)
+            report.estimated = estimate_quality(task, context.recorded.versions, context.confidence)
     if options.curve_points:
         points_in_all = min(options.curve_points, report.rows) * len(context.classes)
         limits.check_count("curve points over all classes", points_in_all, limits.CURVE_POINTS_OVER_CLASSES)
         report.curves = report_curves(context, options.curve_points)
-        if report.kind != "binary":
+        if task.positive_class is None:
             points = options.curve_points
             report.class_curves = {name: class_curves(context, name, points) for name in context.classes}
     if options.threshold_goal is not None:
-        report.threshold = choose_threshold(context, options.threshold_goal)
+        report.threshold = choose_threshold(task, context, options.threshold_goal)
     return report

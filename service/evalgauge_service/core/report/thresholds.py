@@ -8,12 +8,12 @@ import numpy as np
 
 from ..errors import InvalidInput
 from ..metrics.context import MetricContext
+from ..metrics.score_units import cut_at, threshold_at
 from ..numeric.arrays import Array
 from ..numeric.elementwise import Real, either
+from ..summary.keys import ROWS_BY_THRESHOLD, SCORED_ROWS, has_decisions
 from ..summary.sketch import Sketch
-from ..summary.summary import counter, has_decisions
-from ..tasks import Binary
-from ..tasks.scoring import cut_at, threshold_at
+from ..tasks import Task
 
 _SLACK = 1e-12
 
@@ -72,11 +72,10 @@ class ThresholdChoice(NamedTuple):
     reason: str = ""
 
 
-def choose_threshold(context: MetricContext, goal: Goal) -> ThresholdChoice:
-    task = context.task
-    if not isinstance(task, Binary):
+def choose_threshold(task: Task, context: MetricContext, goal: Goal) -> ThresholdChoice:
+    if task.positive_class is None:
         raise InvalidInput("a threshold can be chosen only for a binary task")
-    ranks = context.ranks(task.class_names[1])
+    ranks = context.ranks(task.positive_class)
     if ranks is None:
         return ThresholdChoice(reason="it needs scores, and positive rows")
     positive, negative = ranks.positive, ranks.negative
@@ -86,19 +85,19 @@ def choose_threshold(context: MetricContext, goal: Goal) -> ThresholdChoice:
         return OperatingPoint(threshold, outcomes, tp / (tp + fp), tp / (tp + fn), goal.objective(tp, fp, fn))
 
     def outcomes_at(thresholds: Real) -> Array:
-        cuts = cut_at(thresholds, task.score_type)
+        cuts = cut_at(thresholds, task.score_units)
         tp, fp = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
         return np.array([tp, fp, _rest(positive, tp), _rest(negative, fp)])
 
     present = None
-    if counter(context.summary, "scored_rows") == context.rows and has_decisions(context.summary):
+    if context.summary.count(SCORED_ROWS) == context.rows and has_decisions(context.summary):
         present = point(threshold_in_use(context), context.counts.weights[:, 1])
-    elif task.threshold is not None:
-        present = point(task.threshold, outcomes_at(task.threshold))
+    elif task.decision_threshold is not None:
+        present = point(task.decision_threshold, outcomes_at(task.decision_threshold))
 
     # Lowering a threshold pays only where it reaches a positive. The last candidate flags nothing.
     highest = max(sketch.values[-1] for sketch in (positive, negative) if sketch.weight)
-    if task.score_type == "logit":
+    if task.score_units == "logit":
         # Logits that no probability can tell apart are one candidate.
         flags_nothing = min(threshold_at(np.array([highest + 1.0]), "logit")[0] + _SLACK, 1)
         thresholds = np.append(threshold_at(ranks.cuts, "logit"), flags_nothing)
@@ -115,7 +114,7 @@ def choose_threshold(context: MetricContext, goal: Goal) -> ThresholdChoice:
     threshold = thresholds[(merit >= merit.max() - _SLACK * abs(merit.max())).nonzero()[0][-1]]
     best = point(threshold, outcomes_at(threshold))
     gain = goal.merit(*best.outcomes[:3]) - goal.merit(*present.outcomes[:3]) if present else math.nan
-    cut = cut_at(threshold, task.score_type)
+    cut = cut_at(threshold, task.score_units)
     return ThresholdChoice(best, present, gain, max(_error_below(sketch, cut) for sketch in (positive, negative)))
 
 
@@ -127,7 +126,7 @@ def _rest(sketch: Sketch, weight: Real) -> Real:
 def threshold_in_use(context: MetricContext) -> Real:
     """NaN unless one threshold decided every row."""
     in_use = math.nan
-    for threshold, rows in context.summary.get("thresholds", {}).items():
+    for threshold, rows in (context.summary.get(ROWS_BY_THRESHOLD) or {}).items():
         in_use = either(rows.values == context.rows, float(threshold), in_use)
     return in_use
 

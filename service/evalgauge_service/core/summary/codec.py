@@ -1,11 +1,9 @@
-"""The stored form of a summary: a JSON outline, then the little-endian arrays that it points to.
-
-The tags, and the order of each part's fields, are part of the store's format.
-"""
+"""The stored form of a tree of accumulators and arrays: a JSON outline, then the little-endian arrays it points to."""
 
 import json
 import struct
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,21 +13,36 @@ from .sketch import Sketch
 from .summary import Summary
 from .sums import Maximum, Sums
 
-_PARTS: dict[str, Any] = {
-    "centred": CentredMoments,
-    "confusion": Confusion,
-    "maximum": Maximum,
-    "moments": Moments,
-    "sketch": Sketch,
-    "spread": Spread,
-    "sums": Sums,
+
+class _Format(NamedTuple):
+    accumulator: type
+    fields: tuple[str, ...]
+
+
+# The tags, and the order of the fields here, are part of the store's format.
+_FORMATS = {
+    "centred": _Format(CentredMoments, ("centre", "moments")),
+    "confusion": _Format(Confusion, ("classes", "labels", "predictions", "sums")),
+    "maximum": _Format(Maximum, ("value",)),
+    "moments": _Format(Moments, ("plain", "squared")),
+    "sketch": _Format(Sketch, ("values", "weights", "errors", "weight", "squared_weight")),
+    "spread": _Format(Spread, ("weight", "mean", "squares")),
+    "sums": _Format(Sums, ("values",)),
 }
-_TAGS = {part: tag for tag, part in _PARTS.items()}
+_TAGS = {stored.accumulator: tag for tag, stored in _FORMATS.items()}
 _OUTLINE_LENGTH = struct.Struct("<Q")
 _ALIGNMENT = 8
 
 
-def encode(summary: Summary) -> bytes:
+def encode_summary(summary: Summary) -> bytes:
+    return encode(summary.tree)
+
+
+def decode_summary(data: bytes | memoryview) -> Summary:
+    return Summary(decode(data))
+
+
+def encode(tree: Mapping[str, Any]) -> bytes:
     buffers: list[bytes] = []
     size = 0
 
@@ -37,9 +50,9 @@ def encode(summary: Summary) -> bytes:
         nonlocal size
         kind = type(value)
         if kind is dict:
-            return {name: outline(part) for name, part in value.items()}
+            return {name: outline(node) for name, node in value.items()}
         if kind in _TAGS:
-            return [_TAGS[kind], *map(outline, value)]
+            return [_TAGS[kind], *[outline(getattr(value, name)) for name in _FORMATS[_TAGS[kind]].fields]]
         if kind is np.ndarray:
             dtype = value.dtype.newbyteorder("<")
             padding = bytes(-value.nbytes % _ALIGNMENT)
@@ -48,25 +61,28 @@ def encode(summary: Summary) -> bytes:
             return ["array", dtype.str, value.shape, start]
         return ["list", value] if kind in (list, tuple) else value
 
-    text = json.dumps(outline(summary), separators=(",", ":")).encode()
+    text = json.dumps(outline(tree), separators=(",", ":")).encode()
     text += b" " * (-len(text) % _ALIGNMENT)
     return b"".join([_OUTLINE_LENGTH.pack(len(text)), text, *buffers])
 
 
-def decode(data: bytes | memoryview) -> Summary:
+def decode(data: bytes | memoryview) -> dict[str, Any]:
     """The arrays are read-only views of `data`."""
     arrays_start = _OUTLINE_LENGTH.size + _OUTLINE_LENGTH.unpack_from(data)[0]
 
     def filled(value: Any) -> Any:
         if type(value) is dict:
-            return {name: filled(part) for name, part in value.items()}
+            return {name: filled(node) for name, node in value.items()}
         if type(value) is not list:
             return value
         tag, *fields = value
         if tag == "array":
             dtype, shape, start = fields
             return np.ndarray(shape, dtype, data, arrays_start + start)
-        return fields[0] if tag == "list" else _PARTS[tag](*map(filled, fields))
+        if tag == "list":
+            return fields[0]
+        accumulator, names = _FORMATS[tag]
+        return accumulator(**dict(zip(names, map(filled, fields), strict=True)))
 
-    summary: Summary = filled(json.loads(bytes(data[_OUTLINE_LENGTH.size : arrays_start])))
-    return summary
+    tree: dict[str, Any] = filled(json.loads(bytes(data[_OUTLINE_LENGTH.size : arrays_start])))
+    return tree

@@ -65,6 +65,19 @@ class Confusion(NamedTuple):
         """The same cells, indexed by a list that has all of these classes."""
         return self if self.classes == classes else self.end_to_end([self], classes)
 
+    def label_totals(self) -> "Confusion":
+        """The totals by label, as a diagonal."""
+        return self._totals(self.labels)
+
+    def prediction_totals(self) -> "Confusion":
+        """The totals by predicted class, as a diagonal."""
+        return self._totals(self.predictions)
+
+    def _totals(self, side: Array) -> "Confusion":
+        sums = np.array([np.bincount(side, row) for row in self.sums])
+        cells = sums[0].nonzero()[0].astype(np.int32)
+        return Confusion(self.classes, cells, cells, sums[:, cells])
+
     def _indexed(self, classes: Sequence[str], positions: dict[str, int]) -> "Confusion":
         if self.classes == classes:
             return self

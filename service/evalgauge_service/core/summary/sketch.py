@@ -92,11 +92,16 @@ class Sketch(NamedTuple):
 
     def quantile(self, shares: Real) -> Real:
         """The inverse of the distribution function; at a step, the middle of it, as for a median."""
-        # A share that lands on a step must be seen to, whatever the order in which the weights were added.
-        targets, slack = np.multiply(shares, self.weight), 1e-12 * self.weight
-        ends = np.array([targets - slack, targets + slack])
+        ends = _around(shares, self.weight)
         index = ends.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(ends)
         return self.values.take(index, mode="clip").mean(0)
+
+    def quantile_error(self, shares: Array) -> Array:
+        """How far `quantile` can be from that of the rows themselves."""
+        if self.errors is None:
+            return np.zeros(len(shares))
+        lowest, highest = (np.abs(extreme.quantile(shares) - self.quantile(shares)) for extreme in self.extremes())
+        return np.asarray(np.maximum(lowest, highest))
 
     def spaced(self, most: int) -> Array:
         """Values at even steps of the weight: every row's, if there are at most so many and they weigh the same."""
@@ -162,6 +167,44 @@ class Sketch(NamedTuple):
 
     def _error_steps(self, share: float) -> Array:
         return np.zeros(len(self.values)) if self.errors is None else _steps(self.errors * np.float64(share))
+
+
+class OrderStatistics(NamedTuple):
+    """Unweighted values of which only some ranks are in order, which is far less work than a Sketch.
+
+    It gives exact quantiles within those ranks, for one report. It cannot be merged or stored.
+    """
+
+    values: Array
+
+    @classmethod
+    def of(cls, values: Array, spans: Sequence[tuple[int, int]]) -> "OrderStatistics":
+        """Puts the values that belong in these rising spans of ranks in place. It takes `values` over."""
+        done = 0
+        for start, end in spans:
+            start, end = max(start, done), min(end, len(values))
+            if start < end:
+                values[done:].partition(start - done)
+                values[start:].partition(end - 1 - start)
+                values[start:end].sort()
+                done = end
+        return cls(values)
+
+    @property
+    def effective_rows(self) -> int:
+        return len(self.values)
+
+    def quantile(self, shares: Real) -> Real:
+        return self.values.take(_around(shares, len(self.values)).astype(np.intp), mode="clip").mean(0)
+
+    def quantile_error(self, shares: Array) -> Array:
+        return np.zeros(len(shares))
+
+
+def _around(shares: Real, weight: float) -> Array:
+    """The weights just under and just over these shares, so that rounding cannot hide that a share is on a step."""
+    targets, slack = np.multiply(shares, weight), 1e-12 * weight
+    return np.array([targets - slack, targets + slack])
 
 
 def _steps(running: Array) -> Array:

@@ -1,7 +1,8 @@
-"""A summary is a tree of parts, by name. Summaries merge name by name, whatever the task."""
+"""A summary holds accumulators under typed keys. Summaries merge key by key, whatever the task."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -9,87 +10,191 @@ from ..numeric.elementwise import Real
 from .sketch import Sketch
 from .sums import Sums
 
-Summary: TypeAlias = dict[str, Any]
+_Value = TypeVar("_Value")
 
-# Per sketch, in a summary that has two. It keeps a binary summary under 160 KiB.
+# The size of each sketch in a summary that has two. It keeps a binary summary under 160 KiB.
 FULL_POINTS = 4_000
 SLICE_POINTS = 512
 _FEWEST_POINTS = 64
-# Sketches under this name serve no metric, and get a quarter of the points.
-ASIDE = "aside"
-LABEL_DELAY = "label_delay"
-# Counts the rows that have raw scores, but no threshold or prediction. The confusion matrix (multilabel: the outcomes)
-# files them as predicted negative, so it still counts their labels, but nothing may be read from its predictions.
-UNDECIDED = "undecided_rows"
-# What a multiclass task counts a missing prediction as. It is in the confusion matrix, but is no class of the task.
-MISSING_CLASS = "(missing)"
+# These two branches of a summary's tree belong to no key. See `Key.is_aside` and `Summary.rows_not_covered`.
+_ASIDE, _UNCOVERED = "aside", "uncovered"
+
+
+class Accumulator(Protocol):
+    """Something computed from rows, which can be combined with the same thing computed from other rows."""
+
+    @classmethod
+    def merge(cls, accumulators: Sequence[Self]) -> Self: ...
+
+
+# A branch holds accumulators of one type, such as one for each class or each cut-off.
+Tree: TypeAlias = dict[str, "Accumulator | Tree"]
+
+
+def all_rows(summary: "Summary") -> Real:
+    return summary.count(ROWS)
+
+
+@dataclass(frozen=True, eq=False)
+class Key(Generic[_Value]):
+    """Names an entry of a summary and gives its type. The name is part of the store's format."""
+
+    name: str
+    # How many of a summary's rows the entry must cover. It is None for an entry that is absent when it would be 0.
+    covers: Callable[["Summary"], Real] | None = all_rows
+    # Sketches that serve no metric are set aside, where they get a quarter of the points.
+    is_aside: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.is_aside:
+            _COVERS[self.name] = self.covers
+
+    def of(self, value: _Value) -> "Summary":
+        """A summary with only this entry. Join several with `|`."""
+        tree = cast(Tree, {self.name: value})
+        return Summary({_ASIDE: tree} if self.is_aside else tree)
+
+
+_COVERS: dict[str, Callable[["Summary"], Real] | None] = {_ASIDE: None, _UNCOVERED: None}
+
+
+def counter(name: str) -> Key[Sums]:
+    """The key of a count, which is 0 where it is absent."""
+    return Key(name, covers=None)
+
+
+ROWS = counter("rows")
+
+
+class Summary:
+    """The accumulators of some rows. It is never changed, and the summary of no rows is empty."""
+
+    __slots__ = ("tree",)
+
+    def __init__(self, tree: Tree | None = None) -> None:
+        self.tree = tree or {}
+
+    def __bool__(self) -> bool:
+        return bool(self.tree)
+
+    def __contains__(self, key: Key[Any]) -> bool:
+        return self.get(key) is not None
+
+    def __getitem__(self, key: Key[_Value]) -> _Value:
+        if (value := self.get(key)) is None:
+            raise KeyError(key.name)
+        return value
+
+    def __or__(self, other: "Summary") -> "Summary":
+        """The entries of both, which describe the same rows. Where both have a key, the other's entry stands."""
+        tree = self.tree | other.tree
+        if _ASIDE in self.tree and _ASIDE in other.tree:
+            tree[_ASIDE] = self._branch(_ASIDE) | other._branch(_ASIDE)
+        return Summary(tree)
+
+    def get(self, key: Key[_Value]) -> _Value | None:
+        return cast("_Value | None", (self._branch(_ASIDE) if key.is_aside else self.tree).get(key.name))
+
+    def count(self, key: Key[Sums]) -> Real:
+        sums = self.get(key)
+        return 0 if sums is None else sums.values * 1.0
+
+    def only(self, *keys: Key[Any]) -> "Summary":
+        return union(key.of(self[key]) for key in keys if key in self)
+
+    def rows_not_covered(self, key: Key[Any]) -> Real:
+        """How many rows an entry should cover and does not, because they were summarised before it was declared."""
+        if key.covers is None:
+            return 0
+        if key.name not in self.tree:
+            return key.covers(self)
+        uncovered = self._branch(_UNCOVERED).get(key.name)
+        return uncovered.values if isinstance(uncovered, Sums) else 0
+
+    def _branch(self, name: str) -> Tree:
+        return cast(Tree, self.tree.get(name, {}))
+
+
+def union(summaries: Iterable[Summary]) -> Summary:
+    """Joins summaries that hold different entries for the same rows."""
+    joined = Summary()
+    for summary in summaries:
+        joined |= summary
+    return joined
 
 
 def merge(summaries: Sequence[Summary]) -> Summary:
-    """The summary of all their rows. It adds no error and changes none of them."""
+    """The summary of all their rows. It adds no error, and notes the rows that an entry does not cover."""
     if len(summaries) == 1:
         return summaries[0]
-    by_name: dict[str, list[Any]] = {}
-    for summary in summaries:
-        for name, part in summary.items():
-            by_name.setdefault(name, []).append(part)
+    by_name = _by_name(summary.tree for summary in summaries)
+    for name in [name for name, nodes in by_name.items() if len(nodes) < len(summaries)]:
+        # A name that this release does not know was stored by a later one.
+        if covers := _COVERS.get(name, all_rows):
+            rows = sum(covers(summary) for summary in summaries if name not in summary.tree)
+            if rows > 0:
+                by_name.setdefault(_UNCOVERED, []).append({name: Sums(rows)})
     with np.errstate(all="ignore"):
-        return {name: _merge_parts(parts) for name, parts in by_name.items()}
+        return Summary(_merge_by_name(by_name))
 
 
 def compress(summary: Summary, points: int = FULL_POINTS) -> Summary:
     """Bounds the size of a summary, at the price of some error in what is read from its sketches."""
-    if ASIDE in summary:
-        aside = compress(summary[ASIDE], points // 4)
-        return compress({name: part for name, part in summary.items() if name != ASIDE}, points) | {ASIDE: aside}
-    count = sum(1 for _ in _sketches(summary))
-    each = max(int(points * (2 / max(count, 2)) ** 0.5), _FEWEST_POINTS)
-    # Two like distributions on one grid would err the same way at every point; on different grids it cancels.
-    special = {"negative": each * 15 // 16, LABEL_DELAY: 2 * _FEWEST_POINTS}
-    return _map_sketches(summary, lambda name, sketch: sketch.compressed(special.get(name, each)))
+    tree = _compress({name: node for name, node in summary.tree.items() if name != _ASIDE}, points)
+    if _ASIDE in summary.tree:
+        tree[_ASIDE] = _compress(summary._branch(_ASIDE), points // 4)
+    return Summary(tree)
 
 
 def without_sketches(summary: Summary) -> Summary:
-    return {name: part for name, part in summary.items() if not _has_sketch(part)}
+    return Summary({name: node for name, node in summary.tree.items() if not any(_sketches(node))})
 
 
-def without_errors(summary: Summary) -> Summary:
-    """As if its sketches were exact, which halves the cost of a report."""
-    return _map_sketches(summary, lambda name, sketch: sketch._replace(errors=None))
+def without_error_bounds(summary: Summary) -> Summary:
+    """The summary as if its sketches were exact, which halves the cost of a report."""
+    return Summary(_map_sketches(summary.tree, lambda name, sketch: sketch._replace(errors=None)))
 
 
-def has_decisions(summary: Summary) -> bool:
-    """Whether every row has a predicted class."""
-    return UNDECIDED not in summary
+def _by_name(trees: Iterable[Tree]) -> dict[str, list[Any]]:
+    by_name: dict[str, list[Any]] = {}
+    for tree in trees:
+        for name, node in tree.items():
+            by_name.setdefault(name, []).append(node)
+    return by_name
 
 
-def counter(summary: Summary, name: str) -> Real:
-    part: Sums | None = summary.get(name)
-    return 0 if part is None else part.values * 1.0
+def _merge_by_name(by_name: dict[str, list[Any]]) -> Tree:
+    tree: Tree = {}
+    for name, nodes in by_name.items():
+        if len(nodes) == 1:
+            tree[name] = nodes[0]
+        elif isinstance(nodes[0], dict):
+            tree[name] = _merge_by_name(_by_name(nodes))
+        else:
+            tree[name] = type(nodes[0]).merge(nodes)
+    return tree
 
 
-def _merge_parts(parts: list[Any]) -> Any:
-    if len(parts) == 1:
-        return parts[0]
-    return merge(parts) if isinstance(parts[0], dict) else type(parts[0]).merge(parts)
+def _compress(tree: Tree, points: int) -> Tree:
+    count = sum(1 for _ in _sketches(tree))
+    each = max(int(points * (2 / max(count, 2)) ** 0.5), _FEWEST_POINTS)
+    # Two like distributions on one grid would err the same way at every point. On different grids the errors cancel.
+    special = {"negative": each * 15 // 16, "label_delay": 2 * _FEWEST_POINTS}
+    return _map_sketches(tree, lambda name, sketch: sketch.compressed(special.get(name, each)))
 
 
-def _has_sketch(part: Any) -> bool:
-    return any(map(_has_sketch, part.values())) if type(part) is dict else type(part) is Sketch
+def _sketches(node: Accumulator | Tree) -> Iterator[Sketch]:
+    if isinstance(node, dict):
+        for child in node.values():
+            yield from _sketches(child)
+    elif isinstance(node, Sketch):
+        yield node
 
 
-def _sketches(summary: Summary) -> Iterator[Sketch]:
-    for part in summary.values():
-        if isinstance(part, dict):
-            yield from _sketches(part)
-        elif isinstance(part, Sketch):
-            yield part
+def _map_sketches(tree: Tree, change: Callable[[str, Sketch], Sketch]) -> Tree:
+    def changed(name: str, node: Accumulator | Tree) -> Accumulator | Tree:
+        if isinstance(node, dict):
+            return _map_sketches(node, change)
+        return change(name, node) if isinstance(node, Sketch) else node
 
-
-def _map_sketches(summary: Summary, change: Callable[[str, Sketch], Sketch]) -> Summary:
-    def changed(name: str, part: Any) -> Any:
-        if isinstance(part, dict):
-            return _map_sketches(part, change)
-        return change(name, part) if isinstance(part, Sketch) else part
-
-    return {name: changed(name, part) for name, part in summary.items()}
+    return {name: changed(name, node) for name, node in tree.items()}

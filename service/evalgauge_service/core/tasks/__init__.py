@@ -1,36 +1,15 @@
-"""The kinds of task. Each reads its own columns and makes its own summary."""
+"""The kinds of task, a file each. Every file here is imported, and a class with a `kind` registers itself.
 
-from dataclasses import asdict
-from typing import Any
+`base` describes what a task declares and does. `checking` turns a batch into checked rows, and `slices` summarises
+those slice by slice.
+"""
 
-from .base import ScoreType, Task, Use
-from .binary import Binary
-from .classifier import Classifier
-from .multiclass import Multiclass
-from .multilabel import Multilabel
-from .ranking import Ranking
-from .regression import Regression
+import pkgutil
+from importlib import import_module
 
-__all__ = [
-    "KINDS",
-    "Binary",
-    "Classifier",
-    "Multiclass",
-    "Multilabel",
-    "Ranking",
-    "Regression",
-    "ScoreType",
-    "Task",
-    "Use",
-]
+from .base import KINDS, Task, kinds_in, task_from_dict, task_to_dict
 
-KINDS: dict[str, type[Task]] = {task.kind: task for task in (Binary, Multiclass, Multilabel, Regression, Ranking)}
+__all__ = ["KINDS", "Task", "kinds_in", "task_from_dict", "task_to_dict"]
 
-
-def task_to_dict(task: Task) -> dict[str, Any]:
-    return {"kind": task.kind, **asdict(task)}
-
-
-def task_from_dict(settings: dict[str, Any]) -> Task:
-    values = {name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
-    return KINDS[values.pop("kind")](**values)  # type: ignore[index]
+for _module in pkgutil.iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")

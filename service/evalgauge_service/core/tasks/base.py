@@ -1,8 +1,7 @@
-"""What every task provides."""
+"""What a task declares and does. The defaults suit a task whose label and prediction are numbers."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -11,23 +10,61 @@ from .. import limits
 from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
 from ..errors import InvalidInput
-from ..numeric.arrays import Array
-from ..summary.summary import Summary
+from ..metrics.context import TaskFamily
+from ..metrics.means import Terms, mean_terms, summarise_means
+from ..metrics.score_units import ScoreUnits
+from ..numeric.arrays import Array, pick
+from ..summary import keys
+from ..summary.sketch import Sketch
+from ..summary.summary import Key, Summary
 from ..summary.sums import Sums
+from .drift_views import DriftViews, Numbers
 
-ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
 # What a summary must serve: curves and storage too; metrics and merges; or only the metrics of its own report.
 Use: TypeAlias = Literal["anything", "metrics", "one report"]
 
+KINDS: dict[str, type["Task"]] = {}
+
+
+@dataclass
+class RowTerms:
+    """What each row adds to the metrics. A summary keeps only totals, and a paired test needs them row by row."""
+
+    means: dict[str, Terms] = field(default_factory=dict)
+    # For metrics that are no plain means: how far one more unit of each row's weight would move them.
+    influences: dict[str, Array] = field(default_factory=dict)
+    decisions: Array | None = None  # each row's predicted class, or its flag for each class
+
 
 @dataclass(frozen=True)
-class Task(ABC):
-    kind: ClassVar[str]
-    columns: ClassVar[tuple[str, ...]]
-    # By which metrics a slice is judged against the rest, unless the caller says otherwise.
-    slice_metrics: ClassVar[tuple[str, ...]]
-    # The settings in which a version may differ from its model.
-    per_version: ClassVar[tuple[str, ...]] = ()
+class Task:
+    """A subclass's fields are the task's settings, under the names that they have in task.proto."""
+
+    kind: ClassVar[str]  # the name of its field in the Task message
+    columns: ClassVar[tuple[str, ...]] = ("labels", "predictions")
+    families: ClassVar[tuple[TaskFamily, ...]]  # It has the metrics and warnings that are declared for these.
+    # The first of these that every candidate has a value for decides a comparison.
+    deciding_metrics: ClassVar[tuple[str, ...]]
+    diagnosis_metric: ClassVar[str] = ""  # It replaces the deciding metric in a diagnosis.
+    slice_metrics: ClassVar[tuple[str, ...]]  # By default, these judge a slice against the rest.
+    per_version: ClassVar[tuple[str, ...]] = ()  # A version may differ from its model in these settings.
+
+    has_one_class_per_row: ClassVar[bool] = False
+    label_dtype: ClassVar[type] = np.float64  # of checked labels, once the join has stored them
+    allows_any_default_label: ClassVar[bool] = True  # If not, only 0 will do.
+    label_keys: ClassVar[tuple[Key[Any], ...]] = (keys.GROUPS, keys.LABEL_VALUES)  # `label_views` reads only these.
+    blended_column: ClassVar[str] = "predictions"
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            KINDS[cls.kind] = cls
+
+    # Settings.
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether rows come in groups that are scored whole."""
+        return "groups" in self.columns
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -35,55 +72,65 @@ class Task(ABC):
 
     @property
     def label_classes(self) -> tuple[str, ...]:
-        """What checked labels index."""
+        """The classes that checked labels index."""
         return self.class_names
 
     @property
-    def cutoffs(self) -> tuple[int, ...]:
+    def label_shape(self) -> tuple[int, ...]:
+        """The shape of one row's label."""
         return ()
 
-    def completed(self, checker: ColumnChecker | None) -> Self:
-        """With nothing left open. Classes may be collected from a batch; with none, they must have been given."""
-        return self
+    @property
+    def positive_class(self) -> str | None:
+        """The class that the scores and the headline metrics are about, if one stands out."""
+        return None
+
+    @property
+    def score_units(self) -> ScoreUnits:
+        """The units of the scores in its summaries."""
+        return "raw"
+
+    @property
+    def decision_threshold(self) -> float | None:
+        return None
 
     @property
     def lacks_threshold(self) -> bool:
         """Whether scores alone give no decisions."""
         return False
 
+    @property
+    def cutoffs(self) -> tuple[int, ...]:
+        """The values of k in the metrics named @k."""
+        return ()
+
+    @property
+    def counts_empty_groups(self) -> bool:
+        """Whether a group with no relevant item counts as 0 in every metric."""
+        return False
+
+    @property
+    def blend_losses(self) -> tuple[str, ...]:
+        """The losses that a blend can minimise, the default first. With none, the task cannot be blended."""
+        return ()
+
+    def completed(self, checker: ColumnChecker | None) -> Self:
+        """Checks the settings and fills in the open ones. Classes may be collected from a batch, if there is one."""
+        return self
+
     def filled_from(self, other: "Task") -> Self:
-        """With the other task's value for each setting that this one leaves unset."""
+        """Takes the other task's value for each setting that this one leaves unset."""
         unset = [name for name in self.per_version if getattr(self, name) is None]
         return replace(self, **{name: getattr(other, name, None) for name in unset})
 
-    @abstractmethod
-    def read_labels(self, checker: ColumnChecker) -> Array: ...
-
-    @abstractmethod
-    def read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
-        """What the model said, by the names of the fields of Rows."""
-
-    @abstractmethod
-    def _summarise(self, rows: Rows, use: Use) -> Summary: ...
-
-    def summarise(self, rows: Rows, use: Use = "anything") -> Summary:
-        if not rows.count:
-            return {}
-        weights, row_groups, count = rows.weights, rows.row_groups, rows.row_groups.count(rows.count)
-        weight, squared = (
-            (count, count) if weights is None else (row_groups.sum(weights), row_groups.dot(weights, weights))
-        )
-        totals = {"rows": Sums(count), "weight": Sums(weight), "squared_weight": Sums(squared)}
-        with np.errstate(all="ignore"):
-            return totals | self._summarise(rows, use)
-
     def among(self, classes: Sequence[str]) -> Self:
-        """As a version of a model whose versions have these classes between them."""
+        """The task as a version of a model whose versions have these classes between them."""
         return self
 
-    def for_comparison(self) -> Self:
-        """As it must be read to compare different rows, so that neither side gains from what it leaves out."""
-        return self
+    def with_classes(self, classes: tuple[str, ...]) -> Self:
+        """The task with these classes, if its versions may differ in theirs."""
+        changes: dict[str, Any] = {"classes": classes} if "classes" in self.per_version else {}
+        return replace(self, **changes)
 
     def agrees_with(self, other: "Task") -> bool:
         """Whether the two can be versions of one model."""
@@ -92,7 +139,7 @@ class Task(ABC):
         return replace(other, **{name: getattr(self, name) for name in self.per_version}) == self
 
     def widened(self, others: Sequence["Task"]) -> Self:
-        """The task of several versions' rows together: all their classes and cut-offs."""
+        """The task of several versions' rows together, with all their classes and cut-offs."""
         lists = [name for name in self.per_version if isinstance(getattr(self, name), tuple)]
         unions: dict[str, Any] = {
             name: tuple(dict.fromkeys(item for task in (self, *others) for item in getattr(task, name)))
@@ -100,8 +147,122 @@ class Task(ABC):
         }
         return replace(self, **unions) if others else self
 
+    # Columns.
+
+    def read_labels(self, checker: ColumnChecker) -> Array:
+        return checker.numbers("labels").astype(np.float64, copy=False)
+
+    def read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
+        """Checks what the model said, and returns it by column."""
+        return {"predictions": checker.numbers("predictions").astype(np.float64, copy=False)}
+
+    # Summaries.
+
+    @np.errstate(all="ignore")
+    def summarise(self, rows: Rows, use: Use = "anything") -> Summary:
+        if not rows.count:
+            return Summary()
+        weights, row_groups = rows.weights, rows.row_groups
+        count = weight = squared_weight = row_groups.count(rows.count)
+        if weights is not None:
+            weight, squared_weight = row_groups.sum(weights), row_groups.dot(weights, weights)
+        totals = keys.ROWS.of(Sums(count)) | keys.WEIGHT.of(Sums(weight)) | keys.SQUARED_WEIGHT.of(Sums(squared_weight))
+        return totals | self._summarise(rows, use)
+
+    def _summarise(self, rows: Rows, use: Use) -> Summary:
+        """The accumulators that its metrics read. With several row groups, the result is a stack."""
+        return summarise_means(self, rows, rows.weights, rows.row_groups)
+
+    # Drift. An outputs summary describes what a model said, whatever the labels.
+
+    @np.errstate(all="ignore")
+    def summarise_recorded(self, rows: Rows) -> Summary:
+        """The summary, with whatever more `outputs_of` and `label_views` need."""
+        return self.summarise(rows) | self._summarise_for_drift(rows) if rows.count else Summary()
+
+    @np.errstate(all="ignore")
+    def summarise_outputs(self, rows: Rows) -> Summary:
+        """The outputs summary. It never reads the labels."""
+        if not rows.count:
+            return Summary()
+        weight = rows.count if rows.weights is None else rows.weights.sum()
+        return keys.ROWS.of(Sums(rows.count)) | keys.WEIGHT.of(Sums(weight)) | self._summarise_outputs(rows)
+
+    def outputs_of(self, recorded: Summary) -> Summary:
+        """Derives the outputs summary from what `summarise_recorded` gave for the same rows."""
+        if keys.ROWS not in recorded:
+            return Summary()
+        return recorded.only(keys.ROWS, keys.WEIGHT, keys.GROUPS, keys.OUTPUT_VALUES)
+
+    def _summarise_for_drift(self, rows: Rows) -> Summary:
+        return self._summarise_outputs(rows) | keys.LABEL_VALUES.of(sketch_of(rows.labels, rows.weights))
+
+    def _summarise_outputs(self, rows: Rows) -> Summary:
+        values = rows.scores if rows.predictions is None else rows.predictions
+        assert values is not None
+        # A row of several numbers is watched by their mean.
+        values = values.mean(1) if values.ndim > 1 else values
+        finite = np.isfinite(values).nonzero()[0]
+        return keys.OUTPUT_VALUES.of(sketch_of(values.take(finite), pick(rows.weights, finite)))
+
+    def prediction_views(self, outputs: Summary) -> DriftViews:
+        """The distributions in an outputs summary that prediction drift watches."""
+        return _numbers("predictions", keys.OUTPUT_VALUES, outputs)
+
+    def label_views(self, recorded: Summary) -> DriftViews:
+        """The distributions in a recorded summary that label drift watches."""
+        return _numbers("labels", keys.LABEL_VALUES, recorded)
+
+    # Comparisons.
+
+    def row_terms(self, rows: Rows) -> RowTerms:
+        return RowTerms(mean_terms(self, rows, rows.weights))
+
+    @classmethod
+    def aligned(cls, tasks: Sequence["Task"]) -> list["Task"]:
+        """Takes the tasks that candidates' batches completed, and makes their classes agree."""
+        return list(tasks)
+
+    def for_pairing(self, rows: Rows) -> Rows:
+        """The rows as a paired test needs them, in which every metric covers them all."""
+        return rows
+
+    def for_comparison(self) -> Self:
+        """The task as it must be read to compare different rows, so that no side gains from what it leaves out."""
+        return self
+
+    def patterned_error_share(self, rows: Rows) -> float:
+        """The share of the error that follows a pattern which the model has missed, or 0 if there is no telling."""
+        return 0
+
+
+def kinds_in(family: TaskFamily) -> list[str]:
+    return [kind for kind, task in KINDS.items() if family in task.families]
+
+
+def task_to_dict(task: Task) -> dict[str, Any]:
+    return {"kind": task.kind, **asdict(task)}
+
+
+def task_from_dict(settings: dict[str, Any]) -> Task:
+    values = {name: tuple(value) if isinstance(value, list) else value for name, value in settings.items()}
+    del values["kind"]
+    return KINDS[settings["kind"]](**values)
+
 
 def check_cutoffs(cutoffs: Sequence[int]) -> None:
     limits.check_count("cut-offs", len(cutoffs), limits.CUTOFFS)
     if cutoffs and min(cutoffs) < 1:
         raise InvalidInput("k must be 1 or more")
+
+
+def sketch_of(values: Array, weights: Array | None) -> Sketch:
+    """Sketches a copy, so the values stay as they are."""
+    return Sketch.of(values.astype(np.float64), weights)
+
+
+def _numbers(title: str, key: Key[Sketch], summary: Summary) -> DriftViews:
+    if (values := summary.get(key)) is not None and values.weight:
+        # The rows of a group move together, so a group counts as one row.
+        groups = summary.count(keys.GROUPS)
+        yield title, Numbers(values, groups / summary.count(keys.ROWS) if groups else 1)

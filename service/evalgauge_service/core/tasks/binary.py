@@ -1,4 +1,4 @@
-"""Two classes."""
+"""Binary classification: two classes, with scores for the positive one."""
 
 import math
 from dataclasses import dataclass, replace
@@ -10,14 +10,19 @@ from ..columns.checker import ColumnChecker, texts_in
 from ..columns.classes import UNKNOWN, check_classes, class_index, collect_classes, number_in
 from ..columns.rows import Rows
 from ..errors import Advice, Fault, InvalidInput, listing, quote
+from ..metrics.areas import binary_influences
+from ..metrics.means import mean_terms, summarise_means
+from ..metrics.probabilities import BinaryProbabilities
+from ..metrics.registry import BINARY, CLASSIFICATION, ONE_CLASS_PER_ROW
+from ..metrics.score_units import cut_at
 from ..numeric.arrays import Array, in_parallel, pick
-from ..numeric.elementwise import sigmoid
+from ..summary import keys
 from ..summary.confusion import Confusion
-from ..summary.moments import Moments
 from ..summary.summary import Summary, merge
-from ..summary.sums import Sums
 from . import scoring
-from .classifier import ThresholdClassifier
+from .base import RowTerms
+from .classifier import ThresholdClassifier, score_views
+from .drift_views import DriftViews, TwoClasses
 
 _NAME_CLASSES = Advice("name_binary_classes", "name yours with Binary(positive=..., negative=...)")
 _NAME_CLASSES_OR_SEND_SCORES = Advice(
@@ -33,13 +38,24 @@ class Binary(ThresholdClassifier):
 
     kind = "binary"
     columns = ("labels", "predictions", "scores")
+    families = (BINARY, ONE_CLASS_PER_ROW, CLASSIFICATION)
+    deciding_metrics = ("roc_auc", "balanced_accuracy")
     slice_metrics = ("roc_auc", "balanced_accuracy", "accuracy")
     per_version = ("threshold", "missing_is_wrong")
-    decision_parts = ("confusion",)
+    has_one_class_per_row = True
+    label_dtype = np.bool_
 
     @property
     def class_names(self) -> tuple[str, ...]:
         return ("0" if self.negative is None else self.negative, "1" if self.positive is None else self.positive)
+
+    @property
+    def positive_class(self) -> str:
+        return self.class_names[1]
+
+    @property
+    def blend_losses(self) -> tuple[str, ...]:
+        return ("log_loss", "brier") if self.score_type == "probability" else ()
 
     def completed(self, checker: ColumnChecker | None) -> Self:
         negative, positive = self.class_names
@@ -51,7 +67,7 @@ class Binary(ThresholdClassifier):
     def read_labels(self, checker: ColumnChecker) -> Array:
         return self._is_positive(checker, "labels")
 
-    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
+    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
         outputs = {}
         if checker.has("predictions"):
             outputs["predictions"] = self._is_positive(checker, "predictions")
@@ -65,26 +81,25 @@ class Binary(ThresholdClassifier):
         return checker.classes(name, checker.column(name), self.class_names, advice).astype(bool)
 
     def _summarise_complete(self, rows: Rows) -> Summary:
-        summary: Summary = {}
-        count = Sums(rows.row_groups.count(rows.count))
+        summary = Summary()
         if rows.scores is not None:
             # Once each class's scores are sorted, the counts and the bins are found by bisection.
             sides = scoring.sorted_sides(rows.scores, rows.labels, rows)
-            summary = {"scores": {self.class_names[1]: scoring.sketches_of(sides)}, "scored_rows": count}
+            summary = scoring.summary_of_scores({self.positive_class: scoring.sketches_of(sides)}, rows)
             if self.score_type != "raw":
-                pieces = [
+                blocks = [
                     (scoring.Side(scores[block], pick(weights, block), row_groups), bool(label))
                     for label, (scores, weights, row_groups) in enumerate(sides)
                     for block in row_groups.blocks(len(scores))
                 ]
-                summary |= merge(in_parallel(lambda piece: self._losses(*piece), pieces, rows.count))
+                summary |= merge(in_parallel(lambda block: self._summarise_probabilities(*block), blocks, rows.count))
         if rows.predictions is None:
-            return summary | {"confusion": self._confusion(sides)} | scoring.threshold_counts(self.threshold, rows)
+            return summary | keys.CONFUSION.of(self._confusion(sides)) | scoring.threshold_counts(self.threshold, rows)
         confusion = Confusion.of(self.class_names, rows.labels, rows.predictions, rows.weights, rows.row_groups)
-        return summary | {"confusion": confusion}
+        return summary | keys.CONFUSION.of(confusion)
 
     def _confusion(self, sides: list[scoring.Side]) -> Any:
-        highest_negative = np.array([math.nextafter(scoring.cut_at(self.threshold, self.score_type), -math.inf)])
+        highest_negative = np.array([math.nextafter(cut_at(self.threshold, self.score_type), -math.inf)])
         by_label = []
         for scores, weights, row_groups in sides:
             halves = row_groups.binned(scores, highest_negative)
@@ -97,20 +112,39 @@ class Binary(ThresholdClassifier):
         cells = sums[0].nonzero()[0]
         return Confusion.of_cells(list(self.class_names), cells, sums.take(cells, 1), row_groups)
 
-    def _losses(self, side: scoring.Side, label: bool) -> Summary:
-        scores, weights, row_groups = side
-        if self.score_type == "logit":
-            side = side._replace(scores=sigmoid(scores))
-            losses = scoring.logit_losses(-scores if label else scores)
-        else:
-            losses = scoring.log_losses(scores) if label else scoring.log_losses(rest := 1 - scores, out=rest)
-        log_loss = Moments.of(losses, weights, row_groups)
-        squares = np.square(np.subtract(side.scores, 1, out=losses) if label else side.scores, out=losses)
-        return {
-            "log_loss": log_loss,
-            "brier": Moments.of(squares, weights, row_groups),
-            "calibration": scoring.calibration_bins(side, label, squares),
-        }
+    def _summarise_probabilities(self, side: scoring.Side, label: bool) -> Summary:
+        block = BinaryProbabilities(side.scores, np.bool_(label), self.score_type == "logit")
+        bins = scoring.calibration_bins(side._replace(scores=block.probabilities), label, block.squared_errors)
+        return summarise_means(self, block, side.weights, side.row_groups) | bins
+
+    def row_terms(self, rows: Rows) -> RowTerms:
+        terms = super().row_terms(rows)
+        if rows.scores is not None and self.score_type != "raw":
+            block = BinaryProbabilities(np.asarray(rows.scores, np.float64), rows.labels, self.score_type == "logit")
+            terms.means = mean_terms(self, block, rows.weights)
+        return terms
+
+    def _area_influences(self, rows: Rows, scores: Array) -> dict[str, Array]:
+        return binary_influences(scores, rows.labels, rows.weights)
+
+    def _scores_by_class(self, scores: Array) -> dict[str, Array]:
+        return {self.positive_class: scores}
+
+    def _summarise_predictions(self, rows: Rows) -> Summary:
+        decisions = self.decisions(rows)
+        return keys.PREDICTED_CLASSES.of(Confusion.of(self.class_names, decisions, decisions, rows.weights))
+
+    def prediction_views(self, outputs: Summary) -> DriftViews:
+        if predicted := outputs.get(keys.PREDICTED_CLASSES):
+            decisions = self._two_classes(predicted)
+            yield from score_views("predictions", self.positive_class, outputs, decisions.sums, decisions)
+
+    def label_views(self, recorded: Summary) -> DriftViews:
+        yield "labels", self._two_classes(recorded[keys.CONFUSION].label_totals())
+
+    def _two_classes(self, totals: Confusion) -> TwoClasses:
+        classes = totals.over(self.class_names).labels
+        return TwoClasses(np.array([np.bincount(classes, sums, 2) for sums in totals.sums]), self.class_names)
 
 
 def _other_class(positive: str, checker: ColumnChecker | None) -> str:

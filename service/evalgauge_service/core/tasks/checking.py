@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evalgauge.columns import accepted_columns
+
 from .. import limits
 from ..columns.batch import Batch
 from ..columns.checker import ColumnChecker
-from ..columns.rows import Rows
+from ..columns.rows import Rows, read_extras
 from ..errors import Advice, Fault, InvalidInput, quote
 from ..numeric.arrays import Array
-from . import Task
+from .base import Task
 
 _YEAR_1900, _YEAR_1971 = -2_208_988_800, 31_536_000
 _DAY = 86_400
@@ -41,7 +43,7 @@ class Checked(NamedTuple):
 def check(task: Task, batch: Batch, skip: bool = False) -> Checked:
     """For a batch that stands alone, with labels and outputs."""
     checker = ColumnChecker(batch, skip)
-    refuse_other_columns(checker, f"a {task.kind} batch", {*task.columns, "weights"})
+    refuse_other_columns(checker, f"a {task.kind} batch", accepted_columns(task.columns))
     return read_rows(task.completed(checker), checker)
 
 
@@ -56,14 +58,13 @@ def read_rows(
     task: Task, checker: ColumnChecker, labels: bool = True, outputs: bool = True, latest: float = np.inf
 ) -> Checked:
     """`latest` is the latest time that a row may have."""
-    rows = Rows(
-        checker.rows,
-        labels=task.read_labels(checker) if labels else np.zeros(checker.rows, bool),
-        **task.read_outputs(checker) if outputs else {},
-        weights=_weights(checker),
-        times=_times(checker, latest),
-        slices=checker.slices(),
-    )
+    columns = {"labels": task.read_labels(checker) if labels else np.zeros(checker.rows, bool)}
+    columns |= task.read_outputs(checker) if outputs else {}
+    if checker.has("weights"):
+        columns["weights"] = _weights(checker)
+    if checker.has("times"):
+        columns["times"] = _times(checker, latest)
+    rows = Rows.from_columns(checker.rows, columns | read_extras(checker), checker.slices())
     if rows.groups is not None:
         _check_groups(checker, rows, rows.groups)
     return Checked(task, rows, checker.bad, checker.faults, _slice_orders(checker.batch))
@@ -79,9 +80,7 @@ def _slice_orders(batch: Batch) -> dict[str, list[str]]:
     }
 
 
-def _weights(checker: ColumnChecker) -> Array | None:
-    if not checker.has("weights"):
-        return None
+def _weights(checker: ColumnChecker) -> Array:
     rule = f"is not a weight: those are not negative, and at most {limits.WEIGHT:g}"
     weights = checker.numbers("weights", within=(0, limits.WEIGHT), rule=rule).astype(np.float64, copy=False)
     return (
@@ -89,9 +88,7 @@ def _weights(checker: ColumnChecker) -> Array | None:
     )
 
 
-def _times(checker: ColumnChecker, latest: float) -> Array | None:
-    if not checker.has("times"):
-        return None
+def _times(checker: ColumnChecker, latest: float) -> Array:
     advice = Advice("send_seconds", "times are seconds since 1970 UTC, not milliseconds or a date's digits")
     times = checker.numbers("times", within=(_YEAR_1900, latest), rule="is in the future or before 1900", advice=advice)
     times = times.astype(np.float64, copy=False)
@@ -106,7 +103,7 @@ def _times(checker: ColumnChecker, latest: float) -> Array | None:
 
 def _check_groups(checker: ColumnChecker, rows: Rows, groups: Array) -> None:
     """A group is scored whole, so it has one weight, time and slice, and one bad row spoils it."""
-    shared = {"weights": rows.weights, "times": rows.times}
+    shared = {"weights": rows.weights, "times": rows.times, **rows.extras}
     shared |= {f"slice {quote(name)}": named.codes for name, named in rows.slices.items()}
     if checker.bad is None and all(values is None for values in shared.values()):
         return

@@ -4,39 +4,44 @@ With `missing_is_wrong`, such a row has the prediction MISSING, or NaN for score
 is a mistake in every metric of decisions. If it has no scores, it is left out of the metrics that need them.
 """
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from ..columns.checker import ColumnChecker, empty_rows
 from ..columns.rows import Rows
 from ..errors import Advice
+from ..metrics.areas import class_mean_influences
+from ..metrics.score_units import ScoreType, ScoreUnits, cut_at
 from ..numeric.arrays import Array
+from ..summary import keys
 from ..summary.moments import Moments
+from ..summary.sketch import Sketch
 from ..summary.summary import Summary
 from ..summary.sums import Sums
 from . import scoring
-from .base import ScoreType, Task, Use
+from .base import RowTerms, Task, Use, sketch_of
+from .drift_views import DriftView, DriftViews, Scores
 
 MISSING = -1
 _COUNT_AS_WRONG = Advice("set_missing_is_wrong", "to count such rows as wrong, give the task missing_is_wrong=True")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classifier(Task):
-    # The parts of a summary that are made from the decisions alone.
-    decision_parts: ClassVar[tuple[str, ...]]
-
+class Classifier(Task, ABC):
     missing_is_wrong: bool | None = None
 
+    blended_column = "scores"
+    label_keys = (keys.CONFUSION, keys.OUTCOMES)
+
     @abstractmethod
-    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Any]: ...
+    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Array]: ...
 
     @abstractmethod
     def _summarise_complete(self, rows: Rows) -> Summary:
-        """Of rows with no missing value."""
+        """Summarises rows that have no missing value."""
 
     @abstractmethod
     def _predict(self, scores: Array) -> Array:
@@ -46,11 +51,19 @@ class Classifier(Task):
     def _mistakes(self, labels: Array) -> Array:
         """Predictions that are wrong for these labels."""
 
-    def _prediction_shape(self) -> tuple[int, ...]:
-        """Of one row's, if the batch does not show it."""
-        return ()
+    @abstractmethod
+    def _summarise_predictions(self, rows: Rows) -> Summary:
+        """The entries of an outputs summary that describe the decisions."""
 
-    def read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
+    def _prediction_shape(self) -> tuple[int, ...]:
+        """The shape of one row's prediction, for a batch that does not show it."""
+        return self.label_shape
+
+    def _scores_by_class(self, scores: Array) -> dict[str, Array]:
+        """Each class's scores, in `score_units`."""
+        return dict(zip(self.class_names, scores.T, strict=True))
+
+    def read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
         scoring.require_outputs(checker)
         sent = {
             name: checker.column(name, None) for name in ("predictions", "scores", "confidences") if checker.has(name)
@@ -87,7 +100,28 @@ class Classifier(Task):
             predictions = _where_rows(unanswered, mistakes, predictions)
         return predictions.astype(mistakes.dtype)
 
-    def without_partial_scores(self, rows: Rows) -> Rows:
+    def decisions(self, rows: Rows) -> Array:
+        """Each row's flags, or the index of its predicted class. A row that nothing decides is all negative."""
+        return self.predictions_of(rows)
+
+    def are_decided(self, rows: Rows) -> bool:
+        """False for raw scores that come with neither predictions nor a threshold."""
+        return rows.predictions is not None or not self.lacks_threshold
+
+    def row_terms(self, rows: Rows) -> RowTerms:
+        terms = RowTerms(decisions=self.decisions(rows) if self.are_decided(rows) else None)
+        if rows.scores is not None:
+            terms.influences = self._area_influences(rows, rows.scores)
+        return terms
+
+    def _area_influences(self, rows: Rows, scores: Array) -> dict[str, Array]:
+        by_class = (
+            (np.ascontiguousarray(of_class), rows.labels == index if rows.labels.ndim == 1 else rows.labels[:, index])
+            for index, of_class in enumerate(self._scores_by_class(scores).values())
+        )
+        return class_mean_influences(by_class, rows.weights)
+
+    def for_pairing(self, rows: Rows) -> Rows:
         """Drops the scores if some rows lack them. Paired tests need every metric to cover all the rows."""
         if not (self.missing_is_wrong and _has_no_output(rows).any()):
             return rows
@@ -98,19 +132,56 @@ class Classifier(Task):
         if not self.missing_is_wrong:
             return self._summarise_complete(rows)
         decided, has_no_output = replace(rows, predictions=self.predictions_of(rows)), _has_no_output(rows)
-        summary: Summary = {}
+        summary = Summary()
         if len(kept := (~has_no_output).nonzero()[0]):
             with_outputs = (rows if rows.predictions is None else decided).take(kept, with_slices=False)
             summary = self._summarise_complete(replace(with_outputs, row_groups=rows.row_groups.among(kept)))
         if len(kept) < rows.count:
-            of_all = self._summarise_complete(replace(decided, scores=None, confidences=None))
-            summary |= {name: of_all[name] for name in self.decision_parts}
-            if "thresholds" in summary:
-                summary["thresholds"] = dict.fromkeys(summary["thresholds"], Sums(rows.row_groups.count(rows.count)))
-        return summary | {
-            "missing_rows": Sums(rows.row_groups.sum(is_unanswered(rows), np.float64)),
-            "no_output": Moments.of(has_no_output.astype(np.float64), rows.weights, rows.row_groups),
-        }
+            summary |= self._summarise_decisions(replace(decided, scores=None, confidences=None))
+            if thresholds := summary.get(keys.ROWS_BY_THRESHOLD):
+                summary |= keys.ROWS_BY_THRESHOLD.of(dict.fromkeys(thresholds, Sums(rows.row_groups.count(rows.count))))
+        return (
+            summary
+            | keys.MISSING_ROWS.of(Sums(rows.row_groups.sum(is_unanswered(rows), np.float64)))
+            | keys.NO_OUTPUT.of(Moments.of(has_no_output.astype(np.float64), rows.weights, rows.row_groups))
+        )
+
+    def _summarise_decisions(self, rows: Rows) -> Summary:
+        """The entries that count a missing prediction as a mistake, from rows that have only predictions."""
+        return self._summarise_complete(rows)
+
+    def _summarise_for_drift(self, rows: Rows) -> Summary:
+        # With mistakes in place of missing predictions, the outputs could not be derived from the summary.
+        return keys.OUTPUTS.of(self.summarise_outputs(rows).tree) if self.missing_is_wrong else Summary()
+
+    def _summarise_outputs(self, rows: Rows) -> Summary:
+        summary, sent = Summary(), rows.count
+        if self.missing_is_wrong:
+            rows = answered_rows(rows)
+            summary = keys.MISSING_ROWS.of(Sums(sent - rows.count))
+            if not rows.count:
+                return summary
+        if not self.are_decided(rows):
+            summary |= keys.UNDECIDED_ROWS.of(Sums(sent))
+        if rows.scores is not None:
+            by_class = self._scores_by_class(rows.scores).items()
+            summary |= keys.OUTPUT_SCORES.of({name: sketch_of(scores, rows.weights) for name, scores in by_class})
+        return summary | self._summarise_predictions(rows)
+
+    def outputs_of(self, recorded: Summary) -> Summary:
+        if keys.ROWS not in recorded:
+            return Summary()
+        if stored := recorded.get(keys.OUTPUTS):
+            return Summary(stored)
+        outputs = recorded.only(keys.ROWS, keys.WEIGHT, keys.UNDECIDED_ROWS) | self._predictions_in(recorded)
+        if scores := recorded.get(keys.SCORES):
+            by_class = {name: Sketch.merge([it["positive"], it["negative"]]) for name, it in scores.items()}
+            outputs |= keys.OUTPUT_SCORES.of(by_class)
+        return outputs
+
+    def _predictions_in(self, recorded: Summary) -> Summary:
+        """Derives from a recorded summary what `_summarise_predictions` gives for the same rows."""
+        return keys.PREDICTED_CLASSES.of(recorded[keys.CONFUSION].prediction_totals())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,14 +195,30 @@ class ThresholdClassifier(Classifier):
         object.__setattr__(self, "threshold", scoring.checked_threshold(self.threshold, self.score_type))
 
     @property
+    def score_units(self) -> ScoreUnits:
+        return self.score_type
+
+    @property
+    def decision_threshold(self) -> float | None:
+        return self.threshold
+
+    @property
     def lacks_threshold(self) -> bool:
         return self.threshold is None
 
     def _predict(self, scores: Array) -> Array:
-        return np.asarray(scores.astype(np.float64, copy=False) >= scoring.cut_at(self.threshold, self.score_type))
+        return np.asarray(scores.astype(np.float64, copy=False) >= cut_at(self.threshold, self.score_type))
 
     def _mistakes(self, labels: Array) -> Array:
         return ~labels
+
+
+def score_views(title: str, name: str, outputs: Summary, flagged: Array, decisions: DriftView) -> DriftViews:
+    """One class's views for prediction drift. Scores come first, since decisions move with a version's threshold."""
+    if (scores := (outputs.get(keys.OUTPUT_SCORES) or {}).get(name)) is not None:
+        yield title, Scores(scores, flagged_share=flagged[0, 1] / flagged[0].sum())
+    if keys.has_decisions(outputs):
+        yield title, decisions
 
 
 def is_unanswered(rows: Rows) -> Array:

@@ -1,8 +1,8 @@
-"""One class of many."""
+"""Multiclass classification: each row has one class of many."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,14 +11,23 @@ from ..columns.checker import ColumnChecker, texts_in, width_of
 from ..columns.classes import check_classes, collect_classes
 from ..columns.rows import Rows
 from ..errors import Advice, Fault, InvalidInput
-from ..numeric.arrays import Array, in_parallel, pick
+from ..metrics.agreement import TOP_K_HITS
+from ..metrics.means import Terms, mean_terms, summarise_means
+from ..metrics.probabilities import ClassProbabilities
+from ..metrics.registry import CLASSIFICATION, MANY_CLASSES, MULTICLASS, ONE_CLASS_PER_ROW
+from ..metrics.score_units import SMALLEST_PROBABILITY, ScoreType, ScoreUnits
+from ..numeric.arrays import Array, blocks, in_parallel, pick, rows_by_code
 from ..numeric.row_groups import RowGroups
+from ..summary import keys
 from ..summary.confusion import Confusion
+from ..summary.keys import MISSING_CLASS
 from ..summary.moments import Moments
-from ..summary.summary import MISSING_CLASS, Summary, merge
+from ..summary.sketch import Sketch
+from ..summary.summary import Summary, merge
 from . import scoring
-from .base import ScoreType, check_cutoffs
-from .classifier import Classifier
+from .base import RowTerms, Task, check_cutoffs, sketch_of
+from .classifier import Classifier, answered_rows
+from .drift_views import Classes, DriftViews, Numbers
 
 _DEFAULT_CUTOFFS = (3, 5)
 _SUM_TOLERANCE = 0.01 + 1e-9
@@ -38,9 +47,12 @@ class Multiclass(Classifier):
 
     kind = "multiclass"
     columns = ("labels", "predictions", "scores", "confidences")
+    families = (MULTICLASS, ONE_CLASS_PER_ROW, MANY_CLASSES, CLASSIFICATION)
+    deciding_metrics = ("accuracy",)
     slice_metrics = ("roc_auc", "accuracy")
     per_version = ("classes", "k", "missing_is_wrong")
-    decision_parts = ("confusion",)
+    has_one_class_per_row = True
+    label_dtype = np.int16
 
     @property
     def class_names(self) -> tuple[str, ...]:
@@ -57,6 +69,20 @@ class Multiclass(Classifier):
     @property
     def cutoffs(self) -> tuple[int, ...]:
         return self.k
+
+    @property
+    def score_units(self) -> ScoreUnits:
+        return "log probability" if self.score_type == "logit" else self.score_type
+
+    @property
+    def blend_losses(self) -> tuple[str, ...]:
+        return ("log_loss", "brier") if self.score_type == "probability" else ()
+
+    @classmethod
+    def aligned(cls, tasks: Sequence[Task]) -> list[Task]:
+        shared = tasks[0].widened(tasks[1:])
+        limits.check_count("classes", len(shared.class_names), limits.CLASSES)
+        return [shared] * len(tasks)
 
     def completed(self, checker: ColumnChecker | None) -> Self:
         classes = self.classes
@@ -82,7 +108,7 @@ class Multiclass(Classifier):
         column = checker.column("labels", advice=_NOT_ONE_HOT)
         return checker.classes("labels", column, self.label_classes)
 
-    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
+    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
         outputs = {}
         if checker.has("predictions"):
             outputs["predictions"] = self._read_predictions(checker)
@@ -127,11 +153,13 @@ class Multiclass(Classifier):
                 checker.flag("scores", is_off, lambda cell: cause.format(sums[cell]), advice=scoring.SET_SCORE_TYPE)
         return scores
 
+    def decisions(self, rows: Rows) -> Array:
+        return self.predictions_of(rows)[:, 0].astype(np.intp, copy=False)
+
     def _summarise_complete(self, rows: Rows) -> Summary:
-        summary: Summary = {}
-        confidences = rows.confidences
+        summary, confidences = Summary(), rows.confidences
         if rows.scores is not None:
-            summary, best, confidences = self._from_scores(rows, rows.scores)
+            summary, best, confidences = self._summarise_scores(rows, rows.scores)
         else:
             assert rows.predictions is not None
             best = rows.predictions[:, 0]
@@ -139,19 +167,16 @@ class Multiclass(Classifier):
             summary |= _calibration(confidences, best == rows.labels, rows)
         if rows.predictions is not None:
             best = rows.predictions[:, 0]
-            summary["accuracy"] = summary.get("accuracy", {}) | self._listed(rows, rows.predictions)
+            listed = _means(self._hits_in_lists(rows.predictions, rows.labels), rows.weights, rows.row_groups)
+            summary |= TOP_K_HITS.of((summary.get(TOP_K_HITS) or {}) | listed)
         classes = (*self.label_classes, MISSING_CLASS) if self.missing_is_wrong else self.label_classes
-        return summary | {"confusion": Confusion.of(classes, rows.labels, best, rows.weights, rows.row_groups)}
+        return summary | keys.CONFUSION.of(Confusion.of(classes, rows.labels, best, rows.weights, rows.row_groups))
 
-    def _listed(self, rows: Rows, predictions: Array) -> Summary:
-        """accuracy@k, for each k that the predictions are wide enough for."""
-        width = predictions.shape[1]
-        cutoffs = {k for k in self.k if k <= width} | ({width} - {1})
-        found = {k: (predictions[:, :k] == rows.labels[:, None]).any(1) for k in cutoffs}
-        return {str(k): Moments.of(hits.astype(np.float64), rows.weights, rows.row_groups) for k, hits in found.items()}
+    def _summarise_decisions(self, rows: Rows) -> Summary:
+        return self._summarise_complete(rows).only(keys.CONFUSION)
 
-    def _from_scores(self, rows: Rows, scores: Array) -> tuple[Summary, Array, Array | None]:
-        """The summary, each row's top class, and that class's probability."""
+    def _summarise_scores(self, rows: Rows, scores: Array) -> tuple[Summary, Array, Array | None]:
+        """Returns the summary, each row's top class, and that class's probability."""
         by_class = np.empty(scores.shape[::-1])
         best, confidences = np.empty(rows.count, np.int16), np.empty(rows.count)
 
@@ -161,49 +186,121 @@ class Multiclass(Classifier):
             labels, weights = rows.labels[block], pick(rows.weights, block)
             top = view.max(0)
             best[block] = _first_true(view == top)
-            summary = {"accuracy": _means(self.top_k_chances(view, labels), weights, rows.row_groups)}
+            summary = TOP_K_HITS.of(_means(self._hits_in_scores(view, labels), weights, rows.row_groups))
             if self.score_type == "logit":
-                view = log_softmax(view, top, best[block])
+                view = _log_softmax(view, top, best[block])
             by_class[:, block] = view
             if self.score_type == "raw":
                 return summary
             confidences[block] = np.exp(view.max(0)) if self.score_type == "logit" else top
-            return summary | _means(self.losses(view, labels), weights, rows.row_groups)
+            return summary | summarise_means(self, self._probabilities(view, labels), weights, rows.row_groups)
 
-        summary = merge(
-            in_parallel(block_summary, rows.row_groups.blocks(rows.count, len(self.classes) // 2), scores.size)
-        )
+        pieces = rows.row_groups.blocks(rows.count, len(self.classes) // 2)
+        summary = merge(in_parallel(block_summary, pieces, scores.size))
         labels = rows.labels.astype(np.int16)
         summary |= scoring.sketches_by_class(self.classes, by_class, lambda index: labels == index, rows)
         return summary, best, None if self.score_type == "raw" else confidences
 
-    def top_k_chances(self, view: Array, labels: Array) -> dict[int, Array]:
-        """For each row, from scores by class. A label that ties for the last places gets its chance at them."""
+    def _hits_in_scores(self, by_class: Array, labels: Array) -> dict[int, Array]:
+        """By k, whether each label is among the k best scores. One that ties for the last places gets its chance."""
         if not self.k:
             return {}
-        known = labels < len(view)
-        own = view[labels * known, np.arange(len(labels))]
-        ahead, tied = (view > own).sum(0, np.int16).astype(np.float64), (view == own).sum(0, np.int16)
-        return {k: ((k - ahead) / tied).clip(0, 1) * known for k in self.k}
+        is_known = labels < len(by_class)
+        of_label = by_class[labels * is_known, np.arange(len(labels))]
+        ahead, tied = (by_class > of_label).sum(0, np.int16).astype(np.float64), (by_class == of_label).sum(0, np.int16)
+        return {k: ((k - ahead) / tied).clip(0, 1) * is_known for k in self.k}
 
-    def losses(self, view: Array, labels: Array) -> dict[str, Array]:
-        """For each row, from probabilities by class (for logits, their logarithms), which are overwritten."""
+    def _hits_in_lists(self, predictions: Array, labels: Array) -> dict[int, Array]:
+        """By k, whether each label is among the first k predictions, for each k that they are wide enough for."""
+        width = predictions.shape[1]
+        cutoffs = {k for k in self.k if k <= width} | ({width} - {1})
+        return {k: np.asarray((predictions[:, :k] == labels[:, None]).any(1)) for k in cutoffs}
+
+    def _probabilities(self, by_class: Array, labels: Array) -> ClassProbabilities:
+        are_logarithms = self.score_type == "logit"
         if self.other_labels:
-            smallest = scoring.SMALLEST_PROBABILITY
-            labels = np.minimum(labels, np.int32(len(view)))
-            view = np.vstack([view, np.full(len(labels), np.log(smallest) if self.score_type == "logit" else 0)])
-        own = labels, np.arange(len(labels))
-        if self.score_type == "logit":
-            log_losses = -view[own]
-            np.exp(view, out=view)
-        else:
-            log_losses = scoring.log_losses(view[own])
-        view[own] -= 1
-        return {"log_loss": log_losses, "brier": np.einsum("ij,ij->j", view, view)}
+            # The labels that this version does not know become one more class, to which it gave no chance.
+            labels = np.minimum(labels, np.int32(len(by_class)))
+            no_chance = np.log(SMALLEST_PROBABILITY) if are_logarithms else 0
+            by_class = np.vstack([by_class, np.full(len(labels), no_chance)])
+        return ClassProbabilities(by_class, labels, are_logarithms)
+
+    def _scores_by_class(self, scores: Array) -> dict[str, Array]:
+        return dict(zip(self.classes, self._in_score_units(scores), strict=True))
+
+    def _in_score_units(self, scores: Array) -> Array:
+        """The scores as classes x rows, with logits turned into log probabilities."""
+        if self.score_type != "logit":
+            return scores.T
+        by_class = np.empty(scores.shape[::-1])
+        for block in blocks(len(scores), len(by_class)):
+            view = np.array(scores[block].T, np.float64, order="C")
+            by_class[:, block] = _log_softmax(view, view.max(0), scores[block].argmax(1))
+        return by_class
+
+    def row_terms(self, rows: Rows) -> RowTerms:
+        terms, hits = super().row_terms(rows), {}
+        if rows.scores is not None:
+            # Hits that are all 0 or 1 get an exact test.
+            chances = self._hits_in_scores(rows.scores.T, rows.labels)
+            hits = {k: chance if (chance % 1).any() else chance > 0 for k, chance in chances.items()}
+            if self.score_type != "raw":
+                by_class = np.ascontiguousarray(self._in_score_units(rows.scores), np.float64)
+                terms.means = mean_terms(self, self._probabilities(by_class, rows.labels), rows.weights)
+        if rows.predictions is not None:
+            hits |= self._hits_in_lists(rows.predictions, rows.labels)
+        terms.means |= {f"accuracy@{k}": Terms(values, rows.weights) for k, values in hits.items()}
+        return terms
+
+    def _top_scores(self, rows: Rows, best: Array) -> Array | None:
+        """The score of each row's predicted class, if there is one."""
+        if rows.scores is not None:
+            return np.asarray(self._in_score_units(rows.scores)[best, np.arange(rows.count)])
+        if rows.confidences is not None and self.score_type == "logit":
+            return np.asarray(np.log(np.maximum(rows.confidences, SMALLEST_PROBABILITY)))
+        return rows.confidences
+
+    def _summarise_for_drift(self, rows: Rows) -> Summary:
+        summary = super()._summarise_for_drift(rows)
+        rows = answered_rows(rows) if self.missing_is_wrong else rows
+        if not rows.count or (top_scores := self._top_scores(rows, best := self.decisions(rows))) is None:
+            return summary
+        by_class: dict[str, dict[str, Sketch]] = {}
+        for code, sketch in _sketches_by(2 * best + (best == rows.labels), top_scores, rows.weights):
+            by_class.setdefault(self.classes[code // 2], {})["right" if code % 2 else "wrong"] = sketch
+        return summary | keys.TOP_SCORES.of(by_class)
+
+    def _summarise_predictions(self, rows: Rows) -> Summary:
+        best = self.decisions(rows)
+        summary = keys.PREDICTED_CLASSES.of(Confusion.of(self.classes, best, best, rows.weights))
+        if (top_scores := self._top_scores(rows, best)) is None:
+            return summary
+        by_class = {self.classes[code]: sketch for code, sketch in _sketches_by(best, top_scores, rows.weights)}
+        return summary | keys.OUTPUT_TOP_SCORES.of(by_class)
+
+    def _predictions_in(self, recorded: Summary) -> Summary:
+        summary = super()._predictions_in(recorded)
+        if (top_scores := recorded.get(keys.TOP_SCORES)) is None:
+            return summary
+        by_class = {name: Sketch.merge(list(sides.values())) for name, sides in top_scores.items()}
+        return summary | keys.OUTPUT_TOP_SCORES.of(by_class)
+
+    def prediction_views(self, outputs: Summary) -> DriftViews:
+        if predicted := outputs.get(keys.PREDICTED_CLASSES):
+            yield "predicted classes", Classes(predicted)
+        if top_scores := outputs.get(keys.OUTPUT_TOP_SCORES):
+            yield "scores of the predicted class", Numbers(Sketch.merge(list(top_scores.values())), watches_tails=False)
+
+    def label_views(self, recorded: Summary) -> DriftViews:
+        yield "labels", Classes(recorded[keys.CONFUSION].label_totals())
 
 
-def _means(terms: Mapping[Any, Array], weights: Array | None, row_groups: RowGroups) -> Summary:
-    return {str(name): Moments.of(values, weights, row_groups) for name, values in terms.items()}
+def _means(by_cutoff: Mapping[int, Array], weights: Array | None, row_groups: RowGroups) -> dict[str, Moments]:
+    return {str(k): Moments.of(np.asarray(hits, np.float64), weights, row_groups) for k, hits in by_cutoff.items()}
+
+
+def _sketches_by(codes: Array, values: Array, weights: Array | None) -> Iterator[tuple[int, Sketch]]:
+    return ((code, sketch_of(values.take(rows), pick(weights, rows))) for code, rows in rows_by_code(codes))
 
 
 def _first_true(mask: Array) -> Array:
@@ -213,7 +310,7 @@ def _first_true(mask: Array) -> Array:
     return first
 
 
-def log_softmax(logits: Array, top: Array, best: Array) -> Array:
+def _log_softmax(logits: Array, top: Array, best: Array) -> Array:
     """Through log1p, so that confident rows keep their order where probabilities would all round to 1."""
     shifted: Array = logits - top
     others = np.exp(shifted)
@@ -226,4 +323,4 @@ def log_softmax(logits: Array, top: Array, best: Array) -> Array:
 def _calibration(confidences: Array, right: Array, rows: Rows) -> Summary:
     sides = scoring.sorted_sides(confidences, right, rows)
     bins = merge([scoring.calibration_bins(side, bool(outcome)) for outcome, side in enumerate(sides)])
-    return {"calibration": bins, "confidences": scoring.sketches_of(sides)}
+    return bins | keys.CONFIDENCES.of(scoring.sketches_of(sides))

@@ -1,7 +1,7 @@
-"""Any number of classes per row."""
+"""Multilabel classification: each row has any number of the classes."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -9,14 +9,22 @@ from .. import limits
 from ..columns.checker import ColumnChecker, width_of
 from ..columns.classes import check_classes
 from ..columns.rows import Rows
-from ..errors import Advice, Fault, InvalidInput
-from ..numeric.arrays import Array, in_parallel, pick
+from ..errors import Advice, Fault, InvalidInput, quote
+from ..metrics.agreement import RowOutcomes
+from ..metrics.derived.counts import FN, FP, TN, TP
+from ..metrics.means import mean_terms, summarise_means
+from ..metrics.registry import CLASSIFICATION, MANY_CLASSES, MULTILABEL
+from ..metrics.score_units import cut_at
+from ..numeric.arrays import Array, dot, in_parallel, pick
 from ..numeric.row_groups import RowGroups
+from ..summary import keys
 from ..summary.moments import Moments
 from ..summary.summary import Summary, merge
 from ..summary.sums import Maximum, Sums
 from . import scoring
-from .classifier import ThresholdClassifier
+from .base import RowTerms
+from .classifier import ThresholdClassifier, score_views
+from .drift_views import DriftViews, Flags
 
 
 @dataclass(frozen=True)
@@ -25,13 +33,20 @@ class Multilabel(ThresholdClassifier):
 
     kind = "multilabel"
     columns = ("labels", "predictions", "scores")
+    families = (MULTILABEL, MANY_CLASSES, CLASSIFICATION)
+    deciding_metrics = ("f1_micro", "roc_auc")
     slice_metrics = ("roc_auc", "hamming_loss")
     per_version = ("classes", "threshold", "missing_is_wrong")
-    decision_parts = ("outcomes", "outcomes_per_row", "most_classes_in_a_row", "row_right", "hamming_loss")
+    label_dtype = np.bool_
+    allows_any_default_label = False
 
     @property
     def class_names(self) -> tuple[str, ...]:
         return self.classes
+
+    @property
+    def label_shape(self) -> tuple[int, ...]:
+        return (len(self.classes),)
 
     def completed(self, checker: ColumnChecker | None) -> Self:
         if self.classes:
@@ -48,7 +63,7 @@ class Multilabel(ThresholdClassifier):
     def read_labels(self, checker: ColumnChecker) -> Array:
         return self._flags(checker, "labels")
 
-    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
+    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
         outputs = {}
         if checker.has("predictions"):
             outputs["predictions"] = self._flags(checker, "predictions")
@@ -56,9 +71,6 @@ class Multilabel(ThresholdClassifier):
             column = checker.class_matrix("scores", self.classes)
             outputs["scores"] = scoring.read_scores(checker, column, self.score_type)
         return outputs
-
-    def _prediction_shape(self) -> tuple[int, ...]:
-        return (len(self.classes),)
 
     def _flags(self, checker: ColumnChecker, name: str) -> Array:
         advice = Advice("send_flags", "a multilabel row has a 0 or 1 for each class")
@@ -72,36 +84,68 @@ class Multilabel(ThresholdClassifier):
         def block_summary(block: slice) -> Summary:
             if by_class is not None and rows.scores is not None:
                 by_class[:, block] = rows.scores[block].T
-                decided = by_class[:, block] >= scoring.cut_at(self.threshold, self.score_type)
+                decided = by_class[:, block] >= cut_at(self.threshold, self.score_type)
             if rows.predictions is not None:
                 decided = np.ascontiguousarray(rows.predictions[block].T)
-            return _counts(labels[:, block], decided, pick(rows.weights, block), rows.row_groups)
+            return self._summarise_block(labels[:, block], decided, pick(rows.weights, block), rows.row_groups)
 
-        summary = merge(in_parallel(block_summary, rows.row_groups.blocks(rows.count, len(labels) // 4 + 1), size))
-        summary["outcomes"] = dict(zip(self.classes, map(Sums, summary["outcomes"].values), strict=True))
+        blocks = rows.row_groups.blocks(rows.count, len(labels) // 4 + 1)
+        summary = merge(in_parallel(block_summary, blocks, size))
         if by_class is not None:
             summary |= scoring.sketches_by_class(self.classes, by_class, labels.__getitem__, rows)
         if rows.predictions is None:
             summary |= scoring.threshold_counts(self.threshold, rows)
         return summary
 
-
-def _counts(labels: Array, decided: Array, weights: Array | None, row_groups: RowGroups) -> Summary:
-    """From flags with a row per class."""
-    # True positives, false positives, false negatives, true negatives.
-    outcomes = np.array([labels & decided, decided & ~labels, labels & ~decided, ~(labels | decided)])
-    if weights is None:
-        per_class = np.array([row_groups.sum(outcomes, np.int32)] * 2, np.float64)
-    else:
-        per_class = np.array(
-            [[row_groups.dot(flags, power) for flags in outcomes] for power in (weights, weights * weights)]
+    def _summarise_block(self, labels: Array, decided: Array, weights: Array | None, row_groups: RowGroups) -> Summary:
+        """Takes flags as classes x rows."""
+        outcomes = _outcomes(labels, decided)
+        if weights is None:
+            sums = np.array([row_groups.sum(outcomes, np.int32)] * 2, np.float64)
+        else:
+            sums = np.array([[row_groups.dot(flags, power) for flags in outcomes] for power in (weights, weights**2)])
+        per_row = _per_row(outcomes)
+        return (
+            keys.OUTCOMES.of(dict(zip(self.classes, map(Sums, np.moveaxis(sums, 2, 0)), strict=True)))
+            | keys.OUTCOMES_PER_ROW.of(Moments.of(per_row, weights, row_groups))
+            | keys.MOST_CLASSES_IN_A_ROW.of(Maximum(row_groups.max(per_row.sum(0))))
+            | summarise_means(
+                self, RowOutcomes(per_row[TP], per_row[FP], per_row[FN], len(labels)), weights, row_groups
+            )
         )
-    per_row = outcomes[:3].sum(1, np.int16).astype(np.float64)
-    mistakes = per_row[1] + per_row[2]
-    return {
-        "outcomes": Sums(per_class.swapaxes(1, 2).swapaxes(0, 1)),
-        "outcomes_per_row": Moments.of(per_row, weights, row_groups),
-        "most_classes_in_a_row": Maximum(row_groups.max(per_row[0] + mistakes)),
-        "row_right": Moments.of((mistakes == 0).astype(np.float64), weights, row_groups),
-        "hamming_loss": Moments.of(mistakes / len(labels), weights, row_groups),
-    }
+
+    def row_terms(self, rows: Rows) -> RowTerms:
+        terms, per_row = super().row_terms(rows), _per_row(_outcomes(rows.labels.T, self.decisions(rows).T))
+        block = RowOutcomes(per_row[TP], per_row[FP], per_row[FN], len(self.classes))
+        terms.means = mean_terms(self, block, rows.weights)
+        return terms
+
+    def _summarise_predictions(self, rows: Rows) -> Summary:
+        weights = np.ones(rows.count) if rows.weights is None else rows.weights
+
+        def sums(flags: Array) -> Sums:
+            return Sums(np.array([[dot(power, ~flags), dot(power, flags)] for power in (weights, weights**2)]))
+
+        return keys.FLAGGED.of(dict(zip(self.classes, map(sums, self.decisions(rows).T), strict=True)))
+
+    def _predictions_in(self, recorded: Summary) -> Summary:
+        by_class = recorded[keys.OUTCOMES].items()
+        return keys.FLAGGED.of({name: Sums(sums[:, [TN, TP]] + sums[:, [FN, FP]]) for name, (sums,) in by_class})
+
+    def prediction_views(self, outputs: Summary) -> DriftViews:
+        for name, (flagged,) in (outputs.get(keys.FLAGGED) or {}).items():
+            yield from score_views(f"predictions of {quote(name)}", name, outputs, flagged, Flags(flagged, name))
+
+    def label_views(self, recorded: Summary) -> DriftViews:
+        for name, (sums,) in recorded[keys.OUTCOMES].items():
+            yield f"labels of {quote(name)}", Flags(sums[:, [TN, TP]] + sums[:, [FP, FN]], name)
+
+
+def _outcomes(labels: Array, decided: Array) -> Array:
+    """Flags as TP, FP, FN and TN x classes x rows."""
+    return np.array([labels & decided, decided & ~labels, labels & ~decided, ~(labels | decided)])
+
+
+def _per_row(outcomes: Array) -> Array:
+    """Each row's TP, FP and FN, counted over the classes."""
+    return np.asarray(outcomes[:TN].sum(1, np.int16), np.float64)

@@ -1,36 +1,37 @@
-"""A number."""
+"""Regression: the label and the prediction are numbers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
 
-from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
-from ..metrics.regression import ranks_read
-from ..numeric.arrays import Array, in_parallel, pick, sort_around
-from ..numeric.elementwise import Real
-from ..numeric.row_groups import RowGroups
-from ..summary.moments import CentredMoments, Moments
-from ..summary.sketch import Sketch
-from ..summary.summary import Summary, merge
-from ..summary.sums import Maximum, Sums
-from .base import Task, Use
+from ..metrics.means import mean_terms, summarise_means
+from ..metrics.registry import REGRESSION
+from ..metrics.regression import ABSOLUTE_ERRORS, RESIDUALS, Errors, ranks_in_reports
+from ..numeric.arrays import Array, in_parallel, pick
+from ..summary.sketch import OrderStatistics, Sketch
+from ..summary.summary import Summary, merge, union
+from .base import RowTerms, Task, Use
+
+_PATTERN_DEGREE = 3
+_PATTERN_BY_CHANCE = 18.5  # chi-squared with 4 degrees of freedom, at 0.1%
 
 
 @dataclass(frozen=True)
 class Regression(Task):
     kind = "regression"
-    columns = ("labels", "predictions")
+    families = (REGRESSION,)
+    deciding_metrics = ("rmse",)
+    diagnosis_metric = "mse"
     slice_metrics = ("mae",)
 
-    def read_labels(self, checker: ColumnChecker) -> Array:
-        return checker.numbers("labels").astype(np.float64, copy=False)
-
-    def read_outputs(self, checker: ColumnChecker) -> dict[str, Any]:
-        return {"predictions": checker.numbers("predictions").astype(np.float64, copy=False)}
+    @property
+    def blend_losses(self) -> tuple[str, ...]:
+        return "mse", "rmse", "mae"
 
     def _summarise(self, rows: Rows, use: Use) -> Summary:
         labels, predictions, weights, row_groups = rows.labels, rows.predictions, rows.weights, rows.row_groups
@@ -44,41 +45,42 @@ class Regression(Task):
             errors = predictions - labels
             np.abs(errors, out=errors)
             if use == "one report" and weights is None:
-                sort_around(errors, ranks_read(rows.count))
-                return {"absolute_errors": Sketch.of_sorted(errors, None)}
-            return {"absolute_errors": _sketch(errors, rows)}
+                return ABSOLUTE_ERRORS.of(OrderStatistics.of(errors, ranks_in_reports(rows.count)))
+            return ABSOLUTE_ERRORS.of(_sketch(errors, rows))
 
-        # The sorts go first: each is one long step, beside which another thread can get on with the short ones.
-        jobs: list[Callable[[], Summary]] = [absolute_errors]
+        def moments(block: slice) -> Summary:
+            errors, block_weights = Errors(labels[block], predictions[block]), pick(weights, block)
+            means = summarise_means(self, errors, block_weights, row_groups)
+            return errors.summarise(block_weights, row_groups, centre) | means
+
+        sorts: list[Callable[[], Summary]] = [absolute_errors]
         if use == "anything":
-            jobs.append(lambda: {"residuals": _sketch(predictions - labels, rows)})
-        for block in row_groups.blocks(rows.count, 2):
-            jobs.append(partial(_moments, labels[block], predictions[block], pick(weights, block), row_groups, centre))
-        return merge(in_parallel(lambda job: job(), jobs, rows.count))
+            sorts.append(lambda: RESIDUALS.of(_sketch(predictions - labels, rows)))
+        # The sorts go first: each is one long step, beside which another thread can get on with the short ones.
+        jobs = sorts + [partial(moments, block) for block in row_groups.blocks(rows.count, 2)]
+        results = in_parallel(call, jobs, rows.count)
+        return union(results[: len(sorts)]) | merge(results[len(sorts) :])
+
+    def row_terms(self, rows: Rows) -> RowTerms:
+        assert rows.predictions is not None
+        errors = Errors(rows.labels, rows.predictions)
+        return RowTerms(mean_terms(self, errors, rows.weights), errors.influences(rows.weights))
+
+    def patterned_error_share(self, rows: Rows) -> float:
+        """Ramsey's RESET test: the share of the squared error that a cubic in the predictions explains."""
+        assert rows.predictions is not None
+        roots = np.ones(rows.count) if rows.weights is None else np.sqrt(rows.weights / rows.weights.max())
+        errors = (rows.predictions - rows.labels) * roots
+        spread = rows.predictions.std()
+        if not np.abs(errors).max() > 1e-9 * spread > 0:
+            return 0
+        powers = np.vander((rows.predictions - rows.predictions.mean()) / spread, _PATTERN_DEGREE + 1) * roots[:, None]
+        explained = powers @ np.linalg.lstsq(powers, errors, rcond=None)[0]
+        share = float(explained @ explained / (errors @ errors))
+        effective_rows = (roots**2).sum() ** 2 / (roots**4).sum()
+        return share if share * (effective_rows - _PATTERN_DEGREE - 1) > _PATTERN_BY_CHANCE * (1 - share) else 0
 
 
 def _sketch(values: Array, rows: Rows) -> Any:
+    """A sketch, or for several row groups a list of them."""
     return rows.row_groups.map(Sketch.of_sorted, *rows.row_groups.sorted(values, rows.weights))
-
-
-def _moments(labels: Array, predictions: Array, weights: Array | None, row_groups: RowGroups, centre: Real) -> Summary:
-    # In the order of the variables in metrics/regression.py.
-    variables = np.empty((6, len(labels)))
-    label, squared_label, squared_error, absolute_label, absolute_error, error = variables
-    np.square(np.subtract(labels, row_groups.for_rows(centre), out=label), out=squared_label)
-    np.abs(labels, out=absolute_label)
-    np.square(np.subtract(predictions, labels, out=error), out=squared_error)
-    np.abs(error, out=absolute_error)
-    summary: Summary = {
-        "variation": CentredMoments(centre, Moments.of(variables[:3], weights, row_groups)),
-        "sizes": Moments.of(variables[3:5], weights, row_groups),
-        "bias": Moments.of(error, weights, row_groups),
-        "highest_label": Maximum(row_groups.max(labels)),
-        "negated_lowest_label": Maximum(-row_groups.min(labels)),
-    }
-    relative = np.divide(absolute_error, absolute_label, out=error)
-    if not absolute_label.min():
-        kept, count = absolute_label.nonzero()[0], row_groups.count(len(labels))
-        relative, weights, row_groups = relative.take(kept), pick(weights, kept), row_groups.among(kept)
-        summary["zero_labels"] = Sums(count - row_groups.count(len(kept)))
-    return summary | {"mape": Moments.of(relative, weights, row_groups)} if len(relative) else summary

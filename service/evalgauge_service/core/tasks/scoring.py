@@ -1,4 +1,4 @@
-"""What the classification tasks share: score types, thresholds, sketches per class and calibration bins."""
+"""What the classification tasks share: checks on scores, sketches per class and calibration bins."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,15 +11,15 @@ from ..columns.batch import Column
 from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
 from ..errors import Advice, Fault, InvalidInput
+from ..metrics.score_units import ScoreType
 from ..numeric.arrays import Array, in_parallel, pick
-from ..numeric.elementwise import Real, sigmoid
 from ..numeric.row_groups import RowGroups
+from ..summary import keys
+from ..summary.keys import CalibrationBins, ScoreSketches
 from ..summary.sketch import Sketch
-from ..summary.summary import UNDECIDED, Summary
+from ..summary.summary import Summary
 from ..summary.sums import Sums
-from .base import ScoreType
 
-SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 SET_SCORE_TYPE = Advice("set_score_type", 'for other scores set score_type to "logit" or "raw"')
 _BIN_EDGES = np.arange(1, 10) / 10
 _ABOVE_ONE = math.nextafter(1, 2)
@@ -61,41 +61,7 @@ def checked_threshold(threshold: float | None, score_type: ScoreType) -> float |
 def threshold_counts(threshold: float | None, rows: Rows) -> Summary:
     """For rows without predictions: how many the threshold decided, or how many are undecided if there is none."""
     count = Sums(rows.row_groups.count(rows.count))
-    return {UNDECIDED: count} if threshold is None else {"thresholds": {repr(threshold): count}}
-
-
-def log_losses(likelihoods: Array, out: Array | None = None) -> Array:
-    """From the probability that each row gave to its label."""
-    losses: Array = likelihoods.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY, out=out)
-    return np.negative(np.log(losses, out=losses), out=losses)
-
-
-def logit_losses(against: Array) -> Array:
-    """The same from each row's log odds against its label."""
-    losses: Array = np.log1p(np.exp(-np.abs(against))) + np.maximum(against, 0)
-    return losses
-
-
-def cut_at(threshold: Real, score_type: ScoreType) -> Real:
-    """The threshold in the units of the scores. With no threshold, no score reaches it."""
-    if threshold is None:
-        return np.float64(np.inf)
-    if score_type != "logit":
-        return np.float64(threshold)
-    threshold = np.minimum(threshold, 1)
-    return np.log(threshold) - np.log(1 - threshold)
-
-
-def threshold_at(cuts: Array, score_type: ScoreType) -> Array:
-    """The inverse of `cut_at`, rounded so that a score at the cut stays positive."""
-    if score_type != "logit":
-        return cuts
-    thresholds: Array = sigmoid(cuts)
-    step = SMALLEST_PROBABILITY
-    while (too_high := cut_at(thresholds, score_type) > cuts).any():
-        thresholds = np.where(too_high, thresholds * max(1 - step, 0), thresholds)
-        step *= 2
-    return thresholds
+    return keys.UNDECIDED_ROWS.of(count) if threshold is None else keys.ROWS_BY_THRESHOLD.of({repr(threshold): count})
 
 
 def sorted_sides(scores: Array, is_class: Array, rows: Rows, owned: bool = False) -> list[Side]:
@@ -118,7 +84,7 @@ def sorted_sides(scores: Array, is_class: Array, rows: Rows, owned: bool = False
     return [Side(side(others, None, rows.row_groups).scores[: len(scores) - len(members)], None, rows.row_groups), own]
 
 
-def sketches_of(sides: Sequence[Side]) -> Summary:
+def sketches_of(sides: Sequence[Side]) -> ScoreSketches:
     negative, positive = [row_groups.map(Sketch.of_sorted, scores, weights) for scores, weights, row_groups in sides]
     return {"positive": positive, "negative": negative}
 
@@ -126,17 +92,19 @@ def sketches_of(sides: Sequence[Side]) -> Summary:
 def sketches_by_class(classes: Sequence[str], scores: Array, is_class: Callable[[int], Array], rows: Rows) -> Summary:
     """`scores` has a row per class, and is overwritten."""
 
-    def sketches(index: int) -> Summary:
+    def sketches(index: int) -> ScoreSketches:
         return sketches_of(sorted_sides(scores[index], is_class(index), rows, owned=True))
 
     by_class = in_parallel(sketches, range(len(classes)), scores.size if rows.count > 5_000 else 0)
-    return {"scores": dict(zip(classes, by_class, strict=True)), "scored_rows": Sums(rows.row_groups.count(rows.count))}
+    return summary_of_scores(dict(zip(classes, by_class, strict=True)), rows)
+
+
+def summary_of_scores(by_class: dict[str, ScoreSketches], rows: Rows) -> Summary:
+    return keys.SCORES.of(by_class) | keys.SCORED_ROWS.of(Sums(rows.row_groups.count(rows.count)))
 
 
 def calibration_bins(side: Side, outcome: bool, squares: Array | None = None) -> Summary:
-    """For probabilities p of rows that share an outcome y: per bin, the sums of w, wp, wy, w² and w²(y - p), and apart
-    that of w²(y - p)². `squares` is (y - p)², if the caller has it.
-    """
+    """Bins the probabilities p of rows that share the outcome y. `squares` is (y - p)², if the caller has it."""
     probabilities, weights, row_groups = side
     bins = row_groups.binned(probabilities, _BIN_EDGES)
     squares = np.square(probabilities - outcome) if squares is None else squares
@@ -151,4 +119,4 @@ def calibration_bins(side: Side, outcome: bool, squares: Array | None = None) ->
     sums = row_groups.by_bin(
         np.array([weight, expected, weight * outcome, squared_weight, misses, bins.sum(squares)], float)
     )
-    return {"bins": Sums(sums[:5]), "squared_misses": Sums(sums[5])}
+    return keys.CALIBRATION.of(CalibrationBins(bins=Sums(sums[:5]), squared_misses=Sums(sums[5])))

@@ -14,8 +14,8 @@ from ..columns.rows import Rows
 from ..numeric.arrays import Array, in_parallel, order_by_code
 from ..numeric.row_groups import ManyRowGroups
 from ..summary.stacks import unstack
-from ..summary.summary import Summary, counter
-from . import Task, Use
+from ..summary.summary import ROWS, Summary
+from .base import Task, Use
 
 OTHER = "(other)"
 # By column, then by value.
@@ -44,7 +44,7 @@ def within_limit(column: Named, known: Collection[str] = (), limit: int = limits
 def in_report_order(by_value: Mapping[str, Summary], order: Sequence[str]) -> list[str]:
     """The values that `order` has, and then the others, largest first."""
     places = {value: place for place, value in enumerate(order)}
-    return sorted(by_value, key=lambda value: (places.get(value, len(order)), -counter(by_value[value], "rows"), value))
+    return sorted(by_value, key=lambda value: (places.get(value, len(order)), -by_value[value].count(ROWS), value))
 
 
 def summarise_slices(task: Task, rows: Rows, column: Named, use: Use = "anything") -> dict[str, Summary]:

@@ -5,8 +5,8 @@ import numpy as np
 from ..errors import count_of, listing
 from ..metrics.context import MetricContext
 from ..metrics.registry import CLASSIFICATION, REGRESSION
-from ..metrics.regression import LABEL, SQUARED_LABEL, has_constant_label
-from ..summary.summary import MISSING_CLASS, has_decisions
+from ..metrics.regression import LABEL, SQUARED_LABEL, VARIATION, has_constant_label
+from ..summary.keys import MISSING_CLASS, SCORES, has_decisions
 from .registry import Finding, Findings, warning
 
 _SKEWED_KURTOSIS = 20
@@ -32,7 +32,7 @@ def never_predicted(context: MetricContext) -> Findings:
     counts = context.counts
     for place, names, support in context.classes_where((counts.support > 0) & (counts.predicted == 0), counts.support):
         advice = "Check the threshold and the class names, or retrain with class weights."
-        if "scores" in context.summary:
+        if SCORES in context.summary:
             advice = (
                 "A rare class seldom gets a high score. If roc_auc is good, change the threshold and not the model."
             )
@@ -46,7 +46,7 @@ def never_predicted(context: MetricContext) -> Findings:
     f"The label's kurtosis is over {_SKEWED_KURTOSIS}: in effect, under 5% of the rows hold its variance.",
 )
 def skewed_target(context: MetricContext) -> Findings:
-    weight, _, squares = context.part("variation").moments.plain
+    weight, _, squares = context.require(VARIATION).moments.plain
     variance = squares[LABEL, LABEL] / weight
     kurtoses = 1 + squares[SQUARED_LABEL, SQUARED_LABEL] / weight / variance / variance
     is_skewed = (kurtoses > _SKEWED_KURTOSIS) & (kurtoses < np.inf) & np.logical_not(has_constant_label(context))

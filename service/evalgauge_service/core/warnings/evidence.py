@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..errors import count_of, listing
-from ..metrics import measure
 from ..metrics.context import MetricContext, remembered
-from ..metrics.ranking import counts_empty_groups, effective_groups
-from ..metrics.registry import CLASSIFICATION
+from ..metrics.ranking import EMPTY_GROUPS, IS_EMPTY, effective_groups
+from ..metrics.registry import CLASSIFICATION, RANKING, measure, metrics_of
+from ..metrics.regression import ZERO_LABELS
 from ..numeric.elementwise import ONE, Real
-from ..summary.summary import counter
+from ..summary.keys import INVALID_ROWS, MISSING_ROWS, SCORED_ROWS
 from .registry import Finding, Findings, warning
 
 _FEW_ROWS = 200
@@ -39,20 +39,28 @@ def few_rows(context: MetricContext) -> Findings:
     return iter(too_few(context).items())
 
 
+@warning("FEW_ROWS", RANKING)
+def few_groups(context: MetricContext) -> Findings:
+    return _few(context, effective_groups(context, "ndcg"), "judged group")
+
+
 @remembered
 def too_few(context: MetricContext) -> dict[int, Finding]:
-    """By place."""
-    noun, effective_rows = "row", context.effective_rows
-    if context.task.kind == "ranking":
-        noun, effective_rows = "judged group", effective_groups(context, "ndcg")
-    found = {}
-    for place, rows in context.where(effective_rows < _FEW_ROWS - 0.5, effective_rows):
-        message = f"The metrics rest on only {count_of(rows, noun)}. {_ADVICE}"
-        found[place] = Finding("warning", message, {"effective_rows": rows})
-    are_many = effective_rows >= _FEW_ROWS - 0.5
-    if np.count_nonzero(are_many) and context.task.kind != "ranking":
-        found.update((_thin_classes if context.classes else _heavy_tails)(context, are_many))
+    """The FEW_ROWS findings, by position in the stack."""
+    found = dict(_few(context, context.effective_rows, "row"))
+    are_many = context.effective_rows >= _FEW_ROWS - 0.5
+    if np.count_nonzero(are_many):
+        if context.classes:
+            found.update(_thin_classes(context, are_many))
+        elif "mse" in metrics_of(context.task):
+            found.update(_heavy_tails(context, are_many))
     return found
+
+
+def _few(context: MetricContext, counts: Real, noun: str) -> Findings:
+    for place, count in context.where(counts < _FEW_ROWS - 0.5, counts):
+        message = f"The metrics rest on only {count_of(count, noun)}. {_ADVICE}"
+        yield place, Finding("warning", message, {"effective_rows": count})
 
 
 def _thin_classes(context: MetricContext, among: Real) -> Findings:
@@ -76,7 +84,7 @@ def _heavy_tails(context: MetricContext, among: Real) -> Findings:
 
 @warning("MISSING_PREDICTIONS", CLASSIFICATION, "With missing_is_wrong, some rows have no prediction (info).")
 def missing_predictions(context: MetricContext) -> Findings:
-    missing = counter(context.summary, "missing_rows")
+    missing = context.summary.count(MISSING_ROWS)
     for place, count, rows in context.where(missing > 0, missing, context.rows):
         message = f"The model gave no answer for {count_of(count, 'row')} ({count / rows:.1%}). Each counts as wrong."
         yield place, Finding("info", message, {"missing_rows": count, "share_of_rows": count / rows})
@@ -91,14 +99,15 @@ def missing_predictions(context: MetricContext) -> Findings:
 )
 def rows_left_out(context: MetricContext) -> Findings:
     summary = context.summary
-    counts = {name: counter(summary, name) for name in _LEFT_OUT}
-    if "scored_rows" in summary:
-        counts["unscored_rows"] = context.rows - counter(summary, "scored_rows")
+    counts = {
+        "invalid_rows": summary.count(INVALID_ROWS),
+        "unscored_rows": context.rows - summary.count(SCORED_ROWS) if SCORED_ROWS in summary else 0,
+        "zero_labels": summary.count(ZERO_LABELS),
+    }
     is_serious = counts["invalid_rows"] > 0
-    if counts_empty_groups(context.task, "ndcg"):
-        del counts["groups_left_out"]
-    elif "no_relevant" in summary:
-        is_serious = is_serious | (summary["no_relevant"].mean >= _MANY_EMPTY_GROUPS - 1e-12)
+    if IS_EMPTY in summary and not context.task.counts_empty_groups:
+        counts["groups_left_out"] = summary.count(EMPTY_GROUPS)
+        is_serious = is_serious | (summary[IS_EMPTY].mean >= _MANY_EMPTY_GROUPS - 1e-12)
     for place, serious, *own in context.where(sum(counts.values()) > 0, is_serious, *counts.values()):
         figures = {name: count for name, count in zip(counts, own, strict=True) if count}
         sentences = (f"{count_of(count, _LEFT_OUT[name][0])} {_LEFT_OUT[name][1]}." for name, count in figures.items())

@@ -6,9 +6,10 @@ from itertools import compress
 import numpy as np
 
 from ..errors import listing, quote
-from ..metrics.context import MetricContext, two_sided_z
+from ..metrics.context import MetricContext
 from ..metrics.derived.counts import FP, TN
-from ..metrics.registry import CLASSIFICATION
+from ..metrics.registry import MULTILABEL, ONE_CLASS_PER_ROW
+from ..numeric.distributions import two_sided_z
 from ..numeric.elementwise import Real
 from .evidence import FEW_OF_A_CLASS
 from .registry import Finding, Findings, Severity, warning
@@ -21,22 +22,12 @@ _SLACK = 1e-12
 
 @warning(
     "CLASS_IMBALANCE",
-    CLASSIFICATION,
+    ONE_CLASS_PER_ROW,
     f"Among the classes that have labels, rarest / (rarest + commonest) is under {_INFO} (info), {_WARNING} (warning) "
     f"or {_CRITICAL} (critical). With five or more classes, not if equal ones could differ so much by chance. In a "
     "multilabel task, each class counts against its own negatives.",
 )
-def class_imbalance(context: MetricContext) -> Findings:
-    return (_within_classes if context.task.kind == "multilabel" else _between_classes)(context)
-
-
-def _severity(minority_share: float) -> Severity:
-    if minority_share < _CRITICAL - _SLACK:
-        return "critical"
-    return "warning" if minority_share < _WARNING - _SLACK else "info"
-
-
-def _between_classes(context: MetricContext) -> Findings:
+def imbalance_between_classes(context: MetricContext) -> Findings:
     support = context.counts.support
     rarest, commonest = np.fmin.reduce(np.where(support, support, np.nan)), np.maximum.reduce(support)
     is_uneven = rarest / (rarest + commonest) < _INFO - _SLACK
@@ -46,6 +37,12 @@ def _between_classes(context: MetricContext) -> Findings:
     for place, weights, rows, weights_are_rows in context.where(is_uneven, *columns):
         names, own_rows = tuple(compress(context.classes, weights)), tuple(compress(rows, weights))
         yield place, _uneven_classes(names, tuple(filter(None, weights)), own_rows, weights_are_rows)
+
+
+def _severity(minority_share: float) -> Severity:
+    if minority_share < _CRITICAL - _SLACK:
+        return "critical"
+    return "warning" if minority_share < _WARNING - _SLACK else "info"
 
 
 def _uneven_classes(
@@ -86,7 +83,8 @@ def _uneven_classes(
     return Finding(_severity(share), message, figures, names, by_class)
 
 
-def _within_classes(context: MetricContext) -> Findings:
+@warning("CLASS_IMBALANCE", MULTILABEL)
+def imbalance_within_classes(context: MetricContext) -> Findings:
     counts = context.counts
     positives, negatives = counts.support, counts.weights[FP] + counts.weights[TN]
     minority_shares = np.minimum(positives, negatives) / (positives + negatives)

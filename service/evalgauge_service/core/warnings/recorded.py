@@ -1,18 +1,13 @@
-"""Warnings that only a running model can raise."""
+"""Warnings that only recorded rows can raise: about label coverage, drift and estimated quality."""
 
-from collections.abc import Callable
-from typing import TypeAlias
-
-from ..drift.measures import Side, largest_rare_change, measure_views
+from ..drift.measures import Drift, Side
 from ..errors import count_of
 from ..estimation.quality import Expectation
-from ..metrics import measure
 from ..metrics.context import MetricContext
-from ..metrics.registry import ONE_CLASS_PER_ROW
+from ..metrics.registry import ONE_CLASS_PER_ROW, measure
 from ..numeric.intervals import Estimate, Undefined
-from ..summary.summary import counter
-from ..tasks.outputs import outputs_of
-from .registry import Finding, warning
+from ..summary.keys import SCORED_ROWS
+from .registry import Finding, ReportContext, report_warning
 
 # Windows are checked again and again, so chance gets far less room than in a report's intervals.
 _SURE = 0.9999
@@ -27,29 +22,14 @@ _WHEN_DRIFTED = (
     "share of {}, or of a tail, has clearly changed severalfold (warning)."
 )
 
-_Find: TypeAlias = Callable[[MetricContext], Finding | None]
 
-
-def _running_warning(
-    code: str, tasks: tuple[str, ...] | None, when: str, needs_rows: bool = True
-) -> Callable[[_Find], None]:
-    """A running model's summary is never in a stack."""
-
-    def declare(find: _Find) -> None:
-        warning(code, tasks, when, needs_rows)(
-            lambda context: [(0, it)] if context.running and (it := find(context)) else ()
-        )
-
-    return declare
-
-
-@_running_warning(
+@report_warning(
     "LOW_LABEL_COVERAGE", None, f"Under {_LOW_COVERAGE:.0%} of the predictions have a label.", needs_rows=False
 )
-def low_label_coverage(context: MetricContext) -> Finding | None:
-    if context.running is None or not context.running.labelling.coverage < _LOW_COVERAGE:
+def low_label_coverage(context: ReportContext) -> Finding | None:
+    if context.recorded is None or not context.recorded.labelling.coverage < _LOW_COVERAGE:
         return None
-    coverage = context.running.labelling.coverage
+    coverage = context.recorded.labelling.coverage
     message = (
         f"Only {coverage:.1%} of the predictions have a label, and the metrics cover those alone. Check that labels "
         "are sent, with the predictions' ids. If no label means a known outcome, register a default label."
@@ -57,43 +37,43 @@ def low_label_coverage(context: MetricContext) -> Finding | None:
     return Finding("warning", message, {"coverage": coverage})
 
 
-@_running_warning("PREDICTION_DRIFT", None, "prediction_psi " + _WHEN_DRIFTED.format("a decision"), needs_rows=False)
-def prediction_drift(context: MetricContext) -> Finding | None:
+@report_warning("PREDICTION_DRIFT", None, "prediction_psi " + _WHEN_DRIFTED.format("a decision"), needs_rows=False)
+def prediction_drift(context: ReportContext) -> Finding | None:
     advice = "Check the model's inputs for a fault or a new population; if the change is wanted, set a new reference."
-    return _drifted(context, "prediction", advice)
+    return _drifted(context.drift, "prediction", advice)
 
 
-@_running_warning("LABEL_DRIFT", None, "label_psi " + _WHEN_DRIFTED.format("a class"))
-def label_drift(context: MetricContext) -> Finding | None:
+@report_warning("LABEL_DRIFT", None, "label_psi " + _WHEN_DRIFTED.format("a class"))
+def label_drift(context: ReportContext) -> Finding | None:
     advice = (
         "Check that labels of every kind are arriving; if the change is real, review any threshold, and set a new "
         "reference."
     )
-    return _drifted(context, "label", advice)
+    return _drifted(context.drift, "label", advice)
 
 
-@_running_warning(
+@report_warning(
     "ESTIMATE_DIVERGES",
     ONE_CLASS_PER_ROW,
     f"On the labelled rows, accuracy, f1 or roc_auc is at least {_LARGE_GAP} from its estimate for those rows, and "
     "further than chance allows.",
 )
-def estimate_diverges(context: MetricContext) -> Finding | None:
-    all_scored = counter(context.summary, "scored_rows") == context.rows
-    if context.running is None or not all_scored or context.effective_rows < _ENOUGH_ROWS:
+def estimate_diverges(context: ReportContext) -> Finding | None:
+    all_scored = context.summary.count(SCORED_ROWS) == context.rows
+    if context.recorded is None or not all_scored or context.effective_rows < _ENOUGH_ROWS:
         return None
     task = context.task
-    versions = [(outputs_of(task, each.labelled), each.reference_labelled) for each in context.running.compared]
+    versions = [each._replace(outputs=task.outputs_of(each.labelled)) for each in context.recorded.versions]
     try:
         expectation = Expectation(task, versions)
     except Undefined:
         return None
-    # With few rows of a class, f1 and roc_auc are measured with errors that their intervals do not show.
-    references = {id(reference): MetricContext(task, reference) for outputs, reference in versions if outputs}
+    references = [MetricContext(task, reference.labelled) for reference in expectation.references]
     # Calibration on a handful of rows of the second class is too rough to hold labels against.
-    if any((each.counts.effective_support >= _ENOUGH_ROWS).sum() < 2 for each in references.values()):
+    if any((each.counts.effective_support >= _ENOUGH_ROWS).sum() < 2 for each in references):
         return None
-    enough = all(map(_enough_of_each_class, [context, *references.values()]))
+    # With few rows of a class, f1 and roc_auc are measured with errors that their intervals do not show.
+    enough = all(map(_enough_of_each_class, [context, *references]))
     names = ["accuracy", "f1", "roc_auc"] if enough else ["accuracy"]
     strict = MetricContext(task, context.summary, _SURE)
     gaps = []
@@ -126,16 +106,18 @@ def _enough_of_each_class(context: MetricContext) -> bool:
     return bool((counts.effective_support[counts.support + counts.predicted > 0] >= _ENOUGH_ROWS).all())
 
 
-def _drifted(context: MetricContext, side: Side, advice: str) -> Finding | None:
-    shifted = _shifted(context, side, advice)
+def _drifted(drift: Drift | None, side: Side, advice: str) -> Finding | None:
+    if drift is None:
+        return None
+    shifted = _shifted(drift, side, advice)
     if shifted and shifted.severity == "warning":
         return shifted
-    return _rare_share_changed(context, side, advice) or shifted
+    return _rare_share_changed(drift, side, advice) or shifted
 
 
-def _shifted(context: MetricContext, side: Side, advice: str) -> Finding | None:
-    moved = measure_views(context, side, "psi", _FAIRLY_SURE)
-    levels = [(min(psi.value, 2 * psi.low), view, psi.value) for view, psi in moved]
+def _shifted(drift: Drift, side: Side, advice: str) -> Finding | None:
+    moved = drift.by_view(side, "psi", _FAIRLY_SURE)
+    levels = [(min(psi.value, 2 * psi.low), view, psi.value) for view, psi in moved.items()]
     level, view, value = max(levels, default=(0, "", 0))
     if level < _SHIFT:
         return None
@@ -143,8 +125,8 @@ def _shifted(context: MetricContext, side: Side, advice: str) -> Finding | None:
     return Finding("warning" if level >= _LARGE_SHIFT else "info", message, {f"{side}_psi": value})
 
 
-def _rare_share_changed(context: MetricContext, side: Side, advice: str) -> Finding | None:
-    if (change := largest_rare_change(context, side, _SURE)) is None:
+def _rare_share_changed(drift: Drift, side: Side, advice: str) -> Finding | None:
+    if (change := drift.largest_rare_change(side, _SURE)) is None:
         return None
     view, subset, share, usual = change
     message = f"Among the {view}, {subset.title} are {share:.2%}, and in the reference they were {usual:.2%}. {advice}"

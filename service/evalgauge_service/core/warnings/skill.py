@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..metrics import measure
+from ..metrics import ratios
 from ..metrics.calibration import LARGE_ERROR, large_error, over_equal_counts, over_equal_widths
 from ..metrics.context import MetricContext, remembered
-from ..metrics.ratios import RECALL, SPECIFICITY, per_class
-from ..metrics.registry import CLASSIFICATION, ONE_CLASS_PER_ROW, REGRESSION
+from ..metrics.registry import CLASSIFICATION, ONE_CLASS_PER_ROW, REGRESSION, measure
 from ..numeric.elementwise import Real, at_least, at_most, either
 from ..numeric.intervals import Estimate, symmetric
-from ..summary.summary import has_decisions
+from ..summary.keys import CALIBRATION, SCORES, has_decisions
 from .evidence import too_few
 from .registry import Finding, Findings, warning
 
@@ -29,15 +28,21 @@ class Skill(NamedTuple):
     estimate: Estimate
     baseline: Real
 
+    @property
+    def is_beaten(self) -> Real:
+        return self.estimate.value <= self.baseline + 1e-12
+
+    @property
+    def may_be_beaten(self) -> Real:
+        return self.estimate.low <= self.baseline
+
 
 @remembered
 def skill_of(context: MetricContext) -> Skill:
-    """Of the model's decisions, or of its scores if it made none."""
-    if context.task.kind == "regression":
-        return Skill("r2", measure(context, "r2"), 0.0)
+    """The skill of a classifier's decisions, or of its scores if it made none."""
     if not has_decisions(context.summary):
         return Skill("roc_auc", measure(context, "roc_auc"), 0.5)
-    if context.task.kind == "multilabel":
+    if not context.task.has_one_class_per_row:
         return Skill("balanced_accuracy", _multilabel_balanced_accuracy(context), 0.5)
     present = np.add.reduce(context.counts.support > 0)
     return Skill("balanced_accuracy", measure(context, "balanced_accuracy"), either(present > 1, 1 / present, np.nan))
@@ -52,7 +57,7 @@ def ranks_well(context: MetricContext) -> Real:
 def _cautious_auc(context: MetricContext) -> Estimate:
     """With an interval as wide as random scores would need. A few positives with one score show no variance."""
     auc = measure(context, "roc_auc")
-    if "scores" not in context.summary:
+    if SCORES not in context.summary:
         return auc
     rows = np.reshape(context.areas.sides.fewer_rows, (-1, *context.shape))
     reach = context.z * np.sqrt(np.add.reduce(1 / (12 * rows), where=rows > 0)) / np.add.reduce(rows > 0)
@@ -61,19 +66,32 @@ def _cautious_auc(context: MetricContext) -> Estimate:
 
 @warning(
     "NO_BETTER_THAN_BASELINE",
-    CLASSIFICATION + REGRESSION,
+    CLASSIFICATION,
     "balanced_accuracy, or r2, is no higher than a constant guess would get (critical), or with enough rows its "
     f"interval still includes that (warning). A model with scores must also fail to rank: roc_auc is near 0.5, and its "
     f"interval is under {_USEFUL}.",
 )
-def no_better_than_baseline(context: MetricContext) -> Findings:
-    name, estimate, baselines = skill_of(context)
-    are_beaten = estimate.value <= baselines + 1e-12
-    are_useless = are_beaten | (estimate.low <= baselines)
-    if context.task.kind in CLASSIFICATION and np.count_nonzero(are_useless):
+def classifier_no_better_than_baseline(context: MetricContext) -> Findings:
+    skill = skill_of(context)
+    are_useless = skill.is_beaten | skill.may_be_beaten
+    if np.count_nonzero(are_useless):
         # No threshold on scores that rank well decides clearly worse than chance.
-        are_useless &= np.logical_not(_may_rank_well(context)) | (estimate.high < baselines * (1 - _BELOW_CHANCE))
-    for place, beaten, value, baseline in context.where(are_useless, are_beaten, estimate.value, baselines):
+        is_below_chance = skill.estimate.high < skill.baseline * (1 - _BELOW_CHANCE)
+        are_useless &= np.logical_not(_may_rank_well(context)) | is_below_chance
+    return _no_better(context, skill, are_useless)
+
+
+@warning("NO_BETTER_THAN_BASELINE", REGRESSION)
+def regression_no_better_than_baseline(context: MetricContext) -> Findings:
+    skill = Skill("r2", measure(context, "r2"), 0.0)
+    return _no_better(context, skill, skill.is_beaten | skill.may_be_beaten)
+
+
+def _no_better(context: MetricContext, skill: Skill, are_useless: Real) -> Findings:
+    name = skill.name
+    for place, beaten, value, baseline in context.where(
+        are_useless, skill.is_beaten, skill.estimate.value, skill.baseline
+    ):
         if beaten or place not in too_few(context):
             message = (
                 f"{name} is {value:.3g}, {'no' if beaten else 'not clearly'} better than the {baseline:.3g} of a "
@@ -89,7 +107,7 @@ def _may_rank_well(context: MetricContext) -> Real:
 
 
 def _multilabel_balanced_accuracy(context: MetricContext) -> Estimate:
-    recall, specificity = per_class(context, RECALL), per_class(context, SPECIFICITY)
+    recall, specificity = ratios.recall(context), ratios.specificity(context)
     defined = ~np.isnan(recall.value + specificity.value)
     terms = 2 * np.add.reduce(defined)
     value = np.add.reduce(recall.value + specificity.value, where=defined) / terms
@@ -99,7 +117,7 @@ def _multilabel_balanced_accuracy(context: MetricContext) -> Estimate:
 
 @warning("INVERTED_SCORES", CLASSIFICATION, f"roc_auc is under {_CLEARLY_INVERTED} and its interval is under 0.5.")
 def inverted_scores(context: MetricContext) -> Findings:
-    auc, binary = _cautious_auc(context), context.task.kind == "binary"
+    auc, binary = _cautious_auc(context), context.task.positive_class is not None
     cause = "are those of the positive class" if binary else "are in the order of the classes, and higher is likelier"
     for place, value in context.where((auc.value < _CLEARLY_INVERTED) & (auc.high + auc.error_bound < 0.5), auc.value):
         message = f"roc_auc is {value:.3f}, clearly worse than chance. Check that the scores {cause}."
@@ -125,7 +143,7 @@ def miscalibrated(context: MetricContext) -> Findings:
 @remembered
 def large_calibration_error(context: MetricContext) -> Real:
     """The error if it is large and beyond chance, over either set of bins. Otherwise 0."""
-    if "calibration" not in context.summary:
+    if CALIBRATION not in context.summary:
         return 0.0
     found, large = 0.0, large_error(context)
     for error, _, by_chance in (over_equal_counts(context), over_equal_widths(context)):

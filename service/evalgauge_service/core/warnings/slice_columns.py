@@ -4,25 +4,25 @@ from collections.abc import Mapping
 
 from ..columns.classes import number_in
 from ..errors import quote
-from ..metrics.context import MetricContext
 from ..tasks.slices import OTHER
-from .registry import Finding, Findings, warning
+from .registry import Finding, ReportContext, report_warning
 
 _MANY_VALUES = 30
 _TINY_SLICE = 3
 
 
-@warning(
+@report_warning(
     "TOO_MANY_SLICE_VALUES",
     None,
     f"A slice column has {_MANY_VALUES} values or more, and most of its rows are in `{OTHER}` or in slices of up to "
     f"{_TINY_SLICE} rows.",
 )
-def too_many_slice_values(context: MetricContext) -> Findings:
+def too_many_slice_values(context: ReportContext) -> Finding | None:
     found = {column: rows for column, rows in context.slice_sizes.items() if _is_too_fine(rows)}
-    if found:
-        message = " ".join(_cause(column, rows) for column, rows in found.items())
-        yield 0, Finding("warning", message, {"columns": len(found), "values": max(map(len, found.values()))})
+    if not found:
+        return None
+    message = " ".join(_cause(column, rows) for column, rows in found.items())
+    return Finding("warning", message, {"columns": len(found), "values": max(map(len, found.values()))})
 
 
 def _is_too_fine(sizes: Mapping[str, float]) -> bool:

@@ -1,19 +1,19 @@
 """The warning that good scores are turned into poor decisions, with a threshold that does better."""
 
+from collections.abc import Callable
 from decimal import ROUND_FLOOR, Context
+from functools import partial
 from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 
-from ..metrics import measure
 from ..metrics.context import MetricContext, remembered
-from ..metrics.registry import CLASSIFICATION
+from ..metrics.registry import BINARY, MULTICLASS, MULTILABEL, measure
+from ..metrics.score_units import ScoreUnits, cut_at, threshold_at
 from ..numeric.elementwise import Real
+from ..summary.keys import MISSING_ROWS, SCORES, has_decisions
 from ..summary.sketch import Sketch
-from ..summary.summary import counter, has_decisions
-from ..tasks import ScoreType
-from ..tasks.scoring import cut_at, threshold_at
 from .registry import Finding, Findings, warning
 from .skill import RANKS_WELL, ranks_well, skill_of
 
@@ -31,13 +31,13 @@ class _Better(NamedTuple):
     precision: float
 
 
-@warning(
-    "POOR_THRESHOLD",
-    CLASSIFICATION,
+_WHEN = (
     f"The scores rank well (roc_auc is at least {RANKS_WELL}, and its interval is over 0.5), but balanced_accuracy is "
-    "less than a tenth above a constant guess's, and far below what those scores allow.",
+    "less than a tenth above a constant guess's, and far below what those scores allow."
 )
-def poor_threshold(context: MetricContext) -> Findings:
+
+
+def _poor_threshold(advise: Callable[[MetricContext, int, Finding], Finding], context: MetricContext) -> Findings:
     are_poor = has_poor_threshold(context)
     if not np.count_nonzero(are_poor):
         return
@@ -45,19 +45,19 @@ def poor_threshold(context: MetricContext) -> Findings:
     for place, *own in context.where(are_poor, auc, decided):
         figures = dict(zip(("roc_auc", "balanced_accuracy"), own, strict=True))
         found = "The scores rank well (roc_auc {:.3f}), but the decisions reach a balanced_accuracy of only {:.3f}."
-        yield place, _ADVICE[context.task.kind](context, place, Finding("warning", found.format(*own), figures))
+        yield place, advise(context, place, Finding("warning", found.format(*own), figures))
 
 
 @remembered
 def has_poor_threshold(context: MetricContext) -> Real:
-    if not has_decisions(context.summary) or "scores" not in context.summary:
+    if not has_decisions(context.summary) or SCORES not in context.summary:
         return False
     _, decided, baseline = skill_of(context)
     # With two classes, both run from 0 for a constant guess to 1 for a perfect model.
     of_decisions, of_scores = decided.value / baseline - 1, 2 * measure(context, "roc_auc").value - 1
     is_poor = (of_decisions < _LITTLE_SKILL) & (of_decisions < _LITTLE_OF_THE_SCORES * of_scores)
     # Missing predictions count as mistakes, and no threshold would mend those.
-    return ranks_well(context) & is_poor & (counter(context.summary, "missing_rows") < _MANY_MISSING * context.rows)
+    return ranks_well(context) & is_poor & (context.summary.count(MISSING_ROWS) < _MANY_MISSING * context.rows)
 
 
 def _binary(context: MetricContext, place: int, found: Finding) -> Finding:
@@ -93,21 +93,25 @@ def _multiclass(context: MetricContext, place: int, found: Finding) -> Finding:
     return found._replace(message=f"{found.message} {advice}")
 
 
-_ADVICE = {"binary": _binary, "multilabel": _multilabel, "multiclass": _multiclass}
+warning("POOR_THRESHOLD", BINARY, _WHEN)(partial(_poor_threshold, _binary))
+warning("POOR_THRESHOLD", MULTILABEL)(partial(_poor_threshold, _multilabel))
+warning("POOR_THRESHOLD", MULTICLASS)(partial(_poor_threshold, _multiclass))
 
 
 def _better_thresholds(context: MetricContext, place: int, classes: list[str]) -> dict[str, _Better]:
     """For each class that has positives and negatives, the threshold with the best balanced accuracy."""
-    score_type, found = getattr(context.task, "score_type"), {}  # noqa: B009
-    for name in filter(context.summary["scores"].__contains__, classes):
-        sides = context.summary["scores"][name]
-        positive, negative = (context.each(sides[side])[place] for side in ("positive", "negative"))
+    by_class, found = context.summary[SCORES], {}
+    for name in filter(by_class.__contains__, classes):
+        positive, negative = (
+            context.each(by_class[name]["positive"])[place],
+            context.each(by_class[name]["negative"])[place],
+        )
         if positive.weight and negative.weight:
-            found[name] = _best_balanced(positive, negative, score_type)
+            found[name] = _best_balanced(positive, negative, context.task.score_units)
     return found
 
 
-def _best_balanced(positive: Sketch, negative: Sketch, score_type: ScoreType) -> _Better:
+def _best_balanced(positive: Sketch, negative: Sketch, units: ScoreUnits) -> _Better:
     def at(cuts: Real) -> tuple[Real, Real, Real]:
         """Balanced accuracy, and the true and false positives."""
         hits, false_alarms = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
@@ -116,11 +120,11 @@ def _best_balanced(positive: Sketch, negative: Sketch, score_type: ScoreType) ->
     cuts = positive.spaced(_CANDIDATES)
     merits = at(cuts)[0]
     best = int(merits.argmax())
-    exact = repr(float(threshold_at(cuts[best : best + 1], score_type)[0]))
+    exact = repr(float(threshold_at(cuts[best : best + 1], units)[0]))
     # It is rounded down to as few digits as do about as well, since a person will type it in.
     for digits in range(2, 18):
         threshold = float(Context(digits, ROUND_FLOOR).create_decimal(exact))
-        merit, hits, false_alarms = map(float, at(cut_at(threshold, score_type)))
+        merit, hits, false_alarms = map(float, at(cut_at(threshold, units)))
         if merit >= merits[best] - _NEGLIGIBLE:
             break
     return _Better(threshold, merit, hits / positive.weight, hits / (hits + false_alarms))

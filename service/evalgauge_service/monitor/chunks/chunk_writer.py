@@ -8,11 +8,11 @@ import numpy as np
 from ...core.columns.rows import Rows
 from ...core.numeric.arrays import rows_by_code
 from ...core.summary import codec
-from ...core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress, counter
+from ...core.summary.keys import INVALID_ROWS, ROWS, UNRETURNED_ROWS
+from ...core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress
 from ...core.summary.sums import Sums
 from ...core.tasks import Task
 from ...core.tasks.checking import Checked
-from ...core.tasks.outputs import summarise_outputs, summarise_recorded
 from ...core.tasks.slices import summarise_slices
 from ...store.chunks import NewChunk, Series
 from . import kinds, raw
@@ -30,17 +30,17 @@ def points_for(slice_column: str) -> int:
 
 def predictions_in(summary: Summary) -> int:
     """Counts a summary's rows, less the ranking items that the join added for labels that had no prediction."""
-    return int(counter(summary, "rows") - counter(summary, "unreturned_rows"))
+    return int(summary.count(ROWS) - summary.count(UNRETURNED_ROWS))
 
 
 def new_chunk(series: Series, time: float, summary: Summary, now: float, segment: int = 0) -> NewChunk:
     start, width = bucket_of(time, now, finest_width(series.slice_column))
-    data = codec.encode(compress(summary, points_for(series.slice_column)))
+    data = codec.encode_summary(compress(summary, points_for(series.slice_column)))
     return NewChunk(series, start, width, predictions_in(summary), int(now), data, segment)
 
 
 def summary_of(task: Task, rows: Rows, kind: str) -> Summary:
-    return (summarise_outputs if kind == kinds.OUTPUTS else summarise_recorded)(task, rows)
+    return task.summarise_outputs(rows) if kind == kinds.OUTPUTS else task.summarise_recorded(rows)
 
 
 def summaries_of(task: Task, rows: Rows, kind: str, column: str) -> Iterator[tuple[str, Summary]]:
@@ -76,7 +76,7 @@ def skipped_chunks(checked: Checked, version: str, now: float) -> list[NewChunk]
     codes = bucket_codes(times, now)
     series = Series("", "", version, kinds.COMPLETE)
     return [
-        new_chunk(series, times[index[0]], {"invalid_rows": Sums(len(index))}, now)
+        new_chunk(series, times[index[0]], INVALID_ROWS.of(Sums(len(index))), now)
         for _, index in rows_by_code(np.zeros(len(times), int) if codes is None else codes)
     ]
 

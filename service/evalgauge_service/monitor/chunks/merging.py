@@ -49,8 +49,8 @@ def _read(cursor: Cursor, model_id: int, column: str, stored: Sequence[Chunk | R
     plain = [item for item in stored if isinstance(item, Chunk)]
     values = list(zip(plain, chunks.summaries(cursor, model_id, [chunk.id for chunk in plain]), strict=True))
     rolled_up = chunks.rollup_summaries(cursor, model_id, [item.id for item in stored if isinstance(item, Rollup)])
-    summaries = [codec.decode(data) for chunk, data in values if not chunk.is_raw]
-    summaries += map(codec.decode, rolled_up)
+    summaries = [codec.decode_summary(data) for chunk, data in values if not chunk.is_raw]
+    summaries += map(codec.decode_summary, rolled_up)
     for task, kind, rows in raw.decode(data for chunk, data in values if chunk.is_raw):
         summaries.append(task.summarise(rows) if column else summary_of(task, rows, kind))
     return merge(summaries)

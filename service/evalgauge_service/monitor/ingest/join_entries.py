@@ -38,7 +38,7 @@ def _tables(model: Model, intake: Intake, now: float) -> dict[str, Table]:
             # With equal times the last to arrive stands, whatever the clock does.
             tables[ALIASES] = _keyed(ids) | {"time": np.zeros(rows.count), "content": groups}
     if intake.has_labels:
-        is_loose = task.kind == "ranking" and groups is None
+        is_loose = task.has_groups and groups is None
         tables[LOOSE_LABELS if is_loose else LABELS] = keyed | {"content": shared_labels(model, task, rows.labels)}
     return tables
 

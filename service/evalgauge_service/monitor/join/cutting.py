@@ -76,4 +76,4 @@ class Cutter:
             self._summaries[key] = (
                 summarise_segment(self._model, segment.kind, rows, [chunk.slice_column]) if rows else {}
             )
-        return self._summaries[key].get(SliceKey(chunk.slice_column, chunk.slice_value), {})
+        return self._summaries[key].get(SliceKey(chunk.slice_column, chunk.slice_value), Summary())

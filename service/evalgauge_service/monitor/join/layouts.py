@@ -137,7 +137,7 @@ def task_labels(model: Model, task: Task, shared: Array) -> Array:
     positions = _positions(model, task)
     if shared.ndim > 1:
         return widened(shared, len(model.settings.classes))[:, positions]
-    return positions.argsort().take(shared).astype(bool if task.kind == "binary" else np.int16)
+    return positions.argsort().take(shared).astype(task.label_dtype)
 
 
 def _positions(model: Model, task: Task) -> Array:

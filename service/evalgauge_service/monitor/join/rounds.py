@@ -35,7 +35,7 @@ _KEY_RANGES = 4
 class Round:
     def __init__(self, database: Database, segment_writer: SegmentWriter, number: int, batch: WorkBatch) -> None:
         self._database, self._segment_writer, self._model = database, segment_writer, segment_writer.model
-        self._number = number + ROUND_OFFSET if self._model.settings.task.kind == "ranking" else number
+        self._number = number + ROUND_OFFSET if self._model.settings.task.has_groups else number
         self._batch = batch
         self._rows_to_add: list[tuple[str, Table]] = []  # by kind; added once their source's memory is freed
         self.entries: dict[str, list[Table]] = defaultdict(list)  # for the index, by list
@@ -155,7 +155,7 @@ class Round:
 
     def _labels_or_default(self, labels: Table, found: Array) -> Array:
         task, default = self._model.shared_task, self._model.settings.default_label
-        text = default.label if default else task.class_names[0] if task.kind in ("binary", "multiclass") else "0"
+        text = default.label if default else task.class_names[0] if task.has_one_class_per_row else "0"
         filler = shared_labels(self._model, task, default_labels(task, text))
         return stacked([labels["content"], filler] if labels else [filler]).take(found, axis=0)
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from ...core.numeric.arrays import Array, run_starts
 from ...core.summary import codec
+from ...core.summary.summary import Summary
 from ...store import Cursor, Database, chunks, join_tables
 from ...store.chunks import Series
 from ...store.database import new_id
@@ -124,7 +125,7 @@ class SegmentWriter:
 
     def _spool_chunks(self, segment: Segment, rows: Table) -> None:
         summaries = summarise_segment(self.model, segment.kind, rows, ["", *self.model.slice_columns])
-        summaries.setdefault(UNSLICED, {})  # so that a segment of weightless rows is in use too
+        summaries.setdefault(UNSLICED, Summary())  # so that a segment of weightless rows is in use too
         new = [
             new_chunk(Series(*key, segment.version, segment.kind), segment.first_time, summary, self._now, segment.id)
             for key, summary in summaries.items()

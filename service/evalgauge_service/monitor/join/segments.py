@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.summary import codec
+from ...core.summary.keys import DEFAULTED_ROWS, LABEL_DELAY, UNRETURNED_ROWS
 from ...core.summary.sketch import Sketch
-from ...core.summary.summary import ASIDE, LABEL_DELAY, Summary, merge
+from ...core.summary.summary import Summary, merge
 from ...core.summary.sums import Sums
 from ...store import Cursor, join_tables
 from ...store.join_tables import Segment
@@ -59,8 +60,8 @@ def summarise_segment(model: Model, kind: str, table: Table, columns: Sequence[s
 
 def _label_timing(rows: Table) -> Summary:
     """Summarises how late the rows' labels were, and counts the rows that had no label or no prediction."""
-    timing: Summary = {"defaulted_rows": Sums(int(rows["defaulted"].sum()))} if "defaulted" in rows else {}
+    timing = DEFAULTED_ROWS.of(Sums(int(rows["defaulted"].sum()))) if "defaulted" in rows else Summary()
     if unreturned := int(np.count_nonzero(rows["delay"] == UNRETURNED)):
-        timing["unreturned_rows"] = Sums(unreturned)
+        timing |= UNRETURNED_ROWS.of(Sums(unreturned))
     delays = rows["delay"].compress(rows["delay"] >= 0)
-    return timing | {ASIDE: {LABEL_DELAY: Sketch.of(delays.astype(np.float64), None)}} if len(delays) else timing
+    return timing | LABEL_DELAY.of(Sketch.of(delays.astype(np.float64), None)) if len(delays) else timing

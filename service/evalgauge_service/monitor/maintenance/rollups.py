@@ -52,7 +52,7 @@ def _roll_up_month(database: Database, model: Model, column: str, month: int, wi
         # A roll-up is made afresh from the level below, since compressing it again and again would add up its error.
         pieces = cover(group, [rollup for rollup in usable[series, start] if rollup.width < width])
         with database.read() as cursor:
-            summary = codec.encode(compress(merge_stored(cursor, model.id, column, pieces), points_for(column)))
+            summary = codec.encode_summary(compress(merge_stored(cursor, model.id, column, pieces), points_for(column)))
         old = [rollup.id for rollup in usable[series, start] if rollup.width == width]
         new = Rollup(0, series, start, width, len(summary), frozenset(chunk.id for chunk in group))
         database.write(partial(_replace, model_id=model.id, old=old, new=new, summary=summary))

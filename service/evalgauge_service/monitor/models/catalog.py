@@ -17,7 +17,7 @@ from ...core.tasks import Task, task_from_dict, task_to_dict
 from ...core.warnings import check_codes
 from ...store import Cursor, Database, models
 from ..chunks.buckets import DAY
-from .model import LAYOUTS, DefaultLabel, Model, Settings, with_classes
+from .model import LAYOUTS, DefaultLabel, Model, Settings
 
 _LONGEST_WAIT = 3_653 * DAY
 _ACTIVE_FOR = 7 * DAY
@@ -137,7 +137,7 @@ class Catalog:
         if adds_task and version not in model.versions:
             self.check_room_for_version(model)
         classes = tuple(dict.fromkeys(model.settings.classes + task.class_names))
-        with_classes(task, classes).completed(None)
+        task.with_classes(classes).completed(None)
         settings = replace(model.settings, task=model.settings.task if version else task, classes=classes)
         settings = _updated_settings(settings, registration, [model.shared_task, task])
         if _label_of(settings) != _label_of(model.settings) and self._has_rows(model):
@@ -158,14 +158,13 @@ class Catalog:
 
 def default_labels(task: Task, label: str) -> Array:
     """Checks a default label against the task, and returns it as a column of one row."""
-    width = len(task.class_names) if task.kind == "multilabel" else 1
-    column = Column(np.zeros((1, width) if width > 1 else 1, np.int8), [label])
+    column = Column(np.zeros((1, *task.label_shape), np.int8), [label])
     try:
         labels = task.read_labels(ColumnChecker(Batch({"labels": column}, {}), skip=False))
     except InvalidInput as error:
         cause = f"the default label does not fit the task: labels: {error.fault.cause}"
         raise InvalidInput(Fault(error.fault.reason, cause, error.fault.advice)) from None
-    if task.kind in ("multilabel", "ranking") and labels.any():
+    if labels.any() and not task.allows_any_default_label:
         raise InvalidInput(f"the default label of a {task.kind} task can only be 0")
     return labels
 
@@ -184,7 +183,7 @@ def _updated_settings(settings: Settings, registration: Registration, tasks: Seq
         settings = replace(settings, label_wait=registration.label_wait)
     settings = replace(settings, default_label=registration.default_label or settings.default_label)
     if settings.default_label:
-        default_labels(with_classes(settings.task, settings.classes), settings.default_label.label)
+        default_labels(settings.task.with_classes(settings.classes), settings.default_label.label)
         if not 0 < settings.default_label.after <= settings.label_wait:
             raise InvalidInput("a default label needs a delay above 0 and no longer than label_wait")
     return settings

@@ -1,7 +1,7 @@
 """A registered model, as it stood at one revision."""
 
 import json
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import NamedTuple
 
@@ -79,7 +79,7 @@ class Model:
     def shared_task(self) -> Task:
         """The task of all versions together, with classes in the order of `settings.classes`."""
         task = self.settings.task.widened(list(filter(None, self.versions.values())))
-        return with_classes(task, self.settings.classes)
+        return task.with_classes(self.settings.classes)
 
     @cached_property
     def slice_columns(self) -> list[str]:
@@ -110,7 +110,3 @@ def slice_list(column: str) -> str:
 def order_list(column: str) -> str:
     """Names the list that has an ordered slice column's values in their order."""
     return "order:" + column
-
-
-def with_classes(task: Task, classes: tuple[str, ...]) -> Task:
-    return replace(task, classes=classes) if "classes" in task.per_version else task  # type: ignore[call-arg]

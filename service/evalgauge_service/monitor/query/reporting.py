@@ -7,19 +7,10 @@ from dataclasses import replace
 from ...core.drift.measures import DRIFT_MEASURES
 from ...core.errors import Fault, NotFound, listing, quote
 from ...core.numeric.intervals import Estimate
-from ...core.recorded import Compared, Labelling, Running
+from ...core.recorded import Labelling, Recorded, VersionRows
 from ...core.report.report import Options, Report, make_report
-from ...core.summary.summary import (
-    ASIDE,
-    FULL_POINTS,
-    LABEL_DELAY,
-    SLICE_POINTS,
-    Summary,
-    compress,
-    counter,
-    merge,
-    without_errors,
-)
+from ...core.summary.keys import DEFAULTED_ROWS, INVALID_ROWS, LABEL_DELAY
+from ...core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress, merge, without_error_bounds
 from ..chunks import kinds
 from ..chunks.buckets import EVER, MINUTE, Span, ceiling, floor, width_at
 from ..models.model import NO_VERSION, Model
@@ -50,11 +41,11 @@ def report_on(
         summary, compared = _version_by_version(snapshot, selected, options, window, is_compared)
     else:
         summary, compared = snapshot.summary(selected.labelled, selected.span), []
-    running = None
+    recorded = None
     if not selection.slice:
-        running = Running(_labelling(snapshot, selection, selected, summary, expected_delay), compared)
+        recorded = Recorded(_labelling(snapshot, selection, selected, summary, expected_delay), compared)
     options = replace(options, muted=snapshot.model.settings.muted)
-    report = make_report(snapshot.model.reported_task(selection.version), summary, options, sliced, running)
+    report = make_report(snapshot.model.reported_task(selection.version), summary, options, sliced, recorded)
     _explain_gaps(report, snapshot.model, selection, without_reference)
     return report
 
@@ -73,7 +64,7 @@ def _unknown_version(model: Model, version: str) -> str:
 
 def _version_by_version(
     snapshot: Snapshot, selected: Selected, options: Options, window: str, is_compared: bool
-) -> tuple[Summary, list[Compared]]:
+) -> tuple[Summary, list[VersionRows]]:
     versions, all_rows = selected.named, selected.labelled_rows
     summaries, compared = [], []
     if unversioned := selected.versions.get(NO_VERSION):
@@ -85,7 +76,7 @@ def _version_by_version(
             summary, outputs = _shrunk(summary, options, is_minor), compress(outputs)
         summaries.append(summary)
         if is_compared and (reference := snapshot.reference(version)):
-            compared.append(Compared(summary, outputs, *reference))
+            compared.append(VersionRows(summary, outputs, reference))
     return merge([summary for summary in summaries if summary]), compared
 
 
@@ -96,7 +87,7 @@ def _shrunk(summary: Summary, options: Options, is_minor: bool) -> Summary:
     """
     if options.error_bounds:
         return compress(summary)
-    return compress(without_errors(summary), SLICE_POINTS if is_minor else FULL_POINTS)
+    return compress(without_error_bounds(summary), SLICE_POINTS if is_minor else FULL_POINTS)
 
 
 def _explain_gaps(report: Report, model: Model, selection: Selection, without_reference: Sequence[str]) -> None:
@@ -115,10 +106,10 @@ def _labelling(
     snapshot: Snapshot, selection: Selection, selected: Selected, summary: Summary, expected_delay: float
 ) -> Labelling:
     """Says how well labels are keeping up with predictions. If `expected_delay` is NaN, the rows' delays are used."""
-    delays = summary.get(ASIDE, {}).get(LABEL_DELAY)
+    delays = summary.get(LABEL_DELAY)
     median, p90 = (math.nan, math.nan) if delays is None else map(float, delays.quantile([0.5, 0.9]))
     coverage = _coverage(snapshot, selection, selected, expected_delay if expected_delay >= 0 else p90)
-    defaulted, skipped = (int(counter(summary, name)) for name in ("defaulted_rows", "invalid_rows"))
+    defaulted, skipped = int(summary.count(DEFAULTED_ROWS)), int(summary.count(INVALID_ROWS))
     return Labelling(
         selected.predicted_rows, coverage, median, p90, defaulted, *snapshot.backlog(selection.version), skipped
     )

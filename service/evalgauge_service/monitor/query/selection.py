@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from ...core.errors import InvalidInput
 from ...core.summary.summary import Summary, merge
-from ...core.tasks.outputs import outputs_of
 from ...store.chunks import Chunk
 from ..chunks import kinds
 from ..chunks.buckets import DAY, EVER, Span, bucket_of, ceiling, floor, width_at
@@ -137,7 +136,7 @@ def version_summaries(
     if with_outputs and chunks.predicted:
         output_chunks = [chunk for chunk in chunks.predicted if chunk.kind == kinds.OUTPUTS]
         outputs = [
-            outputs_of(snapshot.model.task_of(version), complete),
+            snapshot.model.task_of(version).outputs_of(complete),
             snapshot.summary(output_chunks, key=SummaryKey(window, Subject("outputs", version))),
         ]
     return merge(list(filter(None, [complete, joined]))), merge(list(filter(None, outputs)))

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from ...core.once import once
+from ...core.recorded import Reference
 from ...core.summary.summary import Summary, merge
 from ...store import Cursor, chunks, join_tables
 from ...store.chunks import Chunk, Rollup
@@ -79,7 +80,7 @@ class Snapshot:
             selected, extras = self._cutter.between(selected, span.start, span.cutoff)
         return merge([self._merged(selected, key), *extras]) if selected else merge(extras)
 
-    def reference(self, version: str) -> tuple[Summary, Summary] | None:
+    def reference(self, version: str) -> Reference | None:
         """Returns the summaries of the labelled rows and of the outputs in a version's reference, if it has one."""
         return self._references.of(self.cursor, self.model, version)
 

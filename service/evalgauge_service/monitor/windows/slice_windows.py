@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.metrics import measure, names_of
 from ...core.metrics.context import DEFAULT_CONFIDENCE, MetricContext, SliceContexts
+from ...core.metrics.registry import measure, names_of
 from ...core.numeric.intervals import Estimate
-from ...core.summary.summary import counter, without_errors
+from ...core.summary.summary import ROWS, Summary, without_error_bounds
 from ...store import chunks
 from ..chunks.buckets import HOUR, bucket_of
 from ..query.selection import Selection, labelled_span, select_slices, slice_summaries
@@ -49,10 +49,10 @@ def _read(
     snapshot: Snapshot, window: str, selection: Selection, column: str, values: list[str]
 ) -> Iterator[SliceWindow]:
     by_value = slice_summaries(snapshot, select_slices(snapshot, selection, column, values), window)
-    summaries = [without_errors(by_value.get(value, {})) for value in values]
+    summaries = [without_error_bounds(by_value.get(value, Summary())) for value in values]
     metrics = SliceContexts(snapshot.model.shared_task, summaries, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
     for value, summary, estimates in zip(values, summaries, metrics, strict=True):
-        yield SliceWindow(window, column, value, counter(summary, "rows"), estimates)
+        yield SliceWindow(window, column, value, summary.count(ROWS), estimates)
 
 
 def _metrics_of_each(context: MetricContext) -> list[dict[str, Estimate]]:

@@ -1,1 +1,1 @@
-"""Views of a summary that several metrics, curves and warnings share."""
+"""What several metrics, curves and warnings derive from a summary and share: counts by class, ranks and areas."""

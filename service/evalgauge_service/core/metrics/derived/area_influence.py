@@ -1,108 +1,116 @@
-"""How far one more unit of a row's weight would move the areas under the ROC and precision-recall curves."""
+"""Each row's influence on the areas under the ROC and precision-recall curves, which a paired test needs.
+
+The areas change only at the scores of positive rows, the steps. So the influence is worked out for each step, by the
+formulas that give a report its variances, and each row then looks its own up.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from ...numeric.arrays import Array, dot, order_with_ties, run_lengths
+from .ranks import Steps
 
-# The kinds of row at a step: negative and above its score, positive, and negative with its very score.
+# The rows of a look-up table are the kinds of row at a step: negative and above its score, positive, and negative with
+# its very score. The first column is for the rows under the first step, and then there is one for each step.
 _ABOVE, _POSITIVE, _TIED = range(3)
 
 
-class _Steps(NamedTuple):
-    """Weights at each distinct score of a positive row, from the lowest up."""
-
-    positives: Array
-    true_positives: Array
-    false_positives: Array
-    tied_negatives: Array | None
-    negatives: float  # in all
-    squared: tuple[float, float]  # the squared weights of all positives, and of all negatives
+class Influence(NamedTuple):
+    value: float  # the area itself
+    by_row: Array  # how far one more unit of each row's weight would move it
 
 
-def of_areas(scores: Array, labels: Array, weights: Array | None) -> tuple[Array, Array]:
-    """For each row. Both areas change only at the steps, so rows of one kind at one step have the same influence."""
-    order, runs = order_with_ties(scores)
+class _Totals(NamedTuple):
+    negatives: float
+    squared_positives: float
+    squared_negatives: float
+
+
+def influence_on_areas(scores: Array, labels: Array, weights: Array | None) -> tuple[Influence, Influence]:
+    """The influence on roc_auc and on average_precision."""
+    order, ties = order_with_ties(scores)
     labels = labels.take(order)
     if not labels.any():
-        return np.zeros(len(labels)), np.zeros(len(labels))
-    if runs is None:
+        return Influence(np.nan, np.zeros(len(labels))), Influence(np.nan, np.zeros(len(labels)))
+    if ties is None:
         starts, ends = labels.nonzero()[0], None
-        firsts = np.arange(len(starts))
+        positives_below = np.arange(len(starts))
     else:
-        counts = np.add.reduceat(labels, runs, dtype=np.int32)
-        held = (counts > 0).nonzero()[0]
-        starts, ends, counts = (
-            runs.take(held),
-            np.append(runs[1:], len(labels)).take(held),
-            counts.take(held),
-        )
-        firsts = counts.cumsum() - counts
-    steps = _weigh(labels, None if weights is None else weights.take(order), starts, ends, firsts)
+        counts = np.add.reduceat(labels, ties, dtype=np.int32)
+        kept = (counts > 0).nonzero()[0]
+        starts, ends, counts = ties.take(kept), np.append(ties[1:], len(labels)).take(kept), counts.take(kept)
+        positives_below = counts.cumsum() - counts
+    steps, totals = _steps(labels, None if weights is None else weights.take(order), starts, ends, positives_below)
 
-    # The tables have a column for the rows under the first step, and then one for each step.
+    cells = np.empty(len(labels), np.intp)
+    cells[order] = _table_cells(labels, starts, ends)
+    (roc_auc, roc_table), (precision, precision_table) = _roc_table(steps, totals), _precision_table(steps)
+    return (
+        Influence(roc_auc, roc_table.take(cells, mode="clip")),
+        Influence(precision, precision_table.take(cells, mode="clip")),
+    )
+
+
+def _table_cells(labels: Array, starts: Array, ends: Array | None) -> Array:
+    """For each row in order of score, its position in a flattened look-up table."""
     columns = len(starts) + 1
     if ends is None:
-        entries = labels.cumsum(dtype=np.int32)
+        cells: Array = labels.cumsum(dtype=np.int32)
     else:
-        entries = np.arange(columns, dtype=np.int32).repeat(np.diff(starts, prepend=0, append=len(labels)))
-        entries += (~labels & (np.arange(len(labels)) < np.append(0, ends).take(entries))) * np.int32(_TIED * columns)
-    entries += labels * np.int32(_POSITIVE * columns)
-    by_row = np.empty(len(labels), np.intp)
-    by_row[order] = entries
-    return _roc_table(steps).take(by_row, mode="clip"), _precision_table(steps).take(by_row, mode="clip")
+        cells = np.arange(columns, dtype=np.int32).repeat(np.diff(starts, prepend=0, append=len(labels)))
+        is_tied_negative = ~labels & (np.arange(len(labels)) < np.append(0, ends).take(cells))
+        cells += is_tied_negative * np.int32(_TIED * columns)
+    cells += labels * np.int32(_POSITIVE * columns)
+    return cells
 
 
-def _weigh(labels: Array, weights: Array | None, starts: Array, ends: Array | None, firsts: Array) -> _Steps:
-    """A step's rows run from `starts` to `ends`, which is None if each has one. `firsts` counts positives below it."""
+def _steps(
+    labels: Array, weights: Array | None, starts: Array, ends: Array | None, positives_below: Array
+) -> tuple[Steps, _Totals]:
+    """A step's rows go from `starts` to `ends`, which is None if each step has one row."""
     if weights is None:
         count = int(np.count_nonzero(labels))
-        positives, found = run_lengths(firsts, count).astype(np.float64), np.subtract(float(count), firsts)
-        tied = None if ends is None else ends - starts - positives
-        others = len(labels) - count
-        return _Steps(positives, found, len(labels) - found - starts, tied, others, (count, others))
-    own, rest = weights[labels], weights * ~labels
-    positives, flagged = np.add.reduceat(own, firsts), np.append(rest[::-1].cumsum()[::-1], 0)
-    tied = None if ends is None else flagged.take(starts) - flagged.take(ends)
-    found = positives[::-1].cumsum()[::-1]
-    return _Steps(positives, found, flagged.take(starts), tied, flagged[0], (dot(own, own), dot(rest, rest)))
+        positives = run_lengths(positives_below, count).astype(np.float64)
+        found = np.subtract(float(count), positives_below)
+        flagged, tied = len(labels) - found - starts, None if ends is None else ends - starts - positives
+        totals = _Totals(len(labels) - count, count, len(labels) - count)
+    else:
+        of_positives, of_negatives = weights[labels], weights * ~labels
+        positives = np.add.reduceat(of_positives, positives_below)
+        found, from_row = positives[::-1].cumsum()[::-1], np.append(of_negatives[::-1].cumsum()[::-1], 0)
+        flagged = from_row.take(starts)
+        tied = None if ends is None else flagged - from_row.take(ends)
+        totals = _Totals(from_row[0], dot(of_positives, of_positives), dot(of_negatives, of_negatives))
+    return Steps(positives, np.append(found, 0), np.append(flagged, 0), tied), totals
 
 
-def _empty_table(steps: _Steps) -> Array:
-    return np.zeros((2 if steps.tied_negatives is None else 3, len(steps.positives) + 1))
+def _empty_table(steps: Steps) -> Array:
+    return np.zeros((2 if steps.tied is None else 3, len(steps.found)))
 
 
-def _roc_table(steps: _Steps) -> Array:
-    """Each row's share of the other class that it is ranked right against, less the mean: DeLong's components."""
-    table, positives = _empty_table(steps), steps.true_positives[0]
-    np.divide(steps.true_positives, positives, out=table[_ABOVE, :-1])
-    lost = steps.false_positives
-    if steps.tied_negatives is not None:
-        lost = lost - steps.tied_negatives / 2
-        table[_TIED, 1:] = table[_ABOVE, :-1] - steps.positives / (2 * positives)
-    won = np.divide(lost, -steps.negatives, out=table[_POSITIVE, 1:])
-    won += 1
-    table -= dot(won, steps.positives) / positives
+def _roc_table(steps: Steps, totals: _Totals) -> tuple[float, Array]:
+    """Each row's share of the other class that it is ranked right against, less the mean of those shares."""
+    assert steps.weights is not None
+    table, placements = _empty_table(steps), steps.placements()
+    positives, negatives = steps.found[0], np.float64(totals.negatives)
+    table[_POSITIVE, 1:] = 1 - placements.of_positives / negatives
+    table[_ABOVE, 0], table[_ABOVE, 1:] = 1, placements.of_negatives_above / positives
+    if placements.of_tied_negatives is not None:
+        table[_TIED, 1:] = placements.of_tied_negatives / positives
+    area = dot(table[_POSITIVE, 1:], steps.weights) / positives
+    table -= area
     # DeLong's variance divides each side's squares by one row fewer than it has.
-    table[_POSITIVE] *= 1 / np.sqrt(positives**2 - steps.squared[0])
-    table[::_TIED] *= 1 / np.sqrt(np.float64(steps.negatives) ** 2 - steps.squared[1])
-    return table
+    table[_POSITIVE] *= 1 / np.sqrt(positives**2 - totals.squared_positives)
+    table[::_TIED] *= 1 / np.sqrt(negatives**2 - totals.squared_negatives)
+    return area, table
 
 
-def _precision_table(steps: _Steps) -> Array:
-    """A row changes the precision of every step at or below its score."""
-    table, positives = _empty_table(steps), steps.true_positives[0]
-    flagged = steps.true_positives + steps.false_positives
-    precision = steps.true_positives / flagged
-    reach = np.divide(steps.positives, flagged, out=flagged)
-    as_negative, as_positive = table[_ABOVE, 1:], table[_POSITIVE, 1:]
-    reach.cumsum(out=as_positive)
-    reach *= precision
-    np.negative(reach.cumsum(out=as_negative), out=as_negative)
-    as_positive += as_negative
-    as_positive += precision
-    as_positive -= dot(precision, steps.positives) / positives
-    table[_TIED:] = table[_ABOVE]
+def _precision_table(steps: Steps) -> tuple[float, Array]:
+    assert steps.weights is not None
+    table, effects, positives = _empty_table(steps), steps.precision_effects(), steps.found[0]
+    area = dot(effects.precision, steps.weights) / positives
+    table[_POSITIVE, 1:] = effects.gain + effects.precision - area
+    table[::_TIED, 1:] = -effects.loss
     table *= 1 / positives
-    return table
+    return area, table

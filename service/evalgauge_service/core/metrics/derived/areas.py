@@ -10,8 +10,7 @@ from ...numeric.arrays import Array, in_parallel
 from ...numeric.elementwise import ONE, Real, at_least, at_most, either
 from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
 from ...summary.moments import Spread
-from .rank_bounds import RankBounds
-from .ranks import Ranks, Steps
+from .ranks import RankBounds, Ranks, Steps
 
 # Few enough steps for their temporaries to stay in the processor's cache.
 _STRETCH = 50_000
@@ -57,14 +56,15 @@ class Areas(NamedTuple):
 class _Stretch(NamedTuple):
     """What a run of steps adds to the two areas and their variances."""
 
-    outranked: Spread  # over positives: the weight of the negatives that score higher, ties by half
-    outranking: list[Spread]  # over negatives: the same of the positives
-    flagged: Real  # the negatives at or above its first step
-    precision: Real  # summed over positives
-    # A row changes the precision of every step at or below its score. These count only this run's steps.
-    help: Spread  # over positives
-    harm: Spread  # over negatives
-    whole: complex  # the help and the harm of all its steps
+    outranked: Spread  # the positives' placements
+    outranking: list[Spread]  # the negatives' placements
+    flagged: Real  # the weight of the negatives at or above its first step
+    precision: Real  # summed over the positives
+    # The effects on precision count only this stretch's steps. Later stretches add its totals to theirs.
+    gain: Spread  # over the positives
+    loss: Spread  # over the negatives
+    total_gain: float
+    total_loss: float
 
 
 def areas_of(all_ranks: Iterable[Ranks | None], shape: tuple[int, ...]) -> Areas:
@@ -131,34 +131,23 @@ def _end_to_end(parts: Sequence[Steps]) -> tuple[Steps, RowGroups]:
 
 
 def _stretch(steps: Steps, row_groups: RowGroups) -> _Stretch:
-    weights, found, flagged, tied = steps.weights, steps.found[:-1], steps.flagged[:-1], steps.tied
-    found_above, up_to_next = row_groups.following(steps.found), flagged - row_groups.following(steps.flagged)
-    if tied is None:
-        outranked, outranking = flagged, [Spread.of(found_above, up_to_next, row_groups)]
-    else:
-        outranked = flagged - tied / 2
-        outranking = [
-            Spread.of(found_above, up_to_next - tied, row_groups),
-            Spread.of((found + found_above) / 2, tied, row_groups),
-        ]
-
-    reach = 1 / (found + flagged)
-    precision = found * reach
-    if weights is not None:
-        reach *= weights
-    # As one complex column, two running sums take the time of one.
-    running = np.empty(len(found), complex)
-    np.multiply(reach, precision, out=running.imag)
-    np.subtract(reach, running.imag, out=running.real)
-    row_groups.map(lambda own: own.cumsum(out=own), running)
+    weights, flagged, tied = steps.weights, steps.flagged[:-1], steps.tied
+    placements, (precision, gain, loss) = steps.placements(row_groups), steps.precision_effects(row_groups)
+    negatives = flagged - row_groups.following(steps.flagged)  # from each step up to the next
+    of_negatives = [
+        Spread.of(placements.of_negatives_above, negatives if tied is None else negatives - tied, row_groups)
+    ]
+    if placements.of_tied_negatives is not None:
+        of_negatives.append(Spread.of(placements.of_tied_negatives, tied, row_groups))
     return _Stretch(
-        Spread.of(outranked, weights, row_groups),
-        outranking,
+        Spread.of(placements.of_positives, weights, row_groups),
+        of_negatives,
         row_groups.first(flagged),
         row_groups.sum(precision) if weights is None else row_groups.dot(precision, weights),
-        Spread.of(running.real + precision, weights, row_groups),
-        Spread.of(running.imag.copy(), up_to_next, row_groups),
-        running[-1],
+        Spread.of(gain + precision, weights, row_groups),
+        Spread.of(loss.copy(), negatives, row_groups),
+        gain[-1],
+        loss[-1],
     )
 
 
@@ -180,15 +169,15 @@ def _roc(stretches: Sequence[_Stretch], sides: Sides) -> Area:
 def _precision_recall(stretches: Sequence[_Stretch], sides: Sides) -> Area:
     """Average precision. Its variance comes from each row's influence on it."""
     positives, squared_positives, negatives, squared_negatives = sides
-    helps, harms, below = [], [], 0j
+    gains, losses, gain_below, loss_below = [], [], 0.0, 0.0
     for stretch in stretches:
-        helps.append(Spread(stretch.help.weight, stretch.help.mean + below.real, stretch.help.squares))
-        harms.append(Spread(stretch.harm.weight, stretch.harm.mean + below.imag, stretch.harm.squares))
-        below += stretch.whole
-    harm = _merged(harms)
+        gains.append(Spread(stretch.gain.weight, stretch.gain.mean + gain_below, stretch.gain.squares))
+        losses.append(Spread(stretch.loss.weight, stretch.loss.mean + loss_below, stretch.loss.squares))
+        gain_below, loss_below = gain_below + stretch.total_gain, loss_below + stretch.total_loss
+    loss = _merged(losses)
     # The mean influence is kept in: the share of positives is sampled too, and precision depends on it.
-    among_positives = _merged(helps).squares / positives + (harm.mean * harm.weight / positives) ** 2
-    among_negatives = (harm.squares + harm.weight * harm.mean**2) / positives**2
+    among_positives = _merged(gains).squares / positives + (loss.mean * loss.weight / positives) ** 2
+    among_negatives = (loss.squares + loss.weight * loss.mean**2) / positives**2
     per_negative = squared_negatives / either(negatives > 0, negatives, ONE)
     # Where negatives are the heavier rows, the few that score high decide the area, and one may be yet to come.
     unseen = at_most(at_least(per_negative - squared_positives / positives) / positives, 0.5)

@@ -7,13 +7,31 @@ import numpy as np
 
 from ...numeric.arrays import Array, sum_of_others
 from ...numeric.elementwise import Real, at_most
+from ...numeric.intervals import Tally
 from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
 from ...once import once
 from ...summary.confusion import Confusion
+from ...summary.keys import MOST_CLASSES_IN_A_ROW, OUTCOMES
 from ...summary.summary import Summary
 
 TP, FP, FN, TN = range(4)
 _SAME_LABEL = np.array([FN, TN, TP, FP])
+
+
+class Slopes(NamedTuple):
+    """The derivatives of a metric by each class's TP, FP and FN. None stands for all 0."""
+
+    by_tp: Array
+    by_fp: Array | None
+    by_fn: Array | None
+
+    def for_rows(self, labels: Array, decisions: Array) -> Array:
+        """Each row's influence on the metric. Takes class indices, or for multilabel a flag per class."""
+        by_tp, by_fp, by_fn = (np.zeros(len(self.by_tp)) if slopes is None else slopes for slopes in self)
+        if labels.ndim == 1:
+            return np.where(labels == decisions, by_tp[labels], by_fn[labels] + by_fp[decisions])
+        outcomes = ((labels & decisions, by_tp), (decisions & ~labels, by_fp), (labels & ~decisions, by_fn))
+        return np.asarray(np.sum([np.einsum("ij,j->i", flags, slopes) for flags, slopes in outcomes], axis=0))
 
 
 class _Mistakes(NamedTuple):
@@ -60,7 +78,7 @@ class Counts:
 
     @classmethod
     def of_outcomes(cls, summary: Summary, classes: Sequence[str]) -> "Counts":
-        outcomes, most = summary["outcomes"], summary["most_classes_in_a_row"].value
+        outcomes, most = summary[OUTCOMES], summary[MOST_CLASSES_IN_A_ROW].value
         absent = np.zeros((2, 4, *np.shape(most)))
         by_class = np.array([outcomes[name].values if name in outcomes else absent for name in classes])
         return cls(np.ascontiguousarray(by_class.swapaxes(0, 1).swapaxes(1, 2)), None, most)
@@ -88,17 +106,23 @@ class Counts:
         typical: Array = np.where(weights, squared / weights, overall[1] / overall[0])
         return typical
 
-    def variance(self, by_tp: Array, by_fp: Array | None, by_fn: Array | None) -> Real:
-        """By the delta method, for a value with these derivatives that does not change when all weights scale."""
+    @once
+    def tallies(self) -> list[Tally]:
+        """TP, FP, FN and TN, each by class."""
+        return list(map(Tally, self.weights, self.squared, self.row_weights))
+
+    def variance(self, slopes: Slopes) -> Real:
+        """The variance of a metric with these slopes, by the delta method. It must not change when weights scale."""
+        by_tp, by_fp, by_fn = slopes
         per_class = self.squared[TP] * by_tp * by_tp
         if self._mistakes is not None and by_fp is not None and by_fn is not None:
             # A mistake is one class's false negative and another's false positive.
             labels, predictions, squared, row_groups = self._mistakes
             by_cell = by_fn.take(labels) + by_fp.take(predictions)
             return np.add.reduce(per_class) + row_groups.dot(by_cell * by_cell, squared)
-        for outcome, slopes in ((FP, by_fp), (FN, by_fn)):
-            if slopes is not None:
-                per_class += self.squared[outcome] * slopes * slopes
+        for outcome, by_outcome in ((FP, by_fp), (FN, by_fn)):
+            if by_outcome is not None:
+                per_class += self.squared[outcome] * by_outcome * by_outcome
         apart = np.add.reduce(per_class)
         if self._mistakes is not None:
             return apart

@@ -4,17 +4,53 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numeric.arrays import Array
+from ...numeric.arrays import Array, dot
+from ...numeric.row_groups import ALL_ROWS, RowGroups
 from ...summary.sketch import Sketch
 
 
-class Steps(NamedTuple):
-    """Some steps of `Ranks`, in order. Both totals have one entry more, for the step above the last."""
+class Placements(NamedTuple):
+    """DeLong's components at each step: the weight of the other class that scores higher, with ties counted as half."""
 
-    weights: Array | None  # of the positives at each step; None: 1 each
+    of_positives: Array
+    of_negatives_above: Array  # for the negatives between this step and the next
+    of_tied_negatives: Array | None
+
+
+class PrecisionEffects(NamedTuple):
+    """A row changes the precision of every step at or below its score. These are the changes, added up."""
+
+    precision: Array  # at each step
+    gain: Array  # from one more positive there
+    loss: Array  # from one more negative there
+
+
+class Steps(NamedTuple):
+    """Some steps of `Ranks`, in order. `found` and `flagged` have one more entry, for the step above the last."""
+
+    weights: Array | None  # of the positives at each step; None means 1 each
     found: Array  # the weight of the positives at or above it
-    flagged: Array  # the same of the negatives
-    tied: Array | None  # the weight of the negatives at it; None: there are none
+    flagged: Array  # the weight of the negatives at or above it
+    tied: Array | None  # the weight of the negatives at it; None means that there are none
+
+    def placements(self, row_groups: RowGroups = ALL_ROWS) -> Placements:
+        found_above = row_groups.following(self.found)
+        if self.tied is None:
+            return Placements(self.flagged[:-1], found_above, None)
+        return Placements(self.flagged[:-1] - self.tied / 2, found_above, (self.found[:-1] + found_above) / 2)
+
+    def precision_effects(self, row_groups: RowGroups = ALL_ROWS) -> PrecisionEffects:
+        found = self.found[:-1]
+        per_row = 1 / (found + self.flagged[:-1])
+        precision = found * per_row
+        if self.weights is not None:
+            per_row *= self.weights
+        # As one complex column, two running sums take the time of one.
+        running = np.empty(len(found), complex)
+        np.multiply(per_row, precision, out=running.imag)
+        np.subtract(per_row, running.imag, out=running.real)
+        row_groups.map(lambda column: column.cumsum(out=column), running)
+        return PrecisionEffects(precision, running.real, running.imag)
 
 
 class Ranks:
@@ -40,3 +76,39 @@ class Ranks:
             tied[ties] = flagged.take(ties) - self._negatives_from(scores.searchsorted(cuts.take(ties), "right"))
         weights = None if self.distinct.weights is None else self.distinct.weights[start:end]
         return Steps(weights, self._positives_from(np.arange(start, end + 1)), flagged, tied)
+
+
+class RankBounds:
+    """The least and the most that the areas can be, given the errors of two compressed sketches."""
+
+    def __init__(self, positive: Sketch, negative: Sketch) -> None:
+        """The positives' values must be distinct."""
+        self._low_positive, self._high_positive = positive.extremes()
+        self._low_negative, self._high_negative = negative.extremes()
+        # Of the negatives, how many lie below each positive, and how many not above it.
+        self._ends = np.array([negative.values.searchsorted(positive.values, side) for side in ("left", "right")])
+
+    def roc(self) -> tuple[float, float]:
+        """Moving positives down or negatives up can only lower the area."""
+
+        def area(positive: Sketch, negative: Sketch) -> float:
+            lost = dot(positive.point_weights(), negative.weight_from(self._ends).sum(0)) / 2
+            return 1 - lost / positive.weight / negative.weight
+
+        return area(self._low_positive, self._high_negative), area(self._high_positive, self._low_negative)
+
+    def precision_recall(self) -> tuple[float, float]:
+        """For each amount of recall, the true score lies between two steps, and they bound the precision there."""
+        below = self._ends[0, ::-1]
+        from_top = np.arange(len(below))[::-1]
+        fewest, most = self._low_positive.weight_from(from_top), self._high_positive.weight_from(from_top)
+        ends = np.sort(np.concatenate([[0], fewest, most]))
+        begins, ends = ends[:-1], ends[1:]
+        lowest, highest = (np.minimum(found.searchsorted(ends), len(below) - 1) for found in (fewest, most))
+        best = most.take(lowest)
+        best = best / (best + self._low_negative.weight_from(below.take(highest)))
+        worst = np.maximum(begins, fewest.take(highest))
+        worst = worst / (worst + self._high_negative.weight_from(below.take(lowest)))
+        shares = (ends - begins) / self._low_positive.weight
+        # Where 0 was divided by 0, anything is possible.
+        return dot(shares, np.fmax(worst, 0)), dot(shares, np.fmin(best, 1))

@@ -10,7 +10,7 @@ import numpy as np
 from ...metrics.context import MetricContext, SliceContexts
 from ...numeric.arrays import Array, sum_of_others
 from ...numeric.elementwise import Real
-from ...summary.summary import counter
+from ...summary.keys import CALIBRATION, SCORED_ROWS
 from ...warnings.skill import large_calibration_error
 from ..thresholds import threshold_in_use
 from .standings import Peers, by_slice, label_weights, outcomes_of
@@ -48,7 +48,7 @@ def most_errors(contexts: SliceContexts, rest_errors: Array) -> Array:
         expected: Array = np.nansum(rows * (sum_of_others(mistakes.T) / sum_of_others(rows.T)).T, 0)
         return expected
 
-    if contexts.task.kind == "multilabel":
+    if not contexts.task.has_one_class_per_row:
         expected = (at_the_rests_rate(fn, positives) + at_the_rests_rate(fp, negatives)) / len(tp)
         constant_errors = np.minimum(positives, negatives).mean(0) / weights
     else:
@@ -103,9 +103,9 @@ def _has_true_probabilities(contexts: SliceContexts) -> Array:
     """Whether a slice's decisions are a threshold on sound probabilities. Only its ranking can then be weak."""
 
     def is_sound(context: MetricContext) -> list[Real]:
-        if "calibration" not in context.summary:
+        if CALIBRATION not in context.summary:
             return [False]
-        has_every_score = counter(context.summary, "scored_rows") == context.rows
+        has_every_score = context.summary.count(SCORED_ROWS) == context.rows
         return [has_every_score & np.isfinite(threshold_in_use(context)) & (large_calibration_error(context) == 0)]
 
     sound: Array = by_slice(contexts, is_sound, 1)[0] == 1

@@ -8,16 +8,16 @@ import numpy as np
 
 from ... import limits
 from ...errors import InvalidInput, quote
-from ...metrics import measure, metrics_of
-from ...metrics.context import MetricContext, SliceContexts, two_sided_z
-from ...metrics.ranking import trails
-from ...metrics.registry import Metric, declared_name, metric_named
+from ...metrics.context import MetricContext, SliceContexts
+from ...metrics.registry import Metric, declared_name, measure, metric_named, metrics_of
 from ...numeric.arrays import Array
-from ...summary.summary import counter
+from ...numeric.distributions import two_sided_z
+from ...summary.summary import ROWS, Summary
 from ...tasks import Task
 from ...tasks.slices import OTHER
+from ...warnings.registry import ReportContext
 from . import base_rates
-from .standings import FEWEST_ROWS, Peers, Standing, by_slice, compares_rows, pooled, standing_of
+from .standings import FEWEST_ROWS, Peers, Standing, by_slice, pooled, standing_of
 
 MOST_PER_COLUMN = 10
 # A gap matters from this share of the rest's value, or of its distance from 1 if that is less.
@@ -45,14 +45,14 @@ class _Tests(NamedTuple):
 
 def check_slice_metrics(task: Task, names: Sequence[str]) -> None:
     limits.check_count("slice metrics", len(names), 10)
-    known = metrics_of(task.kind)
+    known = metrics_of(task)
     for name in names:
         if declared_name(name)[0] not in known or name.endswith("@k"):
             raise InvalidInput(f"a {task.kind} task has no metric {quote(name)}; it has {', '.join(known)}")
 
 
 def find_weak_slices(
-    overall: MetricContext, columns: Mapping[str, tuple[Sequence[str], SliceContexts]], named: Sequence[str]
+    overall: ReportContext, columns: Mapping[str, tuple[Sequence[str], SliceContexts]], named: Sequence[str]
 ) -> list[WeakSlice]:
     """Takes each column's values, and their readings. The p-values have Bonferroni's correction for all the tests."""
     tests = {
@@ -68,8 +68,8 @@ def find_weak_slices(
             values, contexts = columns[column]
             for place in (p_values * count <= 1 - overall.confidence).nonzero()[0].tolist():
                 summary = contexts.summaries[place]
-                if overall.task.kind != "ranking" or trails(overall.task, name, summary, overall.summary):
-                    rows = int(counter(summary, "rows"))
+                if _trails_in_comparison(overall, name, summary):
+                    rows = int(summary.count(ROWS))
                     yield WeakSlice(column, values[place], name, own[place], rest[place], rows, p_values[place] * count)
 
     listed: dict[str, set[str]] = {column: set() for column in columns}
@@ -81,21 +81,29 @@ def find_weak_slices(
     return weakest
 
 
+def _trails_in_comparison(overall: ReportContext, name: str, summary: Summary) -> bool:
+    """Whether a slice is still behind once the task counts what it usually leaves out, such as empty groups."""
+    if (task := overall.task.for_comparison()) == overall.task:
+        return True
+    of_slice, of_all = (measure(MetricContext(task, each), name).value for each in (summary, overall.summary))
+    return bool(of_slice < of_all if metric_named(task, name).better == "higher" else of_slice > of_all)
+
+
 def _effect(overall: MetricContext, weak: WeakSlice) -> float:
     """The gap; for a metric with no upper limit, as a share of its overall value."""
     gap = abs(weak.slice_value - weak.rest_value)
-    if metric_named(overall.task.kind, weak.metric).span[1] < math.inf:
+    if metric_named(overall.task, weak.metric).span[1] < math.inf:
         return gap
     return gap / (abs(measure(overall, weak.metric).value) or 1)
 
 
 def _test(overall: MetricContext, contexts: SliceContexts, name: str, is_named: Array, is_default: bool) -> _Tests:
     """`is_named` is false for the slice of all other values, which is a mix and cannot be acted on."""
-    metric, own = metric_named(contexts.task.kind, name), standing_of(contexts, name)
+    metric, own = metric_named(contexts.task, name), standing_of(contexts, name)
     if np.isnan(own.value).all():
         return _Tests(own.value, own.value, own.value)
-    if compares_rows(name):
-        peers = Peers.on(contexts, name, own, is_named)
+    if metric.compares_rows:
+        peers = Peers.on(contexts, metric, own, is_named)
         own, rest = own._replace(size=peers.weights), peers.standing(own, contexts.confidence)
     else:
         peers, rest = Peers(np.nan_to_num(own.effective_rows)), _pooled_rest(overall, contexts, name, own)
@@ -112,14 +120,14 @@ def _test(overall: MetricContext, contexts: SliceContexts, name: str, is_named: 
     p_values = _p_values(own, rest, bar, metric, contexts.confidence)
     p_values[~_is_large_gap(own.value, rest.value, metric) & (p_values < 1)] = 1
     is_suspect = p_values < 1 - contexts.confidence
-    if is_default and contexts.task.kind == "binary" and metric.needs_decisions and is_suspect.any():
+    if is_default and contexts.task.positive_class is not None and metric.needs_decisions and is_suspect.any():
         p_values[is_suspect & base_rates.explains_decisions(contexts, peers)] = 1
     return _Tests(own.value, rest.value, np.where(is_named, p_values, np.nan))
 
 
 def _pooled_rest(overall: MetricContext, contexts: SliceContexts, name: str, own: Standing) -> Standing:
     """For a slice that is small and far from weak, the whole column stands in, which spares a merge."""
-    metric = metric_named(contexts.task.kind, name)
+    metric = metric_named(contexts.task, name)
     rows, weights = np.nan_to_num(by_slice(contexts, lambda context: [context.rows, context.weight], 2))
     if rows.sum() == overall.rows:
         whole = [*measure(overall, name)[:4], overall.effective_rows, overall.effective_rows]

@@ -6,19 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...metrics import measure
-from ...metrics.context import MetricContext, SliceContexts, two_sided_z
-from ...metrics.regression import LABEL
+from ...metrics.context import MetricContext, SliceContexts
+from ...metrics.registry import Metric, measure
+from ...metrics.regression import LABEL, VARIATION
 from ...numeric.arrays import Array, sum_of_others
+from ...numeric.distributions import two_sided_z
 from ...numeric.elementwise import Real
 from ...summary.summary import SLICE_POINTS, Summary, compress, merge, without_sketches
 
 FEWEST_ROWS = 10
-# Means over classes can be compared only between slices that have the same classes.
-_CLASS_MEANS = ("roc_auc", "average_precision", "balanced_accuracy")
-# These compare rows with each other. Pooling slices changes them even when every slice is equally good: a mix of base
-# rates raises the pooled roc_auc, for one.
-_BETWEEN_ROWS = (*_CLASS_MEANS, "mcc", "kappa", "r2", "calibration_error")
 
 
 class Standing(NamedTuple):
@@ -63,10 +59,6 @@ def label_weights(contexts: SliceContexts) -> tuple[Array, Array]:
     return tp + fn, fp + tn
 
 
-def compares_rows(name: str) -> bool:
-    return name.startswith(_BETWEEN_ROWS)
-
-
 class Peers:
     """For each slice, the other slices that it is compared with, and their weights."""
 
@@ -76,17 +68,17 @@ class Peers:
         self._groups = groups
 
     @classmethod
-    def on(cls, contexts: SliceContexts, name: str, own: Standing, usable: Array) -> "Peers":
+    def on(cls, contexts: SliceContexts, metric: Metric, own: Standing, usable: Array) -> "Peers":
         """Weighted by how precisely each can measure the metric, judging by its labels alone."""
         groups = None
         if contexts.task.class_names:
             positives, negatives = label_weights(contexts)
             has_both = (positives > 0) & (negatives > 0)
             weights = 1 / np.sum(1 / positives + 1 / negatives, 0, where=has_both)
-            if name.startswith(_CLASS_MEANS):
+            if metric.is_class_mean:
                 groups = np.unique(np.packbits(has_both, 0), axis=1, return_inverse=True)[1].ravel()
         else:
-            [weights] = by_slice(contexts, lambda it: [it.part("variation").moments.plain.squares[LABEL, LABEL]], 1)
+            [weights] = by_slice(contexts, lambda context: [_label_variation(context)], 1)
         counts = usable & (own.effective_rows >= FEWEST_ROWS) & np.isfinite(own.low + own.high + weights)
         return cls(np.where(counts, weights, 0), groups)
 
@@ -108,6 +100,12 @@ class Peers:
         variances = np.fmax(own.std_error, (own.high - own.low) / (2 * z)) ** 2
         error = np.sqrt(self.total(self.weights**2 * variances)) / weight
         return Standing(value, error, value - z * error, value + z * error, weight, self.total(own.effective_rows))
+
+
+def _label_variation(context: MetricContext) -> Real:
+    """The labels' sum of squared deviations if the summary has it, and otherwise their weight."""
+    variation = context.summary.get(VARIATION)
+    return variation.moments.plain.squares[LABEL, LABEL] if variation else context.weight
 
 
 def pooled(contexts: SliceContexts, chosen: Sequence[int], sketched: bool) -> SliceContexts:

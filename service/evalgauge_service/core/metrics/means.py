@@ -1,0 +1,137 @@
+"""Metrics that are the mean of a value per row.
+
+One function gives that value, and the summary, the interval and the paired test all follow from it. The function takes
+the block of rows that its family's task prepares: `Errors` for regression, for example, or else plain `Rows`.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from ..numeric.arrays import Array, pick
+from ..numeric.elementwise import ONE, Real, at_least, at_most
+from ..numeric.intervals import Estimate, Tally, on_log_scale, proportion, symmetric, whichever, wilson
+from ..numeric.row_groups import RowGroups
+from ..summary.moments import Moments
+from ..summary.summary import Key, Summary, all_rows
+from ..summary.sums import Sums
+from .context import MetricContext, TaskFamily, TaskTraits
+from .registry import Better, Metric, metrics_of
+
+_Term = TypeVar("_Term", bound=Callable[[Any], Array])
+Interval: TypeAlias = Callable[[Moments, float], Estimate]
+
+
+class Terms(NamedTuple):
+    """Values whose weighted mean is a metric. Which rows or groups they cover depends on the labels alone."""
+
+    values: Array
+    weights: Array | None
+
+
+class _StoredMean(NamedTuple):
+    key: Key[Moments]
+    left_out: Key[Sums] | None
+
+
+_STORED_MEANS: dict[Metric, _StoredMean] = {}
+
+
+def row_mean(
+    name: str,
+    family: TaskFamily,
+    meaning: str,
+    better: Better = "higher",
+    span: tuple[float, float] = (0, 1),
+    *,
+    undefined: str = "",
+    left_out: Key[Sums] | None = None,
+    covers: Callable[[Summary], Real] = all_rows,
+    interval: Interval | None = None,
+    stored_as: str = "",
+    needs_decisions: bool = False,
+) -> Callable[[_Term], _Term]:
+    """Declares a metric, as a decorator on the function that gives each row's value.
+
+    A value of NaN makes the metric undefined, and `undefined` says why. With `left_out`, such rows are instead left out
+    of the mean and counted under that key. The kind of interval follows from `span`, unless one is given.
+    """
+
+    def rows_to_cover(summary: Summary) -> Real:
+        return covers(summary) - summary.count(left_out) if left_out else covers(summary)
+
+    key = Key[Moments](stored_as or name, rows_to_cover)
+    estimate_of = interval or _interval_within(span)
+
+    def compute(context: MetricContext) -> Estimate:
+        estimate = estimate_of(context.require(key, undefined), context.z)
+        return estimate if left_out else estimate.unless(undefined)
+
+    def effective_rows(context: MetricContext, name: str) -> Real:
+        return context.summary[key].effective_rows
+
+    def declare(term: _Term) -> _Term:
+        metric = Metric(name, family, meaning, better, span, needs_decisions=needs_decisions)
+        metric.row_terms, metric.effective_rows = term, effective_rows
+        metric(compute)
+        _STORED_MEANS[metric] = _StoredMean(key, left_out)
+        return term
+
+    return declare
+
+
+def summarise_means(task: TaskTraits, block: Any, weights: Array | None, row_groups: RowGroups) -> Summary:
+    """The accumulators of all the task's row means, on one block of rows."""
+    summary = Summary()
+    for metric in metrics_of(task).values():
+        if metric.row_terms is None or metric not in _STORED_MEANS:
+            continue
+        key, left_out = _STORED_MEANS[metric]
+        values = metric.row_terms(block).astype(np.float64, copy=False)
+        moments = Moments.of(values, weights, row_groups)
+        if left_out is None or not np.isnan(moments.mean).any():
+            summary |= key.of(moments)
+            continue
+        kept = (~np.isnan(values)).nonzero()[0]
+        kept_groups = row_groups.among(kept)
+        summary |= left_out.of(Sums(row_groups.count(len(values)) - kept_groups.count(len(kept))))
+        if len(kept):
+            summary |= key.of(Moments.of(values.take(kept), pick(weights, kept), kept_groups))
+    return summary
+
+
+def mean_terms(task: TaskTraits, block: Any, weights: Array | None) -> dict[str, Terms]:
+    """Each row's value of all the task's row means, for paired tests."""
+    terms = {}
+    for name, metric in metrics_of(task).items():
+        if metric.row_terms is not None:
+            values = metric.row_terms(block)
+            leaves_rows_out = metric in _STORED_MEANS and _STORED_MEANS[metric].left_out
+            kept = (~np.isnan(values)).nonzero()[0] if leaves_rows_out else slice(None)
+            terms[name] = Terms(values[kept], pick(weights, kept))
+    return terms
+
+
+def share_of_rows(moments: Moments, z: float) -> Estimate:
+    """The mean of values from 0 to 1."""
+    (weight, share, squares), (squared_weight, squared_share, _) = moments
+
+    def of_flags() -> Estimate:
+        ones, squared_ones = at_most(at_least(ONE * share)), at_most(at_least(ONE * squared_share))
+        row_weight = squared_weight / weight
+        hits = Tally(ones * weight, squared_ones * squared_weight, row_weight)
+        misses = Tally((1 - ones) * weight, (1 - squared_ones) * squared_weight, row_weight)
+        return proportion(hits, misses, z)
+
+    # Only values that are all 0 or 1 reach the largest spread that their mean allows.
+    are_graded = squares < weight * (share * (1 - share) * (1 - 1e-9) - 1e-15)
+    return whichever(are_graded, lambda: wilson(share, moments.variance_of_mean(), moments.effective_rows, z), of_flags)
+
+
+def _interval_within(span: tuple[float, float]) -> Interval:
+    if span == (0, 1):
+        return share_of_rows
+    interval = on_log_scale if span == (0, math.inf) else symmetric
+    return lambda moments, z: interval(moments.mean, moments.variance_of_mean(), z)

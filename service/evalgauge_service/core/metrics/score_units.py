@@ -1,0 +1,38 @@
+"""Converts between thresholds, which users give as probabilities, and cuts, which are in the units of the scores."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from ..numeric.arrays import Array
+from ..numeric.elementwise import Real, sigmoid
+
+ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
+# A multiclass task ranks logits by their log softmax, since a row's logits can all be shifted at will.
+ScoreUnits: TypeAlias = ScoreType | Literal["log probability"]
+
+SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
+
+
+def cut_at(threshold: Real, units: ScoreUnits) -> Real:
+    """The lowest score that reaches the threshold. If the threshold is None, no score reaches it."""
+    if threshold is None:
+        return np.float64(np.inf)
+    if units != "logit":
+        return np.float64(threshold)
+    threshold = np.minimum(threshold, 1)
+    return np.log(threshold) - np.log(1 - threshold)
+
+
+def threshold_at(cuts: Array, units: ScoreUnits) -> Array:
+    """The inverse of `cut_at`, rounded so that a score at the cut stays positive."""
+    if units == "log probability":
+        return np.asarray(np.exp(cuts))
+    if units != "logit":
+        return cuts
+    thresholds: Array = sigmoid(cuts)
+    step = SMALLEST_PROBABILITY
+    while (too_high := cut_at(thresholds, units) > cuts).any():
+        thresholds = np.where(too_high, thresholds * max(1 - step, 0), thresholds)
+        step *= 2
+    return thresholds
