@@ -63,8 +63,6 @@ class Task:
     """Whether a prediction may be a list of the best k classes."""
     has_groups: ClassVar[bool] = False
     """Whether rows are items that are scored together, by the column `groups`."""
-    has_unit_metrics: ClassVar[bool] = False
-    """Whether most metrics lie between 0 and 1, and so can be drawn as bars on one scale."""
     curves_title: ClassVar[str | None] = None
     """The heading of a report's curves, or None if the task has no curves."""
 
@@ -122,7 +120,6 @@ class Binary(Task):
     target_type = "class"
     has_positive_class = True
     has_threshold = True
-    has_unit_metrics = True
     curves_title = "Curves"
 
     @property
@@ -143,7 +140,6 @@ class Multiclass(Task):
     headline_metrics = ("accuracy", "f1", "roc_auc", "log_loss")
     target_type = "class"
     has_top_k = True
-    has_unit_metrics = True
     curves_title = "Curves"
 
     @property
@@ -168,7 +164,6 @@ class Multilabel(Task):
     headline_metrics = ("hamming_loss", "f1", "f1_micro", "roc_auc")
     target_type = "flags"
     has_threshold = True
-    has_unit_metrics = True
     curves_title = "Curves"
     takes_booleans = True
 
@@ -196,7 +191,6 @@ class Ranking(Task):
     kind = "ranking"
     headline_metrics = ("ndcg", "map", "mrr", "no_relevant_rate")
     has_groups = True
-    has_unit_metrics = True
     takes_booleans = True
 
 
