@@ -45,7 +45,7 @@ def test_a_refusal_has_the_same_fields_in_process_and_over_grpc(client, remote, 
 
 def test_the_message_is_made_of_the_fields(client):
     error = refusal(client.compare, eg.Binary(), labels=[0, 1], scores={"a": [0, 1], "b": [0, 2]})
-    assert (error.context, error.cause) == ("candidate 'b'", "2 is not a probability from 0 to 1")
+    assert (error.candidate, error.context, error.cause) == ("b", "candidate 'b'", "2 is not a probability from 0 to 1")
     assert str(error) == f"candidate 'b': scores: {error.cause}; {error.advice.text} (row 1; 1 bad row in all)"
 
 
@@ -57,7 +57,7 @@ def test_the_longest_fields_fit_in_a_status(remote):
     # Between its soft and its hard limit, gRPC drops only some statuses.
     for _ in range(50):
         error = refusal(remote.compare, task, labels=task.classes[:4], predictions=predictions)
-        assert (error.reason, error.rows) == ("unknown_class", 4)
+        assert (error.reason, error.rows, error.candidate) == ("unknown_class", 4, f"a{long}")
 
 
 def test_a_receipts_faults_have_codes_and_a_retry_gets_them_too(client, model):

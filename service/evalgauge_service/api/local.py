@@ -66,10 +66,6 @@ class LocalService:
         return _OpenStore(os.getpid(), monitor, weakref.finalize(self, _close, os.getpid(), monitor, scratch))
 
 
-def service_batch(batch: Batch) -> Batch:
-    return batch
-
-
 def _close(owner: int, monitor: Monitor, scratch: Path | None) -> None:
     """A forked child leaves its parent's store alone."""
     if owner == os.getpid():

@@ -1,8 +1,8 @@
 """Why a call is refused, as a code and fields from which the message is made."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
 
 UNCODED = "uncoded"
 """The reason of a fault in a receipt that version 0.1.0 stored. Its cause is its whole message."""
@@ -45,19 +45,14 @@ class Fault:
             text += f" (row {self.first_row}; {count_of(self.rows, 'bad row')} in all)"
         return text
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.column, self.first_row, self.rows, self.message))
-
 
 class Refusal(Exception):
     """A call that cannot be served. It has changed nothing. Plain text becomes a fault with the default reason."""
 
     default_reason: ClassVar[str]
 
-    def __init__(self, fault: Fault | str, within: Fault | None = None) -> None:
+    def __init__(self, fault: Fault | str) -> None:
         self.fault = Fault(self.default_reason, fault) if isinstance(fault, str) else fault
-        if within:
-            self.fault = replace(within, context=self.fault.cause.removesuffix(f": {within.message}"))
         super().__init__(self.fault.message)
 
 
