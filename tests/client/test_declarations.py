@@ -78,3 +78,43 @@ def test_send_takes_any_request_and_its_batch():
         batch = make_batch(labels=[1, 2], predictions=[1, 4])
         assert client.send("Record", service_pb2.RecordRequest(model="m"), batch).rows == 2
         assert client.query("m")["mae"].value == 1
+
+
+NEW_COLUMNS = """
+from evalgauge import columns
+
+for singular, holds in (("household", "key"), ("mileage", "number")):
+    name = f"{singular}s"
+    columns.COLUMNS[name] = columns.ColumnSpec(name, singular, "attribute", holds, f"--{singular}", "New.")
+    columns.PREDICTION_COLUMNS += (name,)
+
+import evalgauge as eg
+from evalgauge_service.core.tasks.regression import Regression
+
+seen, summarise = set(), Regression.summarise
+
+
+def spy(task, rows, *args, **kwargs):
+    if rows.extras:
+        seen.update(zip(rows.labels.tolist(), rows.extras["households"].tolist(), rows.extras["mileages"].tolist()))
+    return summarise(task, rows, *args, **kwargs)
+
+
+Regression.summarise = spy
+with eg.Client.local() as client:
+    client.evaluate(eg.Regression(), labels=[1], predictions=[0], households=[7], mileages=[0.5])
+    client.register("m", eg.Regression())
+    client.record("m", ids=["a"], predictions=[0], households=["7"], mileages=[1.5])
+    with client.recorder("m") as recorder:
+        recorder.add(id="b", prediction=0, household=7.0, mileage=2.5)
+        recorder.add(id="c", prediction=0, household=None)
+        recorder.add(id="d", prediction=0, household="", mileage=1)
+    assert recorder.counts == eg.Counts(sent=2, dropped=0, rejected=1, pending=0)
+    client.record("m", ids=["a", "b"], labels=[2, 3])
+    assert client.query("m").rows == 2
+print(sorted((label, mileage) for label, _, mileage in seen), len({household for _, household, _ in seen}))
+"""
+
+
+def test_a_new_line_in_the_table_reaches_the_task_through_every_call():
+    assert output_of(NEW_COLUMNS) == "[(1.0, 0.5), (2.0, 1.5), (3.0, 2.5)] 1\n"
