@@ -4,16 +4,13 @@ from evalgauge._client import AsyncClient, Client
 from evalgauge._goals import BestF, Costs, MinPrecision, MinRecall
 from evalgauge._recorder.buffer import Counts
 from evalgauge._recorder.recorder import Recorder
-from evalgauge._results.blend import Blend
-from evalgauge._results.ceiling import Ceiling, Stage
 from evalgauge._results.classes import ClassReport, Confusion, Outcomes
-from evalgauge._results.comparisons import Comparison, Difference
+from evalgauge._results.comparisons import Blend, Ceiling, Comparison, Difference, Stage
 from evalgauge._results.diagnosis import Diagnosis, Fit
-from evalgauge._results.findings import Labelling, ReportWarning, WeakSlice
+from evalgauge._results.findings import Labelling, OperatingPoint, ReportWarning, ThresholdChoice, WeakSlice
 from evalgauge._results.metrics import Curve, Metric
 from evalgauge._results.models import Fault, Model, Receipt, Version
 from evalgauge._results.report import History, Report
-from evalgauge._results.thresholds import OperatingPoint, ThresholdChoice
 from evalgauge._transport.security import Tls
 from evalgauge.errors import (
     Conflict,

@@ -119,3 +119,10 @@ def test_every_result_that_offers_a_page_has_one():
         return [leaf for each in kind.__subclasses__() for leaf in leaves(each)] or [kind]
 
     assert [kind for kind in leaves(Drawable) if "_layout" not in vars(kind)] == []
+
+
+@pytest.mark.parametrize(("metric", "error"), [("mae", "mae"), ("r2", "1 minus r2")])
+def test_a_diagnosis_names_its_error(client, metric, error):
+    training, validation = polynomial_fit(3)
+    result = client.diagnose(eg.Regression(), training=training, validation=validation, metric=metric)
+    assert result.to_document().scope == f"The error is {error}"

@@ -79,6 +79,7 @@ def test_without_the_extra_a_page_says_what_to_install(client, monkeypatch):
         "fivethirtyeight",
         "seaborn-v0_8-poster",
         {"text.usetex": True, "path.sketch": (1, 100, 2)},
+        {"lines.dash_capstyle": "round", "lines.solid_joinstyle": "bevel"},
     ],
 )
 def test_the_hosts_matplotlib_settings_are_neither_used_nor_changed(client, style, monkeypatch):

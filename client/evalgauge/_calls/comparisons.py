@@ -7,9 +7,7 @@ from evalgauge._calls.fields import Clock, options_message, selection_message
 from evalgauge._calls.request import Call, Request
 from evalgauge._calls.signatures import takes_columns
 from evalgauge._messages import task_message
-from evalgauge._results.blend import Blend
-from evalgauge._results.ceiling import Ceiling
-from evalgauge._results.comparisons import Comparison
+from evalgauge._results.comparisons import Blend, Ceiling, Comparison
 from evalgauge.columns import OUTPUT_COLUMNS, Batch, ColumnArguments, Data, candidate_title
 from evalgauge.data._arguments import name_list, optional_name, required_name
 from evalgauge.data._libraries import named_columns

@@ -2,10 +2,10 @@
 
 Imports point one way, through three steps:
 
-1. `report_data` is a report's contents, made of the classes in `metrics`, `classes`, `thresholds` and `findings`.
+1. `report_data` is a report's contents, made of the classes in `metrics`, `classes` and `findings`.
 2. The files named `*_layout` turn those contents into the blocks of a document.
-3. `result` gives every result `str`, `to_html` and `to_dict`. The results are in `report`, `comparisons`, `ceiling`,
-   `blend` and `diagnosis`, and each analysis has its layout beside its class.
+3. `result` gives every result `str`, `to_html` and `to_dict`. The results are in `report`, `comparisons` and
+   `diagnosis`, and each analysis has its layout beside its class.
 
 `models` has the answers about models and stored batches, which have no layout.
 """

@@ -9,8 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._results.by_name import Named
 from evalgauge._results.metrics import Curve, Metric, curves_from, metrics_from
+from evalgauge._results.reading import Named
 from evalgauge.v1 import report_pb2
 
 _CLASS_METRIC_ORDER = {name: at for at, name in enumerate(("precision", "recall", "specificity", "f1", "roc_auc"))}

@@ -1,16 +1,16 @@
-"""The result of `compare`, and its layout. The layouts of a ceiling and of a blend reuse its tables."""
+"""The results of `compare`, `ceiling` and `blend`, and their layouts. The last two are built on a comparison."""
 
 import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from evalgauge._results.by_name import Named
 from evalgauge._results.curves_layout import compared_curves
 from evalgauge._results.findings import ReportWarning
 from evalgauge._results.metrics import Metric
+from evalgauge._results.reading import Named, optional_number
 from evalgauge._results.report import Report
 from evalgauge._results.result import Result
 from evalgauge._results.shared_layout import (
@@ -21,13 +21,16 @@ from evalgauge._results.shared_layout import (
     notice,
     scope,
     severity_rank,
+    uncertainty,
     value_columns,
     value_of,
 )
-from evalgauge._results.unset import optional_number
-from evalgauge.display.blocks import Bars, Column, Document, Name, Only, Section, Table, Verdict
-from evalgauge.display.numbers import counted, number, p_value
+from evalgauge.display.blocks import PENS, Bars, Chart, Column, Document, Estimate, Name, Only, Section, Table, Verdict
+from evalgauge.display.numbers import counted, interval_heading, number, p_value
 from evalgauge.v1 import analysis_pb2
+
+if TYPE_CHECKING:
+    from evalgauge.display.plot import Plot
 
 
 @dataclass(frozen=True)
@@ -94,26 +97,129 @@ class Comparison(Result):
         raise KeyError(f"{a!r} was not tested against {b!r}")
 
     def _layout(self) -> Document:
-        candidates, pairs, is_pair = candidate_table(self), pair_table(self), len(self.reports) == 2
+        candidates, pairs, is_pair = _candidate_table(self), _pair_table(self), len(self.reports) == 2
         sections = [
-            *findings(self, is_clear=self.winner is not None),
+            *_findings(self, is_clear=self.winner is not None),
             # For two candidates, the table of every metric says it all, and text shows no other.
             Section("Candidates", [Only("page", [candidates]) if is_pair else candidates]),
             Section(f"Differences in {self.metric}", [Only("page", [pairs]) if is_pair else pairs]),
             Section("Every metric", [_every_metric(self)] if is_pair else []),
             compared_curves(_best_first(self)),
         ]
-        return Document("Comparison", shared_scope(self), sections)
+        return Document("Comparison", _shared_scope(self), sections)
 
 
-def shared_scope(comparison: Comparison) -> str:
+@dataclass(frozen=True)
+class Stage:
+    """A stage of a pipeline: the metric's `value` once it is perfect, and the `gain` over the stage before."""
+
+    name: str
+    value: float | None
+    gain: Metric
+    p_value: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Ceiling(Result):
+    """What perfecting each stage would gain. A gain above 0 is an improvement, for losses too."""
+
+    verdict: str
+    metric: str
+    weak_link: str | None
+    stages: dict[str, Stage]
+    comparison: Comparison
+
+    @classmethod
+    def from_message(cls, message: analysis_pb2.FindCeilingResponse) -> Self:
+        comparison = Comparison.from_message(message.comparison)
+        stages = {
+            each.name: Stage(
+                each.name,
+                comparison.reports[each.name][comparison.metric].value,
+                Metric.from_message(each.gain),
+                optional_number(each, "p_value"),
+            )
+            for each in message.stages
+        }
+        return cls(comparison.verdict, comparison.metric, message.weak_link or None, stages, comparison)
+
+    def _layout(self) -> Document:
+        as_it_is = list(self.comparison.reports)[:1]
+        title, y_title = f"{self.metric} as stages are made perfect", direction(self.comparison.higher_is_better)
+        chart = Chart(title, "last stage made perfect", y_title, self._draw, width="full")
+        sections = [
+            *_findings(self.comparison, is_clear=self.weak_link is not None, about=as_it_is),
+            Section("Stages", [self._table(), chart]),
+        ]
+        return Document("Ceiling analysis", _shared_scope(self.comparison), sections)
+
+    def _table(self) -> Table[str]:
+        """The first row is the pipeline as it is, which is no stage and has no gain."""
+        reports, stages = self.comparison.reports, self.stages
+        interval = interval_heading(self.comparison.confidence)
+        columns: list[Column[str]] = [
+            Column("made perfect", Name, is_words=True, tag=lambda name: "weak link" if name == self.weak_link else ""),
+            Column(self.metric, lambda name: number(reports[name][self.metric].value)),
+            Column("gain", lambda name: number(stages[name].gain.value) if name in stages else ""),
+            Column(interval, lambda name: uncertainty(stages[name].gain) if name in stages else "", is_faint=True),
+            Column("p-value", lambda name: p_value(stages[name].p_value) if name in stages else ""),
+        ]
+        bars: Bars[str] = Bars("gain", lambda name: estimate(stages[name].gain if name in stages else None), guide=0)
+        note = "Each stage is replaced by the truth, along with those above it."
+        return Table(list(reports), columns, bars, note=f"{note} A gain to the right of the line is better.")
+
+    def _draw(self, plot: "Plot") -> None:
+        reports = self.comparison.reports
+        values = [estimate(report[self.metric]) for report in reports.values()]
+        plot.estimates(
+            plot.over_steps(list(reports)), values, PENS[0], band=interval_heading(self.comparison.confidence)
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Blend(Result):
+    """The best `weights`. In `comparison`, the candidate "blend" is scored on rows that did not choose its weights."""
+
+    verdict: str
+    metric: str
+    weights: dict[str, float]
+    comparison: Comparison
+
+    @classmethod
+    def from_message(cls, message: analysis_pb2.BlendResponse) -> Self:
+        comparison = Comparison.from_message(message.comparison)
+        weights = {name: message.weights[name] for name in comparison.reports if name in message.weights}
+        return cls(comparison.verdict, comparison.metric, weights, comparison)
+
+    def _layout(self) -> Document:
+        comparison, weights = self.comparison, self.weights
+        # A page has a table of the weights, and text has them as a column of the candidates' table.
+        columns: list[Column[str]] = [
+            Column("candidate", Name, is_words=True),
+            Column("weight", lambda name: f"{weights[name]:.1%}"),
+        ]
+        bars: Bars[str] = Bars("0 to 100%", lambda name: Estimate(weights[name], low=0), is_unit=True)
+        weight: Column[str] = Column(
+            "weight", lambda name: f"{weights[name]:.4f}" if name in weights else "", only="text"
+        )
+        note = "The blend is scored on rows that did not choose its weights."
+        sections = [
+            *_findings(comparison, is_clear=comparison.winner is not None, about=["blend"]),
+            Section("Weights", [Only("page", [Table(list(weights), columns, bars)])]),
+            Section("Candidates", [_candidate_table(comparison, weight)], note),
+            Section(f"Differences in {self.metric}", [Only("page", [_pair_table(comparison)])]),
+        ]
+        return Document("Blend", _shared_scope(comparison), sections)
+
+
+def _shared_scope(comparison: Comparison) -> str:
     """Says which rows the candidates were measured on, or if those differ, how many there are in all."""
     reports = comparison.reports.values()
     scopes = {scope(report) for report in reports}
     return scopes.pop() if len(scopes) == 1 else counted(sum(report.rows for report in reports), "row")
 
 
-def findings(comparison: Comparison, *, is_clear: bool, about: Sequence[str] = ()) -> list[Section]:
+def _findings(comparison: Comparison, *, is_clear: bool, about: Sequence[str] = ()) -> list[Section]:
     """Lays out the warnings of the candidates in `about` (by default all), each code once, and then the verdict."""
     by_code: dict[str, dict[str, ReportWarning]] = defaultdict(dict)
     for name in about or _best_first(comparison):
@@ -135,7 +241,7 @@ def findings(comparison: Comparison, *, is_clear: bool, about: Sequence[str] = (
     ]
 
 
-def candidate_table(comparison: Comparison, *extra: Column[str]) -> Table[str]:
+def _candidate_table(comparison: Comparison, *extra: Column[str]) -> Table[str]:
     """Lays out the candidates, best first. The `extra` columns follow their names."""
     reports, metric = _best_first(comparison), comparison.metric
     others = [name for name in headline_metrics(next(iter(reports.values()))) if name != metric]
@@ -152,7 +258,7 @@ def candidate_table(comparison: Comparison, *extra: Column[str]) -> Table[str]:
     return Table(list(reports), columns, Bars(metric, lambda name: estimate(reports[name][metric])), note=note)
 
 
-def pair_table(comparison: Comparison) -> Table[Difference]:
+def _pair_table(comparison: Comparison) -> Table[Difference]:
     """Lays out each pair's difference in the deciding metric. The leader's pairs come first."""
     pairs = [
         each.reversed() if each.b == comparison.leader else each

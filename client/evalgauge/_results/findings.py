@@ -1,9 +1,10 @@
-"""What a report says beside its metrics: warnings, weak slices and the state of labelling."""
+"""What a report says beside its metrics: warnings, weak slices, the state of labelling and the best threshold."""
 
 from dataclasses import dataclass
 from typing import Any, Self
 
-from evalgauge._results.unset import optional_number
+from evalgauge._results.classes import Outcomes
+from evalgauge._results.reading import optional_number
 from evalgauge.display.blocks import Severity
 from evalgauge.v1 import report_pb2
 
@@ -12,7 +13,10 @@ _SEVERITIES: dict[int, Severity] = {report_pb2.SEVERITY_INFO: "info", report_pb2
 
 @dataclass(frozen=True)
 class ReportWarning:
-    """Something that makes the metrics misleading, or the model suspect. `class_figures` is by name, then class."""
+    """Something that makes the metrics misleading, or the model suspect.
+
+    `figures` has the numbers behind it by name, and `class_figures` by name and then by class.
+    """
 
     code: str
     severity: Severity
@@ -52,7 +56,7 @@ class WeakSlice:
 
 @dataclass(frozen=True)
 class Labelling:
-    """How labels are keeping up with predictions. From `waiting_predictions` on, they ignore the report's range."""
+    """How labels are keeping up. The fields from `waiting_predictions` on ignore the report's range."""
 
     predictions: int
     coverage: float | None
@@ -73,3 +77,42 @@ class Labelling:
             if each.name in cls.__dataclass_fields__
         }
         return cls(**values)
+
+
+@dataclass(frozen=True)
+class OperatingPoint:
+    """What one threshold does. `objective` is what the goal optimises: cost, recall, precision or F-beta."""
+
+    threshold: float | None
+    outcomes: Outcomes | None
+    precision: float | None
+    recall: float | None
+    objective: float | None
+
+
+@dataclass(frozen=True)
+class ThresholdChoice(OperatingPoint):
+    """The threshold that best meets a goal, and its `gain` in `objective` over the `present` decisions.
+
+    If none meets the goal, `threshold` is None and `reason` says why.
+    """
+
+    gain: float | None
+    present: OperatingPoint | None
+    error_bound: float
+    reason: str | None
+
+    @classmethod
+    def from_message(cls, message: report_pb2.ThresholdChoice) -> Self:
+        return cls(
+            **_point_fields(message.best),
+            gain=optional_number(message, "gain"),
+            present=OperatingPoint(**_point_fields(message.present)) if message.HasField("present") else None,
+            error_bound=message.error_bound,
+            reason=message.reason or None,
+        )
+
+
+def _point_fields(message: report_pb2.OperatingPoint) -> dict[str, Any]:
+    fields = {name: optional_number(message, name) for name in ("threshold", "precision", "recall", "objective")}
+    return {**fields, "outcomes": Outcomes.from_message(message.outcomes) if message.HasField("outcomes") else None}

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evalgauge._results.by_name import Named
+from evalgauge._results.reading import Named
 from evalgauge.v1 import report_pb2
 
 

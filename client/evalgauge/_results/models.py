@@ -1,10 +1,10 @@
-"""What the service says about models and stored batches."""
+"""The service's answers about registered models and stored batches."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from evalgauge._messages import objective_text, task_from_message
-from evalgauge._results.unset import optional_time
+from evalgauge._results.reading import optional_time
 from evalgauge.errors import Advice, advice_from
 from evalgauge.tasks import Task
 from evalgauge.v1 import service_pb2
@@ -25,7 +25,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class Receipt:
-    """A batch is on disk. Sending it again under `batch_id` gets this answer and counts nothing twice."""
+    """The answer that a batch is on disk. Sending it again under `batch_id` gets this answer, and adds nothing."""
 
     rows: int
     skipped_rows: int

@@ -5,12 +5,10 @@ from datetime import datetime
 from functools import cached_property, partial
 from typing import Any, Self
 
-from evalgauge._results.by_name import Named
 from evalgauge._results.classes import ClassReport, Confusion
-from evalgauge._results.findings import Labelling, ReportWarning, WeakSlice
+from evalgauge._results.findings import Labelling, ReportWarning, ThresholdChoice, WeakSlice
 from evalgauge._results.metrics import Curve, Metric, curves_from, metrics_from
-from evalgauge._results.thresholds import ThresholdChoice
-from evalgauge._results.unset import optional_number, optional_time
+from evalgauge._results.reading import Named, optional_number, optional_time
 from evalgauge.tasks import task_class
 from evalgauge.v1 import report_pb2
 

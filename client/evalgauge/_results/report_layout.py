@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from evalgauge._results.classes_layout import classes_section, confusion_blocks
 from evalgauge._results.curves_layout import curve_hints, curves_section
-from evalgauge._results.findings import WeakSlice
+from evalgauge._results.findings import OperatingPoint, WeakSlice
 from evalgauge._results.metrics import Metric
 from evalgauge._results.report_data import ReportData
 from evalgauge._results.shared_layout import (
@@ -19,7 +19,6 @@ from evalgauge._results.shared_layout import (
     value_columns,
     value_of,
 )
-from evalgauge._results.thresholds import OperatingPoint
 from evalgauge.display.blocks import (
     FOOTNOTE,
     Bars,

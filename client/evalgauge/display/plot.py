@@ -27,6 +27,7 @@ from evalgauge.display.blocks import PENS, Chart, Estimate, Pen
 from evalgauge.display.text import display_width, escaped
 
 _GUIDE_PEN = Pen("#6b7480", (3, 3), 1)
+_LINE_ENDS = {"solid_capstyle": "butt", "dash_capstyle": "butt", "solid_joinstyle": "round", "dash_joinstyle": "round"}
 _INK = "#1c2430"
 _MOST_DOTS = 60
 _LONGEST_STEP = 14
@@ -155,7 +156,8 @@ class Plot:
         if all(isinstance(step, Real) and not isinstance(step, bool) and math.isfinite(step) for step in steps):
             values = [float(step) for step in steps]
             self._x_format = "whole" if all(value.is_integer() for value in values) else "number"
-            self._axes.set_xscale("log" if _spans_decades(values) else "linear")
+            if _spans_decades(values):
+                self._axes.set_xscale("log")
             return values
         for index, step in enumerate(steps):
             name = escaped(str(step))
@@ -202,7 +204,7 @@ def _spans_decades(values: Sequence[float]) -> bool:
 
 def _stroke(pen: Pen) -> dict[str, Any]:
     dashes = (0, [length / pen.width for length in pen.dashes]) if pen.dashes else "-"
-    return {"color": pen.colour, "linewidth": pen.width, "linestyle": dashes, "solid_capstyle": "butt", "marker": ""}
+    return {"color": pen.colour, "linewidth": pen.width, "linestyle": dashes, "marker": "", **_LINE_ENDS}
 
 
 def _dot(colour: str) -> dict[str, Any]:

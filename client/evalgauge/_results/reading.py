@@ -1,7 +1,8 @@
-"""A read-only mapping by name, whose values are made when they are asked for."""
+"""Helpers that read messages: a lazy mapping by name, and fields that may be unset."""
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -12,7 +13,10 @@ _NAMES_SHOWN = 40
 
 
 class Named(Mapping[Any, T]):
-    """Keys are text. As in a batch, 1, 1.0 and True also find the name that has that value."""
+    """A read-only mapping that calls `make` on a name's source when the name is looked up.
+
+    Its keys are text. As in a batch, 1, 1.0 and True also find the name that has that value. `noun` goes in errors.
+    """
 
     def __init__(self, noun: str, sources: Mapping[str, Any], make: Callable[[Any], T]) -> None:
         self._noun = noun
@@ -54,3 +58,11 @@ class Named(Mapping[Any, T]):
 
 def _itself(value: T) -> T:
     return value
+
+
+def optional_time(message: Any, field: str) -> datetime | None:
+    return getattr(message, field).ToDatetime(UTC) if message.HasField(field) else None
+
+
+def optional_number(message: Any, name: str) -> float | None:
+    return getattr(message, name) if message.HasField(name) else None
