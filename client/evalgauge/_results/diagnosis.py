@@ -135,7 +135,7 @@ class Diagnosis(Result, Fit):
             Column("variance error", lambda fit: number(fit.variance_error.value)),
             Column("validation error", lambda fit: number(fit.validation_error.value)),
             Column(interval, lambda fit: uncertainty(fit.validation_error), is_faint=True, only="page"),
-            Column("fit", lambda fit: fit.fit, is_words=True),
+            Column("fit", lambda fit: fit.fit),
         ]
         return Table(self.fits, [step, *columns] if self.series else columns)
 
