@@ -6,7 +6,7 @@ from evalgauge.columns import split_title
 from evalgauge.v1 import analysis_pb2
 
 from ...core.analyses import blending, ceiling, comparison, diagnosis
-from ...core.analyses.candidates import Candidate, Outputs, read_candidates
+from ...core.analyses.candidates import Candidate, CandidateColumns, read_candidates
 from ...core.analyses.cross_validation import compare_in_folds
 from ...core.columns.batch import Batch, Column
 from ...core.metrics.registry import metric_named
@@ -84,7 +84,7 @@ def _candidates(
     return read_candidates(task, *_by_candidate(batch), options)
 
 
-def _by_candidate(batch: Batch) -> tuple[Batch, Outputs]:
+def _by_candidate(batch: Batch) -> tuple[Batch, CandidateColumns]:
     """Splits a batch into the columns that the candidates share, and the outputs of each."""
     shared: dict[str, Column] = {}
     outputs: dict[str, dict[str, Column]] = {}

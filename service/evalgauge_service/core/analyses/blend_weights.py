@@ -8,7 +8,7 @@ import numpy as np
 from ..metrics.probabilities import log_losses
 from ..metrics.score_units import SMALLEST_PROBABILITY
 from ..numeric.arrays import Array, blocks, dot, dots, in_parallel, sum_of_others
-from ..numeric.elementwise import Real
+from ..numeric.elementwise import Numeric
 from ..numeric.row_groups import ALL_ROWS
 
 _MOST_ROUNDS = 200
@@ -80,7 +80,7 @@ def _descend(
         losses: Any = np.abs if loss == "mae" else log_losses
         return float(_summed(lambda own, weights: dot(losses(_blended(shares, own)), weights), terms, weights))
 
-    def gram(own: Array, weights: Array) -> Real:
+    def gram(own: Array, weights: Array) -> Numeric:
         blended = _blended(shares, own)
         if loss == "mae":
             return _weighted_products(own, weights / np.maximum(np.abs(blended), tiny * lowest))
@@ -107,16 +107,16 @@ def _blended(shares: Array, terms: Array) -> Array:
     return blended
 
 
-def _summed(work: Callable[[Array, Array], Real], terms: Array, weights: Array) -> Real:
+def _summed(work: Callable[[Array, Array], Numeric], terms: Array, weights: Array) -> Numeric:
     pieces = blocks(len(weights), len(terms))
     return sum(in_parallel(lambda block: work(terms[:, block], weights[block]), pieces, terms.size))
 
 
-def _weighted_products(terms: Array, weights: Array) -> Real:
+def _weighted_products(terms: Array, weights: Array) -> Numeric:
     return ALL_ROWS.products(terms * weights, terms)
 
 
-def _gram(errors: Array, weights: Array) -> Real:
+def _gram(errors: Array, weights: Array) -> Numeric:
     return _summed(_weighted_products, errors, weights)
 
 

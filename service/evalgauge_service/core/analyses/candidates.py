@@ -20,7 +20,7 @@ from ..tasks.checking import read_rows, refuse_other_columns
 
 MOST_CANDIDATES = 20
 
-Outputs: TypeAlias = Mapping[str, Mapping[str, Column]]  # by candidate, then column
+CandidateColumns: TypeAlias = Mapping[str, Mapping[str, Column]]  # by candidate, then column
 
 
 class Candidate(NamedTuple):
@@ -47,7 +47,7 @@ def check_names(noun: str, names: Sequence[str], most: int = MOST_CANDIDATES) ->
             raise InvalidInput(f"the {noun} {quote(name)} is listed twice")
 
 
-def read_candidates(task: Task, shared: Batch, outputs: Outputs, options: Options) -> dict[str, Candidate]:
+def read_candidates(task: Task, shared: Batch, outputs: CandidateColumns, options: Options) -> dict[str, Candidate]:
     check_names("candidate", list(outputs))
     if stray := [name for name in OUTPUT_COLUMNS if name in shared.columns]:
         raise InvalidInput(f"{stray[0]}: give each candidate its own")
@@ -58,7 +58,7 @@ def read_candidates(task: Task, shared: Batch, outputs: Outputs, options: Option
     return dict(zip(outputs, scored, strict=True))
 
 
-def candidate_batches(shared: Batch, outputs: Outputs) -> list[TitledBatch]:
+def candidate_batches(shared: Batch, outputs: CandidateColumns) -> list[TitledBatch]:
     return [
         TitledBatch(Batch({**shared.columns, **columns}, shared.slices), f"candidate {quote(name)}", name)
         for name, columns in outputs.items()
@@ -66,7 +66,7 @@ def candidate_batches(shared: Batch, outputs: Outputs) -> list[TitledBatch]:
 
 
 def candidate_of(task: Task, rows: Rows, options: Options) -> Candidate:
-    summary = task.summarise(rows, options.use)
+    summary = task.summarise(rows, options.purpose)
     return Candidate(task, rows, make_report(task, summary, options), without_sketches(summary))
 
 

@@ -25,7 +25,15 @@ from ..report.report import Options, Report, Slices, plain_report
 from ..summary.keys import SCORES
 from ..summary.summary import without_sketches
 from ..tasks import Task
-from .candidates import MOST_CANDIDATES, Candidate, Outputs, TitledBatch, candidate_batches, candidate_of, read_batches
+from .candidates import (
+    MOST_CANDIDATES,
+    Candidate,
+    CandidateColumns,
+    TitledBatch,
+    candidate_batches,
+    candidate_of,
+    read_batches,
+)
 from .comparison import Comparison, choose_metric, compare_reports
 from .paired_tests import paired_noise, row_by_row
 from .significance import Noise, noise_of_influence
@@ -67,7 +75,7 @@ def read_folds(
     return [_cross_validated(own, rows, options) for own, rows in read]
 
 
-def compare_in_folds(task: Task, shared: Batch, outputs: Outputs, metric: str, options: Options) -> Comparison:
+def compare_in_folds(task: Task, shared: Batch, outputs: CandidateColumns, metric: str, options: Options) -> Comparison:
     """The answer to a CompareRequest with folds. Each report has the metrics of each fold as its slices."""
     if "fold" not in shared.slices or shared.slices.keys() - set(FOLD_COLUMNS):
         raise InvalidInput(f"slices: candidates are compared on all their rows; folds take {listing(FOLD_COLUMNS)}")
@@ -113,7 +121,7 @@ def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated
 
     def read_fold(index: Array) -> tuple[Candidate, Areas | None]:
         own = rows.take(index, with_slices=False)
-        context = MetricContext(task, task.summarise(own, options.use), options.confidence)
+        context = MetricContext(task, task.summarise(own, options.purpose), options.confidence)
         fold = Candidate(task, own, plain_report(task, context, options.muted), without_sketches(context.summary))
         return fold, context.areas if SCORES in context.summary else None
 
@@ -121,7 +129,10 @@ def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated
     folds = {name: fold for name, (fold, _) in by_fold.items()}
     distinct = _without_repeats(rows)
     overlap = rows.count / distinct.count
-    summary, areas = task.summarise(distinct, options.use), [each for _, each in by_fold.values() if each is not None]
+    summary, areas = (
+        task.summarise(distinct, options.purpose),
+        [each for _, each in by_fold.values() if each is not None],
+    )
     # Per-class metrics and warnings read the folds' mean areas from the context.
     context = MetricContext(task, summary, options.confidence, _mean_areas(areas, overlap) if areas else None)
     report = plain_report(task, context, options.muted)
@@ -162,7 +173,7 @@ def _with_fold_slices(candidate: CrossValidated) -> Report:
         Report(own.task, own.rows, own.weight, own.confidence, own.metrics, {}, [], {})
         for _, _, own, _ in candidate.folds.values()
     ]
-    slices = Slices(list(candidate.folds), [([place], report) for place, report in enumerate(by_fold)])
+    slices = Slices(list(candidate.folds), [([position], report) for position, report in enumerate(by_fold)])
     return replace(candidate.pooled.report, slices={"fold": slices})
 
 

@@ -60,7 +60,7 @@ def along_complexity(steps: Sequence[Step], metric: str) -> Conclusion:
     opening = f"The optimum is at {quote(optimum.fit.step)}"
     if lowest.error < optimum.error:
         opening += f", which is simpler than {quote(lowest.fit.step)} and not clearly worse"
-    chosen = next(place for place, step in enumerate(steps) if step is optimum)
+    chosen = next(position for position, step in enumerate(steps) if step is optimum)
     return Conclusion([placed(step) for step in steps], chosen, f"{opening}. There the model", remedies)
 
 

@@ -53,8 +53,8 @@ def diagnose(task: Task, batch: Batch, question: Question, options: Options) -> 
     means = [each.averaged() for each in sets]
     metric = choose_metric([each.report for each in means], question.metric or task.diagnosis_metric)
     steps, warnings = [], []
-    for place, name in enumerate(names):
-        training, validation = 2 * place, 2 * place + 1
+    for position, name in enumerate(names):
+        training, validation = 2 * position, 2 * position + 1
         fewest = min(fold.report.rows for fold in sets[training].folds.values())
         rows = int(name) if question.series == "size" else question.training_rows or fewest
         warnings.append(_feature_warning(rows, question.features))
@@ -104,12 +104,12 @@ def _split(batch: Batch, steps: Sequence[str]) -> list[TitledBatch]:
     parts = np.zeros(checker.rows, np.int32)
     for column in wanted:
         names, codes = named[column]
-        places = {name: place for place, name in enumerate(wanted[column])}
-        found = np.array([places.get(name, -1) for name in names], np.int32).take(codes)
+        positions = {name: position for position, name in enumerate(wanted[column])}
+        found = np.array([positions.get(name, -1) for name in names], np.int32).take(codes)
         if found.min() < 0:
             stray = quote(names[codes[found.argmin()]])
             raise InvalidInput(f"slice {column!r}: found {stray}, but it takes {listing(wanted[column])}")
-        parts = parts * len(places) + found
+        parts = parts * len(positions) + found
     rows = dict(rows_by_code(parts))
     titles = [f"the {name} rows" + f" of step {quote(step)}" * bool(step) for step in steps for name in _SETS]
     if missing := [title for part, title in enumerate(titles) if part not in rows]:

@@ -41,9 +41,9 @@ def paired(a: Estimate, b: Estimate, noise: Noise, alpha: float) -> Tested:
         # Every row tells the same story, so all there is to go by is their number.
         return Tested(Estimate(gap), sign_test_p_value(noise.rows, 0), noise.test)
     degrees_of_freedom = max(noise.degrees_of_freedom, 1)
-    reach = t_critical(alpha, degrees_of_freedom) * error
+    margin = t_critical(alpha, degrees_of_freedom) * error
     p_value = t_p_value(gap / error, degrees_of_freedom) if noise.p_value is None else noise.p_value
-    return Tested(Estimate(gap, error, gap - reach, gap + reach), p_value, noise.test)
+    return Tested(Estimate(gap, error, gap - margin, gap + margin), p_value, noise.test)
 
 
 def unpaired(a: Estimate, b: Estimate, z: float, alpha: float) -> Tested:
@@ -53,8 +53,8 @@ def unpaired(a: Estimate, b: Estimate, z: float, alpha: float) -> Tested:
     up = math.hypot(a.high - a.value, b.value - b.low) / z
     if not math.isfinite(down + up):
         return Tested(Estimate(gap, error_bound=bound))
-    reach = t_critical(alpha, math.inf)
-    low, high = gap - reach * down - bound, gap + reach * up + bound
+    margin = t_critical(alpha, math.inf)
+    low, high = gap - margin * down - bound, gap + margin * up + bound
     certain, error = abs(gap) - bound - _ROUNDING * abs(a.value), down if gap > 0 else up
     p_value = 1.0 if certain <= 0 else t_p_value(certain / error, math.inf) if error else 0.0
     return Tested(Estimate(gap, math.hypot(a.std_error, b.std_error), low, high, bound), p_value, "unpaired")

@@ -21,7 +21,7 @@ _JS_PER_PSI = 1 / (8 * math.log(2))
 _THIN_BINS = 1.25
 
 
-class Binned(NamedTuple):
+class Histogram(NamedTuple):
     shares: Array
     errors: Array  # how far each share can be off, because it was read from a sketch
     rows: float  # independent rows that would say as much
@@ -31,8 +31,8 @@ class Pair(NamedTuple):
     """A window's distribution beside its reference's, in the same bins."""
 
     weight: float  # of the window
-    window: Binned
-    reference: Binned
+    window: Histogram
+    reference: Histogram
     largest_gap: float = math.nan  # between the distribution functions, where values have an order
     gap_error: float = 0.0
 
@@ -43,12 +43,12 @@ def pair_values(window: Sketch, reference: Sketch, independence: Sequence[float]
     at_edge = reference.weight_at_or_above(edges) - reference.weight_above(edges)
     # A much-tied value gets a bin to itself, or it would hide the values below it.
     edges = np.union1d(edges, np.nextafter(edges[at_edge >= _MUCH_TIED * reference.weight], -np.inf))
-    sides = [binned(side, edges, share) for side, share in zip((window, reference), independence, strict=True)]
+    sides = [histogram(side, edges, share) for side, share in zip((window, reference), independence, strict=True)]
     gap_error = sum(float(side.errors.max()) for side in (window, reference) if side.errors is not None)
     return Pair(window.weight, sides[0], sides[1], _largest_gap(window, reference), gap_error)
 
 
-def binned(sketch: Sketch, edges: Array, independence: float) -> Binned:
+def histogram(sketch: Sketch, edges: Array, independence: float) -> Histogram:
     """Bins are closed on the right."""
     ends = sketch.values.searchsorted(edges, "right")
     from_top = sketch.weight_from(np.concatenate([[0], ends, [len(sketch.values)]]))
@@ -56,23 +56,23 @@ def binned(sketch: Sketch, edges: Array, independence: float) -> Binned:
     if sketch.errors is not None:
         errors[1:-1] = sketch.errors.take(ends - 1) * (ends > 0)
     shares = (from_top[:-1] - from_top[1:]) / from_top[0]
-    return Binned(shares, errors[:-1] + errors[1:], max(sketch.effective_rows * independence, 1))
+    return Histogram(shares, errors[:-1] + errors[1:], max(sketch.effective_rows * independence, 1))
 
 
 def pair_classes(window: Confusion, reference: Confusion, classes: Sequence[str]) -> Pair:
     """From totals by class, each as the diagonal of a confusion matrix."""
 
-    def by_class(totals: Confusion) -> Binned:
+    def by_class(totals: Confusion) -> Histogram:
         weight, squared = totals.sums.sum(1)
         shares = np.bincount(totals.over(classes).labels, totals.sums[0], len(classes)) / weight
-        return Binned(shares, np.zeros(len(classes)), weight**2 / squared)
+        return Histogram(shares, np.zeros(len(classes)), weight**2 / squared)
 
     return Pair(window.sums[0].sum(), by_class(window), by_class(reference))
 
 
 def pair_flags(window: Array, reference: Array) -> Pair:
     """From the sums of w and of w², over the rows without a flag and with it."""
-    sides = [Binned(w / w.sum(), np.zeros(2), w.sum() ** 2 / squared.sum()) for w, squared in (window, reference)]
+    sides = [Histogram(w / w.sum(), np.zeros(2), w.sum() ** 2 / squared.sum()) for w, squared in (window, reference)]
     return Pair(window[0].sum(), sides[0], sides[1], abs(sides[0].shares[1] - sides[1].shares[1]))
 
 
@@ -94,9 +94,9 @@ def kolmogorov_smirnov(pairs: Sequence[Pair], confidence: float) -> Estimate:
     shares = _shares(pairs)
     value = dot(shares, np.array([pair.largest_gap for pair in pairs]))
     noise = np.array([1 / pair.window.rows + 1 / pair.reference.rows for pair in pairs])
-    reach = dot(shares, np.sqrt(noise * math.log(2 / (1 - confidence)) / 2))
+    margin = dot(shares, np.sqrt(noise * math.log(2 / (1 - confidence)) / 2))
     bound = dot(shares, np.array([pair.gap_error for pair in pairs]))
-    return Estimate(value, math.nan, max(value - reach - bound, 0), min(value + reach + bound, 1), bound)
+    return Estimate(value, math.nan, max(value - margin - bound, 0), min(value + margin + bound, 1), bound)
 
 
 def _divergence(
@@ -110,11 +110,11 @@ def _divergence(
     own = scale * shares / [pair.window.rows for pair in pairs]
     referred = scale * shares / [pair.reference.rows for pair in pairs]
     by_chance = dot(np.maximum(degrees_of_freedom, 1), own + referred)
-    reach = two_sided_z(confidence) * math.sqrt(own.max() + referred.sum())
+    margin = two_sided_z(confidence) * math.sqrt(own.max() + referred.sum())
     # A sketch's errors can only add to a small distance, and with many rows they outweigh chance.
     bound = dot(shares, bounds)
-    low = max(max(math.sqrt(max(value - bound, 0)) - reach, 0) ** 2 - _THIN_BINS * by_chance, 0)
-    return Estimate(value, math.nan, low, (math.sqrt(value + bound) + reach) ** 2, bound)
+    low = max(max(math.sqrt(max(value - bound, 0)) - margin, 0) ** 2 - _THIN_BINS * by_chance, 0)
+    return Estimate(value, math.nan, low, (math.sqrt(value + bound) + margin) ** 2, bound)
 
 
 def _sum_of_terms(pair: Pair, terms: Callable[[Array, Array, Pair], Array]) -> tuple[float, float]:

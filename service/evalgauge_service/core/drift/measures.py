@@ -19,8 +19,8 @@ from . import rare_shares
 from .distances import Pair, jensen_shannon, kolmogorov_smirnov, pair_classes, pair_flags, pair_values, psi
 from .rounding import without_rounding
 
-Side: TypeAlias = Literal["prediction", "label"]
-_SIDES: tuple[Side, ...] = ("prediction", "label")
+DriftType: TypeAlias = Literal["prediction", "label"]
+_DRIFT_TYPES: tuple[DriftType, ...] = ("prediction", "label")
 _MEASURES = {
     "psi": (psi, "Population stability index of the {}s against the reference: 0.1 is a shift, 0.25 a large one."),
     "js": (jensen_shannon, "Jensen-Shannon distance of the {}s from the reference, from 0 to 1."),
@@ -29,7 +29,9 @@ _MEASURES = {
 
 # The meaning of each measure, by name.
 DRIFT_MEASURES: dict[str, str] = {
-    f"{side}_{name}": meaning.format(side) for side in _SIDES for name, (_, meaning) in _MEASURES.items()
+    f"{drift_type}_{name}": meaning.format(drift_type)
+    for drift_type in _DRIFT_TYPES
+    for name, (_, meaning) in _MEASURES.items()
 }
 
 
@@ -46,7 +48,7 @@ class Drift:
     def __init__(self, task: Task, versions: Sequence[VersionRows]) -> None:
         self._has_labelled_reference = any(ROWS in version.reference.labelled for version in versions)
         # By side and title, the view of each reference.
-        self._views: dict[Side, dict[str, list[_PairedView]]] = {side: {} for side in _SIDES}
+        self._views: dict[DriftType, dict[str, list[_PairedView]]] = {drift_type: {} for drift_type in _DRIFT_TYPES}
         for reference, members in by_reference(versions).items():
             outputs = merge([version.outputs for version in members])
             self._add("prediction", task.prediction_views(outputs), task.prediction_views(reference.outputs))
@@ -56,31 +58,37 @@ class Drift:
                 self._add("label", task.label_views(labels), task.label_views(reference.labelled))
 
     def measures(self, confidence: float) -> dict[str, Estimate]:
-        return {f"{side}_{name}": self._largest(side, name, confidence) for side in _SIDES for name in _MEASURES}
+        return {
+            f"{drift_type}_{name}": self._largest(drift_type, name, confidence)
+            for drift_type in _DRIFT_TYPES
+            for name in _MEASURES
+        }
 
-    def by_view(self, side: Side, name: str, confidence: float) -> dict[str, Estimate]:
+    def by_view(self, drift_type: DriftType, name: str, confidence: float) -> dict[str, Estimate]:
         """One measure of each view that has it. The intervals hold together."""
-        pairs = {title: [view.pair for view in views] for title, views in self._views[side].items()}
+        pairs = {title: [view.pair for view in views] for title, views in self._views[drift_type].items()}
         if name == "ks":
             pairs = {title: each for title, each in pairs.items() if not any(math.isnan(it.largest_gap) for it in each)}
         corrected = 1 - (1 - confidence) / max(len(pairs), 1)
         return {title: _MEASURES[name][0](each, corrected) for title, each in pairs.items()}
 
-    def largest_rare_change(self, side: Side, confidence: float) -> rare_shares.Change | None:
-        by_view = {title: [(pair.weight, rare) for pair, rare in views] for title, views in self._views[side].items()}
+    def largest_rare_change(self, drift_type: DriftType, confidence: float) -> rare_shares.Change | None:
+        by_view = {
+            title: [(pair.weight, rare) for pair, rare in views] for title, views in self._views[drift_type].items()
+        }
         return rare_shares.largest_change(by_view, confidence)
 
-    def _add(self, side: Side, window: DriftViews, reference: DriftViews) -> None:
+    def _add(self, drift_type: DriftType, window: DriftViews, reference: DriftViews) -> None:
         for title, view in _pair_up(window, reference):
-            self._views[side].setdefault(title, []).append(view)
+            self._views[drift_type].setdefault(title, []).append(view)
 
-    def _largest(self, side: Side, name: str, confidence: float) -> Estimate:
-        if estimates := [estimate[:5] for estimate in self.by_view(side, name, confidence).values()]:
+    def _largest(self, drift_type: DriftType, name: str, confidence: float) -> Estimate:
+        if estimates := [estimate[:5] for estimate in self.by_view(drift_type, name, confidence).values()]:
             value, _, low, high, error_bound = np.max(np.array(estimates), axis=0).tolist()
             return Estimate(value, math.nan, low, high, error_bound)
-        if self._views[side]:
+        if self._views[drift_type]:
             reason = "classes have no order"
-        elif side == "prediction":
+        elif drift_type == "prediction":
             reason = "there are no predictions to compare"
         else:
             reason = "there are no labels yet" if self._has_labelled_reference else "the reference has no labels"

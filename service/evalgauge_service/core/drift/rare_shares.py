@@ -14,7 +14,7 @@ from ..errors import quote
 from ..numeric.arrays import Array
 from ..numeric.distributions import two_sided_z
 from ..summary.sketch import Sketch
-from .distances import Binned, Pair, binned
+from .distances import Histogram, Pair, histogram
 
 LARGE_RATIO = 2
 # For a tail, or one of many classes. An ordinary shift with a PSI of 0.25 changes a tail about this much.
@@ -38,11 +38,11 @@ class RareShares(NamedTuple):
     """The subsets may overlap, so their shares need not add up to 1."""
 
     subsets: Sequence[Subset]
-    window: Binned
-    reference: Binned
+    window: Histogram
+    reference: Histogram
 
 
-_NO_BINS = Binned(np.zeros(0), np.zeros(0), 1)
+_NO_BINS = Histogram(np.zeros(0), np.zeros(0), 1)
 NONE = RareShares([], _NO_BINS, _NO_BINS)
 
 
@@ -94,10 +94,10 @@ def largest_change(by_view: dict[str, list[tuple[float, RareShares]]], confidenc
         ratios = np.where(towards > 0, usual / now, now / usual)
         evidence = _likelihood_ratio(np.array([now, usual]), np.array([[window.rows], [reference.rows]]))
         are_changed = (ratios >= [subset.large_ratio for subset in subsets]) & (evidence > critical)
-        for place in are_changed.nonzero()[0]:
-            change = Change(view, subsets[place], window.shares[place], reference.shares[place])
+        for position in are_changed.nonzero()[0]:
+            change = Change(view, subsets[position], window.shares[position], reference.shares[position])
             # A decision or a class says more than a tail does.
-            changes.append(((-subsets[place].large_ratio, ratios[place]), change))
+            changes.append(((-subsets[position].large_ratio, ratios[position]), change))
     return max(changes, key=itemgetter(0))[1] if changes else None
 
 
@@ -121,10 +121,10 @@ def _of_tails(
         else:
             edges.append(distinct.values.take(up_to.searchsorted(share + 1e-9) - 1, mode="clip"))
 
-    def shares_in(sketch: Sketch, independent: float) -> Binned:
-        halves = [binned(sketch, np.array([edge]), independent) for edge in edges]
+    def shares_in(sketch: Sketch, independent: float) -> Histogram:
+        halves = [histogram(sketch, np.array([edge]), independent) for edge in edges]
         shares = [half.shares[int(is_upper)] for half, (_, _, is_upper) in zip(halves, tails, strict=True)]
-        return Binned(np.array(shares), np.array([half.errors[0] for half in halves]), halves[0].rows)
+        return Histogram(np.array(shares), np.array([half.errors[0] for half in halves]), halves[0].rows)
 
     return RareShares([tail[0] for tail in tails], *map(shares_in, (window, reference), independence))
 
@@ -133,18 +133,18 @@ def _pooled(parts: Sequence[tuple[float, RareShares]]) -> RareShares:
     """The windows as one, and their references mixed in the same proportions."""
     if len(parts) == 1:
         return parts[0][1]
-    places: dict[Subset, int] = {}
-    index = np.array([places.setdefault(it, len(places)) for _, part in parts for it in part.subsets], np.intp)
+    positions: dict[Subset, int] = {}
+    index = np.array([positions.setdefault(it, len(positions)) for _, part in parts for it in part.subsets], np.intp)
     weights = np.array([weight for weight, _ in parts])
     weights = weights / weights.sum()
 
-    def mixed(sides: list[Binned]) -> Binned:
+    def mixed(sides: list[Histogram]) -> Histogram:
         each = weights.repeat([len(side.shares) for side in sides])
         shares = np.bincount(index, each * np.concatenate([side.shares for side in sides]))
         errors = np.bincount(index, each * np.concatenate([side.errors for side in sides]))
-        return Binned(shares, errors, 1 / np.sum(weights**2 / [side.rows for side in sides]))
+        return Histogram(shares, errors, 1 / np.sum(weights**2 / [side.rows for side in sides]))
 
-    return RareShares(list(places), mixed([it.window for _, it in parts]), mixed([it.reference for _, it in parts]))
+    return RareShares(list(positions), mixed([it.window for _, it in parts]), mixed([it.reference for _, it in parts]))
 
 
 def _likelihood_ratio(shares: Array, rows: Array) -> Array:

@@ -44,10 +44,10 @@ def _snapped_to_ties(sketch: Sketch, other: Sketch, extent: float, least_share: 
     is_tied = other.point_weights() > max(1.5 * row_weight, least_share * other.weight)
     if not is_tied.any():
         return sketch
-    reach = np.minimum(_OF_VALUE * np.abs(known) + _OF_RANGE * extent, _MOST_OF_RANGE * extent) * is_tied
+    margin = np.minimum(_OF_VALUE * np.abs(known) + _OF_RANGE * extent, _MOST_OF_RANGE * extent) * is_tied
     nearest = ((known[:-1] + known[1:]) / 2).searchsorted(values)
     targets = known.take(nearest)
-    return _with_values(sketch, np.where(np.abs(values - targets) <= reach.take(nearest), targets, values))
+    return _with_values(sketch, np.where(np.abs(values - targets) <= margin.take(nearest), targets, values))
 
 
 def _with_values(sketch: Sketch, values: Array) -> Sketch:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array
-from ..numeric.elementwise import Real, either, inner
+from ..numeric.elementwise import Numeric, if_else, inner
 from ..numeric.intervals import Estimate, Tally, Undefined, proportion, wilson_with_surprises
 from ..summary.keys import NO_OUTPUT
 from ..summary.moments import Moments
@@ -28,7 +28,7 @@ class RowOutcomes(NamedTuple):
     class_count: int
 
 
-def every_row(labels: Array) -> Real:
+def every_row(labels: Array) -> Numeric:
     return 1
 
 
@@ -70,17 +70,17 @@ class _Margins(NamedTuple):
     not_labelled: Array
     predicted: Array
     not_predicted: Array
-    right: Real
-    excess: Real  # the agreement beyond what independent labels and predictions would have
+    right: Numeric
+    excess: Numeric  # the agreement beyond what independent labels and predictions would have
 
 
 class _Scale(NamedTuple):
     """What MCC or kappa divides the excess by. A row moves its logarithm by one term for each of its two classes."""
 
-    value: Real
+    value: Numeric
     by_label: Array
     by_prediction: Array
-    undefined: Real  # the reason, where the value is 0
+    undefined: Numeric  # the reason, where the value is 0
 
 
 @remembered
@@ -93,7 +93,7 @@ def _mcc_scale(margins: _Margins) -> _Scale:
     """The geometric mean of the variances of the labels and of the predictions."""
     of_labels = inner(margins.labelled, margins.not_labelled)
     of_predictions = inner(margins.predicted, margins.not_predicted)
-    reason = either(of_labels > 0, "every prediction is the same class", "every label is the same class")
+    reason = if_else(of_labels > 0, "every prediction is the same class", "every label is the same class")
     value = np.sqrt(of_labels) * np.sqrt(of_predictions)
     return _Scale(value, margins.not_labelled / of_labels, margins.not_predicted / of_predictions, reason)
 
@@ -109,7 +109,7 @@ def _declare_correlation(name: str, meaning: str, scale_of: Callable[[_Margins],
     def value_and_slopes(context: MetricContext) -> tuple[Estimate, Slopes]:
         margins = _margins(context)
         scale = scale_of(margins)
-        divisor = either(scale.value > 0, scale.value, np.nan)
+        divisor = if_else(scale.value > 0, scale.value, np.nan)
         unit = 1 / (divisor * context.weight)
         by_fn = (margins.right - margins.predicted - margins.excess * scale.by_label) * unit
         by_fp = (margins.labelled + margins.excess * scale.by_prediction) * -unit
@@ -130,7 +130,7 @@ def _declare_correlation(name: str, meaning: str, scale_of: Callable[[_Margins],
             context.effective_rows,
             context.z,
         )
-        return share.scaled(2, -1).unless(correlation.reason)
+        return share.scaled(2, -1).with_reason(correlation.reason)
 
     def slopes_of(context: MetricContext) -> Slopes:
         return value_and_slopes(context)[1]

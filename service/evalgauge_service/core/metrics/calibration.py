@@ -10,8 +10,8 @@ import numpy as np
 
 from ..numeric.arrays import Array
 from ..numeric.distributions import two_sided_z
-from ..numeric.elementwise import Real, at_least, at_most, either, inner
-from ..numeric.intervals import Estimate, whichever, wilson
+from ..numeric.elementwise import Numeric, at_least, at_most, if_else, inner
+from ..numeric.intervals import Estimate, if_else_estimate, wilson
 from ..summary.keys import CALIBRATION
 from .context import MetricContext, remembered
 from .derived.counts import TP
@@ -31,12 +31,12 @@ _NEAR = 1.2
 _GRID = np.arange(32.0)
 
 
-class Binned(NamedTuple):
+class BinnedError(NamedTuple):
     """The calibration error over one set of bins."""
 
     error: Estimate
-    noise: Real  # the bins' standard errors added up, which is more than chance alone is likely to add to the error
-    most_by_chance: Real  # true probabilities give more than this about once in 300 samples
+    noise: Numeric  # the bins' standard errors added up, which is more than chance alone is likely to add to the error
+    most_by_chance: Numeric  # true probabilities give more than this about once in 300 samples
 
 
 @Metric(
@@ -54,26 +54,26 @@ def calibration_error(context: MetricContext) -> Estimate:
     # The usual bins are exact on recorded rows and are what other tools report, so they stand unless they hide much.
     hidden, bound = by_count.error.value - usual.error.value, by_count.error.error_bound
     lead = hidden - at_least(by_count.noise, large_error(context) / 2)
-    chosen = whichever(lead > 0, lambda: by_count.error, lambda: usual.error)
+    chosen = if_else_estimate(lead > 0, lambda: by_count.error, lambda: usual.error)
     # Near the turning point, the rows themselves may have given the other choice.
-    return Estimate(*chosen[:4], either(abs(lead) < _NEAR * bound, abs(hidden) + bound, chosen.error_bound))
+    return Estimate(*chosen[:4], if_else(abs(lead) < _NEAR * bound, abs(hidden) + bound, chosen.error_bound))
 
 
 @remembered
-def large_error(context: MetricContext) -> Real:
+def large_error(context: MetricContext) -> Numeric:
     """The calibration error that matters. It is lower where one class has nearly all the labels."""
     support = context.counts.support
     minority = 1 - np.maximum.reduce(support) / np.add.reduce(support)
-    return either(minority > 0, at_most(LARGE_SHARE_OF_MINORITY * minority, LARGE_ERROR), LARGE_ERROR)
+    return if_else(minority > 0, at_most(LARGE_SHARE_OF_MINORITY * minority, LARGE_ERROR), LARGE_ERROR)
 
 
 @remembered
-def over_equal_widths(context: MetricContext) -> Binned:
+def over_equal_widths(context: MetricContext) -> BinnedError:
     return _over(_stored_bins(context), context)
 
 
 @remembered
-def over_equal_counts(context: MetricContext) -> Binned:
+def over_equal_counts(context: MetricContext) -> BinnedError:
     """Where they could show no more, this is the error over equal widths."""
     bins = _stored_bins(context)
     weight, _, observed, squared_weight, *_ = np.add.reduce(bins, 1)
@@ -85,8 +85,8 @@ def over_equal_counts(context: MetricContext) -> Binned:
     if not np.count_nonzero(is_worthwhile):
         return over_equal_widths(context)
     bounds = np.zeros(context.shape)
-    for place, probabilities in probabilities_where(context, is_worthwhile):
-        at = (..., place) if context.shape else (...,)
+    for position, probabilities in probabilities_where(context, is_worthwhile):
+        at = (..., position) if context.shape else (...,)
         bins[at], bounds[at] = probabilities.bins(), probabilities.error_bound()
     errors = np.add.reduce(np.abs(bins[2] - bins[1])) / weight
     if not np.count_nonzero(errors + _NEAR * bounds > large_error(context) / 2):
@@ -100,7 +100,7 @@ def _stored_bins(context: MetricContext) -> Array:
     return np.concatenate([calibration["bins"].values, calibration["squared_misses"].values[None]])
 
 
-def _over(bins: Array, context: MetricContext) -> Binned:
+def _over(bins: Array, context: MetricContext) -> BinnedError:
     weights, expected, observed, squared_weights, squared_weight_misses, squares = bins
     weight = np.add.reduce(weights)
     gaps = observed - expected
@@ -124,20 +124,20 @@ def _over(bins: Array, context: MetricContext) -> Binned:
         return Estimate(error, std_error, at_most(low, error), at_most(at_least(high, error)))
 
     all_noise = np.add.reduce(noise)
-    estimate = whichever(all_noise > 1e-9, noisy, lambda: wilson(error, 0.0, context.effective_rows, context.z))
-    return Binned(estimate, all_noise, _MEAN_ABSOLUTE_NORMAL * all_noise + 2 * np.sqrt(inner(noise, noise)))
+    estimate = if_else_estimate(all_noise > 1e-9, noisy, lambda: wilson(error, 0.0, context.effective_rows, context.z))
+    return BinnedError(estimate, all_noise, _MEAN_ABSOLUTE_NORMAL * all_noise + 2 * np.sqrt(inner(noise, noise)))
 
 
-def _plausible_errors(gaps: Array, noise: Array, context: MetricContext) -> tuple[Real, Real]:
+def _plausible_errors(gaps: Array, noise: Array, context: MetricContext) -> tuple[Numeric, Numeric]:
     """The least and most that the true gaps can add up to.
 
     Chance alone leaves a gap in every bin, so the measured sum runs high. For a range of true sums, this works out
     what would be measured, and keeps those that fit.
     """
     z, variances, all_noise = context.z, noise * noise, np.add.reduce(noise)
-    error, reach = np.add.reduce(gaps), z * np.sqrt(np.add.reduce(variances))
-    least = at_least(error - reach - all_noise)
-    step = (error + reach - least) / (len(_GRID) - 1)
+    error, margin = np.add.reduce(gaps), z * np.sqrt(np.add.reduce(variances))
+    least = at_least(error - margin - all_noise)
+    step = (error + margin - least) / (len(_GRID) - 1)
     truths = least + np.multiply.outer(_GRID, step)
     # By bin, then by true sum.
     ratios = np.fmax((gaps + noise) / (noise * (error + all_noise)), 0)[:, None] * truths

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple, NewType, Protocol, TypeVar, cast
 
 import numpy as np
 
+from ..caching import cached_property
 from ..numeric.arrays import Array
 from ..numeric.distributions import two_sided_z
-from ..numeric.elementwise import ONE, Real
+from ..numeric.elementwise import ONE, Numeric
 from ..numeric.intervals import Estimate, Undefined
-from ..once import once
 from ..summary import keys
 from ..summary.confusion import Confusion
 from ..summary.stacks import Outline, outline_of, stack
@@ -61,7 +61,7 @@ class MetricContext:
         self.z = two_sided_z(confidence)
         self.has_rows = keys.ROWS in summary
         self.rows, self.weight = summary.count(keys.ROWS), summary.count(keys.WEIGHT)
-        self.effective_rows: Real = np.nan
+        self.effective_rows: Numeric = np.nan
         if self.has_rows:
             self.effective_rows = ONE * self.weight * self.weight / summary.count(keys.SQUARED_WEIGHT)
         # The shape of a metric's value: () for one summary, and (n,) for a stack of n.
@@ -87,7 +87,7 @@ class MetricContext:
         """Each summary's sketch or confusion matrix. A stack holds these as a list."""
         return cast("list[_Value]", accumulator) if self.shape else [accumulator]
 
-    def where(self, condition: Real, *columns: Real) -> Iterable[tuple[Any, ...]]:
+    def where(self, condition: Numeric, *columns: Numeric) -> Iterable[tuple[Any, ...]]:
         """Gives each summary that meets the condition: its position in the stack, then its entry of each column."""
         if not self.shape:
             return [(0, *[it.tolist() if hasattr(it, "tolist") else it for it in columns])] if condition else []
@@ -101,14 +101,14 @@ class MetricContext:
             for position, is_met, *entries in self.where(np.logical_or.reduce(condition), condition, *columns):
                 yield position, *[tuple(compress(by_class, is_met)) for by_class in (self.classes, *entries)]
 
-    @once
+    @cached_property
     def classes(self) -> list[str]:
         """The task's classes, and then any others that the rows hold."""
         confusion = self.summary.get(keys.CONFUSION)
         found = self.each(confusion)[0].classes if confusion else self.summary.get(keys.OUTCOMES) or ()
         return list(dict.fromkeys([*self.task.class_names, *found]))
 
-    @once
+    @cached_property
     def confusion(self) -> Confusion | list[Confusion] | None:
         """The confusion matrix, or a stack's list of them, indexed by `classes`. None if the task has none."""
         if (confusion := self.summary.get(keys.CONFUSION)) is None:
@@ -116,11 +116,11 @@ class MetricContext:
         matrices = [matrix.over(self.classes) for matrix in self.each(confusion)]
         return matrices if self.shape else matrices[0]
 
-    @once
+    @cached_property
     def counts(self) -> Counts:
         return Counts.of_confusion(self.confusion) if self.confusion else Counts.of_outcomes(self.summary, self.classes)
 
-    @once
+    @cached_property
     def areas(self) -> Areas:
         """The areas under the curves of the positive class or, if the task has none, of each class."""
         if self._given_areas is not None:

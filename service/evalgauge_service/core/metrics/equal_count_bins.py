@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array, dot
-from ..numeric.elementwise import Real, sigmoid
+from ..numeric.elementwise import Numeric, sigmoid
 from ..numeric.row_groups import ManyRowGroups
 from ..summary.keys import CALIBRATION, CONFIDENCES, SCORES
 from ..summary.sketch import Sketch
@@ -50,8 +50,8 @@ class Probabilities(NamedTuple):
         weights = np.array([side.weight for side in self.sides])
         errors = weights * [0 if side.errors is None else side.errors.max() for side in self.sides]
         spacing = sum(side.weight / min(side.effective_rows, _CANDIDATES) for side in self.sides if side.weight)
-        reach = (2 * errors.sum() + spacing) / weights.sum()
-        lowest, _, highest = edges = self._edges(_EDGE_SHARES + np.array([[-reach], [0], [reach]]))
+        margin = (2 * errors.sum() + spacing) / weights.sum()
+        lowest, _, highest = edges = self._edges(_EDGE_SHARES + np.array([[-margin], [0], [margin]]))
         # These rows may be on the other side of the true edge. Each moves its miss from one bin to the next.
         without, with_outcome = (
             np.abs(np.diff(side.weight_above(edges), axis=0)).max(0) + error
@@ -70,11 +70,11 @@ class Probabilities(NamedTuple):
         edges: Array = candidates.take(np.searchsorted((up_to[:-1] + up_to[1:]) / 2, shares - 1e-9))
         return edges
 
-    def _as_probabilities(self, values: Array) -> Real:
+    def _as_probabilities(self, values: Array) -> Numeric:
         return sigmoid(values) if self.are_logits else values
 
 
-def probabilities_where(context: MetricContext, condition: Real) -> Iterator[tuple[int, Probabilities]]:
+def probabilities_where(context: MetricContext, condition: Numeric) -> Iterator[tuple[int, Probabilities]]:
     """Gives each summary that meets the condition, with its position, if its sketches hold all its calibrated rows."""
     summary, positive_class = context.summary, context.task.positive_class
     sketches = summary.get(CONFIDENCES) if positive_class is None else summary[SCORES][positive_class]

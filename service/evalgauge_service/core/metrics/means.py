@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from ..numeric.arrays import Array, pick
-from ..numeric.elementwise import ONE, Real, at_least, at_most
-from ..numeric.intervals import Estimate, Tally, on_log_scale, proportion, symmetric, whichever, wilson
+from ..numeric.elementwise import ONE, Numeric, at_least, at_most
+from ..numeric.intervals import Estimate, Tally, if_else_estimate, on_log_scale, proportion, symmetric, wilson
 from ..numeric.row_groups import RowGroups
 from ..summary.moments import Moments
 from ..summary.summary import Key, Summary, all_rows
@@ -48,7 +48,7 @@ def row_mean(
     *,
     undefined: str = "",
     left_out: Key[Sums] | None = None,
-    covers: Callable[[Summary], Real] = all_rows,
+    covers: Callable[[Summary], Numeric] = all_rows,
     interval: Interval | None = None,
     stored_as: str = "",
     needs_decisions: bool = False,
@@ -59,7 +59,7 @@ def row_mean(
     of the mean and counted under that key. The kind of interval follows from `span`, unless one is given.
     """
 
-    def rows_to_cover(summary: Summary) -> Real:
+    def rows_to_cover(summary: Summary) -> Numeric:
         return covers(summary) - summary.count(left_out) if left_out else covers(summary)
 
     key = Key[Moments](stored_as or name, rows_to_cover)
@@ -67,9 +67,9 @@ def row_mean(
 
     def compute(context: MetricContext) -> Estimate:
         estimate = estimate_of(context.require(key, undefined), context.z)
-        return estimate if left_out else estimate.unless(undefined)
+        return estimate if left_out else estimate.with_reason(undefined)
 
-    def effective_rows(context: MetricContext, name: str) -> Real:
+    def effective_rows(context: MetricContext, name: str) -> Numeric:
         return context.summary[key].effective_rows
 
     def declare(term: _Term) -> _Term:
@@ -127,7 +127,9 @@ def share_of_rows(moments: Moments, z: float) -> Estimate:
 
     # Only values that are all 0 or 1 reach the largest spread that their mean allows.
     are_graded = squares < weight * (share * (1 - share) * (1 - 1e-9) - 1e-15)
-    return whichever(are_graded, lambda: wilson(share, moments.variance_of_mean(), moments.effective_rows, z), of_flags)
+    return if_else_estimate(
+        are_graded, lambda: wilson(share, moments.variance_of_mean(), moments.effective_rows, z), of_flags
+    )
 
 
 def _interval_within(span: tuple[float, float]) -> Interval:

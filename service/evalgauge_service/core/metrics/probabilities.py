@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from ..caching import cached_property
 from ..numeric.arrays import Array
-from ..numeric.elementwise import Real, either, sigmoid
+from ..numeric.elementwise import Numeric, if_else, sigmoid
 from ..numeric.intervals import Estimate, wilson
-from ..once import once
 from ..summary.keys import CALIBRATION, scored_rows
 from ..summary.moments import Moments
 from ..summary.summary import Summary
@@ -28,19 +28,19 @@ class BinaryProbabilities:
     labels: Array | np.bool_  # A block whose rows all have one label gives just that one.
     are_logits: bool
 
-    @once
+    @cached_property
     def probabilities(self) -> Array:
         probabilities: Array = sigmoid(self.scores) if self.are_logits else self.scores
         return probabilities
 
-    @once
+    @cached_property
     def squared_errors(self) -> Array:
         errors: Array = self.probabilities - self.labels
         return np.square(errors, out=errors)
 
     def log_losses(self) -> Array:
         if self.are_logits:
-            odds_against = either(self.labels, -self.scores, self.scores)
+            odds_against = if_else(self.labels, -self.scores, self.scores)
             return np.asarray(np.log1p(np.exp(-np.abs(odds_against))) + np.maximum(odds_against, 0))
         likelihoods = self.scores - ~self.labels
         return log_losses(np.abs(likelihoods, out=likelihoods), out=likelihoods)
@@ -73,7 +73,7 @@ def log_losses(likelihoods: Array, out: Array | None = None) -> Array:
     return np.negative(np.log(losses, out=losses), out=losses)
 
 
-def _rows_with_probabilities(summary: Summary) -> Real:
+def _rows_with_probabilities(summary: Summary) -> Numeric:
     """Raw scores are no probabilities, and a task that has them keeps no calibration bins."""
     return scored_rows(summary) if CALIBRATION in summary else 0
 

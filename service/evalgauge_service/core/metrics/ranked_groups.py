@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..caching import cached_property
 from ..numeric.arrays import Array, run_lengths, run_starts
-from ..once import once
 
 _NOT_RETURNED = 1e300
 
@@ -53,8 +53,8 @@ class RankedGroups:
         discounts = 1 / np.log2(self._ranks + 1)
         discounts[len(discounts) if k is None else k :] = 0
         gained = self._per_group(self._tie_groups, self._tie_gain * self._over_tie(discounts) / self._tie_sizes)
-        places = np.arange(len(self._gains)) - self._first_items.take(self._item_groups)
-        ndcg: Array = gained / self._per_group(self._item_groups, self._ideal_gains * discounts.take(places))
+        positions = np.arange(len(self._gains)) - self._first_items.take(self._item_groups)
+        ndcg: Array = gained / self._per_group(self._item_groups, self._ideal_gains * discounts.take(positions))
         return np.minimum(ndcg, 1)
 
     def average_precision(self) -> Array:
@@ -74,19 +74,19 @@ class RankedGroups:
         groups, ranks, chances = self._first_hit
         return np.minimum(self._per_group(groups, chances * (ranks <= k)), 1)
 
-    @once
+    @cached_property
     def _ideal_gains(self) -> Array:
         if self._gains.min() == self._gains.max():
             return self._gains
         return self._gains.take(_order_within_groups(-self._gains, self._first_items, self.relevant))
 
-    @once
+    @cached_property
     def _first_hit(self) -> tuple[Array, Array, Array]:
         """Each rank at which a group's first relevant item can be: the group, the rank and the chance."""
         first = (self._relevant_ahead == 0).nonzero()[0]
-        places = self._tie_sizes[first] - self._tie_relevant[first] + 1
-        ties = np.repeat(first, places)
-        misses = np.arange(len(ties)) - np.repeat(places.cumsum() - places, places)
+        positions = self._tie_sizes[first] - self._tie_relevant[first] + 1
+        ties = np.repeat(first, positions)
+        misses = np.arange(len(ties)) - np.repeat(positions.cumsum() - positions, positions)
         sizes, relevant = self._tie_sizes.take(ties), self._tie_relevant.take(ties)
         log_factorial = np.concatenate([[0], np.log(self._ranks).cumsum()])
         others = sizes - relevant
@@ -130,8 +130,8 @@ def _order_within_groups(keys: Array, starts: Array, lengths: Array) -> Array:
     size_classes = np.frexp(lengths)[1]
     for size_class in np.unique(size_classes):
         members = (size_classes == size_class).nonzero()[0]
-        places = np.arange(lengths[members].max())
-        index, real = starts[members, None] + places, places < lengths[members, None]
+        positions = np.arange(lengths[members].max())
+        index, real = starts[members, None] + positions, positions < lengths[members, None]
         ranked = np.where(real, keys.take(index, mode="clip"), np.inf).argsort(axis=1) + starts[members, None]
         order[index[real]] = ranked[real]
     return order

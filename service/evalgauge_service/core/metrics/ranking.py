@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array, pick
-from ..numeric.elementwise import Real, either
+from ..numeric.elementwise import Numeric, if_else
 from ..numeric.intervals import Estimate, Undefined
 from ..numeric.row_groups import RowGroups
 from ..summary.keys import GROUPS
@@ -28,7 +28,7 @@ IS_EMPTY = Key[Moments]("no_relevant")
 _IS_EMPTY_BY_CUTOFF = Key[dict[str, Moments]]("no_relevant_at", covers=None)
 
 
-def _judged_groups(summary: Summary) -> Real:
+def _judged_groups(summary: Summary) -> Numeric:
     return summary.count(GROUPS) - summary.count(EMPTY_GROUPS)
 
 
@@ -91,7 +91,7 @@ def group_terms(task: TaskTraits, groups: RankedGroups, weights: Array | None) -
     return terms
 
 
-def effective_groups(context: MetricContext, name: str) -> Real:
+def effective_groups(context: MetricContext, name: str) -> Numeric:
     """The number of groups that a metric rests on, allowing for weights."""
     groups = context.summary.get(IS_EMPTY if _counts_empty_groups(context.task, name) else _JUDGED)
     return groups.effective_rows if groups else 0
@@ -118,7 +118,7 @@ def _mean_over_groups(context: MetricContext, name: str, judged: Moments | None,
     weights = [weight * share for weight in summary[IS_EMPTY].flagged_weights()]
     if is_empty_at_k is not None:
         pairs = zip(is_empty_at_k.flagged_weights(), weights, strict=True)
-        weights = [either(share < 1 - 1e-12, at_k, overall) for at_k, overall in pairs]
+        weights = [if_else(share < 1 - 1e-12, at_k, overall) for at_k, overall in pairs]
     return share_of_rows(Moments.merge([judged, Moments.of_zeros(*weights)]), context.z)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array
-from ..numeric.elementwise import Real, at_most, inner
+from ..numeric.elementwise import Numeric, at_most, inner
 from ..numeric.intervals import Estimate, Tally, proportion, wilson, wilson_with_surprises
 from ..summary.keys import MISSING_CLASS, OUTCOMES_PER_ROW
 from .agreement import accuracy, every_row
@@ -25,34 +25,34 @@ _NOT_IN_USE = "it is neither a label nor predicted"
 def precision(context: MetricContext) -> Estimate:
     """TP / (TP + FP), for each class."""
     tp, fp, _, _ = context.counts.tallies
-    return proportion(tp, fp, context.z).unless(_NEVER_PREDICTED)
+    return proportion(tp, fp, context.z).with_reason(_NEVER_PREDICTED)
 
 
 @remembered
 def recall(context: MetricContext) -> Estimate:
     """TP / (TP + FN), for each class."""
     tp, _, fn, _ = context.counts.tallies
-    return proportion(tp, fn, context.z).unless(_NO_POSITIVES)
+    return proportion(tp, fn, context.z).with_reason(_NO_POSITIVES)
 
 
 @remembered
 def f1(context: MetricContext) -> Estimate:
     """2 TP / (2 TP + FP + FN), for each class."""
     tp, fp, fn, _ = context.counts.tallies
-    return _jaccard_to_f1(proportion(tp, fp.plus(fn), context.z)).unless(_NOT_IN_USE)
+    return _jaccard_to_f1(proportion(tp, fp.plus(fn), context.z)).with_reason(_NOT_IN_USE)
 
 
 @remembered
 def specificity(context: MetricContext) -> Estimate:
     """TN / (TN + FP), for each class."""
     _, fp, _, tn = context.counts.tallies
-    return proportion(tn, fp, context.z).unless(_NO_NEGATIVES)
+    return proportion(tn, fp, context.z).with_reason(_NO_NEGATIVES)
 
 
 def false_positive_rate(context: MetricContext) -> Estimate:
     """FP / (FP + TN), for a binary task's positive class."""
     _, fp, _, tn = (Tally(*[numbers[_POSITIVE] for numbers in tally]) for tally in context.counts.tallies)
-    return proportion(fp, tn, context.z).unless(f"for the positive class, {_NO_NEGATIVES}")
+    return proportion(fp, tn, context.z).with_reason(f"for the positive class, {_NO_NEGATIVES}")
 
 
 def _jaccard_to_f1(jaccard: Estimate) -> Estimate:
@@ -69,16 +69,16 @@ class _Ratio(NamedTuple):
     undefined: str
     credit: int = 1
 
-    def mistakes_in(self, outcomes: Array) -> Real:
+    def mistakes_in(self, outcomes: Array) -> Numeric:
         first, *rest = self.mistakes
         return sum((outcomes[outcome] for outcome in rest), outcomes[first])
 
-    def scale(self, outcomes: Array, shares: Real) -> Array:
+    def scale(self, outcomes: Array, shares: Numeric) -> Array:
         """The shares over the ratio's denominator, or 0 where that is 0."""
         total = self.credit * outcomes[TP] + self.mistakes_in(outcomes)
         return np.asarray(np.divide(shares, total, out=np.zeros(total.shape), where=total > 0))
 
-    def slopes(self, values: Real, scale: Real) -> Slopes:
+    def slopes(self, values: Numeric, scale: Numeric) -> Slopes:
         by_mistake = -values * scale
         by_fp, by_fn = (by_mistake if outcome in self.mistakes else None for outcome in (FP, FN))
         return Slopes(self.credit * (scale + by_mistake), by_fp, by_fn)
@@ -101,12 +101,12 @@ class _Average(NamedTuple):
         estimate = wilson_with_surprises(
             average, counts.variance(slopes), steps, 0.5, context.effective_rows, context.z
         )
-        return estimate.unless("no row has any class")
+        return estimate.with_reason("no row has any class")
 
     def slopes(self, context: MetricContext) -> Slopes:
         return self._linearised(context)[1]
 
-    def _linearised(self, context: MetricContext) -> tuple[Real, Slopes, Array]:
+    def _linearised(self, context: MetricContext) -> tuple[Numeric, Slopes, Array]:
         values, weights = np.fmax(self.ratio.per_class(context).value, 0), self.class_weights(context)
         total = np.add.reduce(weights, dtype=np.float64)
         shares = weights / total
@@ -149,7 +149,9 @@ def _micro(ratio: _Ratio, context: MetricContext) -> Estimate:
     share = moments.mean[TP] / total
     slopes = {TP: (1 - share) / total} | dict.fromkeys(ratio.mistakes, -share / total)
     estimate = wilson(share, moments.variance_of_mean(slopes), moments.effective_rows * at_most(total), context.z)
-    return (_jaccard_to_f1(estimate) if ratio.credit == 2 else estimate).unless(f"for every class, {ratio.undefined}")
+    return (_jaccard_to_f1(estimate) if ratio.credit == 2 else estimate).with_reason(
+        f"for every class, {ratio.undefined}"
+    )
 
 
 def _micro_slopes(ratio: _Ratio, context: MetricContext) -> Slopes:
@@ -159,7 +161,7 @@ def _micro_slopes(ratio: _Ratio, context: MetricContext) -> Slopes:
     return ratio.slopes(ratio.credit * pooled[TP] * scale, scale)
 
 
-def _declare(name: str, meaning: str, ratio: _Ratio, hit_rate_among: Callable[[Array], Real] | None = None) -> None:
+def _declare(name: str, meaning: str, ratio: _Ratio, hit_rate_among: Callable[[Array], Numeric] | None = None) -> None:
     macro, weighted = _Average(ratio, _classes_in_use), _Average(ratio, _support)
     positive_only = _Average(ratio, lambda context: np.array([0, 1]))
     decision_metric(name, CLASSIFICATION, f"{meaning}.", per_class=True)(ratio.per_class)

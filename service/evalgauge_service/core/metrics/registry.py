@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from ..numeric.arrays import Array
-from ..numeric.elementwise import Real
+from ..numeric.elementwise import Numeric
 from ..numeric.intervals import Estimate, Undefined
 from ..summary.keys import has_decisions
 from ..summary.moments import Moments
@@ -47,7 +47,7 @@ class Metric:
     needs_decisions: bool = False  # It is read from the predicted classes, and not from the scores.
     by_cutoff: Key[dict[str, Moments]] | None = None  # Its accumulators, which tell the cut-offs that rows have.
     # How many rows it rests on, where that is not all of them. The function takes a context and the metric's name.
-    effective_rows: Callable[[MetricContext, str], Real] | None = None
+    effective_rows: Callable[[MetricContext, str], Numeric] | None = None
 
     # It compares rows with each other, so pooling slices changes it even when they are all equally good.
     compares_rows: bool = False
@@ -56,7 +56,7 @@ class Metric:
 
     # A paired test uses the first of these that the metric has. With none, and no row terms from the task, the
     # metric is tested as unpaired.
-    hit_rate_among: Callable[[Array], Real] | None = None  # It is the accuracy on the rows with some labels.
+    hit_rate_among: Callable[[Array], Numeric] | None = None  # It is the accuracy on the rows with some labels.
     slopes: Callable[[MetricContext], Slopes] | None = None  # It is a function of the counts by class.
     row_terms: Callable[[Any], Array] | None = None  # It is the mean of a value per row. See `means`.
     tested_as: str = ""  # On the same rows it orders models as this other metric does, so one p-value serves both.

@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from ..numeric.arrays import Array
-from ..numeric.elementwise import Real, either
+from ..numeric.elementwise import Numeric, if_else
 from ..numeric.intervals import Estimate, Undefined, on_log_scale
 from ..numeric.row_groups import RowGroups
 from ..summary.moments import CentredMoments, Moments
@@ -48,7 +48,7 @@ class Errors:
         self.absolute: Array = np.abs(self.signed, out=self._sizes[ABSOLUTE_ERROR])
         self.absolute_labels: Array = np.abs(labels, out=self._sizes[ABSOLUTE_LABEL])
 
-    def summarise(self, weights: Array | None, row_groups: RowGroups, centre: Real) -> Summary:
+    def summarise(self, weights: Array | None, row_groups: RowGroups, centre: Numeric) -> Summary:
         """The accumulators that are no plain row means. `centre` is a value near the labels' mean."""
         np.subtract(self.labels, row_groups.for_rows(centre), out=self._variation[LABEL])
         np.square(self._variation[LABEL], out=self._variation[SQUARED_LABEL])
@@ -76,7 +76,7 @@ class Errors:
         }
 
 
-def has_constant_label(context: MetricContext) -> Real:
+def has_constant_label(context: MetricContext) -> Numeric:
     return context.require(HIGHEST_LABEL).value == -context.require(NEGATED_LOWEST_LABEL).value
 
 
@@ -86,11 +86,11 @@ def ranks_in_reports(rows: int) -> list[tuple[int, int]]:
     return [(int(share * rows) - margin, int(share * rows) + margin) for share in _QUANTILES] + [(rows - 1, rows)]
 
 
-def _root_slope(root: Real) -> Real:
-    return 1 / either(root > 0, 2 * root, 1)
+def _root_slope(root: Numeric) -> Numeric:
+    return 1 / if_else(root > 0, 2 * root, 1)
 
 
-def _ratio_slopes(above: Real, below: Real) -> tuple[Real, Real]:
+def _ratio_slopes(above: Numeric, below: Numeric) -> tuple[Numeric, Numeric]:
     """The derivatives of above / below."""
     return 1 / below, -(above / below) / below
 
@@ -99,7 +99,7 @@ def _mean(moments: Moments, variable: int, z: float) -> Estimate:
     return on_log_scale(moments.mean[variable], moments.variance_of_mean({variable: 1}), z)
 
 
-def _ratio(moments: Moments, above: int, below: int, below_mean: Real, z: float) -> Estimate:
+def _ratio(moments: Moments, above: int, below: int, below_mean: Numeric, z: float) -> Estimate:
     by_above, by_below = _ratio_slopes(moments.mean[above], below_mean)
     variance = moments.variance_of_mean({above: by_above, below: by_below})
     return on_log_scale(moments.mean[above] / below_mean, variance, z)
@@ -133,9 +133,9 @@ def mae(context: MetricContext) -> Estimate:
 )
 def r2(context: MetricContext) -> Estimate:
     moments, is_constant = context.require(VARIATION).moments, has_constant_label(context)
-    variance = either(is_constant, np.nan, moments.plain.squares[LABEL, LABEL] / moments.plain.weight)
+    variance = if_else(is_constant, np.nan, moments.plain.squares[LABEL, LABEL] / moments.plain.weight)
     estimate = _ratio(moments, SQUARED_ERROR, SQUARED_LABEL, variance, context.z).scaled(-1, 1)
-    return estimate.unless(either(is_constant, "every label is the same", BEYOND_RANGE))
+    return estimate.with_reason(if_else(is_constant, "every label is the same", BEYOND_RANGE))
 
 
 @row_mean("bias", REGRESSION, "Mean of prediction minus label.", "nearer 0", ANY_NUMBER)

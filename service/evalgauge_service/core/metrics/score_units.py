@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from ..numeric.arrays import Array
-from ..numeric.elementwise import Real, sigmoid
+from ..numeric.elementwise import Numeric, sigmoid
 
 ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
 # A multiclass task ranks logits by their log softmax, since a row's logits can all be shifted at will.
@@ -14,7 +14,7 @@ ScoreUnits: TypeAlias = ScoreType | Literal["log probability"]
 SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
-def cut_at(threshold: Real, units: ScoreUnits) -> Real:
+def cut_at(threshold: Numeric, units: ScoreUnits) -> Numeric:
     """The lowest score that reaches the threshold. If the threshold is None, no score reaches it."""
     if threshold is None:
         return np.float64(np.inf)

@@ -92,13 +92,13 @@ def order_with_ties(values: Array) -> tuple[Array, Array | None]:
     is_close = np.bitwise_xor(keys[1:], keys[:-1], out=spare[1:]).view(np.uint64) <= low_bits
     keys &= low_bits
     is_rare = np.count_nonzero(is_close) < len(values) // 8
-    places = (np.append(is_close, False) | np.append(False, is_close)).nonzero()[0] if is_rare else slice(None)
-    close = values.take(keys[places])
+    positions = (np.append(is_close, False) | np.append(False, is_close)).nonzero()[0] if is_rare else slice(None)
+    close = values.take(keys[positions])
     if (close[1:] < close[:-1]).any():
         mended = close.argsort(kind="stable")
-        keys[places], close = keys[places].take(mended), close.take(mended)
+        keys[positions], close = keys[positions].take(mended), close.take(mended)
     is_new = np.ones(len(values), bool)
-    is_new[places] = np.append(True, close[1:] != close[:-1])[: len(close)]
+    is_new[positions] = np.append(True, close[1:] != close[:-1])[: len(close)]
     return keys, None if is_new.all() else is_new.nonzero()[0]
 
 

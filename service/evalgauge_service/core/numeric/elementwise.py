@@ -11,32 +11,32 @@ from numpy import ndarray
 from .arrays import Array, dot
 
 # A float, or an array with one for each class, or each summary of a stack, or both.
-Real: TypeAlias = Any
+Numeric: TypeAlias = Any
 
 # Dividing them by 0 gives NaN or infinity, where Python's floats would raise.
 ZERO, ONE = np.float64(0), np.float64(1)
 
 
-def at_least(value: Real, floor: Real = ZERO) -> Real:
+def at_least(value: Numeric, floor: Numeric = ZERO) -> Numeric:
     if type(value) is ndarray or type(floor) is ndarray:
         return np.maximum(value, floor)
     return floor if floor > value else value
 
 
-def at_most(value: Real, cap: Real = ONE) -> Real:
+def at_most(value: Numeric, cap: Numeric = ONE) -> Numeric:
     if type(value) is ndarray or type(cap) is ndarray:
         return np.minimum(value, cap)
     return cap if cap < value else value
 
 
-def either(condition: Real, value: Real, otherwise: Real) -> Real:
+def if_else(condition: Numeric, value: Numeric, otherwise: Numeric) -> Numeric:
     return np.where(condition, value, otherwise) if type(condition) is ndarray else value if condition else otherwise
 
 
-def inner(left: Array, right: Array) -> Real:
+def inner(left: Array, right: Array) -> Numeric:
     """The sum of their products down the first axis."""
     return np.einsum("i...,i...->...", left, right) if left.ndim > 1 else dot(left, right)
 
 
-def sigmoid(logits: Real) -> Real:
+def sigmoid(logits: Numeric) -> Numeric:
     return 1 / (1 + np.exp(-logits))

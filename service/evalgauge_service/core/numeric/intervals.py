@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import Array
-from .elementwise import ONE, Real, at_least, at_most, either, inner
+from .elementwise import ONE, Numeric, at_least, at_most, if_else, inner
 
 # Below this, a variance is only rounding residue.
 _NO_VARIANCE = 1e-26
@@ -18,11 +18,11 @@ _ROUNDING = 1e-13
 
 
 class Estimate(NamedTuple):
-    value: Real
-    std_error: Real = np.nan
-    low: Real = np.nan
-    high: Real = np.nan
-    error_bound: Real = 0.0
+    value: Numeric
+    std_error: Numeric = np.nan
+    low: Numeric = np.nan
+    high: Numeric = np.nan
+    error_bound: Numeric = 0.0
     reason: Any = ""  # why the value is undefined, where it is: text, or an array of it
 
     def scaled(self, factor: float, shift: float) -> "Estimate":
@@ -36,16 +36,16 @@ class Estimate(NamedTuple):
             self.reason,
         )
 
-    def unless(self, reason: Any) -> "Estimate":
+    def with_reason(self, reason: Any) -> "Estimate":
         return Estimate(*self[:5], reason)
 
 
 class Tally(NamedTuple):
     """The rows that had one outcome."""
 
-    weight: Real
-    squared_weight: Real
-    next_weight: Real  # what one more such row might weigh
+    weight: Numeric
+    squared_weight: Numeric
+    next_weight: Numeric  # what one more such row might weigh
 
     def plus(self, other: "Tally") -> "Tally":
         weight, squared_weight = self.weight + other.weight, self.squared_weight + other.squared_weight
@@ -56,25 +56,27 @@ class Undefined(Exception):
     """These rows cannot give the metric; the message says why."""
 
 
-def whichever(condition: Real, one: Callable[[], Estimate], other: Callable[[], Estimate]) -> Estimate:
+def if_else_estimate(condition: Numeric, one: Callable[[], Estimate], other: Callable[[], Estimate]) -> Estimate:
     """`one` where the condition holds. A single estimate is worked out only one way."""
     if type(condition) is not np.ndarray:
         return one() if condition else other()
     return Estimate(*(np.where(condition, *pair) for pair in zip(one()[:5], other()[:5], strict=True)))
 
 
-def wilson(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
+def wilson(share: Numeric, variance: Numeric, rows: Numeric, z: float) -> Estimate:
     """For a value from 0 to 1: Wilson's interval, at the number of rows that would give a proportion this variance.
 
     Where the variance is 0 it says nothing, and `rows` stands in.
     """
     share = at_most(at_least(ONE * share))
     spread = share * (1 - share)
-    rows = either((variance > _NO_VARIANCE) & (spread > 0), spread / variance, rows)
+    rows = if_else((variance > _NO_VARIANCE) & (spread > 0), spread / variance, rows)
     return Estimate(share, np.sqrt(variance), *_wilson_ends(share, rows, z))
 
 
-def wilson_with_surprises(share: Real, variance: Real, steps: Array, each: float, rows: Real, z: float) -> Estimate:
+def wilson_with_surprises(
+    share: Numeric, variance: Numeric, steps: Array, each: float, rows: Numeric, z: float
+) -> Estimate:
     """Outcomes that are rare or unseen show too little variance, so `each` of a row is added for every one of them.
 
     `steps` is how far a whole row of each would move the value.
@@ -82,7 +84,7 @@ def wilson_with_surprises(share: Real, variance: Real, steps: Array, each: float
     share = at_most(at_least(share))
     widened = variance + each * inner(steps, steps)
     spread = at_least(share * (1 - share), at_most(each * np.add.reduce(np.abs(steps)), 0.25))
-    rows = either(widened > _NO_VARIANCE, spread / widened, rows)
+    rows = if_else(widened > _NO_VARIANCE, spread / widened, rows)
     return Estimate(share, np.sqrt(variance), *_wilson_ends(share, rows, z))
 
 
@@ -106,7 +108,7 @@ def proportion(hits: Tally, misses: Tally, z: float) -> Estimate:
     return Estimate(share, std_error, at_most(low, share), at_least(high, share))
 
 
-def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimate:
+def on_logit_scale(share: Numeric, variance: Numeric, rows: Numeric, z: float) -> Estimate:
     """For an area under a curve. A perfect one has no variance, and gets Wilson's interval on `rows`."""
     share, std_error = at_most(at_least(share)), np.sqrt(variance)
     rest = ONE - share
@@ -114,30 +116,33 @@ def on_logit_scale(share: Real, variance: Real, rows: Real, z: float) -> Estimat
     odds = np.exp(_student(z, rows / 3) * std_error / (share * rest))
     usable = (variance > _NO_VARIANCE) & (share * rest > _ROUNDING)
     low, high = _wilson_ends(share, rows, z)
-    low, high = either(usable, share / (share + rest * odds), low), either(usable, share / (share + rest / odds), high)
+    low, high = (
+        if_else(usable, share / (share + rest * odds), low),
+        if_else(usable, share / (share + rest / odds), high),
+    )
     return Estimate(share, std_error, low, high)
 
 
-def on_log_scale(mean: Real, variance: Real, z: float) -> Estimate:
+def on_log_scale(mean: Numeric, variance: Numeric, z: float) -> Estimate:
     """For a mean of losses, which cannot be negative and is skewed upwards."""
     std_error = np.sqrt(variance)
     # The variance of gamma-like losses is known to a third as many degrees of freedom as this ratio.
-    factor = either(mean > 0, np.exp(_student(z, (mean / std_error) ** 2 / 3) * std_error / mean), 1 + std_error)
+    factor = if_else(mean > 0, np.exp(_student(z, (mean / std_error) ** 2 / 3) * std_error / mean), 1 + std_error)
     return Estimate(mean, std_error, mean / factor, mean * factor)
 
 
-def symmetric(mean: Real, variance: Real, z: float) -> Estimate:
+def symmetric(mean: Numeric, variance: Numeric, z: float) -> Estimate:
     std_error = np.sqrt(variance)
     return Estimate(mean, std_error, mean - z * std_error, mean + z * std_error)
 
 
-def _wilson_ends(share: Real, rows: Real, z: float) -> tuple[Real, Real]:
+def _wilson_ends(share: Numeric, rows: Numeric, z: float) -> tuple[Numeric, Numeric]:
     """They are the roots of a quadratic. Each is taken in the form that cannot cancel, or pass 0, 1 or `share`."""
     pull, rest = ONE * z * z / 2 / rows, ONE - share
-    reach = pull + np.sqrt(pull * (2 * share * rest + pull))
-    return share * (share / (share + reach)), at_least(ONE - rest * (rest / (rest + reach)), share)
+    margin = pull + np.sqrt(pull * (2 * share * rest + pull))
+    return share * (share / (share + margin)), at_least(ONE - rest * (rest / (rest + margin)), share)
 
 
-def _student(z: float, degrees_of_freedom: Real) -> Real:
+def _student(z: float, degrees_of_freedom: Numeric) -> Numeric:
     """Close to Student's quantile, for a variance that is itself an estimate."""
     return z * (1 + (z * z + 1) / (4 * at_least(degrees_of_freedom, ONE)))

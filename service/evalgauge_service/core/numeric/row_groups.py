@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from ..once import once
+from ..caching import cached_property
 from .arrays import Array, blocks, dot, dots, order_by_code, order_by_value, sort_in_place
-from .elementwise import Real
+from .elementwise import Numeric
 
 
 class RowGroups:
@@ -20,17 +20,17 @@ class RowGroups:
 
     shape: tuple[int, ...] = ()
 
-    def count(self, rows: int) -> Real:
+    def count(self, rows: int) -> Numeric:
         """The rows in each run, out of so many."""
         return rows
 
-    def sum(self, values: Array, dtype: Any = None) -> Real:
+    def sum(self, values: Array, dtype: Any = None) -> Numeric:
         return np.add.reduce(values, -1, dtype)
 
-    def dot(self, values: Array, weights: Array) -> Real:
+    def dot(self, values: Array, weights: Array) -> Numeric:
         return dot(values, weights) if values.ndim == 1 else dots(values, weights)
 
-    def products(self, left: Array, right: Array) -> Real:
+    def products(self, left: Array, right: Array) -> Numeric:
         """The `dot` of each variable on the left with each on the right, where that is a symmetric matrix."""
         if not self.shape and left.size < 10_000:
             return np.matmul(left, right.T)
@@ -39,16 +39,16 @@ class RowGroups:
             products[row, row:] = products[row:, row] = self.dot(right[row:], own)
         return products
 
-    def max(self, values: Array) -> Real:
+    def max(self, values: Array) -> Numeric:
         return np.maximum.reduce(values)
 
-    def min(self, values: Array) -> Real:
+    def min(self, values: Array) -> Numeric:
         return np.minimum.reduce(values)
 
-    def first(self, values: Array) -> Real:
+    def first(self, values: Array) -> Numeric:
         return values[0]
 
-    def for_rows(self, results: Real) -> Real:
+    def for_rows(self, results: Numeric) -> Numeric:
         """From a result for each run to one for each row."""
         return results[..., None] if type(results) is np.ndarray else results
 
@@ -105,25 +105,25 @@ class ManyRowGroups(RowGroups):
     def of_lengths(cls, lengths: Any) -> "ManyRowGroups":
         return cls(np.concatenate([[0], np.cumsum(lengths)]))
 
-    def count(self, rows: int) -> Real:
+    def count(self, rows: int) -> Numeric:
         return self._lengths
 
-    def sum(self, values: Array, dtype: Any = None) -> Real:
+    def sum(self, values: Array, dtype: Any = None) -> Numeric:
         return self._of_all(np.add.reduceat(values, self._starts, -1, dtype))
 
-    def dot(self, values: Array, weights: Array) -> Real:
+    def dot(self, values: Array, weights: Array) -> Numeric:
         return self.sum(values * weights)
 
-    def max(self, values: Array) -> Real:
+    def max(self, values: Array) -> Numeric:
         return self._of_all(np.maximum.reduceat(values, self._starts))
 
-    def min(self, values: Array) -> Real:
+    def min(self, values: Array) -> Numeric:
         return self._of_all(np.minimum.reduceat(values, self._starts))
 
-    def first(self, values: Array) -> Real:
+    def first(self, values: Array) -> Numeric:
         return self._of_all(values.take(self._starts))
 
-    def for_rows(self, results: Real) -> Real:
+    def for_rows(self, results: Numeric) -> Numeric:
         return results.repeat(self._lengths, -1)
 
     def numbered(self, codes: Array) -> Array:
@@ -153,7 +153,7 @@ class ManyRowGroups(RowGroups):
     def regrouped(self, order: Array) -> Array:
         return order.take(order_by_code(self._run_of_row.take(order)))
 
-    @once
+    @cached_property
     def _run_of_row(self) -> Array:
         return np.arange(len(self._lengths)).repeat(self._lengths)
 

@@ -14,13 +14,13 @@ from ..estimation.quality import estimate_quality
 from ..metrics.context import DEFAULT_CONFIDENCE, MetricContext, SliceContexts
 from ..metrics.derived.counts import Counts
 from ..metrics.registry import measure, measure_classes, names_of
-from ..numeric.elementwise import Real
+from ..numeric.elementwise import Numeric
 from ..numeric.intervals import Estimate
 from ..recorded import Labelling, Recorded
 from ..summary import keys
 from ..summary.summary import Summary, without_error_bounds
 from ..summary.sums import Sums
-from ..tasks.base import Task, Use
+from ..tasks.base import Purpose, Task
 from ..tasks.checking import check
 from ..tasks.slices import Sliced, in_report_order, summarise_slices, within_limit
 from ..warnings import find_warnings
@@ -51,7 +51,7 @@ class Options:
             raise InvalidInput(f"a curve has from 2 to {limits.CURVE_POINTS:,} points, not {self.curve_points:,}")
 
     @property
-    def use(self) -> Use:
+    def purpose(self) -> Purpose:
         """Of a summary that is made for one report with these options."""
         return "anything" if self.curve_points else "one report"
 
@@ -61,8 +61,8 @@ class Report:
     """Of one summary; or of a stack, and then in arrays and lists, like the stack itself."""
 
     task: Task
-    rows: Real
-    weight: Real
+    rows: Numeric
+    weight: Numeric
     confidence: float
     metrics: dict[str, Estimate]
     warnings: Any  # findings by code
@@ -71,8 +71,8 @@ class Report:
     counts: Counts | None = None
     confusion: Any = None  # indexed by `classes`
     has_decisions: bool = True  # if not, `counts` is right only about the labels
-    threshold_in_use: Real = math.nan
-    missing_rows: Real = 0  # counted as wrong for want of a prediction
+    threshold_in_use: Numeric = math.nan
+    missing_rows: Numeric = 0  # counted as wrong for want of a prediction
     # The rest is only for one summary.
     curves: dict[str, Curve] = field(default_factory=dict)
     class_curves: dict[str, dict[str, Curve]] = field(default_factory=dict)
@@ -99,7 +99,7 @@ def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> 
     rows = checked.counted()
     in_use = (int(np.count_nonzero(np.bincount(column.codes))) for column in rows.slices.values())
     _check_slice_count(checked.task, sum(min(count, limits.SLICE_VALUES) for count in in_use))
-    summary = checked.task.summarise(rows, options.use)
+    summary = checked.task.summarise(rows, options.purpose)
     if checked.skipped:
         summary |= keys.INVALID_ROWS.of(Sums(checked.skipped))
     sliced = {
@@ -130,7 +130,7 @@ def make_report(
     for column, by_value in (sliced or {}).items():
         values = in_report_order(by_value, options.slice_orders.get(column, ()))
         contexts = SliceContexts(task, [by_value[value] for value in values], options.confidence)
-        stacks = [(places, plain_report(task, context, options.muted)) for places, context in contexts.stacks]
+        stacks = [(positions, plain_report(task, context, options.muted)) for positions, context in contexts.stacks]
         report.slices[column], columns[column] = Slices(values, stacks), (values, contexts)
     report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics)
     return report

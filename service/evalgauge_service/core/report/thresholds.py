@@ -10,7 +10,7 @@ from ..errors import InvalidInput
 from ..metrics.context import MetricContext
 from ..metrics.score_units import cut_at, threshold_at
 from ..numeric.arrays import Array
-from ..numeric.elementwise import Real, either
+from ..numeric.elementwise import Numeric, if_else
 from ..summary.keys import ROWS_BY_THRESHOLD, SCORED_ROWS, has_decisions
 from ..summary.sketch import Sketch
 from ..tasks import Task
@@ -35,7 +35,7 @@ class Goal:
         elif not 0 <= self.number <= 1:
             raise InvalidInput(f"{self.kind} must be from 0 to 1")
 
-    def objective(self, tp: Real, fp: Real, fn: Real) -> Real:
+    def objective(self, tp: Numeric, fp: Numeric, fn: Numeric) -> Numeric:
         match self.kind:
             case "costs":
                 return self.number * fp + self.false_negative_cost * fn
@@ -46,11 +46,11 @@ class Goal:
             case "f_beta":
                 return (1 + self.number**2) * tp / ((1 + self.number**2) * tp + self.number**2 * fn + fp)
 
-    def merit(self, tp: Real, fp: Real, fn: Real) -> Real:
+    def merit(self, tp: Numeric, fp: Numeric, fn: Numeric) -> Numeric:
         """The objective, signed so that higher is better."""
         return self.objective(tp, fp, fn) * (-1 if self.kind == "costs" else 1)
 
-    def allows(self, tp: Array, fp: Array, fn: Array) -> Real:
+    def allows(self, tp: Array, fp: Array, fn: Array) -> Numeric:
         if self.kind in ("costs", "f_beta"):
             return True
         return tp / (tp + (fp if self.kind == "min_precision" else fn)) >= self.number - _SLACK
@@ -84,7 +84,7 @@ def choose_threshold(task: Task, context: MetricContext, goal: Goal) -> Threshol
         tp, fp, fn, _ = outcomes
         return OperatingPoint(threshold, outcomes, tp / (tp + fp), tp / (tp + fn), goal.objective(tp, fp, fn))
 
-    def outcomes_at(thresholds: Real) -> Array:
+    def outcomes_at(thresholds: Numeric) -> Array:
         cuts = cut_at(thresholds, task.score_units)
         tp, fp = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
         return np.array([tp, fp, _rest(positive, tp), _rest(negative, fp)])
@@ -118,16 +118,16 @@ def choose_threshold(task: Task, context: MetricContext, goal: Goal) -> Threshol
     return ThresholdChoice(best, present, gain, max(_error_below(sketch, cut) for sketch in (positive, negative)))
 
 
-def _rest(sketch: Sketch, weight: Real) -> Real:
+def _rest(sketch: Sketch, weight: Numeric) -> Numeric:
     rest = sketch.weight - weight
     return np.where(rest > _SLACK * sketch.weight, rest, 0)
 
 
-def threshold_in_use(context: MetricContext) -> Real:
+def threshold_in_use(context: MetricContext) -> Numeric:
     """NaN unless one threshold decided every row."""
     in_use = math.nan
     for threshold, rows in (context.summary.get(ROWS_BY_THRESHOLD) or {}).items():
-        in_use = either(rows.values == context.rows, float(threshold), in_use)
+        in_use = if_else(rows.values == context.rows, float(threshold), in_use)
     return in_use
 
 

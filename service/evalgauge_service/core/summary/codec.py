@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .confusion import Confusion
-from .moments import CentredMoments, Moments, Spread
+from .moments import CentredMoments, Moments, Welford
 from .sketch import Sketch
 from .summary import Summary
 from .sums import Maximum, Sums
@@ -26,7 +26,7 @@ _FORMATS = {
     "maximum": _Format(Maximum, ("value",)),
     "moments": _Format(Moments, ("plain", "squared")),
     "sketch": _Format(Sketch, ("values", "weights", "errors", "weight", "squared_weight")),
-    "spread": _Format(Spread, ("weight", "mean", "squares")),
+    "spread": _Format(Welford, ("weight", "mean", "squares")),
     "sums": _Format(Sums, ("values",)),
 }
 _TAGS = {stored.accumulator: tag for tag, stored in _FORMATS.items()}

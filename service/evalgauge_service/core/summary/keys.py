@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from ..numeric.elementwise import Real
+from ..numeric.elementwise import Numeric
 from .confusion import Confusion
 from .moments import Moments
 from .sketch import Sketch
@@ -28,7 +28,7 @@ class CalibrationBins(TypedDict):
     squared_misses: Sums  # w²(y - p)²
 
 
-def scored_rows(summary: Summary) -> Real:
+def scored_rows(summary: Summary) -> Numeric:
     return summary.count(SCORED_ROWS)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import Array, dot, order_by_value, run_lengths, run_starts
-from ..numeric.elementwise import ONE, Real
+from ..numeric.elementwise import ONE, Numeric
 from ..numeric.row_groups import ALL_ROWS
 
 _POINT_BYTES = 20
@@ -53,7 +53,7 @@ class Sketch(NamedTuple):
         return cls(values.take(order), weights, errors, weight, sum(part.squared_weight for part in parts)).distinct()
 
     @property
-    def effective_rows(self) -> Real:
+    def effective_rows(self) -> Numeric:
         return ONE * self.weight * self.weight / self.squared_weight
 
     def point_weights(self) -> Array:
@@ -90,7 +90,7 @@ class Sketch(NamedTuple):
     def weight_above(self, values: Array) -> Array:
         return self.weight_from(self.values.searchsorted(values, "right"))
 
-    def quantile(self, shares: Real) -> Real:
+    def quantile(self, shares: Numeric) -> Numeric:
         """The inverse of the distribution function; at a step, the middle of it, as for a median."""
         ends = _around(shares, self.weight)
         index = ends.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(ends)
@@ -149,7 +149,7 @@ class Sketch(NamedTuple):
     def _errors_after(self, means: Array, lasts: Array, running: Array | None) -> Array:
         """For each new gap, the worst over the old gaps under it of their error plus the share that moved."""
 
-        def share_up_to(index: Array) -> Real:
+        def share_up_to(index: Array) -> Numeric:
             return (index + 1 if running is None else running.take(index)) / self.weight
 
         new_shares, firsts = share_up_to(lasts), self.values.searchsorted(means)
@@ -194,14 +194,14 @@ class OrderStatistics(NamedTuple):
     def effective_rows(self) -> int:
         return len(self.values)
 
-    def quantile(self, shares: Real) -> Real:
+    def quantile(self, shares: Numeric) -> Numeric:
         return self.values.take(_around(shares, len(self.values)).astype(np.intp), mode="clip").mean(0)
 
     def quantile_error(self, shares: Array) -> Array:
         return np.zeros(len(shares))
 
 
-def _around(shares: Real, weight: float) -> Array:
+def _around(shares: Numeric, weight: float) -> Array:
     """The weights just under and just over these shares, so that rounding cannot hide that a share is on a step."""
     targets, slack = np.multiply(shares, weight), 1e-12 * weight
     return np.array([targets - slack, targets + slack])

@@ -6,7 +6,7 @@ from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from ..numeric.elementwise import Real
+from ..numeric.elementwise import Numeric
 from .sketch import Sketch
 from .sums import Sums
 
@@ -31,7 +31,7 @@ class Accumulator(Protocol):
 Tree: TypeAlias = dict[str, "Accumulator | Tree"]
 
 
-def all_rows(summary: "Summary") -> Real:
+def all_rows(summary: "Summary") -> Numeric:
     return summary.count(ROWS)
 
 
@@ -41,7 +41,7 @@ class Key(Generic[_Value]):
 
     name: str
     # How many of a summary's rows the entry must cover. It is None for an entry that is absent when it would be 0.
-    covers: Callable[["Summary"], Real] | None = all_rows
+    covers: Callable[["Summary"], Numeric] | None = all_rows
     # Sketches that serve no metric are set aside, where they get a quarter of the points.
     is_aside: bool = False
 
@@ -55,7 +55,7 @@ class Key(Generic[_Value]):
         return Summary({_ASIDE: tree} if self.is_aside else tree)
 
 
-_COVERS: dict[str, Callable[["Summary"], Real] | None] = {_ASIDE: None, _UNCOVERED: None}
+_COVERS: dict[str, Callable[["Summary"], Numeric] | None] = {_ASIDE: None, _UNCOVERED: None}
 
 
 def counter(name: str) -> Key[Sums]:
@@ -95,14 +95,14 @@ class Summary:
     def get(self, key: Key[_Value]) -> _Value | None:
         return cast("_Value | None", (self._branch(_ASIDE) if key.is_aside else self.tree).get(key.name))
 
-    def count(self, key: Key[Sums]) -> Real:
+    def count(self, key: Key[Sums]) -> Numeric:
         sums = self.get(key)
         return 0 if sums is None else sums.values * 1.0
 
     def only(self, *keys: Key[Any]) -> "Summary":
         return union(key.of(self[key]) for key in keys if key in self)
 
-    def rows_not_covered(self, key: Key[Any]) -> Real:
+    def rows_not_covered(self, key: Key[Any]) -> Numeric:
         """How many rows an entry should cover and does not, because they were summarised before it was declared."""
         if key.covers is None:
             return 0

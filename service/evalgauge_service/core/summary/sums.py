@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..numeric.elementwise import Real
+from ..numeric.elementwise import Numeric
 
 
 class Sums(NamedTuple):
-    values: Real
+    values: Numeric
 
     @classmethod
     def merge(cls, parts: Sequence["Sums"]) -> "Sums":
@@ -15,7 +15,7 @@ class Sums(NamedTuple):
 
 
 class Maximum(NamedTuple):
-    value: Real
+    value: Numeric
 
     @classmethod
     def merge(cls, parts: Sequence["Maximum"]) -> "Maximum":

@@ -21,7 +21,7 @@ from ..summary.sums import Sums
 from .drift_views import DriftViews, Numbers
 
 # What a summary must serve: curves and storage too; metrics and merges; or only the metrics of its own report.
-Use: TypeAlias = Literal["anything", "metrics", "one report"]
+Purpose: TypeAlias = Literal["anything", "metrics", "one report"]
 
 KINDS: dict[str, type["Task"]] = {}
 
@@ -159,7 +159,7 @@ class Task:
     # Summaries.
 
     @np.errstate(all="ignore")
-    def summarise(self, rows: Rows, use: Use = "anything") -> Summary:
+    def summarise(self, rows: Rows, purpose: Purpose = "anything") -> Summary:
         if not rows.count:
             return Summary()
         weights, row_groups = rows.weights, rows.row_groups
@@ -167,9 +167,9 @@ class Task:
         if weights is not None:
             weight, squared_weight = row_groups.sum(weights), row_groups.dot(weights, weights)
         totals = keys.ROWS.of(Sums(count)) | keys.WEIGHT.of(Sums(weight)) | keys.SQUARED_WEIGHT.of(Sums(squared_weight))
-        return totals | self._summarise(rows, use)
+        return totals | self._summarise(rows, purpose)
 
-    def _summarise(self, rows: Rows, use: Use) -> Summary:
+    def _summarise(self, rows: Rows, purpose: Purpose) -> Summary:
         """The accumulators that its metrics read. With several row groups, the result is a stack."""
         return summarise_means(self, rows, rows.weights, rows.row_groups)
 

@@ -88,7 +88,7 @@ class Binary(ThresholdClassifier):
             summary = scoring.summary_of_scores({self.positive_class: scoring.sketches_of(sides)}, rows)
             if self.score_type != "raw":
                 blocks = [
-                    (scoring.Side(scores[block], pick(weights, block), row_groups), bool(label))
+                    (scoring.SortedScores(scores[block], pick(weights, block), row_groups), bool(label))
                     for label, (scores, weights, row_groups) in enumerate(sides)
                     for block in row_groups.blocks(len(scores))
                 ]
@@ -98,7 +98,7 @@ class Binary(ThresholdClassifier):
         confusion = Confusion.of(self.class_names, rows.labels, rows.predictions, rows.weights, rows.row_groups)
         return summary | keys.CONFUSION.of(confusion)
 
-    def _confusion(self, sides: list[scoring.Side]) -> Any:
+    def _confusion(self, sides: list[scoring.SortedScores]) -> Any:
         highest_negative = np.array([math.nextafter(cut_at(self.threshold, self.score_type), -math.inf)])
         by_label = []
         for scores, weights, row_groups in sides:
@@ -112,7 +112,7 @@ class Binary(ThresholdClassifier):
         cells = sums[0].nonzero()[0]
         return Confusion.of_cells(list(self.class_names), cells, sums.take(cells, 1), row_groups)
 
-    def _summarise_probabilities(self, side: scoring.Side, label: bool) -> Summary:
+    def _summarise_probabilities(self, side: scoring.SortedScores, label: bool) -> Summary:
         block = BinaryProbabilities(side.scores, np.bool_(label), self.score_type == "logit")
         bins = scoring.calibration_bins(side._replace(scores=block.probabilities), label, block.squared_errors)
         return summarise_means(self, block, side.weights, side.row_groups) | bins

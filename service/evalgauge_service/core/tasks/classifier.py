@@ -22,7 +22,7 @@ from ..summary.sketch import Sketch
 from ..summary.summary import Summary
 from ..summary.sums import Sums
 from . import scoring
-from .base import RowTerms, Task, Use, sketch_of
+from .base import Purpose, RowTerms, Task, sketch_of
 from .drift_views import DriftView, DriftViews, Scores
 
 MISSING = -1
@@ -128,7 +128,7 @@ class Classifier(Task, ABC):
         predictions = _where_rows(is_unanswered(rows), MISSING, self.predictions_of(rows).astype(np.int16))
         return replace(rows, predictions=predictions, scores=None, confidences=None)
 
-    def _summarise(self, rows: Rows, use: Use) -> Summary:
+    def _summarise(self, rows: Rows, purpose: Purpose) -> Summary:
         if not self.missing_is_wrong:
             return self._summarise_complete(rows)
         decided, has_no_output = replace(rows, predictions=self.predictions_of(rows)), _has_no_output(rows)

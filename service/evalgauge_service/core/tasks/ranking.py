@@ -14,7 +14,7 @@ from ..numeric.arrays import Array, in_parallel, order_by_code, pick, run_starts
 from ..summary import keys
 from ..summary.summary import Summary, merge
 from ..summary.sums import Sums
-from .base import RowTerms, Task, Use, check_cutoffs, sketch_of
+from .base import Purpose, RowTerms, Task, check_cutoffs, sketch_of
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Ranking(Task):
     def read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
         return {"scores": checker.numbers("scores", also=-np.inf), "groups": checker.keys("groups")}
 
-    def _summarise(self, rows: Rows, use: Use) -> Summary:
+    def _summarise(self, rows: Rows, purpose: Purpose) -> Summary:
         by_group = _RowsByGroup(rows)
 
         def block_summary(block: slice) -> Summary:

@@ -15,7 +15,7 @@ from ..metrics.regression import ABSOLUTE_ERRORS, RESIDUALS, Errors, ranks_in_re
 from ..numeric.arrays import Array, in_parallel, pick
 from ..summary.sketch import OrderStatistics, Sketch
 from ..summary.summary import Summary, merge, union
-from .base import RowTerms, Task, Use
+from .base import Purpose, RowTerms, Task
 
 _PATTERN_DEGREE = 3
 _PATTERN_BY_CHANCE = 18.5  # chi-squared with 4 degrees of freedom, at 0.1%
@@ -33,7 +33,7 @@ class Regression(Task):
     def blend_losses(self) -> tuple[str, ...]:
         return "mse", "rmse", "mae"
 
-    def _summarise(self, rows: Rows, use: Use) -> Summary:
+    def _summarise(self, rows: Rows, purpose: Purpose) -> Summary:
         labels, predictions, weights, row_groups = rows.labels, rows.predictions, rows.weights, rows.row_groups
         assert predictions is not None
         if weights is None:
@@ -44,7 +44,7 @@ class Regression(Task):
         def absolute_errors() -> Summary:
             errors = predictions - labels
             np.abs(errors, out=errors)
-            if use == "one report" and weights is None:
+            if purpose == "one report" and weights is None:
                 return ABSOLUTE_ERRORS.of(OrderStatistics.of(errors, ranks_in_reports(rows.count)))
             return ABSOLUTE_ERRORS.of(_sketch(errors, rows))
 
@@ -54,7 +54,7 @@ class Regression(Task):
             return errors.summarise(block_weights, row_groups, centre) | means
 
         sorts: list[Callable[[], Summary]] = [absolute_errors]
-        if use == "anything":
+        if purpose == "anything":
             sorts.append(lambda: RESIDUALS.of(_sketch(predictions - labels, rows)))
         # The sorts go first: each is one long step, beside which another thread can get on with the short ones.
         jobs = sorts + [partial(moments, block) for block in row_groups.blocks(rows.count, 2)]

@@ -25,7 +25,7 @@ _BIN_EDGES = np.arange(1, 10) / 10
 _ABOVE_ONE = math.nextafter(1, 2)
 
 
-class Side(NamedTuple):
+class SortedScores(NamedTuple):
     """The rows of a class, or the other rows."""
 
     scores: Array  # rising within each run
@@ -64,15 +64,15 @@ def threshold_counts(threshold: float | None, rows: Rows) -> Summary:
     return keys.UNDECIDED_ROWS.of(count) if threshold is None else keys.ROWS_BY_THRESHOLD.of({repr(threshold): count})
 
 
-def sorted_sides(scores: Array, is_class: Array, rows: Rows, owned: bool = False) -> list[Side]:
+def sorted_sides(scores: Array, is_class: Array, rows: Rows, owned: bool = False) -> list[SortedScores]:
     """The other rows, then those of the class. Scores that are `owned` may be overwritten."""
 
-    def side(values: Array, weights: Array | None, row_groups: RowGroups) -> Side:
+    def side(values: Array, weights: Array | None, row_groups: RowGroups) -> SortedScores:
         # Sorted first, since float32 sorts twice as fast.
         values, weights = row_groups.sorted(values, weights)
-        return Side(values.astype(np.float64, copy=False), weights, row_groups)
+        return SortedScores(values.astype(np.float64, copy=False), weights, row_groups)
 
-    def gathered(index: Array) -> Side:
+    def gathered(index: Array) -> SortedScores:
         return side(scores.take(index), pick(rows.weights, index), rows.row_groups.among(index))
 
     members = is_class.nonzero()[0]
@@ -81,10 +81,13 @@ def sorted_sides(scores: Array, is_class: Array, rows: Rows, owned: bool = False
     # Sorting a small class out of the way is quicker than gathering all the rest.
     own, others = gathered(members), scores if owned else scores.copy()
     others[members] = np.inf
-    return [Side(side(others, None, rows.row_groups).scores[: len(scores) - len(members)], None, rows.row_groups), own]
+    return [
+        SortedScores(side(others, None, rows.row_groups).scores[: len(scores) - len(members)], None, rows.row_groups),
+        own,
+    ]
 
 
-def sketches_of(sides: Sequence[Side]) -> ScoreSketches:
+def sketches_of(sides: Sequence[SortedScores]) -> ScoreSketches:
     negative, positive = [row_groups.map(Sketch.of_sorted, scores, weights) for scores, weights, row_groups in sides]
     return {"positive": positive, "negative": negative}
 
@@ -103,7 +106,7 @@ def summary_of_scores(by_class: dict[str, ScoreSketches], rows: Rows) -> Summary
     return keys.SCORES.of(by_class) | keys.SCORED_ROWS.of(Sums(rows.row_groups.count(rows.count)))
 
 
-def calibration_bins(side: Side, outcome: bool, squares: Array | None = None) -> Summary:
+def calibration_bins(side: SortedScores, outcome: bool, squares: Array | None = None) -> Summary:
     """Bins the probabilities p of rows that share the outcome y. `squares` is (y - p)², if the caller has it."""
     probabilities, weights, row_groups = side
     bins = row_groups.binned(probabilities, _BIN_EDGES)

@@ -15,7 +15,7 @@ from ..numeric.arrays import Array, in_parallel, order_by_code
 from ..numeric.row_groups import ManyRowGroups
 from ..summary.stacks import unstack
 from ..summary.summary import ROWS, Summary
-from .base import Task, Use
+from .base import Purpose, Task
 
 OTHER = "(other)"
 # By column, then by value.
@@ -43,11 +43,11 @@ def within_limit(column: Named, known: Collection[str] = (), limit: int = limits
 
 def in_report_order(by_value: Mapping[str, Summary], order: Sequence[str]) -> list[str]:
     """The values that `order` has, and then the others, largest first."""
-    places = {value: place for place, value in enumerate(order)}
-    return sorted(by_value, key=lambda value: (places.get(value, len(order)), -by_value[value].count(ROWS), value))
+    positions = {value: position for position, value in enumerate(order)}
+    return sorted(by_value, key=lambda value: (positions.get(value, len(order)), -by_value[value].count(ROWS), value))
 
 
-def summarise_slices(task: Task, rows: Rows, column: Named, use: Use = "anything") -> dict[str, Summary]:
+def summarise_slices(task: Task, rows: Rows, column: Named, purpose: Purpose = "anything") -> dict[str, Summary]:
     """By value. Small slices are summarised together, in one pass."""
     if not rows.count:
         return {}
@@ -59,8 +59,8 @@ def summarise_slices(task: Task, rows: Rows, column: Named, use: Use = "anything
     def summarise(lot: Array) -> list[Summary]:
         own = rows.take(order[lot[0] : lot[-1]], with_slices=False)
         if len(lot) == 2:
-            return [task.summarise(own, use)]
-        return unstack(task.summarise(replace(own, row_groups=ManyRowGroups(lot - lot[0])), use), len(lot) - 1)
+            return [task.summarise(own, purpose)]
+        return unstack(task.summarise(replace(own, row_groups=ManyRowGroups(lot - lot[0])), purpose), len(lot) - 1)
 
     lots = in_parallel(summarise, list(_lots(bounds, width)), rows.count * width)
     return dict(zip([column.names[code] for code in codes.tolist()], chain.from_iterable(lots), strict=True))

@@ -17,12 +17,12 @@ def missing_class(context: MetricContext) -> Findings:
     has_no_labels = context.counts.support == 0
     if MISSING_CLASS in context.classes and MISSING_CLASS not in context.task.class_names:
         has_no_labels[context.classes.index(MISSING_CLASS)] = False
-    for place, names in context.classes_where(has_no_labels):
+    for position, names in context.classes_where(has_no_labels):
         message = (
             f"No row has the label {listing(names)}, so the metrics say nothing of how well that is found. "
             "Use more rows, or check that these labels still arrive."
         )
-        yield place, Finding("warning", message, {"classes": len(names)}, names)
+        yield position, Finding("warning", message, {"classes": len(names)}, names)
 
 
 @warning("NEVER_PREDICTED", CLASSIFICATION, "The model never chooses a class that occurs among the labels.")
@@ -30,14 +30,16 @@ def never_predicted(context: MetricContext) -> Findings:
     if not has_decisions(context.summary):
         return
     counts = context.counts
-    for place, names, support in context.classes_where((counts.support > 0) & (counts.predicted == 0), counts.support):
+    for position, names, support in context.classes_where(
+        (counts.support > 0) & (counts.predicted == 0), counts.support
+    ):
         advice = "Check the threshold and the class names, or retrain with class weights."
         if SCORES in context.summary:
             advice = (
                 "A rare class seldom gets a high score. If roc_auc is good, change the threshold and not the model."
             )
         message = f"The model never predicts {listing(names)}, the label of {count_of(sum(support), 'row')}. {advice}"
-        yield place, Finding("warning", message, {"classes": len(names)}, names, {"support": support})
+        yield position, Finding("warning", message, {"classes": len(names)}, names, {"support": support})
 
 
 @warning(
@@ -50,9 +52,9 @@ def skewed_target(context: MetricContext) -> Findings:
     variance = squares[LABEL, LABEL] / weight
     kurtoses = 1 + squares[SQUARED_LABEL, SQUARED_LABEL] / weight / variance / variance
     is_skewed = (kurtoses > _SKEWED_KURTOSIS) & (kurtoses < np.inf) & np.logical_not(has_constant_label(context))
-    for place, kurtosis in context.where(is_skewed, kurtoses):
+    for position, kurtosis in context.where(is_skewed, kurtoses):
         message = (
             f"In effect {1 / kurtosis:.2%} of the rows hold the label's variance, and they decide mse, rmse and r2. "
             "Read mae, wape and median_absolute_error as well, or model the logarithm of the label."
         )
-        yield place, Finding("warning", message, {"kurtosis": kurtosis, "share_of_rows": 1 / kurtosis})
+        yield position, Finding("warning", message, {"kurtosis": kurtosis, "share_of_rows": 1 / kurtosis})

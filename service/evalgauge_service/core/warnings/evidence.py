@@ -7,7 +7,7 @@ from ..metrics.context import MetricContext, remembered
 from ..metrics.ranking import EMPTY_GROUPS, IS_EMPTY, effective_groups
 from ..metrics.registry import CLASSIFICATION, RANKING, measure, metrics_of
 from ..metrics.regression import ZERO_LABELS
-from ..numeric.elementwise import ONE, Real
+from ..numeric.elementwise import ONE, Numeric
 from ..summary.keys import INVALID_ROWS, MISSING_ROWS, SCORED_ROWS
 from .registry import Finding, Findings, warning
 
@@ -57,37 +57,39 @@ def too_few(context: MetricContext) -> dict[int, Finding]:
     return found
 
 
-def _few(context: MetricContext, counts: Real, noun: str) -> Findings:
-    for place, count in context.where(counts < _FEW_ROWS - 0.5, counts):
+def _few(context: MetricContext, counts: Numeric, noun: str) -> Findings:
+    for position, count in context.where(counts < _FEW_ROWS - 0.5, counts):
         message = f"The metrics rest on only {count_of(count, noun)}. {_ADVICE}"
-        yield place, Finding("warning", message, {"effective_rows": count})
+        yield position, Finding("warning", message, {"effective_rows": count})
 
 
-def _thin_classes(context: MetricContext, among: Real) -> Findings:
+def _thin_classes(context: MetricContext, among: Numeric) -> Findings:
     support, rows = context.counts.effective_support, np.ravel(context.effective_rows)
-    for place, names, own in context.classes_where((support > 0) & (support < FEW_OF_A_CLASS - 0.5) & among, support):
+    for position, names, own in context.classes_where(
+        (support > 0) & (support < FEW_OF_A_CLASS - 0.5) & among, support
+    ):
         message = f"Under {FEW_OF_A_CLASS} rows have the label {listing(names)}. {_ADVICE}"
-        yield place, Finding("warning", message, {"effective_rows": rows[place]}, names, {"effective_rows": own})
+        yield position, Finding("warning", message, {"effective_rows": rows[position]}, names, {"effective_rows": own})
 
 
-def _heavy_tails(context: MetricContext, among: Real) -> Findings:
+def _heavy_tails(context: MetricContext, among: Numeric) -> Findings:
     mse, rows = measure(context, "mse"), context.effective_rows
     unsteadiness = ONE * mse.std_error / mse.value
     kurtosis = 1 + rows * unsteadiness**2
     # Cochran's rule for the mean of skewed values. Squared errors are about as skewed as the errors' kurtosis.
     are_heavy = among & (kurtosis > 5) & (rows < _ROWS_PER_SQUARED_KURTOSIS * kurtosis**2) & (unsteadiness > 0.02)
-    for place, *own in context.where(are_heavy, rows, kurtosis, unsteadiness):
+    for position, *own in context.where(are_heavy, rows, kurtosis, unsteadiness):
         figures = dict(zip(("effective_rows", "kurtosis", "relative_std_error"), own, strict=True))
         message = f"A few large errors decide mse, rmse and r2, and larger ones may be unseen. {_ADVICE}"
-        yield place, Finding("warning", message, figures)
+        yield position, Finding("warning", message, figures)
 
 
 @warning("MISSING_PREDICTIONS", CLASSIFICATION, "With missing_is_wrong, some rows have no prediction (info).")
 def missing_predictions(context: MetricContext) -> Findings:
     missing = context.summary.count(MISSING_ROWS)
-    for place, count, rows in context.where(missing > 0, missing, context.rows):
+    for position, count, rows in context.where(missing > 0, missing, context.rows):
         message = f"The model gave no answer for {count_of(count, 'row')} ({count / rows:.1%}). Each counts as wrong."
-        yield place, Finding("info", message, {"missing_rows": count, "share_of_rows": count / rows})
+        yield position, Finding("info", message, {"missing_rows": count, "share_of_rows": count / rows})
 
 
 @warning(
@@ -108,7 +110,7 @@ def rows_left_out(context: MetricContext) -> Findings:
     if IS_EMPTY in summary and not context.task.counts_empty_groups:
         counts["groups_left_out"] = summary.count(EMPTY_GROUPS)
         is_serious = is_serious | (summary[IS_EMPTY].mean >= _MANY_EMPTY_GROUPS - 1e-12)
-    for place, serious, *own in context.where(sum(counts.values()) > 0, is_serious, *counts.values()):
+    for position, serious, *own in context.where(sum(counts.values()) > 0, is_serious, *counts.values()):
         figures = {name: count for name, count in zip(counts, own, strict=True) if count}
         sentences = (f"{count_of(count, _LEFT_OUT[name][0])} {_LEFT_OUT[name][1]}." for name, count in figures.items())
-        yield place, Finding("warning" if serious else "info", " ".join(sentences), figures)
+        yield position, Finding("warning" if serious else "info", " ".join(sentences), figures)

@@ -10,7 +10,7 @@ from ..metrics.context import MetricContext
 from ..metrics.derived.counts import FP, TN
 from ..metrics.registry import MULTILABEL, ONE_CLASS_PER_ROW
 from ..numeric.distributions import two_sided_z
-from ..numeric.elementwise import Real
+from ..numeric.elementwise import Numeric
 from .evidence import FEW_OF_A_CLASS
 from .registry import Finding, Findings, Severity, warning
 
@@ -34,9 +34,9 @@ def imbalance_between_classes(context: MetricContext) -> Findings:
     if len(support) >= _MANY_CLASSES and np.count_nonzero(is_uneven):
         is_uneven &= ~_could_be_equal(context)
     columns = support, context.counts.effective_support, context.weight == context.rows
-    for place, weights, rows, weights_are_rows in context.where(is_uneven, *columns):
+    for position, weights, rows, weights_are_rows in context.where(is_uneven, *columns):
         names, own_rows = tuple(compress(context.classes, weights)), tuple(compress(rows, weights))
-        yield place, _uneven_classes(names, tuple(filter(None, weights)), own_rows, weights_are_rows)
+        yield position, _uneven_classes(names, tuple(filter(None, weights)), own_rows, weights_are_rows)
 
 
 def _severity(minority_share: float) -> Severity:
@@ -90,7 +90,7 @@ def imbalance_within_classes(context: MetricContext) -> Findings:
     minority_shares = np.minimum(positives, negatives) / (positives + negatives)
     are_mixed = minority_shares > 0
     are_mixed &= np.logical_or.reduce(are_mixed & (minority_shares < _INFO - _SLACK))
-    for place, names, support, others, shares in context.classes_where(
+    for position, names, support, others, shares in context.classes_where(
         are_mixed, positives, negatives, minority_shares
     ):
         share = min(shares)
@@ -105,10 +105,10 @@ def imbalance_within_classes(context: MetricContext) -> Findings:
         )
         figures = {"ratio": (1 - share) / share, "minority_share": share}
         by_class = {"support": support, "class_weight": class_weights}
-        yield place, Finding(_severity(share), message, figures, names, by_class)
+        yield position, Finding(_severity(share), message, figures, names, by_class)
 
 
-def _could_be_equal(context: MetricContext) -> Real:
+def _could_be_equal(context: MetricContext) -> Numeric:
     """Among many classes the extremes drift apart by chance. Two tests at 0.1% tell that from imbalance."""
     support, rows = context.counts.support, np.add.reduce(context.counts.effective_support)
     present = support > 0

@@ -1,6 +1,6 @@
 """Warnings that only recorded rows can raise: about label coverage, drift and estimated quality."""
 
-from ..drift.measures import Drift, Side
+from ..drift.measures import Drift, DriftType
 from ..errors import count_of
 from ..estimation.quality import Expectation
 from ..metrics.context import MetricContext
@@ -106,27 +106,27 @@ def _enough_of_each_class(context: MetricContext) -> bool:
     return bool((counts.effective_support[counts.support + counts.predicted > 0] >= _ENOUGH_ROWS).all())
 
 
-def _drifted(drift: Drift | None, side: Side, advice: str) -> Finding | None:
+def _drifted(drift: Drift | None, drift_type: DriftType, advice: str) -> Finding | None:
     if drift is None:
         return None
-    shifted = _shifted(drift, side, advice)
+    shifted = _shifted(drift, drift_type, advice)
     if shifted and shifted.severity == "warning":
         return shifted
-    return _rare_share_changed(drift, side, advice) or shifted
+    return _rare_share_changed(drift, drift_type, advice) or shifted
 
 
-def _shifted(drift: Drift, side: Side, advice: str) -> Finding | None:
-    moved = drift.by_view(side, "psi", _FAIRLY_SURE)
+def _shifted(drift: Drift, drift_type: DriftType, advice: str) -> Finding | None:
+    moved = drift.by_view(drift_type, "psi", _FAIRLY_SURE)
     levels = [(min(psi.value, 2 * psi.low), view, psi.value) for view, psi in moved.items()]
     level, view, value = max(levels, default=(0, "", 0))
     if level < _SHIFT:
         return None
     message = f"The {view} have moved from the reference, by a PSI of {value:.3g}. {advice}"
-    return Finding("warning" if level >= _LARGE_SHIFT else "info", message, {f"{side}_psi": value})
+    return Finding("warning" if level >= _LARGE_SHIFT else "info", message, {f"{drift_type}_psi": value})
 
 
-def _rare_share_changed(drift: Drift, side: Side, advice: str) -> Finding | None:
-    if (change := drift.largest_rare_change(side, _SURE)) is None:
+def _rare_share_changed(drift: Drift, drift_type: DriftType, advice: str) -> Finding | None:
+    if (change := drift.largest_rare_change(drift_type, _SURE)) is None:
         return None
     view, subset, share, usual = change
     message = f"Among the {view}, {subset.title} are {share:.2%}, and in the reference they were {usual:.2%}. {advice}"

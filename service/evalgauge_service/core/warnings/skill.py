@@ -8,7 +8,7 @@ from ..metrics import ratios
 from ..metrics.calibration import LARGE_ERROR, large_error, over_equal_counts, over_equal_widths
 from ..metrics.context import MetricContext, remembered
 from ..metrics.registry import CLASSIFICATION, ONE_CLASS_PER_ROW, REGRESSION, measure
-from ..numeric.elementwise import Real, at_least, at_most, either
+from ..numeric.elementwise import Numeric, at_least, at_most, if_else
 from ..numeric.intervals import Estimate, symmetric
 from ..summary.keys import CALIBRATION, SCORES, has_decisions
 from .evidence import too_few
@@ -26,14 +26,14 @@ class Skill(NamedTuple):
 
     name: str
     estimate: Estimate
-    baseline: Real
+    baseline: Numeric
 
     @property
-    def is_beaten(self) -> Real:
+    def is_beaten(self) -> Numeric:
         return self.estimate.value <= self.baseline + 1e-12
 
     @property
-    def may_be_beaten(self) -> Real:
+    def may_be_beaten(self) -> Numeric:
         return self.estimate.low <= self.baseline
 
 
@@ -45,10 +45,10 @@ def skill_of(context: MetricContext) -> Skill:
     if not context.task.has_one_class_per_row:
         return Skill("balanced_accuracy", _multilabel_balanced_accuracy(context), 0.5)
     present = np.add.reduce(context.counts.support > 0)
-    return Skill("balanced_accuracy", measure(context, "balanced_accuracy"), either(present > 1, 1 / present, np.nan))
+    return Skill("balanced_accuracy", measure(context, "balanced_accuracy"), if_else(present > 1, 1 / present, np.nan))
 
 
-def ranks_well(context: MetricContext) -> Real:
+def ranks_well(context: MetricContext) -> Numeric:
     auc = _cautious_auc(context)
     return np.logical_and(auc.value >= RANKS_WELL, auc.low > 0.5)
 
@@ -60,8 +60,8 @@ def _cautious_auc(context: MetricContext) -> Estimate:
     if SCORES not in context.summary:
         return auc
     rows = np.reshape(context.areas.sides.fewer_rows, (-1, *context.shape))
-    reach = context.z * np.sqrt(np.add.reduce(1 / (12 * rows), where=rows > 0)) / np.add.reduce(rows > 0)
-    return auc._replace(low=at_most(auc.low, auc.value - reach), high=at_least(auc.high, auc.value + reach))
+    margin = context.z * np.sqrt(np.add.reduce(1 / (12 * rows), where=rows > 0)) / np.add.reduce(rows > 0)
+    return auc._replace(low=at_most(auc.low, auc.value - margin), high=at_least(auc.high, auc.value + margin))
 
 
 @warning(
@@ -87,20 +87,20 @@ def regression_no_better_than_baseline(context: MetricContext) -> Findings:
     return _no_better(context, skill, skill.is_beaten | skill.may_be_beaten)
 
 
-def _no_better(context: MetricContext, skill: Skill, are_useless: Real) -> Findings:
+def _no_better(context: MetricContext, skill: Skill, are_useless: Numeric) -> Findings:
     name = skill.name
-    for place, beaten, value, baseline in context.where(
+    for position, beaten, value, baseline in context.where(
         are_useless, skill.is_beaten, skill.estimate.value, skill.baseline
     ):
-        if beaten or place not in too_few(context):
+        if beaten or position not in too_few(context):
             message = (
                 f"{name} is {value:.3g}, {'no' if beaten else 'not clearly'} better than the {baseline:.3g} of a "
                 "constant guess. Check that predictions and labels are paired rightly; if so, retrain."
             )
-            yield place, Finding("critical" if beaten else "warning", message, {name: value, "baseline": baseline})
+            yield position, Finding("critical" if beaten else "warning", message, {name: value, "baseline": baseline})
 
 
-def _may_rank_well(context: MetricContext) -> Real:
+def _may_rank_well(context: MetricContext) -> Numeric:
     """With a few positives there is no telling, unless all the scores are the same."""
     auc = _cautious_auc(context)
     return ranks_well(context) | ((auc.high >= _USEFUL) & (auc.value != 0.5))
@@ -119,9 +119,11 @@ def _multilabel_balanced_accuracy(context: MetricContext) -> Estimate:
 def inverted_scores(context: MetricContext) -> Findings:
     auc, binary = _cautious_auc(context), context.task.positive_class is not None
     cause = "are those of the positive class" if binary else "are in the order of the classes, and higher is likelier"
-    for place, value in context.where((auc.value < _CLEARLY_INVERTED) & (auc.high + auc.error_bound < 0.5), auc.value):
+    for position, value in context.where(
+        (auc.value < _CLEARLY_INVERTED) & (auc.high + auc.error_bound < 0.5), auc.value
+    ):
         message = f"roc_auc is {value:.3f}, clearly worse than chance. Check that the scores {cause}."
-        yield place, Finding("critical", message, {"roc_auc": value})
+        yield position, Finding("critical", message, {"roc_auc": value})
 
 
 @warning(
@@ -132,22 +134,22 @@ def inverted_scores(context: MetricContext) -> Findings:
 )
 def miscalibrated(context: MetricContext) -> Findings:
     errors = large_calibration_error(context)
-    for place, error in context.where(errors > 0, at_least(errors, measure(context, "calibration_error").value)):
+    for position, error in context.where(errors > 0, at_least(errors, measure(context, "calibration_error").value)):
         message = (
             f"Probabilities are off by {error:.3g} on average. If they are used as probabilities, recalibrate them "
             "on recent rows (isotonic regression or temperature scaling); the ranking is not affected."
         )
-        yield place, Finding("warning", message, {"calibration_error": error})
+        yield position, Finding("warning", message, {"calibration_error": error})
 
 
 @remembered
-def large_calibration_error(context: MetricContext) -> Real:
+def large_calibration_error(context: MetricContext) -> Numeric:
     """The error if it is large and beyond chance, over either set of bins. Otherwise 0."""
     if CALIBRATION not in context.summary:
         return 0.0
     found, large = 0.0, large_error(context)
     for error, _, by_chance in (over_equal_counts(context), over_equal_widths(context)):
-        found = either((error.value >= at_least(by_chance, large)) & (error.low > large / 2), error.value, found)
+        found = if_else((error.value >= at_least(by_chance, large)) & (error.low > large / 2), error.value, found)
     return found
 
 
@@ -155,9 +157,9 @@ def large_calibration_error(context: MetricContext) -> Real:
 def biased(context: MetricContext) -> Findings:
     estimate, rmses = measure(context, "bias"), measure(context, "rmse").value
     is_biased = (abs(estimate.value) > _LARGE_BIAS * rmses) & (abs(estimate.value) > 3.5 * estimate.std_error)
-    for place, bias, rmse in context.where(is_biased & (rmses > 0), estimate.value, rmses):
+    for position, bias, rmse in context.where(is_biased & (rmses > 0), estimate.value, rmses):
         message = (
             f"Predictions are {abs(bias):.4g} too {'high' if bias > 0 else 'low'} on average, which makes "
             f"{(bias / rmse) ** 2:.0%} of mse. Look for a shift in the label, or correct the offset."
         )
-        yield place, Finding("warning", message, {"bias": bias, "rmse": rmse})
+        yield position, Finding("warning", message, {"bias": bias, "rmse": rmse})

@@ -11,7 +11,7 @@ import numpy as np
 from ..metrics.context import MetricContext, remembered
 from ..metrics.registry import BINARY, MULTICLASS, MULTILABEL, measure
 from ..metrics.score_units import ScoreUnits, cut_at, threshold_at
-from ..numeric.elementwise import Real
+from ..numeric.elementwise import Numeric
 from ..summary.keys import MISSING_ROWS, SCORES, has_decisions
 from ..summary.sketch import Sketch
 from .registry import Finding, Findings, warning
@@ -42,14 +42,14 @@ def _poor_threshold(advise: Callable[[MetricContext, int, Finding], Finding], co
     if not np.count_nonzero(are_poor):
         return
     auc, decided = measure(context, "roc_auc").value, skill_of(context).estimate.value
-    for place, *own in context.where(are_poor, auc, decided):
+    for position, *own in context.where(are_poor, auc, decided):
         figures = dict(zip(("roc_auc", "balanced_accuracy"), own, strict=True))
         found = "The scores rank well (roc_auc {:.3f}), but the decisions reach a balanced_accuracy of only {:.3f}."
-        yield place, advise(context, place, Finding("warning", found.format(*own), figures))
+        yield position, advise(context, position, Finding("warning", found.format(*own), figures))
 
 
 @remembered
-def has_poor_threshold(context: MetricContext) -> Real:
+def has_poor_threshold(context: MetricContext) -> Numeric:
     if not has_decisions(context.summary) or SCORES not in context.summary:
         return False
     _, decided, baseline = skill_of(context)
@@ -60,8 +60,8 @@ def has_poor_threshold(context: MetricContext) -> Real:
     return ranks_well(context) & is_poor & (context.summary.count(MISSING_ROWS) < _MANY_MISSING * context.rows)
 
 
-def _binary(context: MetricContext, place: int, found: Finding) -> Finding:
-    [better] = _better_thresholds(context, place, context.classes[1:]).values()
+def _binary(context: MetricContext, position: int, found: Finding) -> Finding:
+    [better] = _better_thresholds(context, position, context.classes[1:]).values()
     if better.balanced_accuracy < found.figures["balanced_accuracy"] + _SMALLEST_GAIN:
         # In cross-validation, each fit can rank well on a scale of its own.
         return found._replace(
@@ -76,8 +76,8 @@ def _binary(context: MetricContext, place: int, found: Finding) -> Finding:
     return found._replace(message=f"{found.message} {advice}", figures={**found.figures, **figures})
 
 
-def _multilabel(context: MetricContext, place: int, found: Finding) -> Finding:
-    by_class = _better_thresholds(context, place, context.classes)
+def _multilabel(context: MetricContext, position: int, found: Finding) -> Finding:
+    by_class = _better_thresholds(context, position, context.classes)
     thresholds = [better.threshold for better in by_class.values()]
     middle = median_low(thresholds)
     advice = f"The threshold is off: try {middle}, or make predictions with each class's own from class_figures."
@@ -85,7 +85,7 @@ def _multilabel(context: MetricContext, place: int, found: Finding) -> Finding:
     return Finding(found.severity, f"{found.message} {advice}", figures, list(by_class), {"threshold": thresholds})
 
 
-def _multiclass(context: MetricContext, place: int, found: Finding) -> Finding:
+def _multiclass(context: MetricContext, position: int, found: Finding) -> Finding:
     advice = (
         "The highest score is seldom a rare class's. To find those, divide each probability by its class's share of "
         "the labels, and predict the highest."
@@ -98,13 +98,13 @@ warning("POOR_THRESHOLD", MULTILABEL)(partial(_poor_threshold, _multilabel))
 warning("POOR_THRESHOLD", MULTICLASS)(partial(_poor_threshold, _multiclass))
 
 
-def _better_thresholds(context: MetricContext, place: int, classes: list[str]) -> dict[str, _Better]:
+def _better_thresholds(context: MetricContext, position: int, classes: list[str]) -> dict[str, _Better]:
     """For each class that has positives and negatives, the threshold with the best balanced accuracy."""
     by_class, found = context.summary[SCORES], {}
     for name in filter(by_class.__contains__, classes):
         positive, negative = (
-            context.each(by_class[name]["positive"])[place],
-            context.each(by_class[name]["negative"])[place],
+            context.each(by_class[name]["positive"])[position],
+            context.each(by_class[name]["negative"])[position],
         )
         if positive.weight and negative.weight:
             found[name] = _best_balanced(positive, negative, context.task.score_units)
@@ -112,7 +112,7 @@ def _better_thresholds(context: MetricContext, place: int, classes: list[str]) -
 
 
 def _best_balanced(positive: Sketch, negative: Sketch, units: ScoreUnits) -> _Better:
-    def at(cuts: Real) -> tuple[Real, Real, Real]:
+    def at(cuts: Numeric) -> tuple[Numeric, Numeric, Numeric]:
         """Balanced accuracy, and the true and false positives."""
         hits, false_alarms = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
         return (1 + hits / positive.weight - false_alarms / negative.weight) / 2, hits, false_alarms

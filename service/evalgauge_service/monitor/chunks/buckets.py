@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.numeric.arrays import Array
-from ...core.numeric.elementwise import Real
+from ...core.numeric.elementwise import Numeric
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 MONTH = 30 * DAY
@@ -35,9 +35,9 @@ def promoted_before(now: float, wider: int, age: int) -> int:
     return floor(now - age, wider)
 
 
-def width_at(time: Real, now: float, finest: int = MINUTE) -> Real:
+def width_at(time: Numeric, now: float, finest: int = MINUTE) -> Numeric:
     """Returns the width of the bucket that `time` falls in. `time` may be an array."""
-    width: Real = finest
+    width: Numeric = finest
     for narrow, wider, age in PROMOTIONS:
         if wider > finest:
             width = width + (wider - narrow) * (time < promoted_before(now, wider, age))

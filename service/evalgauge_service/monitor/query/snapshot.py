@@ -6,7 +6,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
-from ...core.once import once
+from ...core.caching import cached_property
 from ...core.recorded import Reference
 from ...core.summary.summary import Summary, merge
 from ...store import Cursor, chunks, join_tables
@@ -116,11 +116,11 @@ class Snapshot:
         by_first_member = self._rollups[column].by_first_member
         return [rollup for chunk in selected for rollup in by_first_member.get(chunk.id, ())]
 
-    @once
+    @cached_property
     def _cutter(self) -> Cutter:
         return Cutter(self.cursor, self.model)
 
-    @once
+    @cached_property
     def _waiting(self) -> dict[str, tuple[int, int]]:
         """The counts of waiting and of expired entries, by version. Those of labels are under NO_VERSION."""
         _, expired_until = join_tables.last_round(self.cursor, self.model.id)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numeric.arrays import Array, in_parallel
-from ...numeric.elementwise import ONE, Real, at_least, at_most, either
+from ...numeric.elementwise import ONE, Numeric, at_least, at_most, if_else
 from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
-from ...summary.moments import Spread
+from ...summary.moments import Welford
 from .ranks import RankBounds, Ranks, Steps
 
 # Few enough steps for their temporaries to stay in the processor's cache.
@@ -19,30 +19,30 @@ _LONG = 4_000
 
 
 class Area(NamedTuple):
-    value: Real
-    positives_variance: Real  # the variance that comes from sampling the positive rows
-    negatives_variance: Real
-    error_bound: Real
+    value: Numeric
+    positives_variance: Numeric  # the variance that comes from sampling the positive rows
+    negatives_variance: Numeric
+    error_bound: Numeric
 
 
 class Sides(NamedTuple):
     """The weights and squared weights of the positives and the negatives."""
 
-    positives: Real
-    squared_positives: Real
-    negatives: Real
-    squared_negatives: Real
+    positives: Numeric
+    squared_positives: Numeric
+    negatives: Numeric
+    squared_negatives: Numeric
 
     @property
-    def positive_rows(self) -> Real:
+    def positive_rows(self) -> Numeric:
         return self.positives * self.positives / self.squared_positives
 
     @property
-    def negative_rows(self) -> Real:
+    def negative_rows(self) -> Numeric:
         return self.negatives * self.negatives / self.squared_negatives
 
     @property
-    def fewer_rows(self) -> Real:
+    def fewer_rows(self) -> Numeric:
         """The effective rows of the smaller side that has any."""
         return np.fmin(self.positive_rows, self.negative_rows)
 
@@ -56,13 +56,13 @@ class Areas(NamedTuple):
 class _Stretch(NamedTuple):
     """What a run of steps adds to the two areas and their variances."""
 
-    outranked: Spread  # the positives' placements
-    outranking: list[Spread]  # the negatives' placements
-    flagged: Real  # the weight of the negatives at or above its first step
-    precision: Real  # summed over the positives
+    outranked: Welford  # the positives' placements
+    outranking: list[Welford]  # the negatives' placements
+    flagged: Numeric  # the weight of the negatives at or above its first step
+    precision: Numeric  # summed over the positives
     # The effects on precision count only this stretch's steps. Later stretches add its totals to theirs.
-    gain: Spread  # over the positives
-    loss: Spread  # over the negatives
+    gain: Welford  # over the positives
+    loss: Welford  # over the negatives
     total_gain: float
     total_loss: float
 
@@ -73,27 +73,27 @@ def areas_of(all_ranks: Iterable[Ranks | None], shape: tuple[int, ...]) -> Areas
     steps = sum([len(ranks.cuts) for _, lot in lots for ranks in lot])
     table = np.zeros((math.prod(shape), 12))
     table[:, 0] = table[:, 4] = np.nan
-    for (places, _), numbers in zip(lots, in_parallel(lambda lot: _of_lot(lot[1]), lots, 2 * steps), strict=True):
-        table[places] = numbers
+    for (positions, _), numbers in zip(lots, in_parallel(lambda lot: _of_lot(lot[1]), lots, 2 * steps), strict=True):
+        table[positions] = numbers
     rows = list(table.T.reshape(12, *shape))
     return Areas(Area(*rows[:4]), Area(*rows[4:8]), Sides(*rows[8:]))
 
 
 def _lots(all_ranks: Iterable[Ranks | None]) -> Iterator[tuple[list[int], list[Ranks]]]:
-    places: list[int] = []
+    positions: list[int] = []
     lot: list[Ranks] = []
     steps = 0
-    for place, ranks in enumerate(all_ranks):
+    for position, ranks in enumerate(all_ranks):
         if ranks is not None and len(ranks.cuts) >= _LONG:
-            yield [place], [ranks]
+            yield [position], [ranks]
         elif ranks is not None:
-            places.append(place)
+            positions.append(position)
             lot.append(ranks)
             if (steps := steps + len(ranks.cuts)) >= _STRETCH:
-                yield places, lot
-                places, lot, steps = [], [], 0
+                yield positions, lot
+                positions, lot, steps = [], [], 0
     if lot:
-        yield places, lot
+        yield positions, lot
 
 
 def _of_lot(lot: Sequence[Ranks]) -> Array:
@@ -135,17 +135,17 @@ def _stretch(steps: Steps, row_groups: RowGroups) -> _Stretch:
     placements, (precision, gain, loss) = steps.placements(row_groups), steps.precision_effects(row_groups)
     negatives = flagged - row_groups.following(steps.flagged)  # from each step up to the next
     of_negatives = [
-        Spread.of(placements.of_negatives_above, negatives if tied is None else negatives - tied, row_groups)
+        Welford.of(placements.of_negatives_above, negatives if tied is None else negatives - tied, row_groups)
     ]
     if placements.of_tied_negatives is not None:
-        of_negatives.append(Spread.of(placements.of_tied_negatives, tied, row_groups))
+        of_negatives.append(Welford.of(placements.of_tied_negatives, tied, row_groups))
     return _Stretch(
-        Spread.of(placements.of_positives, weights, row_groups),
+        Welford.of(placements.of_positives, weights, row_groups),
         of_negatives,
         row_groups.first(flagged),
         row_groups.sum(precision) if weights is None else row_groups.dot(precision, weights),
-        Spread.of(gain + precision, weights, row_groups),
-        Spread.of(loss.copy(), negatives, row_groups),
+        Welford.of(gain + precision, weights, row_groups),
+        Welford.of(loss.copy(), negatives, row_groups),
         gain[-1],
         loss[-1],
     )
@@ -155,7 +155,7 @@ def _roc(stretches: Sequence[_Stretch], sides: Sides) -> Area:
     """With DeLong's variance: that of each row's share of the other class which it is ranked right against."""
     positives, _, negatives, _ = sides
     nothing = 0 * positives
-    under_all = Spread(at_least(negatives - stretches[0].flagged), positives, nothing)
+    under_all = Welford(at_least(negatives - stretches[0].flagged), positives, nothing)
     outranked = _merged([stretch.outranked for stretch in stretches])
     outranking = _merged([under_all, *(spread for stretch in stretches for spread in stretch.outranking)])
     return Area(
@@ -171,14 +171,14 @@ def _precision_recall(stretches: Sequence[_Stretch], sides: Sides) -> Area:
     positives, squared_positives, negatives, squared_negatives = sides
     gains, losses, gain_below, loss_below = [], [], 0.0, 0.0
     for stretch in stretches:
-        gains.append(Spread(stretch.gain.weight, stretch.gain.mean + gain_below, stretch.gain.squares))
-        losses.append(Spread(stretch.loss.weight, stretch.loss.mean + loss_below, stretch.loss.squares))
+        gains.append(Welford(stretch.gain.weight, stretch.gain.mean + gain_below, stretch.gain.squares))
+        losses.append(Welford(stretch.loss.weight, stretch.loss.mean + loss_below, stretch.loss.squares))
         gain_below, loss_below = gain_below + stretch.total_gain, loss_below + stretch.total_loss
     loss = _merged(losses)
     # The mean influence is kept in: the share of positives is sampled too, and precision depends on it.
     among_positives = _merged(gains).squares / positives + (loss.mean * loss.weight / positives) ** 2
     among_negatives = (loss.squares + loss.weight * loss.mean**2) / positives**2
-    per_negative = squared_negatives / either(negatives > 0, negatives, ONE)
+    per_negative = squared_negatives / if_else(negatives > 0, negatives, ONE)
     # Where negatives are the heavier rows, the few that score high decide the area, and one may be yet to come.
     unseen = at_most(at_least(per_negative - squared_positives / positives) / positives, 0.5)
     return Area(
@@ -189,12 +189,12 @@ def _precision_recall(stretches: Sequence[_Stretch], sides: Sides) -> Area:
     )
 
 
-def _merged(spreads: Sequence[Spread]) -> Spread:
-    return spreads[0] if len(spreads) == 1 else Spread.merge(spreads)
+def _merged(spreads: Sequence[Welford]) -> Welford:
+    return spreads[0] if len(spreads) == 1 else Welford.merge(spreads)
 
 
-def _of_mean(variance: Real, rows: Real) -> Real:
-    return either(rows > 1 + 1e-9, at_least(variance) / (rows - 1), np.nan)
+def _of_mean(variance: Numeric, rows: Numeric) -> Numeric:
+    return if_else(rows > 1 + 1e-9, at_least(variance) / (rows - 1), np.nan)
 
 
 def _error_bound(area: float, least: float, most: float) -> float:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...caching import cached_property
 from ...numeric.arrays import Array, sum_of_others
-from ...numeric.elementwise import Real, at_most
+from ...numeric.elementwise import Numeric, at_most
 from ...numeric.intervals import Tally
 from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
-from ...once import once
 from ...summary.confusion import Confusion
 from ...summary.keys import MOST_CLASSES_IN_A_ROW, OUTCOMES
 from ...summary.summary import Summary
@@ -44,7 +44,7 @@ class _Mistakes(NamedTuple):
 
 
 class Counts:
-    def __init__(self, sums: Array, mistakes: _Mistakes | None = None, most_classes_in_a_row: Real = 2) -> None:
+    def __init__(self, sums: Array, mistakes: _Mistakes | None = None, most_classes_in_a_row: Numeric = 2) -> None:
         """`sums` is weights and squared weights x TP, FP, FN and TN x classes, and then a stack's axis."""
         self.sums, self.weights, self.squared = sums, sums[0], sums[1]
         self._mistakes, self._most_classes_in_a_row = mistakes, most_classes_in_a_row
@@ -83,22 +83,22 @@ class Counts:
         by_class = np.array([outcomes[name].values if name in outcomes else absent for name in classes])
         return cls(np.ascontiguousarray(by_class.swapaxes(0, 1).swapaxes(1, 2)), None, most)
 
-    @once
+    @cached_property
     def support(self) -> Array:
         support: Array = self.weights[TP] + self.weights[FN]
         return support
 
-    @once
+    @cached_property
     def predicted(self) -> Array:
         predicted: Array = self.weights[TP] + self.weights[FP]
         return predicted
 
-    @once
+    @cached_property
     def effective_support(self) -> Array:
         rows: Array = np.fmax(self.support**2 / (self.squared[TP] + self.squared[FN]), 0)
         return rows
 
-    @once
+    @cached_property
     def row_weights(self) -> Array:
         """For each outcome and class, the typical weight of the rows whose label allows that outcome."""
         weights, squared = self.sums + self.sums.take(_SAME_LABEL, 1)
@@ -106,12 +106,12 @@ class Counts:
         typical: Array = np.where(weights, squared / weights, overall[1] / overall[0])
         return typical
 
-    @once
+    @cached_property
     def tallies(self) -> list[Tally]:
         """TP, FP, FN and TN, each by class."""
         return list(map(Tally, self.weights, self.squared, self.row_weights))
 
-    def variance(self, slopes: Slopes) -> Real:
+    def variance(self, slopes: Slopes) -> Numeric:
         """The variance of a metric with these slopes, by the delta method. It must not change when weights scale."""
         by_tp, by_fp, by_fn = slopes
         per_class = self.squared[TP] * by_tp * by_tp

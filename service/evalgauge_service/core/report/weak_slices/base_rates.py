@@ -9,11 +9,11 @@ import numpy as np
 
 from ...metrics.context import MetricContext, SliceContexts
 from ...numeric.arrays import Array, sum_of_others
-from ...numeric.elementwise import Real
+from ...numeric.elementwise import Numeric
 from ...summary.keys import CALIBRATION, SCORED_ROWS
 from ...warnings.skill import large_calibration_error
 from ..thresholds import threshold_in_use
-from .standings import Peers, by_slice, label_weights, outcomes_of
+from .estimates import Peers, by_slice, label_weights, outcomes_of
 
 # With true probabilities, the classes are less far apart where they are nearer balance. These shares of the distance
 # cover that for logits with a standard deviation of up to 3: the first for any slice, the second per unit of log odds.
@@ -72,7 +72,7 @@ def _follows_base_rate(contexts: SliceContexts, peers: Peers) -> Array:
     the criterion moves and the sensitivity index d' stays.
     """
 
-    def effective_outcomes(context: MetricContext) -> list[Real]:
+    def effective_outcomes(context: MetricContext) -> list[Numeric]:
         counts = context.counts
         return list(counts.weights[:, 1] / counts.row_weights[:, 1] + 0.5)
 
@@ -102,7 +102,7 @@ def _normal_quantiles(shares: Array) -> Array:
 def _has_true_probabilities(contexts: SliceContexts) -> Array:
     """Whether a slice's decisions are a threshold on sound probabilities. Only its ranking can then be weak."""
 
-    def is_sound(context: MetricContext) -> list[Real]:
+    def is_sound(context: MetricContext) -> list[Numeric]:
         if CALIBRATION not in context.summary:
             return [False]
         has_every_score = context.summary.count(SCORED_ROWS) == context.rows

@@ -17,7 +17,7 @@ from ...tasks import Task
 from ...tasks.slices import OTHER
 from ...warnings.registry import ReportContext
 from . import base_rates
-from .standings import FEWEST_ROWS, Peers, Standing, by_slice, pooled, standing_of
+from .estimates import FEWEST_ROWS, Peers, SliceEstimates, by_slice, estimates_of, pooled
 
 MOST_PER_COLUMN = 10
 # A gap matters from this share of the rest's value, or of its distance from 1 if that is less.
@@ -66,11 +66,13 @@ def find_weak_slices(
     def significant() -> Iterator[WeakSlice]:
         for (column, name), (own, rest, p_values) in tests.items():
             values, contexts = columns[column]
-            for place in (p_values * count <= 1 - overall.confidence).nonzero()[0].tolist():
-                summary = contexts.summaries[place]
+            for position in (p_values * count <= 1 - overall.confidence).nonzero()[0].tolist():
+                summary = contexts.summaries[position]
                 if _trails_in_comparison(overall, name, summary):
                     rows = int(summary.count(ROWS))
-                    yield WeakSlice(column, values[place], name, own[place], rest[place], rows, p_values[place] * count)
+                    yield WeakSlice(
+                        column, values[position], name, own[position], rest[position], rows, p_values[position] * count
+                    )
 
     listed: dict[str, set[str]] = {column: set() for column in columns}
     weakest = []
@@ -99,7 +101,7 @@ def _effect(overall: MetricContext, weak: WeakSlice) -> float:
 
 def _test(overall: MetricContext, contexts: SliceContexts, name: str, is_named: Array, is_default: bool) -> _Tests:
     """`is_named` is false for the slice of all other values, which is a mix and cannot be acted on."""
-    metric, own = metric_named(contexts.task, name), standing_of(contexts, name)
+    metric, own = metric_named(contexts.task, name), estimates_of(contexts, name)
     if np.isnan(own.value).all():
         return _Tests(own.value, own.value, own.value)
     if metric.compares_rows:
@@ -125,22 +127,22 @@ def _test(overall: MetricContext, contexts: SliceContexts, name: str, is_named: 
     return _Tests(own.value, rest.value, np.where(is_named, p_values, np.nan))
 
 
-def _pooled_rest(overall: MetricContext, contexts: SliceContexts, name: str, own: Standing) -> Standing:
+def _pooled_rest(overall: MetricContext, contexts: SliceContexts, name: str, own: SliceEstimates) -> SliceEstimates:
     """For a slice that is small and far from weak, the whole column stands in, which spares a merge."""
     metric = metric_named(contexts.task, name)
     rows, weights = np.nan_to_num(by_slice(contexts, lambda context: [context.rows, context.weight], 2))
     if rows.sum() == overall.rows:
         whole = [*measure(overall, name)[:4], overall.effective_rows, overall.effective_rows]
     else:
-        whole = list(standing_of(pooled(contexts, [], metric.sketched), name))
-    rest = Standing(*(np.full(len(rows), number) for number in whole))
+        whole = list(estimates_of(pooled(contexts, [], metric.sketched), name))
+    rest = SliceEstimates(*(np.full(len(rows), number) for number in whole))
     p_values = _p_values(own, rest, rest.value, metric, contexts.confidence)
     # A slice with few rows can still hold much of what a metric rests on, and then hides its own weakness.
     may_hide = (p_values < 1) & (rest.std_error**2 > _SMALL_SHARE * own.std_error**2)
     close = ((weights > _SMALL_SHARE * weights.sum()) | (p_values < 1 - contexts.confidence) | may_hide).nonzero()[0]
     if len(close):
         for field, exact in zip(
-            rest, standing_of(pooled(contexts, close.tolist(), metric.sketched), name), strict=True
+            rest, estimates_of(pooled(contexts, close.tolist(), metric.sketched), name), strict=True
         ):
             field[close] = exact
     return rest
@@ -152,7 +154,7 @@ def _is_large_gap(own: Array, rest: Array, metric: Metric) -> Array:
     return is_large
 
 
-def _p_values(own: Standing, rest: Standing, bar: Array, metric: Metric, confidence: float) -> Array:
+def _p_values(own: SliceEstimates, rest: SliceEstimates, bar: Array, metric: Metric, confidence: float) -> Array:
     """That a slice is no worse than `bar`, which is as uncertain as the rest's value."""
     z, gaps = two_sided_z(confidence), np.abs(own.value - bar)
     own_error, rest_error = _reach_towards(own, bar) / z, _reach_towards(rest, own.value) / z
@@ -172,6 +174,6 @@ def _p_values(own: Standing, rest: Standing, bar: Array, metric: Metric, confide
     return np.where(has_rows & ~np.isnan(gaps + own_error + rest_error), p_values, np.nan)
 
 
-def _reach_towards(standing: Standing, target: Array) -> Array:
+def _reach_towards(standing: SliceEstimates, target: Array) -> Array:
     """The length of the side of the interval that faces `target`."""
     return np.where(target > standing.value, standing.high - standing.value, standing.value - standing.low)

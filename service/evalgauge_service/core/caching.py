@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 _Result = TypeVar("_Result")
 
 
-class once(Generic[_Result]):
+class cached_property(Generic[_Result]):
     """Before Python 3.12, `cached_property` has one lock for all instances, at which parallel calls would queue."""
 
     def __init__(self, compute: Callable[[Any], _Result]) -> None:

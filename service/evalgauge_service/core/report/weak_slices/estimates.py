@@ -11,13 +11,13 @@ from ...metrics.registry import Metric, measure
 from ...metrics.regression import LABEL, VARIATION
 from ...numeric.arrays import Array, sum_of_others
 from ...numeric.distributions import two_sided_z
-from ...numeric.elementwise import Real
+from ...numeric.elementwise import Numeric
 from ...summary.summary import SLICE_POINTS, Summary, compress, merge, without_sketches
 
 FEWEST_ROWS = 10
 
 
-class Standing(NamedTuple):
+class SliceEstimates(NamedTuple):
     """One metric. Each field has an entry for each slice."""
 
     value: Array
@@ -28,28 +28,28 @@ class Standing(NamedTuple):
     effective_rows: Array
 
 
-def by_slice(contexts: SliceContexts, read: Callable[[MetricContext], Sequence[Real]], count: int) -> Array:
+def by_slice(contexts: SliceContexts, read: Callable[[MetricContext], Sequence[Numeric]], count: int) -> Array:
     """`count` numbers from each summary, as numbers x slices. They are NaN for a slice with no rows."""
     table = np.full((count, len(contexts.summaries)), np.nan)
-    for places, context in contexts.stacks:
+    for positions, context in contexts.stacks:
         if context.has_rows:
             for row, number in zip(table, read(context), strict=True):
-                row[places] = number
+                row[positions] = number
     return table
 
 
-def standing_of(contexts: SliceContexts, name: str) -> Standing:
+def estimates_of(contexts: SliceContexts, name: str) -> SliceEstimates:
     rows = by_slice(contexts, lambda context: [*measure(context, name)[:4], context.effective_rows], 5)
-    return Standing(*rows[:4], rows[4], rows[4])  # type: ignore[call-arg]
+    return SliceEstimates(*rows[:4], rows[4], rows[4])  # type: ignore[call-arg]
 
 
 def outcomes_of(contexts: SliceContexts) -> Array:
     """The weights of TP, FP, FN and TN x classes x slices."""
     count = len(contexts.task.class_names)
     table = np.zeros((4, count, len(contexts.summaries)))
-    for places, context in contexts.stacks:
+    for positions, context in contexts.stacks:
         if context.has_rows:
-            table[:, :, places] = context.counts.weights[:, :count].reshape(4, count, -1)
+            table[:, :, positions] = context.counts.weights[:, :count].reshape(4, count, -1)
     return table
 
 
@@ -68,7 +68,7 @@ class Peers:
         self._groups = groups
 
     @classmethod
-    def on(cls, contexts: SliceContexts, metric: Metric, own: Standing, usable: Array) -> "Peers":
+    def on(cls, contexts: SliceContexts, metric: Metric, own: SliceEstimates, usable: Array) -> "Peers":
         """Weighted by how precisely each can measure the metric, judging by its labels alone."""
         groups = None
         if contexts.task.class_names:
@@ -94,15 +94,17 @@ class Peers:
         means: Array = self.total(self.weights * values) / self.total(self.weights)
         return means
 
-    def standing(self, own: Standing, confidence: float) -> Standing:
+    def standing(self, own: SliceEstimates, confidence: float) -> SliceEstimates:
         """The mean of the peers' own values."""
         z, weight, value = two_sided_z(confidence), self.total(self.weights), self.mean(own.value)
         variances = np.fmax(own.std_error, (own.high - own.low) / (2 * z)) ** 2
         error = np.sqrt(self.total(self.weights**2 * variances)) / weight
-        return Standing(value, error, value - z * error, value + z * error, weight, self.total(own.effective_rows))
+        return SliceEstimates(
+            value, error, value - z * error, value + z * error, weight, self.total(own.effective_rows)
+        )
 
 
-def _label_variation(context: MetricContext) -> Real:
+def _label_variation(context: MetricContext) -> Numeric:
     """The labels' sum of squared deviations if the summary has it, and otherwise their weight."""
     variation = context.summary.get(VARIATION)
     return variation.moments.plain.squares[LABEL, LABEL] if variation else context.weight
@@ -115,8 +117,8 @@ def pooled(contexts: SliceContexts, chosen: Sequence[int], sketched: bool) -> Sl
     def joined(*sides: Summary) -> Summary:
         return compress(merge(sides), 8 * SLICE_POINTS) if sketched else merge(sides)
 
-    own = [summaries[place] for place in chosen]
-    others = joined(*[summaries[place] for place in sorted({*range(len(summaries))} - {*chosen})])
+    own = [summaries[position] for position in chosen]
+    others = joined(*[summaries[position] for position in sorted({*range(len(summaries))} - {*chosen})])
     # The merge of those before it and of those after it.
     before = accumulate(own[:-1], joined, initial=others)
     after = list(accumulate(own[:0:-1], joined, initial=joined()))[::-1]
