@@ -90,7 +90,12 @@ def model():
 def database(tmp_path, new_database_url):
     """Empty. Whoever takes it over closes it."""
     url = new_database_url()
-    return PostgresDatabase(url) if url else SqliteDatabase(tmp_path / "store")
+    if url:
+        return PostgresDatabase(url)
+    embedded = SqliteDatabase(tmp_path / "store")
+    # As on the tests' PostgreSQL, commits do not wait for the disk. Durability is tested on real servers.
+    embedded._writer.execute("PRAGMA synchronous = OFF")
+    return embedded
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ STEPS = [7, 20, 41, MINUTE, 3 * MINUTE, 11 * MINUTE, 50 * MINUTE, 5 * HOUR, DAY]
 
 
 def backfill(simulation, kind, random, version, count=40):
-    """Rows in many minutes and hours, so that each window has all its layers."""
+    """Rows in many minutes and hours, so that each window has a core, ended buckets and a filling one."""
     for span in (2 * HOUR, 7 * DAY):
         times = np.repeat(simulation.now - random.uniform(0, span, count), 10)
         simulation.client.record("m", version=version, times=times, **rows_of(kind, random, 10 * count))

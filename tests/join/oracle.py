@@ -13,7 +13,7 @@ class Entry:
 
 
 @dataclass
-class Held:
+class Kept:
     """An id, or a ranking group."""
 
     deadline: int
@@ -42,18 +42,18 @@ class Oracle:
         step = max(self.wait // 1_000, 1)
         return math.ceil(((self.time // step + 1) * step + self.wait) / step) * step
 
-    def held(self, name):
+    def kept(self, name):
         if name not in self.latest or self.latest[name].deadline <= self.time:
-            self.latest[name] = Held(self.deadline())
+            self.latest[name] = Kept(self.deadline())
             self.all.append(self.latest[name])
         return self.latest[name]
 
     def predict(self, name, item, version, outputs, time, complete):
-        offer(self.held(name).outputs, (version, item), outputs, time, (complete, time))
+        offer(self.kept(name).outputs, (version, item), outputs, time, (complete, time))
         self.last_group[item] = name, self.deadline()
 
     def label(self, name, item, label, time):
-        offer(self.held(name).labels, item, label, time, (time,))
+        offer(self.kept(name).labels, item, label, time, (time,))
 
     def group_of(self, item):
         group, until = self.last_group.get(item, (None, 0))
@@ -61,22 +61,22 @@ class Oracle:
 
     def units(self):
         """What is scored as one: its id's record, its version, and each item's outputs and label entries."""
-        for held in self.all:
+        for kept in self.all:
             members = defaultdict(list)
-            for (version, item), entry in held.outputs.items():
-                members[version, entry.content.get("weights") == 0].append((entry, held.labels.get(item)))
+            for (version, item), entry in kept.outputs.items():
+                members[version, entry.content.get("weights") == 0].append((entry, kept.labels.get(item)))
             for (version, is_absent), pairs in members.items():
-                unreturned = [label for item, label in held.labels.items() if (version, item) not in held.outputs]
+                unreturned = [label for item, label in kept.labels.items() if (version, item) not in kept.outputs]
                 entry = pairs[0][0]
                 lowest = replace(entry, content=entry.content | {"scores": -math.inf})
                 pairs += [] if is_absent else [(lowest, label) for label in unreturned]
-            yield from ((held, version, pairs) for (version, _), pairs in members.items())
+            yield from ((kept, version, pairs) for (version, _), pairs in members.items())
 
     def backlog(self, now):
         """Waiting predictions, unmatched labels, expired predictions and expired labels."""
         counts, now = Counter(), max(now, self.time)
-        for held, _, pairs in self.units():
-            counts[2 * (held.deadline <= now)] += len(pairs) * (not any(label for _, label in pairs))
-        for held in self.all:
-            counts[1 + 2 * (held.deadline <= now)] += 0 if held.outputs else len(held.labels)
+        for kept, _, pairs in self.units():
+            counts[2 * (kept.deadline <= now)] += len(pairs) * (not any(label for _, label in pairs))
+        for kept in self.all:
+            counts[1 + 2 * (kept.deadline <= now)] += 0 if kept.outputs else len(kept.labels)
         return tuple(counts[place] for place in range(4))

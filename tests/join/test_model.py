@@ -25,7 +25,7 @@ DELAY = 30 * MINUTE
 TIMES = [-DAY - 0.5, -0.5, 0, MIDNIGHT - 20 * DAY, MIDNIGHT - 5 * HOUR, MIDNIGHT - 1e-6, MIDNIGHT]
 
 
-class IndexRun:
+class Scenario:
     def __init__(self, simulation, kind, has_default, seed):
         self.simulation, self.client, self.kind, self.has_default = simulation, simulation.client, kind, has_default
         self.random, self.oracle, self.versions, self.classes, self.sent = random.Random(seed), Oracle(), [], [], []
@@ -185,7 +185,7 @@ def test_random_operations_follow_the_rules(simulation, monkeypatch, kind, has_d
     if seed % 2:
         monkeypatch.setattr(inbox, "_BYTES_PER_RECORD", 256)
         monkeypatch.setattr(inbox, "WORK_BATCH_BYTES", 64)
-    run = IndexRun(simulation, kind, has_default, seed)
+    run = Scenario(simulation, kind, has_default, seed)
     outputs = run.draw_outputs("v1", 0) | {"zone": "n", "weights": 2}
     run.record_rows("v1", [{"ids": "first", "groups": "first"} | outputs])
     odds = {

@@ -1,4 +1,4 @@
-"""Which row stands when several are sent for one id, and for how long ids are held."""
+"""Which row stands when several are sent for one id, and for how long ids are kept."""
 
 import numpy as np
 import pytest

@@ -80,7 +80,7 @@ def test_the_report_is_that_of_evaluate_with_the_lowest_score(simulation, defaul
     assert (report.labelling.predictions, report.labelling.coverage) == (160, None if default else 0.25)
 
 
-def test_groups_that_format_1_filed_are_replaced_and_not_counted_twice(tmp_path):
+def test_groups_that_format_1_stored_are_replaced_and_not_counted_twice(tmp_path):
     """Release 0.1.0 wrote the sample, with one query after each of these calls, a minute apart:
 
     groups q and r both return a and b; a is relevant in q; z is relevant in q and in r.

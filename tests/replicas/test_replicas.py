@@ -64,23 +64,23 @@ def is_ready(server):
 
 @contextmanager
 def under_load(servers):
-    """Writers of complete rows and of halves. Yields the list of the lots that were acknowledged."""
+    """Writers of complete rows and of halves. Yields the list of the batches that were acknowledged."""
     acknowledged, stopping = [], threading.Event()
     labels, scores = np.arange(ROWS) % 2, np.linspace(0, 1, ROWS)
 
     def write(writer):
         with eg.Client([server.address for server in servers], timeout=60) as client:
             client.register("m", eg.Binary())
-            for lot in range(5_000):
+            for batch in range(5_000):
                 if stopping.is_set():
                     return
-                ids = [f"{writer}-{lot}-{row}" for row in range(ROWS)]
+                ids = [f"{writer}-{batch}-{row}" for row in range(ROWS)]
                 if writer % 2:
                     client.record("m", labels=labels, scores=scores)
                 else:
                     client.record("m", ids=ids, labels=labels)
                     client.record("m", ids=ids, scores=scores)
-                acknowledged.append(lot)
+                acknowledged.append(batch)
 
     with ThreadPoolExecutor(4) as pool:
         writers = [pool.submit(write, writer) for writer in range(4)]

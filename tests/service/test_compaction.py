@@ -60,7 +60,7 @@ def test_any_range_counts_its_rows_whenever_maintenance_runs(simulation, ledger)
     assert simulation.count("rollups")
 
 
-def test_a_busy_minute_is_kept_to_a_few_parts_and_ends_as_one(simulation):
+def test_a_busy_minute_is_kept_to_a_few_chunks_and_ends_as_one(simulation):
     simulation.client.register("m", eg.Regression())
     for _ in range(100):
         simulation.client.record("m", labels=[0], predictions=[1])
@@ -95,14 +95,14 @@ def test_roll_ups_are_read_and_late_rows_still_count(simulation, ledger, monkeyp
     assert simulation.count("rollups") <= 3 * 4
 
 
-def test_more_parts_than_are_merged_at_once(ledger, monkeypatch):
+def test_more_chunks_than_are_merged_at_once(ledger, monkeypatch):
     monkeypatch.setattr(merging, "_MOST_AT_ONCE", 2)
     monkeypatch.setattr(merging, "_COMPRESSED_AT_ONCE", 3)
     ledger.send(np.arange(10, 71) * DAY)
     ledger.check()
 
 
-def test_a_query_keeps_its_snapshot_while_its_parts_are_compacted_away(simulation, ledger):
+def test_a_query_keeps_its_snapshot_while_its_chunks_are_compacted_away(simulation, ledger):
     for _ in range(20):
         ledger.send([0, 0])
     simulation.wait(4 * HOUR)

@@ -25,7 +25,7 @@ def test_rows_are_refused(client):
     assert client.query("m").rows == 0
 
 
-def test_a_skipped_row_is_not_filed_in_1970(client):
+def test_a_skipped_row_is_not_stored_in_1970(client):
     assert client.record("m", times=[1.7e9, 20240131], on_invalid="skip", **ROWS).skipped_rows == 1
     report = client.query("m", start="2023-01-01")
     assert (report.rows, report.labelling.skipped_rows) == (1, 1)

@@ -9,7 +9,7 @@ from ..formats.sample import CLASSES, ROWS, models
 from ..simulation import DAY
 
 
-def raw_parts(simulation):
+def raw_chunks(simulation):
     with simulation.monitor.database.read() as cursor:
         return cursor.rows("SELECT count(*) FROM parts WHERE is_raw = 1")[0][0]
 
@@ -19,7 +19,7 @@ def values_of(report):
 
 
 @pytest.mark.parametrize("kind", models(np.random.default_rng(0)))
-def test_raw_parts_give_the_exact_report_before_and_after_they_are_summarised(simulation, kind):
+def test_raw_chunks_give_the_exact_report_before_and_after_they_are_summarised(simulation, kind):
     random, client, batches = np.random.default_rng(3), simulation.client, []
     for number in range(5):
         task, outputs, labels = models(random)[kind]
@@ -33,9 +33,9 @@ def test_raw_parts_give_the_exact_report_before_and_after_they_are_summarised(si
     whole = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
     exact = pytest.approx(values_of(client.evaluate(task, **whole)))
 
-    assert (raw_parts(simulation), values_of(client.query("m"))) == (5, exact)
+    assert (raw_chunks(simulation), values_of(client.query("m"))) == (5, exact)
     simulation.maintain()
-    assert (raw_parts(simulation), simulation.count("parts"), values_of(client.query("m"))) == (0, 1, exact)
+    assert (raw_chunks(simulation), simulation.count("parts"), values_of(client.query("m"))) == (0, 1, exact)
 
 
 @pytest.mark.parametrize("kind", models(np.random.default_rng(0)))
@@ -49,18 +49,18 @@ def test_slices_are_stored_raw_too(simulation, kind):
         return [values_of(report.slices["shop"][shop]) for shop in range(3)]
 
     exact = list(map(pytest.approx, by_shop(simulation.client.evaluate(task, **batch))))
-    assert (raw_parts(simulation), by_shop(simulation.client.query("m", by="shop"))) == (4, exact)
+    assert (raw_chunks(simulation), by_shop(simulation.client.query("m", by="shop"))) == (4, exact)
     simulation.maintain()
-    assert (raw_parts(simulation), by_shop(simulation.client.query("m", by="shop"))) == (0, exact)
+    assert (raw_chunks(simulation), by_shop(simulation.client.query("m", by="shop"))) == (0, exact)
 
 
-def test_a_raw_part_keeps_the_task_that_its_rows_were_sent_under(simulation):
+def test_a_raw_chunk_keeps_the_task_that_its_rows_were_sent_under(simulation):
     client = simulation.client
     client.register("m", eg.Binary())
     client.record("m", version="v1", labels=[1, 1, 1], scores=[0.6] * 3)
     client.register("m", eg.Binary(threshold=0.7), version="v1")
     client.record("m", version="v1", labels=[1], scores=[0.6])
-    assert (raw_parts(simulation), client.query("m")["recall"].value) == (2, 0.75)
+    assert (raw_chunks(simulation), client.query("m")["recall"].value) == (2, 0.75)
 
 
 @pytest.mark.parametrize(
@@ -76,4 +76,4 @@ def test_a_raw_part_keeps_the_task_that_its_rows_were_sent_under(simulation):
 def test_rows_are_summarised_at_once_where_keeping_them_would_not_pay(simulation, task, rows, output, age):
     simulation.client.register("m", task)
     simulation.client.record("m", labels=np.ones(rows), times=simulation.now - age, **{output: np.ones(rows)})
-    assert (simulation.count("parts"), raw_parts(simulation)) == (1, 0)
+    assert (simulation.count("parts"), raw_chunks(simulation)) == (1, 0)

@@ -30,12 +30,12 @@ SHAPES = {
 }
 
 
-class IndexRun:
+class Scenario:
     def __init__(self, simulation, shape):
         self.simulation, self.shape = simulation, shape
         self.random = np.random.default_rng(2)
         self.labels, self.scores = [], []
-        self.most_parts = 0
+        self.most_chunks = 0
         simulation.client.register("m", eg.Binary())
 
     def send(self, rows, age, times=None):
@@ -48,7 +48,7 @@ class IndexRun:
 
     def maintain(self):
         self.simulation.maintain()
-        self.most_parts = max(self.most_parts, self.simulation.count("parts"))
+        self.most_chunks = max(self.most_chunks, self.simulation.count("parts"))
 
     def check(self):
         labels, scores = np.concatenate(self.labels), np.concatenate(self.scores)
@@ -57,7 +57,7 @@ class IndexRun:
         with self.simulation.monitor.database.read() as cursor:
             sizes = cursor.rows("SELECT size FROM parts UNION ALL SELECT size FROM rollups")
         largest = max(size for (size,) in sizes)
-        print(f"{self.shape}: error {error:.1e}, bound {bound:.1e}, {largest:,} bytes, {self.most_parts} parts")
+        print(f"{self.shape}: error {error:.1e}, bound {bound:.1e}, {largest:,} bytes, {self.most_chunks} chunks")
         assert report.rows == len(labels)
         assert report.confusion.tp == np.sum(labels & (scores >= 0.5))
         assert error <= LARGEST_ERROR
@@ -68,7 +68,7 @@ class IndexRun:
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_after_2000_batches_and_compaction(simulation, shape):
-    run = IndexRun(simulation, shape)
+    run = Scenario(simulation, shape)
     for batch in range(2_000):
         run.send(500, age=batch / 2_000)
         simulation.wait(0.5)
@@ -78,16 +78,16 @@ def test_after_2000_batches_and_compaction(simulation, shape):
         simulation.wait(pause)
         run.maintain()
     run.check()
-    assert run.most_parts < 60
+    assert run.most_chunks < 60
     assert simulation.count("parts") <= 2
 
 
-def live_a_year(run, every, rows, late_lots):
-    """Half of each arrival is from the time since the last one, and the rest comes in lots up to 30 days late."""
+def live_a_year(run, every, rows, late_batches):
+    """Half of each arrival is from the time since the last one, and the rest comes in batches up to 30 days late."""
     simulation = run.simulation
     began = simulation.now
     for _ in range(365 * DAY // every):
-        delays = np.concatenate([run.random.uniform(0, longest, late_lots) for longest in (every, 30 * DAY)])
+        delays = np.concatenate([run.random.uniform(0, longest, late_batches) for longest in (every, 30 * DAY)])
         times = simulation.now - np.repeat(delays, rows // len(delays))
         run.send(len(times), (times - began) / (365 * DAY), times)
         simulation.wait(every)
@@ -96,7 +96,7 @@ def live_a_year(run, every, rows, late_lots):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_after_a_year_of_late_rows(simulation, shape):
-    run = IndexRun(simulation, shape)
-    live_a_year(run, every=5 * DAY, rows=48_000, late_lots=12)
+    run = Scenario(simulation, shape)
+    live_a_year(run, every=5 * DAY, rows=48_000, late_batches=12)
     run.check()
-    assert run.most_parts < 3 * 400
+    assert run.most_chunks < 3 * 400
