@@ -115,13 +115,18 @@ def _generated(kind):
         raise AssertionError(f"{error}: {advice_for(kind)}") from None
     output = "scores" if "scores" in KINDS[kind].columns else "predictions"
     if task.target_type == "number":
-        labels = _relevances if task.has_groups else lambda random: random.normal(10, 1, ROWS)
+        labels = _relevances if task.has_groups else _amounts
         return Declaration(task, labels, lambda labels, noise: {output: labels + noise(ROWS)})
     if task.target_type == "flags":
         return Declaration(task, lambda random: random.integers(0, 2, (ROWS, len(CLASSES))), _flag_scores)
     if task.has_positive_class:
         return Declaration(task, lambda random: random.integers(0, 2, ROWS), _flag_scores)
     return Declaration(task, lambda random: random.choice(CLASSES, ROWS), _class_scores, default_label=CLASSES[0])
+
+
+def _amounts(random):
+    """They lie so far above 0 that the poor model's predictions do too, which suits counts and ratios."""
+    return random.normal(30, 1, ROWS)
 
 
 def _relevances(random):

@@ -47,11 +47,13 @@ def test_a_deleted_model_leaves_no_rows(registered, model, sample):
 def test_any_batching_gives_the_report_of_evaluate(registered, model, sample, local, batches):
     rows = sample.full_rows()
     batch_of_row = np.random.default_rng(batches).permutation(BLOCKS[-1] + 1)[BLOCKS] % batches
-    # The larger number of batches are spread over recent minutes, hours and days, which are each stored differently.
+    # Batches are spread over recent minutes, hours and days, which are each stored differently.
     for batch, age in zip(range(batches), [0, 0, 300, 5 * HOUR, DAY, 20 * DAY, 0], strict=False):
-        in_batch = batch_of_row == batch
-        receipt = registered.record(model, times=time.time() - age, **rows.take(in_batch))
-        assert receipt.rows == in_batch.sum()
+        columns = rows.take(batch_of_row == batch)
+        if sample.task.has_groups:
+            # Without ids, a group's name means nothing outside its batch.
+            columns["groups"] = np.unique(columns["groups"], return_inverse=True)[1]
+        assert registered.record(model, times=time.time() - age, **columns).rows == len(columns["labels"])
     expected = local.evaluate(sample.task, **rows, curves=True)
     assert_same_quality(registered.query(model, by="shop", curves=True), expected)
     assert_same_quality(registered.query(model, slice={"shop": "north"}), expected.slices["shop"]["north"])
