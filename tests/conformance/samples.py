@@ -32,11 +32,11 @@ class Declaration(NamedTuple):
     default_label: object = 0
 
 
-# By kind. For example:
-#   "quantiles": Declaration(
-#       eg.Quantiles(levels=[0.1, 0.9]),
-#       labels=lambda random: random.normal(10, 1, ROWS),
-#       outputs=lambda labels, noise: {"predictions": (labels + noise(ROWS))[:, None] + [-0.5, 0.5]},
+# By kind. For example, this entry would give regression skewed labels:
+#   "regression": Declaration(
+#       eg.Regression(),
+#       labels=lambda random: random.lognormal(2, 0.2, ROWS),
+#       outputs=lambda labels, noise: {"predictions": labels + noise(ROWS)},
 #   )
 DECLARED: dict[str, Declaration] = {}
 
