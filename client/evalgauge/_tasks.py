@@ -1,4 +1,4 @@
-"""Lets pickles that name this module load, such as a tuned `ThresholdedModel` that was saved by an older client."""
+"""A task that was pickled with version 0.1.0, perhaps beside its model, names this module."""
 
 from evalgauge.tasks import Binary, Multiclass, Multilabel, Ranking, Regression
 
