@@ -86,3 +86,9 @@ def test_a_fault_in_a_slice_is_traced_to_its_heading(run, heading):
     rows = f"y,p,{heading}\n1,0.9,Oslo\n0,0.1,{'x' * 300}\n"
     message = run.error(f"evaluate - --task binary --label y --score p --slice {heading}", input=rows)
     assert f"line 3, column {heading!r}: " in message
+
+
+def test_reading_files_needs_no_click():
+    modules = "evalgauge_service.files.imports.importer, evalgauge_service.files.dataset.evaluation"
+    program = f"import sys, {modules}; print('click' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -45,9 +45,6 @@ def compare_candidates(dataset: Dataset, **options: Any) -> eg.Comparison:
         try:
             return client.compare(dataset.task, **arguments, **options)
         except eg.InvalidInput as error:
-            error.candidate = next(
-                (name for name in dataset.candidates if error.context == f"candidate {name!r}"), None
-            )
             if error.candidate in dataset.candidates:
                 raise dataset.locate_error(error) from None
             raise
