@@ -87,7 +87,7 @@ def test_blocks_and_threads_change_nothing(client, monkeypatch, kind, shape):
     monkeypatch.setattr(arrays, "_THREADS", 2)
     report = client.evaluate(case.task, **case.columns)
     monkeypatch.setattr(arrays, "_THREADS", 1)
-    for size in ("numeric.arrays._CACHE_SIZED", "metrics.derived.areas._STRETCH"):
+    for size in ("numeric.arrays._CACHE_SIZED", "metrics.derived.areas._BLOCK_STEPS"):
         monkeypatch.setattr(f"evalgauge_service.core.{size}", 10**9)
     assert_same(report, client.evaluate(case.task, **case.columns))
     np.testing.assert_equal(case.columns, sent)

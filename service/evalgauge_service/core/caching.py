@@ -1,4 +1,4 @@
-"""A property that is worked out once."""
+"""A cached property that takes no lock."""
 
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
@@ -7,7 +7,7 @@ _Result = TypeVar("_Result")
 
 
 class cached_property(Generic[_Result]):
-    """Before Python 3.12, `cached_property` has one lock for all instances, at which parallel calls would queue."""
+    """Before Python 3.12, functools' version has one lock for all instances, at which parallel calls would queue."""
 
     def __init__(self, compute: Callable[[Any], _Result]) -> None:
         self._compute = compute

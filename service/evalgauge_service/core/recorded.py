@@ -9,7 +9,7 @@ from .summary.summary import Summary
 
 
 class Labelling(NamedTuple):
-    """How labels are keeping up with predictions. NaN is unknown."""
+    """How well labels are keeping up with predictions. NaN stands for unknown."""
 
     predictions: int = 0
     coverage: float = math.nan

@@ -1,7 +1,10 @@
-"""The shares, none negative and summing to 1, at which a blend's loss is lowest."""
+"""Finds the blend weights, none negative and summing to 1, at which a blend's loss is lowest.
+
+Here `blend` is those weights, one for each candidate, and `weights` are the rows'.
+"""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -14,17 +17,17 @@ from ..numeric.row_groups import ALL_ROWS
 _MOST_ROUNDS = 200
 _CONVERGED = 1e-8
 _SAMPLE = 10_000
-# Shares of the rows, tried in turn.
+# These shares of the rows are tried in turn as those in doubt.
 _IN_DOUBT = (0.04, 0.2)
 
 
-def best_shares(terms: Array, weights: Array, loss: str, folds: Sequence[slice]) -> tuple[Array, list[Array]]:
-    """On all the rows, and without each fold in turn. `terms` are by candidate, row and class."""
+def best_blend_weights(terms: Array, weights: Array, loss: str, folds: Sequence[slice]) -> tuple[Array, list[Array]]:
+    """Returns the best blend on all the rows, and without each fold. `terms` is candidates x rows x classes."""
     classes = terms.shape[2]
     weights, terms = weights.repeat(classes) if classes > 1 else weights, terms.reshape(len(terms), -1)
     folds = [slice(fold.start * classes, fold.stop * classes) for fold in folds]
     if loss not in ("mae", "log_loss"):
-        grams = np.array([_gram(terms[:, fold], weights[fold]) for fold in folds])
+        grams = np.array([_summed(_weighted_products, terms[:, fold], weights[fold]) for fold in folds])
         return _least_squares(grams.sum(0)), list(map(_least_squares, sum_of_others(grams)))
 
     def without(fold: slice) -> Array:
@@ -37,26 +40,26 @@ def best_shares(terms: Array, weights: Array, loss: str, folds: Sequence[slice])
     # A start near the answer saves rounds, and does not change it.
     start, step = None, len(weights) // _SAMPLE
     if step > 4:
-        # No share starts at 0: a row outside the sample may have no other candidate that gave its label a chance.
+        # No candidate starts at 0: on a row outside the sample, it may be the only one that gave the label a chance.
         start = 0.99 * _descend(terms[:, ::step], weights[::step], loss) + 0.01 / len(terms)
-    shares = _descend(terms, weights, loss, start)
-    return shares, [_descend(terms, without(fold), loss, shares) for fold in folds]
+    blend = _descend(terms, weights, loss, start)
+    return blend, [_descend(terms, without(fold), loss, blend) for fold in folds]
 
 
 def _least_absolute(errors: Array, weights: Array) -> Array:
-    """Rows whose errors keep their sign count as their sum does, so only those in doubt need be kept apart.
+    """Minimises absolute error. Rows whose errors keep their sign are pooled, and only those in doubt are kept apart.
 
-    A sample tells which they are (Portnoy and Koenker, 1997). Pooling can only lower the loss, so shares that are best
-    for the pooled rows, and have the same loss on the real ones, are best for those too.
+    A sample tells which they are (Portnoy and Koenker, 1997). Pooling can only lower the loss, so a blend that is best
+    for the pooled rows, and has the same loss on the real ones, is best for those too.
     """
     counted = weights.nonzero()[0]
     if len(counted) < 4 * _SAMPLE:
         return _descend(errors, weights, "mae")
     sample = np.random.default_rng(0).choice(counted, _SAMPLE)
-    shares, spreads = _descend(errors.take(sample, 1), weights.take(sample), "mae"), np.ptp(errors, axis=0)
-    blended = _blended(shares, errors)
+    blend, spreads = _descend(errors.take(sample, 1), weights.take(sample), "mae"), np.ptp(errors, axis=0)
+    blended = _blended(blend, errors)
     for share in _IN_DOUBT:
-        # How far the shares must move for each row's sign to change. For 0 / 0 it never does.
+        # A margin is how far the blend must move for a row's sign to change. For 0 / 0 it never does.
         margins = np.fmin(np.abs(blended) / spreads, np.inf)
         in_doubt = margins < np.quantile(margins.take(sample), share, method="lower")
         in_doubt |= margins == 0
@@ -64,46 +67,49 @@ def _least_absolute(errors: Array, weights: Array) -> Array:
         sides = [side for side in (sure * (blended > 0), sure * (blended <= 0)) if side.any()]
         pooled = np.column_stack([errors.take(kept, 1), *(dots(errors, side) / side.sum() for side in sides)])
         pooled_weights = np.append(weights.take(kept), [side.sum() for side in sides])
-        shares = _descend(pooled, pooled_weights, "mae", converged=_CONVERGED / 100)  # Its rounds are cheap.
-        blended = _blended(shares, errors)
-        if dot(np.abs(blended), weights) <= (1 + _CONVERGED) * dot(np.abs(shares @ pooled), pooled_weights):
-            return shares
+        blend = _descend(pooled, pooled_weights, "mae", converged=_CONVERGED / 100)  # Its rounds are cheap.
+        blended = _blended(blend, errors)
+        if dot(np.abs(blended), weights) <= (1 + _CONVERGED) * dot(np.abs(blend @ pooled), pooled_weights):
+            return blend
     return _descend(errors, weights, "mae")
 
 
 def _descend(
     terms: Array, weights: Array, loss: str, start: Array | None = None, converged: float = _CONVERGED
 ) -> Array:
-    """Absolute error and log loss are minimised as a series of least-squares problems."""
+    """Minimises absolute error or log loss by iteratively reweighted least squares."""
 
-    def total(shares: Array) -> float:
-        losses: Any = np.abs if loss == "mae" else log_losses
-        return float(_summed(lambda own, weights: dot(losses(_blended(shares, own)), weights), terms, weights))
+    def block_loss(blend: Array, block_terms: Array, weights: Array) -> float:
+        blended = _blended(blend, block_terms)
+        return dot(np.abs(blended) if loss == "mae" else log_losses(blended), weights)
 
-    def gram(own: Array, weights: Array) -> Numeric:
-        blended = _blended(shares, own)
+    def total(blend: Array) -> float:
+        return float(_summed(partial(block_loss, blend), terms, weights))
+
+    def gram(block_terms: Array, weights: Array) -> Numeric:
+        blended = _blended(blend, block_terms)
         if loss == "mae":
-            return _weighted_products(own, weights / np.maximum(np.abs(blended), tiny * lowest))
-        ratios = own / np.maximum(blended, SMALLEST_PROBABILITY, out=blended)
+            return _weighted_products(block_terms, weights / np.maximum(np.abs(blended), tiny * lowest))
+        ratios = block_terms / np.maximum(blended, SMALLEST_PROBABILITY, out=blended)
         ratios -= 2
         return _weighted_products(ratios, weights)
 
-    shares = np.full(len(terms), 1 / len(terms)) if start is None else start
-    lowest, tiny = total(shares), 1e-6 / weights.sum()
+    blend = np.full(len(terms), 1 / len(terms)) if start is None else start
+    lowest, tiny = total(blend), 1e-6 / weights.sum()
     for _ in range(_MOST_ROUNDS if lowest else 0):
         target = _least_squares(_summed(gram, terms, weights))
-        steps = (shares + (target - shares) / 2**halvings for halvings in range(12))
+        steps = (blend + (target - blend) / 2**halvings for halvings in range(12))
         better = next(((value, step) for step in steps if (value := total(step)) < lowest), None)
         if better is None:
             break
-        gain, (lowest, shares) = lowest - better[0], better
+        gain, (lowest, blend) = lowest - better[0], better
         if gain <= converged * lowest or not lowest:
             break
-    return shares
+    return blend
 
 
-def _blended(shares: Array, terms: Array) -> Array:
-    blended: Array = np.einsum("k,kn->n", shares, terms)
+def _blended(blend: Array, terms: Array) -> Array:
+    blended: Array = np.einsum("k,kn->n", blend, terms)
     return blended
 
 
@@ -116,26 +122,22 @@ def _weighted_products(terms: Array, weights: Array) -> Numeric:
     return ALL_ROWS.products(terms * weights, terms)
 
 
-def _gram(errors: Array, weights: Array) -> Numeric:
-    return _summed(_weighted_products, errors, weights)
-
-
 def _least_squares(gram: Array) -> Array:
-    """An active-set search for non-negative least squares, with the sum as one more term and scaled back to 1.
+    """Solves non-negative least squares by an active-set search, with the sum as one more term, and scales to 1.
 
     `gram` has the weighted products of the candidates' errors.
     """
     sizes = np.sqrt(gram.diagonal())
     if not sizes.all():
         return np.asarray(np.eye(len(gram))[sizes.argmin()])
-    # On a common scale, so that one wild forecast does not drown the others.
+    # The errors are put on a common scale, so that one wild forecast does not drown the others.
     pull = sizes.min() / sizes
     gram = gram / np.outer(sizes, sizes) + np.outer(pull, pull)
-    shares, free = np.zeros(len(gram)), np.zeros(len(gram), bool)
+    blend, free = np.zeros(len(gram)), np.zeros(len(gram), bool)
     if (of_all := np.linalg.lstsq(gram, pull, rcond=None)[0]).min() > 0:
-        shares, free = of_all, ~free
+        blend, free = of_all, ~free
     for _ in range(10 * len(gram)):
-        slopes = np.where(free, 0, pull - gram @ shares)
+        slopes = np.where(free, 0, pull - gram @ blend)
         if slopes.max() <= 1e-12:
             break
         free[slopes.argmax()] = True
@@ -144,8 +146,8 @@ def _least_squares(gram: Array) -> Array:
             target[free] = np.linalg.lstsq(gram[np.ix_(free, free)], pull[free], rcond=None)[0]
             if target.min() >= 0:
                 break
-            room = np.where(target < 0, shares / (shares - target), np.inf)
-            shares += room.min() * (target - shares)
+            room = np.where(target < 0, blend / (blend - target), np.inf)
+            blend += room.min() * (target - blend)
             free[room.argmin()] = False
-        shares = target
-    return np.asarray(shares * pull / (shares @ pull))
+        blend = target
+    return np.asarray(blend * pull / (blend @ pull))

@@ -1,6 +1,6 @@
 """The weighted average of several forecasts that has the lowest loss."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from ..errors import InvalidInput, quote
 from ..numeric.arrays import Array
 from ..report.report import Options
 from ..tasks import Task
-from .blend_weights import best_shares
+from .blend_weights import best_blend_weights
 from .candidates import Candidate, candidate_of
 from .comparison import Comparison, compare, p_text
 
@@ -42,37 +42,37 @@ def blend(candidates: Mapping[str, Candidate], loss: str, options: Options) -> B
         raise InvalidInput(f"the name {BLEND!r} is kept for the result; give that candidate another")
     if rows.count < _FEWEST_ROWS:
         raise InvalidInput(f"a blend needs at least {_FEWEST_ROWS} rows, so that some can be held out")
+    forecasts = []
     for name, candidate in candidates.items():
-        if getattr(candidate.rows, column) is None:
+        if (forecast := candidate.rows.columns().get(column)) is None:
             raise InvalidInput(f"candidate {quote(name)}: a blend needs its {column}")
-    shares, held_out = _fitted([getattr(each.rows, column) for each in candidates.values()], rows, loss)
-    outputs = {
-        "predictions": None,
-        "scores": None,
-        column: held_out if column == "predictions" else held_out.clip(0, 1, out=held_out),
-    }
-    blended = candidate_of(task, replace(rows, **outputs), options)  # type: ignore[arg-type]
+        forecasts.append(forecast)
+    blend_weights, held_out = _fitted(np.array(forecasts, np.float64), rows, loss)
+    if column == "predictions":
+        rows = replace(rows, predictions=held_out, scores=None)
+    else:
+        rows = replace(rows, predictions=None, scores=held_out.clip(0, 1, out=held_out))
+    blended = candidate_of(task, rows, options)
     comparison = compare({BLEND: blended, **candidates}, loss, [(BLEND, name) for name in candidates])
     comparison.verdict = _verdict(comparison)
-    return Blend(dict(zip(candidates, shares.tolist(), strict=True)), comparison)
+    return Blend(dict(zip(candidates, blend_weights.tolist(), strict=True)), comparison)
 
 
-def _fitted(columns: Sequence[Array], rows: Rows, loss: str) -> tuple[Array, Array]:
-    """The best shares, and each row's blend under the shares that are best without its fold."""
-    forecasts = np.array(columns, np.float64)
+def _fitted(forecasts: Array, rows: Rows, loss: str) -> tuple[Array, Array]:
+    """Returns the best blend weights, and each row's blend under the weights that are best without its fold."""
     terms = _terms(forecasts, rows.labels, loss)
     weights = np.ones(rows.count) if rows.weights is None else rows.weights / rows.weights.max()
 
     folds = [slice(*ends) for ends in pairwise(np.linspace(0, rows.count, _FOLDS + 1).astype(int).tolist())]
-    shares, by_fold = best_shares(terms, weights, loss, folds)
+    blend_weights, by_fold = best_blend_weights(terms, weights, loss, folds)
     held_out = np.empty(forecasts.shape[1:])
-    for fold, own in zip(folds, by_fold, strict=True):
-        np.einsum("k,k...->...", own, forecasts[:, fold], out=held_out[fold])
-    return shares, held_out
+    for fold, fold_weights in zip(folds, by_fold, strict=True):
+        np.einsum("k,k...->...", fold_weights, forecasts[:, fold], out=held_out[fold])
+    return blend_weights, held_out
 
 
 def _terms(forecasts: Array, labels: Array, loss: str) -> Array:
-    """By candidate, row and class: errors, or for log loss the probability given to the label. Both blend linearly."""
+    """Returns what blends linearly, as candidates x rows x classes: errors, or for log loss the label's probability."""
     if forecasts.ndim == 2:
         return np.asarray(np.abs(forecasts - ~labels) if loss == "log_loss" else forecasts - labels)[:, :, None]
     if loss == "log_loss":
@@ -82,9 +82,9 @@ def _terms(forecasts: Array, labels: Array, loss: str) -> Array:
 
 def _verdict(comparison: Comparison) -> str:
     best = min(comparison.deciding, key=lambda each: comparison.value(each.b))
-    standing = {BLEND: "better than", best.b: "worse than"}.get(best.better, "not significantly different from")
+    outcome = {BLEND: "better than", best.b: "worse than"}.get(best.better, "not significantly different from")
     return (
-        f"On rows that did not choose its weights, the blend is {standing} the best single model, {quote(best.b)}: "
+        f"On rows that did not choose its weights, the blend is {outcome} the best single model, {quote(best.b)}: "
         f"{comparison.metric} {comparison.value(BLEND):.4g} against {comparison.value(best.b):.4g} "
         f"({p_text(best.p_value)})."
     )

@@ -1,4 +1,4 @@
-"""Which stage of a pipeline is most worth improving."""
+"""Ceiling analysis: which stage of a pipeline is most worth improving."""
 
 import math
 from collections.abc import Mapping

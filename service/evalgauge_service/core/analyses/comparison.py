@@ -8,7 +8,6 @@ from typing import NamedTuple, TypeAlias
 
 from ..errors import InvalidInput, listing, quote
 from ..metrics.registry import metric_named
-from ..numeric.arrays import in_parallel
 from ..numeric.distributions import t_critical
 from ..numeric.intervals import Estimate
 from ..report.report import Report
@@ -61,16 +60,15 @@ class Comparison:
 
 
 def compare(candidates: Mapping[str, Candidate], metric: str, pairs: Pairs | None = None) -> Comparison:
-    """On the same rows. By default every pair is tested."""
+    """Compares candidates on the same rows. By default every pair is tested."""
     reports = {name: candidate.report for name, candidate in candidates.items()}
     metric = choose_metric(list(reports.values()), metric)
-    rows = sum(report.rows for report in reports.values())
-    sides = dict(zip(candidates, in_parallel(row_by_row, list(candidates.values()), rows), strict=True))
+    sides = row_by_row(candidates)
     return compare_reports(reports, metric, pairs, lambda a, b: paired_noise(sides[a], sides[b]))
 
 
 def compare_apart(reports: Mapping[str, Report], metric: str) -> Comparison:
-    """On rows that cannot be paired. The reports must be made with `Options.for_comparison`."""
+    """Compares reports on rows that cannot be paired. They must be made with `Options.for_comparison`."""
     comparison = compare_reports(reports, choose_metric(list(reports.values()), metric), None, lambda a, b: {})
     if any(report.metrics.get("no_relevant_rate", Estimate(0)).value > 0 for report in reports.values()):
         comparison.verdict += " Groups with no relevant item count as 0."
@@ -95,9 +93,9 @@ def choose_metric(reports: Sequence[Report], metric: str) -> str:
 
 
 def p_text(p_value: float) -> str:
-    return (
-        "too few rows for a test" if math.isnan(p_value) else "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
-    )
+    if math.isnan(p_value):
+        return "too few rows for a test"
+    return "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
 
 
 def _shared_metrics(reports: Sequence[Report]) -> list[str]:
@@ -113,21 +111,21 @@ def compare_reports(
     z, noise = t_critical(alpha, math.inf), {pair: noise_of(*pair) for pair in pairs}
 
     def difference(name: str, a: str, b: str) -> Difference:
-        own, other = reports[a].metrics[name], reports[b].metrics[name]
-        if own.reason or other.reason:
-            reason = f"for {quote(a if own.reason else b)}, {own.reason or other.reason}"
+        of_a, of_b = reports[a].metrics[name], reports[b].metrics[name]
+        if of_a.reason or of_b.reason:
+            reason = f"for {quote(a if of_a.reason else b)}, {of_a.reason or of_b.reason}"
             tested = Tested(Estimate(math.nan, reason=reason))
         elif name in noise[a, b]:
-            tested = paired(own, other, noise[a, b][name], alpha / len(pairs))
+            tested = paired(of_a, of_b, noise[a, b][name], alpha / len(pairs))
         elif min(reports[a].rows, reports[b].rows) < _FEWEST_UNPAIRED_ROWS:
-            tested = Tested(Estimate(own.value - other.value))
+            tested = Tested(Estimate(of_a.value - of_b.value))
         else:
-            tested = unpaired(own, other, z, alpha / len(pairs))
-        p_value, lead = (
-            min(tested.p_value * len(pairs), 1.0),
-            metric_named(first.task, name).direction * tested.estimate.value,
-        )
-        better = "" if not (p_value < alpha and lead) else a if lead > 0 else b
+            tested = unpaired(of_a, of_b, z, alpha / len(pairs))
+        p_value = min(tested.p_value * len(pairs), 1.0)  # Bonferroni's correction
+        lead = metric_named(first.task, name).direction * tested.estimate.value
+        better = ""
+        if p_value < alpha and lead:
+            better = a if lead > 0 else b
         return Difference(name, a, b, tested.estimate, p_value, tested.test, better)
 
     names = _shared_metrics(list(reports.values()))
@@ -144,9 +142,11 @@ def _verdict(comparison: Comparison) -> str:
     close = [name for name, each in rivals.items() if each.better != leader]
     nearest = max(close or rivals, key=lambda name: comparison.sign * comparison.value(name))
     figures = f"{comparison.value(leader):.4g} against {comparison.value(nearest):.4g}"
-    figures += f"{f' for {quote(nearest)}' * (len(rivals) > 1)}, {p_text(rivals[nearest].p_value)}"
+    if len(rivals) > 1:
+        figures += f" for {quote(nearest)}"
+    figures += f", {p_text(rivals[nearest].p_value)}"
     if not close:
         return f"{quote(leader)} is better than {listing(list(rivals))} on {metric} ({figures})."
     beaten = [name for name in rivals if name not in close]
     verdict = f"These rows do not tell {quote(leader)} from {listing(close)} on {metric} ({figures})."
-    return verdict + f" {quote(leader)} is better than {listing(beaten)}." * bool(beaten)
+    return f"{verdict} {quote(leader)} is better than {listing(beaten)}." if beaten else verdict

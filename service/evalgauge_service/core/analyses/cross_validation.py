@@ -18,7 +18,7 @@ from ..errors import InvalidInput, listing
 from ..metrics.context import MetricContext
 from ..metrics.derived.areas import Area, Areas, Sides
 from ..metrics.registry import metric_named, metrics_of
-from ..numeric.arrays import Array, in_parallel, rows_by_code
+from ..numeric.arrays import Array, rows_by_code
 from ..numeric.distributions import two_sided_z
 from ..numeric.intervals import Estimate
 from ..report.report import Options, Report, Slices, plain_report
@@ -50,7 +50,7 @@ class CrossValidated(NamedTuple):
     overlap: float  # How many folds a row is in, on average.
 
     def averaged(self) -> Candidate:
-        """With each metric as its mean over the folds. One that a fold is too small for keeps its pooled value."""
+        """Gives each metric as its mean over the folds. One that a fold is too small for keeps its pooled value."""
         report, by_fold = self.pooled.report, [fold.report for fold in self.folds.values()]
         if len(by_fold) == 1:
             return self.pooled
@@ -65,18 +65,18 @@ class CrossValidated(NamedTuple):
 def read_folds(
     task: Task, batches: Sequence[TitledBatch], options: Options, share_labels: bool
 ) -> list[CrossValidated]:
-    """A batch without the slice column "fold" is a single fold."""
+    """Checks and summarises each batch by fold. A batch without the slice column "fold" is a single fold."""
     read = read_batches(task, batches, share_labels)
     count = sum(len(rows.slices["fold"].names) for _, rows in read if "fold" in rows.slices)
     if count and task.has_groups:
         raise InvalidInput(f"folds: a {task.kind} task ranks within each group, so it needs none")
     most = min(_MOST_FOLDS, _MOST_CLASSES_OVER_FOLDS // max(len(read[0][0].class_names), 1))
     limits.check_count("folds in one call", count, most)
-    return [_cross_validated(own, rows, options) for own, rows in read]
+    return [_cross_validated(completed, rows, options) for completed, rows in read]
 
 
 def compare_in_folds(task: Task, shared: Batch, outputs: CandidateColumns, metric: str, options: Options) -> Comparison:
-    """The answer to a CompareRequest with folds. Each report has the metrics of each fold as its slices."""
+    """Compares candidates by cross-validation. Each report has the metrics of each fold as its slices."""
     if "fold" not in shared.slices or shared.slices.keys() - set(FOLD_COLUMNS):
         raise InvalidInput(f"slices: candidates are compared on all their rows; folds take {listing(FOLD_COLUMNS)}")
     if options.curve_points or options.threshold_goal:
@@ -99,9 +99,7 @@ def compare_in_folds(task: Task, shared: Batch, outputs: CandidateColumns, metri
 
 def compare_cross_validated(candidates: Mapping[str, CrossValidated], metric: str) -> Comparison:
     """Tests every pair. The candidates have the same rows in the same folds."""
-    rows = sum(each.pooled.rows.count for each in candidates.values())
-    pooled = [each.pooled for each in candidates.values()]
-    sides = dict(zip(candidates, in_parallel(row_by_row, pooled, rows), strict=True))
+    sides = row_by_row({name: each.pooled for name, each in candidates.items()})
 
     def noise_of(a: str, b: str) -> dict[str, Noise]:
         noise = paired_noise(sides[a], sides[b])
@@ -120,9 +118,9 @@ def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated
         return CrossValidated({names[int(codes[0])]: only}, only, 1)
 
     def read_fold(index: Array) -> tuple[Candidate, Areas | None]:
-        own = rows.take(index, with_slices=False)
-        context = MetricContext(task, task.summarise(own, options.purpose), options.confidence)
-        fold = Candidate(task, own, plain_report(task, context, options.muted), without_sketches(context.summary))
+        in_fold = rows.take(index, with_slices=False)
+        context = MetricContext(task, task.summarise(in_fold, options.purpose), options.confidence)
+        fold = Candidate(task, in_fold, plain_report(task, context, options.muted), without_sketches(context.summary))
         return fold, context.areas if SCORES in context.summary else None
 
     by_fold = {names[code]: read_fold(index) for code, index in rows_by_code(codes)}
@@ -147,7 +145,7 @@ def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated
 
 
 def _ranking_scores(task: Task) -> set[str]:
-    """The metrics that rank rows by their scores, and so are measured in each fold."""
+    """Names the metrics that rank rows by their scores, and so are measured in each fold."""
     return {name for name, metric in metrics_of(task).items() if metric.ranks_scores}
 
 
@@ -169,19 +167,17 @@ def _is_too_small(fold: Report, metric: str) -> bool:
 
 
 def _with_fold_slices(candidate: CrossValidated) -> Report:
-    by_fold = [
-        Report(own.task, own.rows, own.weight, own.confidence, own.metrics, {}, [], {})
-        for _, _, own, _ in candidate.folds.values()
-    ]
+    reports = (fold.report for fold in candidate.folds.values())
+    by_fold = [Report(each.task, each.rows, each.weight, each.confidence, each.metrics, {}, [], {}) for each in reports]
     slices = Slices(list(candidate.folds), [([position], report) for position, report in enumerate(by_fold)])
     return replace(candidate.pooled.report, slices={"fold": slices})
 
 
 def _mean_over_folds(name: str, reports: Sequence[Report], overlap: float) -> Estimate:
-    """Its uncertainty comes from the rows in each fold, or from the spread between the folds if that is larger."""
+    """Averages a metric. Its variance comes from each fold's rows, or from between the folds if that is larger."""
     if len(reports) == 1:
         return reports[0].metrics[name]
-    values, std_errors, lows, highs = np.array([report.metrics[name][:4] for report in reports]).T
+    values, std_errors, lows, highs, _ = np.array([report.metrics[name].numbers() for report in reports]).T
     mean, metric = math.fsum(values) / len(values), metric_named(reports[0].task, name)
     if not metric.has_interval:
         return Estimate(mean)
@@ -203,7 +199,7 @@ def _variance_of_mean(values: Array, variances: Array, overlap: float) -> float:
 
 
 def _mean_areas(by_fold: Sequence[Areas], overlap: float) -> Areas:
-    """Each class's areas, over the folds in which they are defined."""
+    """Averages each class's areas over the folds in which they are defined."""
 
     def mean(areas: Sequence[Area]) -> Area:
         values, from_positives, from_negatives, _ = np.array(areas).swapaxes(0, 1)
@@ -218,17 +214,16 @@ def _mean_areas(by_fold: Sequence[Areas], overlap: float) -> Areas:
 
 @np.errstate(all="ignore")
 def _noise_of_areas(a: CrossValidated, b: CrossValidated, pooled: Mapping[str, Noise]) -> dict[str, Noise]:
-    """The noise in the mean of the folds' differences. The test and its degrees of freedom stay as in `pooled`."""
-    by_metric: dict[str, list[tuple[float, float]]] = {
-        name: [] for name in pooled.keys() & _ranking_scores(a.pooled.task)
-    }
+    """Returns the noise in the mean of the folds' differences. The test and degrees of freedom stay as in `pooled`."""
+    names = pooled.keys() & _ranking_scores(a.pooled.task)
+    by_metric: dict[str, list[tuple[float, float]]] = {name: [] for name in names}
     for first, second in zip(a.folds.values(), b.folds.values(), strict=True):
-        own, other = (fold.task.row_terms(fold.rows).influences for fold in (first, second))
+        of_a, of_b = (fold.task.row_terms(fold.rows).influences for fold in (first, second))
         squared = None if first.rows.weights is None else first.rows.weights**2
         for name, found in by_metric.items():
             gap = first.report.metrics[name].value - second.report.metrics[name].value
             if not math.isnan(gap):
-                found.append((gap, noise_of_influence(own[name] - other[name], squared, first.rows.count).variance))
+                found.append((gap, noise_of_influence(of_a[name] - of_b[name], squared, first.rows.count).variance))
     noise = {}
     for name, found in by_metric.items():
         if found:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import quote
+from ..numeric.arrays import Array
 from .cross_validation import CrossValidated, compare_cross_validated
 from .fits import MATERIAL, MORE_ROWS, REMEDIES, Fit, gap_between
 
@@ -48,7 +49,7 @@ def along_complexity(steps: Sequence[Step], metric: str) -> Conclusion:
     optimum = max(tied.values(), key=lambda step: (step.simplicity, -step.error))
     at_optimum, remedies = _judge_optimum(optimum, steps, [step for step in steps if step.fit.step not in tied])
 
-    def placed(step: Step) -> Fit:
+    def judged(step: Step) -> Fit:
         is_simpler = step.simplicity > optimum.simplicity
         on_its_side = step.fit._replace(fit="underfit" if is_simpler else "overfit")
         # With many rows, the paired test also finds differences that are too small to matter.
@@ -61,7 +62,7 @@ def along_complexity(steps: Sequence[Step], metric: str) -> Conclusion:
     if lowest.error < optimum.error:
         opening += f", which is simpler than {quote(lowest.fit.step)} and not clearly worse"
     chosen = next(position for position, step in enumerate(steps) if step is optimum)
-    return Conclusion([placed(step) for step in steps], chosen, f"{opening}. There the model", remedies)
+    return Conclusion([judged(step) for step in steps], chosen, f"{opening}. There the model", remedies)
 
 
 def along_size(steps: Sequence[Step], metric: str) -> Conclusion:
@@ -80,7 +81,8 @@ def along_size(steps: Sequence[Step], metric: str) -> Conclusion:
     if last.fit.fit == "overfit" and not helps:
         # A wide gap needs less evidence. On few rows the errors are too unsteady for a test, so a large fall counts.
         helps = max(first.error, half.error) - last.error > MATERIAL * last.error or is_clearly_worse(first)
-    remedies = [MORE_ROWS] * helps + [remedy for remedy in REMEDIES[last.fit.fit] if remedy != MORE_ROWS]
+    others = [remedy for remedy in REMEDIES[last.fit.fit] if remedy != MORE_ROWS]
+    remedies = [MORE_ROWS, *others] if helps else others
     opening = f"More data would {'probably help' if helps else 'help little'}. At {last.fit.step} rows the model"
     return Conclusion([step.fit for step in steps], len(steps) - 1, opening, remedies, helps)
 
@@ -97,11 +99,12 @@ def _judge_optimum(optimum: Step, steps: Sequence[Step], behind: Sequence[Step])
     # A step that fits the training rows exactly as well may be simpler or not: there is no telling.
     has_tried_simpler = any(step.simplicity >= optimum.simplicity for step in behind)
     may_go_further = has_tried_simpler and not richer and fit.bias_error.value > 0 and len(behind) == len(steps) - 1
+    further = [_TRY_RICHER] if may_go_further else []
     if fit.fit == "good":
-        return fit, [_TRY_RICHER] * may_go_further
+        return fit, further
     if has_tried_simpler:
         why = "no simpler setting does as well, so the gap is no reason to simplify it"
-        return fit._replace(fit="good", why=why), [_TRY_RICHER] * may_go_further + [MORE_ROWS]
+        return fit._replace(fit="good", why=why), [*further, MORE_ROWS]
     # Only a curve that falls towards its simple end is evidence for regularising.
     is_falling = bool(behind) and all(optimum.error <= step.error for step in steps)
     remedies = [_TRY_SIMPLER, *(REMEDIES["overfit"] if is_falling else [MORE_ROWS])]
@@ -109,7 +112,7 @@ def _judge_optimum(optimum: Step, steps: Sequence[Step], behind: Sequence[Step])
 
 
 def _paired_is_worse(step: Step, other: Step, metric: str) -> bool:
-    """By the test that `compare` uses. False unless both were validated on the same rows, in the same folds."""
+    """Whether a step is worse by the test of `compare`. That needs both to be validated on the same rows and folds."""
     if step.error <= other.error or not _same_rows(step.validation, other.validation):
         return False
     return compare_cross_validated({"step": step.validation, "other": other.validation}, metric).winner == "other"
@@ -119,8 +122,8 @@ def _same_rows(a: CrossValidated, b: CrossValidated) -> bool:
     if a.pooled.task.has_groups or list(a.folds) != list(b.folds):
         return False
     pairs = zip((a.pooled, *a.folds.values()), (b.pooled, *b.folds.values()), strict=True)
-    return all(
-        np.array_equal(getattr(own.rows, column), getattr(other.rows, column))
-        for own, other in pairs
-        for column in ("labels", "weights")
-    )
+    return all(_equal(x.rows.labels, y.rows.labels) and _equal(x.rows.weights, y.rows.weights) for x, y in pairs)
+
+
+def _equal(a: Array | None, b: Array | None) -> bool:
+    return a is b if a is None or b is None else np.array_equal(a, b)

@@ -67,9 +67,10 @@ def diagnose(task: Task, batch: Batch, question: Question, options: Options) -> 
 
     fits, chosen, opening, remedies, helps = conclusion
     fit, error = fits[chosen], metric if metric_named(task, metric).direction < 0 else f"1 - {metric}"
+    judgement = "looks good" if fit.fit == "good" else f"is {fit.fit}"
     verdict = (
-        f"{opening} {'looks good' if fit.fit == 'good' else f'is {fit.fit}'}: its error ({error}) is "
-        f"{fit.bias_error.value:.4g} in training and {fit.validation_error.value:.4g} in validation, and {fit.why}."
+        f"{opening} {judgement}: its error ({error}) is {fit.bias_error.value:.4g} in training and "
+        f"{fit.validation_error.value:.4g} in validation, and {fit.why}."
     )
     if fit.fit == "good" and question.target is None and question.series != "complexity":
         verdict += " Whether a richer model would do better takes a target or a fitting curve to tell."
@@ -91,7 +92,7 @@ def _steps(question: Question) -> list[str]:
 
 
 def _split(batch: Batch, steps: Sequence[str]) -> list[TitledBatch]:
-    """For each step its training rows and then its validation rows, with titles."""
+    """Splits a batch into each step's training rows and then its validation rows."""
     wanted = {"step": steps, "set": _SETS} if steps[0] else {"set": _SETS}
     folds = {name: batch.slices[name] for name in FOLD_COLUMNS if "fold" in batch.slices and name in batch.slices}
     if batch.slices.keys() - folds.keys() != wanted.keys():
@@ -101,7 +102,7 @@ def _split(batch: Batch, steps: Sequence[str]) -> list[TitledBatch]:
         )
     checker = ColumnChecker(batch, skip=False)
     named = checker.slices()
-    parts = np.zeros(checker.rows, np.int32)
+    set_of_row = np.zeros(checker.rows, np.int32)
     for column in wanted:
         names, codes = named[column]
         positions = {name: position for position, name in enumerate(wanted[column])}
@@ -109,14 +110,15 @@ def _split(batch: Batch, steps: Sequence[str]) -> list[TitledBatch]:
         if found.min() < 0:
             stray = quote(names[codes[found.argmin()]])
             raise InvalidInput(f"slice {column!r}: found {stray}, but it takes {listing(wanted[column])}")
-        parts = parts * len(positions) + found
-    rows = dict(rows_by_code(parts))
-    titles = [f"the {name} rows" + f" of step {quote(step)}" * bool(step) for step in steps for name in _SETS]
-    if missing := [title for part, title in enumerate(titles) if part not in rows]:
+        set_of_row = set_of_row * len(positions) + found
+    rows = dict(rows_by_code(set_of_row))
+    endings = [f" of step {quote(step)}" if step else "" for step in steps]
+    titles = [f"the {name} rows{ending}" for ending in endings for name in _SETS]
+    if missing := [title for index, title in enumerate(titles) if index not in rows]:
         raise InvalidInput(f"{missing[0]} are missing")
     return [
-        TitledBatch(Batch(_take(batch.columns, rows[part]), _take(folds, rows[part])), title)
-        for part, title in enumerate(titles)
+        TitledBatch(Batch(_take(batch.columns, rows[index]), _take(folds, rows[index])), title)
+        for index, title in enumerate(titles)
     ]
 
 

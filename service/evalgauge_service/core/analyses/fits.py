@@ -13,9 +13,9 @@ from .significance import unpaired
 
 # A gap counts if, beyond chance, it is more than this share of the error.
 MATERIAL = 0.15
-# On a scale from 0 for a constant guess to 1 for perfection.
+# Skill runs from 0 for a constant guess to 1 for perfection.
 _LITTLE_SKILL = 0.2
-# On the same scale: a classifier this good has too little left to gain for its gap to count.
+# A classifier with this much skill has too little left to gain for its gap to count.
 _NEARLY_PERFECT = 0.95
 
 MORE_ROWS = "Train on more rows."
@@ -38,7 +38,7 @@ class Fit(NamedTuple):
 def judge_fit(
     step: str, training: Candidate, validation: Candidate, metric: str, target: float | None, is_crowded: bool
 ) -> Fit:
-    """`is_crowded`: it has too few rows for its features, so a gap is to be expected and needs no test."""
+    """Judges one fit. If it `is_crowded`, with too few rows for its features, a gap is expected and needs no test."""
     bias, total = _error(training.report, metric, "training"), _error(validation.report, metric, "validation")
     variance = gap_between(total, bias, training.report.confidence)
     # An overfit model's few huge misses leave its validation error a vast interval. So the gap is also held against
@@ -70,7 +70,7 @@ def _error(report: Report, metric: str, rows: str) -> Estimate:
 
 
 def _avoidable_bias(training: Candidate, metric: str, bias: Estimate, target: float | None) -> tuple[float, str]:
-    """How much of the training error a better model could lose, and the evidence for it."""
+    """Returns how much of the training error a better model could lose, and the evidence for it."""
     report = training.report
     if target is not None:
         floor = 1 - target if metric_named(report.task, metric).direction > 0 else target

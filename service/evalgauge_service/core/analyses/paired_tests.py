@@ -1,6 +1,7 @@
 """The noise in each metric's difference between two candidates that were scored on the same rows."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
 from operator import call
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 
 from ..metrics.context import MetricContext
 from ..metrics.registry import metrics_of
-from ..numeric.arrays import Array, in_parallel
+from ..numeric.arrays import Array, in_parallel, pick
 from ..numeric.distributions import t_p_value
 from ..tasks.base import RowTerms
 from .candidates import Candidate
@@ -35,8 +36,11 @@ class _Cells(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def row_by_row(candidate: Candidate) -> RowByRow:
-    return RowByRow(candidate, candidate.task.row_terms(candidate.rows))
+def row_by_row(candidates: Mapping[str, Candidate]) -> dict[str, RowByRow]:
+    """Works out each candidate's row terms, once for all the pairs that it is in."""
+    rows = sum(each.rows.count for each in candidates.values())
+    results = in_parallel(lambda each: RowByRow(each, each.task.row_terms(each.rows)), list(candidates.values()), rows)
+    return dict(zip(candidates, results, strict=True))
 
 
 @np.errstate(all="ignore")
@@ -46,8 +50,12 @@ def paired_noise(a: RowByRow, b: RowByRow) -> dict[str, Noise]:
     effective = rows.count if squared is None else float(report.weight**2 / squared.sum())
 
     def of_mean(name: str) -> dict[str, Noise]:
-        first, second = a.terms.means[name], b.terms.means[name]
-        return {name: noise_of_mean(first.values, second.values, first.weights)}
+        (first, weights), (second, _) = a.terms.means[name], b.terms.means[name]
+        left_out = np.isnan(first)
+        if not np.array_equal(left_out, np.isnan(second)):
+            return {}  # The two means cover different rows, so they are tested as unpaired.
+        kept = (~left_out).nonzero()[0] if left_out.any() else slice(None)
+        return {name: noise_of_mean(first[kept], second[kept], pick(weights, kept))}
 
     def of_influence(name: str) -> dict[str, Noise]:
         return {name: noise_of_influence(a.terms.influences[name] - b.terms.influences[name], squared, effective)}
@@ -58,12 +66,10 @@ def paired_noise(a: RowByRow, b: RowByRow) -> dict[str, Noise]:
     noise = {name: each for found in in_parallel(call, jobs, rows.count) for name, each in found.items()}
 
     for name, metric in metrics_of(task).items():
-        if metric.tested_as and name in noise and (base := noise[metric.tested_as]).variance > 0:
+        if name in noise and (base := noise.get(metric.tested_as)) and base.variance > 0:
             first, second = (side.candidate.report.metrics[metric.tested_as].value for side in (a, b))
             p_value = t_p_value((first - second) / math.sqrt(base.variance), max(base.degrees_of_freedom, 1))
-            noise[name] = noise[name]._replace(
-                test=base.test, degrees_of_freedom=base.degrees_of_freedom, p_value=p_value
-            )
+            noise[name] = Noise(base.test, noise[name].variance, base.degrees_of_freedom, noise[name].rows, p_value)
     if task.positive_class is not None and "roc_auc" in noise and report.counts is not None:
         fewer = float(report.counts.effective_support.min())
         degrees_of_freedom = fewer - 1 if fewer < _ENOUGH_FOR_NORMAL else math.inf
@@ -72,7 +78,7 @@ def paired_noise(a: RowByRow, b: RowByRow) -> dict[str, Noise]:
 
 
 def _of_decisions(a: RowByRow, b: RowByRow, squared: Array | None, effective: float) -> dict[str, Noise]:
-    """The noise in the metrics that follow from the predicted classes."""
+    """Returns the noise in the metrics that follow from the predicted classes."""
     if a.terms.decisions is None or b.terms.decisions is None:
         return {}
     task, rows, _, _ = a.candidate
@@ -89,15 +95,13 @@ def _of_decisions(a: RowByRow, b: RowByRow, squared: Array | None, effective: fl
             counted, (first, second) = metric.hit_rate_among(labels), (each == labels for each in decisions)
             noise[name] = noise_of_hits(first, second, cells.weights * counted, cells.squared_weights * counted)
         elif metric.slopes:
-            first, second = (
-                metric.slopes(it).for_rows(labels, each) for it, each in zip(contexts, decisions, strict=True)
-            )
+            first, second = (metric.slopes(contexts[side]).for_rows(labels, decisions[side]) for side in (0, 1))
             noise[name] = noise_of_influence(first - second, squared, effective, cells.rows if cells else None)
     return noise
 
 
 def _cells(labels: Array, decisions: tuple[Array, Array], weights: Array | None, size: int) -> _Cells:
-    """`size` is the number of classes."""
+    """Groups the rows by their label and both decisions. `size` is the number of classes."""
     keys = labels.astype(np.min_scalar_type(-(size**3)))
     for decided in decisions:
         keys *= size

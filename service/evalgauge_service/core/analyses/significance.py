@@ -20,8 +20,8 @@ class Noise(NamedTuple):
     test: str
     variance: float
     degrees_of_freedom: float
-    rows: float  # effective
-    p_value: float | None = None  # where the test has its own
+    rows: float  # the effective number of rows
+    p_value: float | None = None  # only for a test that does not take it from the variance
 
 
 class Tested(NamedTuple):
@@ -47,21 +47,24 @@ def paired(a: Estimate, b: Estimate, noise: Noise, alpha: float) -> Tested:
 
 
 def unpaired(a: Estimate, b: Estimate, z: float, alpha: float) -> Tested:
-    """For independent rows. Each side's error is read off its interval, at `z`, so skew carries over."""
+    """Tests a difference on independent rows. Each error is read off its interval at `z`, so skew carries over."""
     gap, bound = a.value - b.value, a.error_bound + b.error_bound
     down = math.hypot(a.value - a.low, b.high - b.value) / z
     up = math.hypot(a.high - a.value, b.value - b.low) / z
     if not math.isfinite(down + up):
         return Tested(Estimate(gap, error_bound=bound))
-    margin = t_critical(alpha, math.inf)
-    low, high = gap - margin * down - bound, gap + margin * up + bound
-    certain, error = abs(gap) - bound - _ROUNDING * abs(a.value), down if gap > 0 else up
-    p_value = 1.0 if certain <= 0 else t_p_value(certain / error, math.inf) if error else 0.0
+    critical = t_critical(alpha, math.inf)
+    low, high = gap - critical * down - bound, gap + critical * up + bound
+    certain = abs(gap) - bound - _ROUNDING * abs(a.value)
+    error = down if gap > 0 else up
+    p_value = 1.0
+    if certain > 0:
+        p_value = t_p_value(certain / error, math.inf) if error else 0.0
     return Tested(Estimate(gap, math.hypot(a.std_error, b.std_error), low, high, bound), p_value, "unpaired")
 
 
 def noise_of_mean(a: Array, b: Array, weights: Array | None) -> Noise:
-    """For a metric that is the mean of these values: McNemar's test if they are booleans, or else Student's."""
+    """Tests the difference of two means: by McNemar's test if the values are booleans, or else by a paired t-test."""
     if not len(a):
         return Noise("", math.nan, 0, 0)
     if a.dtype == bool and b.dtype == bool:
@@ -87,7 +90,7 @@ def noise_of_hits(a: Array, b: Array, weights: Array, squared: Array) -> Noise:
 
 
 def noise_of_influence(gaps: Array, squared: Array | None, rows: float, repeats: Array | None = None) -> Noise:
-    """By the delta method. `gaps` is how far a unit of each entry's weight moves the difference; it is overwritten.
+    """Uses the delta method. `gaps`, which is overwritten, is each entry's influence on the difference.
 
     The variance has about as many degrees of freedom as there are rows that make it up.
     """

@@ -22,6 +22,8 @@ _THIN_BINS = 1.25
 
 
 class Histogram(NamedTuple):
+    """The share of a sample's weight in each bin."""
+
     shares: Array
     errors: Array  # how far each share can be off, because it was read from a sketch
     rows: float  # independent rows that would say as much
@@ -38,7 +40,7 @@ class Pair(NamedTuple):
 
 
 def pair_values(window: Sketch, reference: Sketch, independence: Sequence[float] = (1, 1)) -> Pair:
-    """In the reference's deciles. `independence` is, for each side, the share of its rows that count as independent."""
+    """Bins numbers by the reference's deciles. `independence` is each side's share of rows that are independent."""
     edges = np.unique(reference.quantile(_DECILES))
     at_edge = reference.weight_at_or_above(edges) - reference.weight_above(edges)
     # A much-tied value gets a bin to itself, or it would hide the values below it.
@@ -49,7 +51,7 @@ def pair_values(window: Sketch, reference: Sketch, independence: Sequence[float]
 
 
 def histogram(sketch: Sketch, edges: Array, independence: float) -> Histogram:
-    """Bins are closed on the right."""
+    """Bins a sketch. The bins are closed on the right."""
     ends = sketch.values.searchsorted(edges, "right")
     from_top = sketch.weight_from(np.concatenate([[0], ends, [len(sketch.values)]]))
     errors = np.zeros(len(from_top))
@@ -60,7 +62,7 @@ def histogram(sketch: Sketch, edges: Array, independence: float) -> Histogram:
 
 
 def pair_classes(window: Confusion, reference: Confusion, classes: Sequence[str]) -> Pair:
-    """From totals by class, each as the diagonal of a confusion matrix."""
+    """Bins by class. Each side's totals are the diagonal of a confusion matrix."""
 
     def by_class(totals: Confusion) -> Histogram:
         weight, squared = totals.sums.sum(1)
@@ -71,18 +73,18 @@ def pair_classes(window: Confusion, reference: Confusion, classes: Sequence[str]
 
 
 def pair_flags(window: Array, reference: Array) -> Pair:
-    """From the sums of w and of w², over the rows without a flag and with it."""
+    """Bins by a flag. Each side has the sums of w and of w², over the rows without the flag and with it."""
     sides = [Histogram(w / w.sum(), np.zeros(2), w.sum() ** 2 / squared.sum()) for w, squared in (window, reference)]
     return Pair(window[0].sum(), sides[0], sides[1], abs(sides[0].shares[1] - sides[1].shares[1]))
 
 
 def psi(pairs: Sequence[Pair], confidence: float) -> Estimate:
-    """The population stability index: like the other two, its mean over the pairs by weight."""
+    """The population stability index. Like the other two measures, it is a mean over the pairs by their weight."""
     return _divergence(pairs, confidence, _psi_terms, 1)
 
 
 def jensen_shannon(pairs: Sequence[Pair], confidence: float) -> Estimate:
-    """The distance: the root of the divergence in bits."""
+    """The Jensen-Shannon distance, which is the root of the divergence in bits."""
     divergence = _divergence(pairs, confidence, _js_terms, _JS_PER_PSI)
     value, low, high = (math.sqrt(min(end, 1)) for end in (divergence.value, divergence.low, divergence.high))
     bound = divergence.error_bound
@@ -91,7 +93,7 @@ def jensen_shannon(pairs: Sequence[Pair], confidence: float) -> Estimate:
 
 
 def kolmogorov_smirnov(pairs: Sequence[Pair], confidence: float) -> Estimate:
-    shares = _shares(pairs)
+    shares = _pair_weights(pairs)
     value = dot(shares, np.array([pair.largest_gap for pair in pairs]))
     noise = np.array([1 / pair.window.rows + 1 / pair.reference.rows for pair in pairs])
     margin = dot(shares, np.sqrt(noise * math.log(2 / (1 - confidence)) / 2))
@@ -102,15 +104,15 @@ def kolmogorov_smirnov(pairs: Sequence[Pair], confidence: float) -> Estimate:
 def _divergence(
     pairs: Sequence[Pair], confidence: float, terms: Callable[[Array, Array, Pair], Array], scale: float
 ) -> Estimate:
-    """Such a sum is a scaled noncentral chi-squared: chance adds to its mean, and its root is near normal."""
-    shares = _shares(pairs)
+    """Estimates a sum of terms by bin. It is a scaled noncentral chi-squared, so its root is nearly normal."""
+    shares = _pair_weights(pairs)
     values, bounds = np.array([_sum_of_terms(pair, terms) for pair in pairs]).T
     value = max(dot(shares, values), 0)
     degrees_of_freedom = np.array([np.count_nonzero(pair.window.shares + pair.reference.shares) - 1 for pair in pairs])
-    own = scale * shares / [pair.window.rows for pair in pairs]
-    referred = scale * shares / [pair.reference.rows for pair in pairs]
-    by_chance = dot(np.maximum(degrees_of_freedom, 1), own + referred)
-    margin = two_sided_z(confidence) * math.sqrt(own.max() + referred.sum())
+    window_noise = scale * shares / [pair.window.rows for pair in pairs]
+    reference_noise = scale * shares / [pair.reference.rows for pair in pairs]
+    by_chance = dot(np.maximum(degrees_of_freedom, 1), window_noise + reference_noise)
+    margin = two_sided_z(confidence) * math.sqrt(window_noise.max() + reference_noise.sum())
     # A sketch's errors can only add to a small distance, and with many rows they outweigh chance.
     bound = dot(shares, bounds)
     low = max(max(math.sqrt(max(value - bound, 0)) - margin, 0) ** 2 - _THIN_BINS * by_chance, 0)
@@ -118,7 +120,7 @@ def _divergence(
 
 
 def _sum_of_terms(pair: Pair, terms: Callable[[Array, Array, Pair], Array]) -> tuple[float, float]:
-    """The sum, and its error bound: each term grows as its two shares move apart."""
+    """Returns the sum and its error bound. Each term grows as its two shares move apart."""
     window, reference = pair.window, pair.reference
     value = float(terms(window.shares, reference.shares, pair).sum())
     if not (window.errors.any() or reference.errors.any()):
@@ -130,11 +132,11 @@ def _sum_of_terms(pair: Pair, terms: Callable[[Array, Array, Pair], Array]) -> t
 
 
 def _psi_terms(window: Array, reference: Array, pair: Pair) -> Array:
-    """An empty bin counts as half a row, within limits, so that neither much nor little traffic raises the sum."""
+    """Counts an empty bin as half a row, within limits, so that neither much nor little traffic raises the sum."""
     floor = min(_SMALLEST_SHARE, 10 * _SMALLEST_SHARE / len(window))
     filled = [
-        np.maximum(np.where(own > 0, own, np.minimum(0.5 / rows, other)), floor)
-        for own, other, rows in ((window, reference, pair.window.rows), (reference, window, pair.reference.rows))
+        np.maximum(np.where(shares > 0, shares, np.minimum(0.5 / rows, other)), floor)
+        for shares, other, rows in ((window, reference, pair.window.rows), (reference, window, pair.reference.rows))
     ]
     terms: Array = (filled[0] - filled[1]) * np.log(filled[0] / filled[1])
     return terms
@@ -147,14 +149,14 @@ def _js_terms(window: Array, reference: Array, pair: Pair) -> Array:
     return terms
 
 
-def _shares(pairs: Sequence[Pair]) -> Array:
+def _pair_weights(pairs: Sequence[Pair]) -> Array:
     weights = np.array([pair.weight for pair in pairs])
     shares: Array = weights / weights.sum()
     return shares
 
 
 def _largest_gap(*sides: Sketch) -> float:
-    """It lies at a step of either side, just before or just after: so the smaller side's steps are enough."""
+    """The gap is largest just before or after a step of either side, so the smaller side's steps are enough."""
     first, second = sorted(sides, key=lambda side: len(side.values))
     steps = first.values
     ends = [np.array([side.values.searchsorted(steps, end) for end in ("left", "right")]) for side in (first, second)]

@@ -47,7 +47,7 @@ class Drift:
 
     def __init__(self, task: Task, versions: Sequence[VersionRows]) -> None:
         self._has_labelled_reference = any(ROWS in version.reference.labelled for version in versions)
-        # By side and title, the view of each reference.
+        # By type of drift and by title, the view of each reference.
         self._views: dict[DriftType, dict[str, list[_PairedView]]] = {drift_type: {} for drift_type in _DRIFT_TYPES}
         for reference, members in by_reference(versions).items():
             outputs = merge([version.outputs for version in members])
@@ -65,7 +65,7 @@ class Drift:
         }
 
     def by_view(self, drift_type: DriftType, name: str, confidence: float) -> dict[str, Estimate]:
-        """One measure of each view that has it. The intervals hold together."""
+        """Returns one measure of each view that has it. The intervals have Bonferroni's correction."""
         pairs = {title: [view.pair for view in views] for title, views in self._views[drift_type].items()}
         if name == "ks":
             pairs = {title: each for title, each in pairs.items() if not any(math.isnan(it.largest_gap) for it in each)}
@@ -83,8 +83,8 @@ class Drift:
             self._views[drift_type].setdefault(title, []).append(view)
 
     def _largest(self, drift_type: DriftType, name: str, confidence: float) -> Estimate:
-        if estimates := [estimate[:5] for estimate in self.by_view(drift_type, name, confidence).values()]:
-            value, _, low, high, error_bound = np.max(np.array(estimates), axis=0).tolist()
+        if estimates := self.by_view(drift_type, name, confidence).values():
+            value, _, low, high, error_bound = np.max([each.numbers() for each in estimates], axis=0).tolist()
             return Estimate(value, math.nan, low, high, error_bound)
         if self._views[drift_type]:
             reason = "classes have no order"

@@ -17,10 +17,10 @@ from ..summary.sketch import Sketch
 from .distances import Histogram, Pair, histogram
 
 LARGE_RATIO = 2
-# For a tail, or one of many classes. An ordinary shift with a PSI of 0.25 changes a tail about this much.
+# This is for a tail, or one of many classes. An ordinary shift with a PSI of 0.25 changes a tail about this much.
 VERY_LARGE_RATIO = 5
 MANY_CLASSES = 10
-# Inside the first or last decile, where PSI sees nothing.
+# A share under this lies inside the first or last decile, where PSI sees nothing.
 _RARE = 0.1
 _RARE_END_TAILS = (0.01, 0.001)
 _TAIL = 0.01
@@ -35,7 +35,7 @@ class Subset(NamedTuple):
 
 
 class RareShares(NamedTuple):
-    """The subsets may overlap, so their shares need not add up to 1."""
+    """The watched subsets' shares on both sides. Subsets may overlap, so the shares need not add up to 1."""
 
     subsets: Sequence[Subset]
     window: Histogram
@@ -54,21 +54,20 @@ class Change(NamedTuple):
 
 
 def of_classes(pair: Pair, names: Sequence[str]) -> RareShares:
-    """For a pair whose bins are these classes."""
+    """Watches each class of a pair whose bins are these classes."""
     ratio = LARGE_RATIO if len(names) <= MANY_CLASSES else VERY_LARGE_RATIO
-    return RareShares(
-        [Subset(f"rows of class {quote(name)}", ratio, name) for name in names], pair.window, pair.reference
-    )
+    subsets = [Subset(f"rows of class {quote(name)}", ratio, name) for name in names]
+    return RareShares(subsets, pair.window, pair.reference)
 
 
 def of_flags(pair: Pair, name: str) -> RareShares:
-    """For a pair whose bins are the rows without one class of a multilabel task, and those with it."""
+    """Watches the rows without one class of a multilabel task, and those with it."""
     subsets = [Subset(f"rows {word} the class", LARGE_RATIO, name) for word in ("without", "with")]
     return RareShares(subsets, pair.window, pair.reference)
 
 
 def of_scores(window: Sketch, reference: Sketch, flagged: float) -> RareShares:
-    """For a classifier that flags this share of the reference. Only the end with the fewer rows matters."""
+    """Watches the scores of a classifier that flags this share of the reference, at the end with the fewer rows."""
     is_upper, rarer = flagged <= 0.5, min(flagged, 1 - flagged)
     tails = [(_tail(share, is_upper), share, is_upper) for share in _RARE_END_TAILS if rarer < _RARE]
     if rarer > 0:
@@ -82,8 +81,8 @@ def of_numbers(window: Sketch, reference: Sketch, independence: Sequence[float])
 
 
 def largest_change(by_view: dict[str, list[tuple[float, RareShares]]], confidence: float) -> Change | None:
-    """Of the shares that changed by their large ratio, and beyond chance. Each comes with the weight of its window."""
-    pooled = {view: _pooled(parts) for view, parts in by_view.items()}
+    """Finds the largest change that reaches its subset's ratio and is beyond chance. Shares come with their weight."""
+    pooled = {view: _pooled(windows) for view, windows in by_view.items()}
     tests = sum(len(shares.subsets) for shares in pooled.values())
     critical = two_sided_z(1 - (1 - confidence) / max(tests, 1)) ** 2
     changes = []
@@ -102,9 +101,8 @@ def largest_change(by_view: dict[str, list[tuple[float, RareShares]]], confidenc
 
 
 def _tail(share: float, is_upper: bool) -> Subset:
-    return Subset(
-        f"values like the reference's {'highest' if is_upper else 'lowest'} {share * 100:g}%", VERY_LARGE_RATIO
-    )
+    end = "highest" if is_upper else "lowest"
+    return Subset(f"values like the reference's {end} {share * 100:g}%", VERY_LARGE_RATIO)
 
 
 def _of_tails(
@@ -129,13 +127,13 @@ def _of_tails(
     return RareShares([tail[0] for tail in tails], *map(shares_in, (window, reference), independence))
 
 
-def _pooled(parts: Sequence[tuple[float, RareShares]]) -> RareShares:
-    """The windows as one, and their references mixed in the same proportions."""
-    if len(parts) == 1:
-        return parts[0][1]
+def _pooled(windows: Sequence[tuple[float, RareShares]]) -> RareShares:
+    """Pools the windows, and mixes their references in the same proportions."""
+    if len(windows) == 1:
+        return windows[0][1]
     positions: dict[Subset, int] = {}
-    index = np.array([positions.setdefault(it, len(positions)) for _, part in parts for it in part.subsets], np.intp)
-    weights = np.array([weight for weight, _ in parts])
+    index = np.array([positions.setdefault(it, len(positions)) for _, rare in windows for it in rare.subsets], np.intp)
+    weights = np.array([weight for weight, _ in windows])
     weights = weights / weights.sum()
 
     def mixed(sides: list[Histogram]) -> Histogram:
@@ -144,12 +142,16 @@ def _pooled(parts: Sequence[tuple[float, RareShares]]) -> RareShares:
         errors = np.bincount(index, each * np.concatenate([side.errors for side in sides]))
         return Histogram(shares, errors, 1 / np.sum(weights**2 / [side.rows for side in sides]))
 
-    return RareShares(list(positions), mixed([it.window for _, it in parts]), mixed([it.reference for _, it in parts]))
+    return RareShares(
+        list(positions), mixed([it.window for _, it in windows]), mixed([it.reference for _, it in windows])
+    )
 
 
 def _likelihood_ratio(shares: Array, rows: Array) -> Array:
-    """The G statistic of two samples' shares, which holds up with a handful of rows in the subset."""
+    """Returns the G statistic of two samples' shares, which holds up with a handful of rows in the subset."""
     common = (shares * rows).sum(0) / rows.sum()
-    terms = [own * np.log(own / expected) for own, expected in ((shares, common), (1 - shares, 1 - common))]
+    terms = [
+        observed * np.log(observed / expected) for observed, expected in ((shares, common), (1 - shares, 1 - common))
+    ]
     statistic: Array = 2 * np.nansum(np.array(terms) * rows, (0, 1))
     return statistic

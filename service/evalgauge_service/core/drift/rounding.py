@@ -13,7 +13,7 @@ from ..summary.sketch import Sketch
 _OF_VALUE = 2.0**-8
 # Three decimals are off by less than this much of a probability's range.
 _OF_RANGE = 0.001
-# Values far from 0, such as years, can differ by a tiny part of their size and mean it.
+# Values far from 0, such as years, can differ by a tiny fraction of their size and mean it.
 _MOST_OF_RANGE = 0.01
 _HEAVY_TIE = 0.005
 _FLOAT32_NOISE = 1e-6
@@ -21,7 +21,7 @@ _FLOAT32 = np.finfo(np.float32)
 
 
 def without_rounding(window: Sketch, reference: Sketch) -> tuple[Sketch, Sketch]:
-    """Both, with values that differ only by rounding made equal."""
+    """Returns both sketches, with values that differ only by rounding made equal."""
     low, high = reference.values[0], reference.values[-1]
     size = max(-low, high)
     if size * _FLOAT32_NOISE < _OF_RANGE * (high - low) and 1e-20 < size < 1e20:
@@ -38,19 +38,19 @@ def _as_float32(sketch: Sketch) -> Sketch:
 
 
 def _snapped_to_ties(sketch: Sketch, other: Sketch, extent: float, least_share: float = 0) -> Sketch:
-    """A value becomes the nearest one of the other side, if several rows have that and it is within rounding."""
+    """Moves each value to the other side's nearest, if several rows have that one and it is within rounding."""
     values, known = sketch.values, other.values
     row_weight = other.squared_weight / other.weight
     is_tied = other.point_weights() > max(1.5 * row_weight, least_share * other.weight)
     if not is_tied.any():
         return sketch
-    margin = np.minimum(_OF_VALUE * np.abs(known) + _OF_RANGE * extent, _MOST_OF_RANGE * extent) * is_tied
+    tolerance = np.minimum(_OF_VALUE * np.abs(known) + _OF_RANGE * extent, _MOST_OF_RANGE * extent) * is_tied
     nearest = ((known[:-1] + known[1:]) / 2).searchsorted(values)
     targets = known.take(nearest)
-    return _with_values(sketch, np.where(np.abs(values - targets) <= margin.take(nearest), targets, values))
+    return _with_values(sketch, np.where(np.abs(values - targets) <= tolerance.take(nearest), targets, values))
 
 
 def _with_values(sketch: Sketch, values: Array) -> Sketch:
-    """The values are still in order, but some may have become equal."""
+    """Replaces a sketch's values. They must still be in order, but some may have become equal."""
     moved = sketch._replace(values=values)
     return moved if sketch.weights is None else moved.distinct()

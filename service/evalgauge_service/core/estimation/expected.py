@@ -42,11 +42,9 @@ class Calibrations(NamedTuple):
         if np.count_nonzero(labels) < 2:
             raise Undefined("every label of the reference is the same class")
         chosen = reference.get(keys.TOP_SCORES) or {}
+        by_class = reference[keys.SCORES]
         return cls(
-            {
-                name: Calibration.fit(sides["positive"], sides["negative"])
-                for name, sides in reference[keys.SCORES].items()
-            },
+            {name: Calibration.fit(sides["positive"], sides["negative"]) for name, sides in by_class.items()},
             {name: Calibration.fit(sides.get("right"), sides.get("wrong")) for name, sides in chosen.items()},
             dict(zip(confusion.classes, (labels / labels.sum()).tolist(), strict=True)),
         )
@@ -60,7 +58,7 @@ class _Split(NamedTuple):
     noise: Array  # by point, the squared weight that goes with a unit of its weight
 
     def sums(self, share: Array | float = 1.0) -> Array:
-        """Of weights and of squared weights, without the outcome and with it, over a share of each point."""
+        """Sums a share of each point, as (weights, squared weights) x (without the outcome, with it)."""
         kept = self.weights * share
         return np.array([kept.sum(1), np.einsum("oi,i->o", kept, self.noise)])
 
@@ -73,7 +71,7 @@ class _Split(NamedTuple):
 
 
 def expected_summary(task: Task, outputs: Sequence[Summary], calibrations: Calibrations) -> Summary:
-    """For the outputs of versions that share a reference."""
+    """Returns the summary that labels would give on average, for the outputs of versions that share a reference."""
     if any(version.count(keys.MISSING_ROWS) for version in outputs):
         raise Undefined("some predictions are missing")
     if not all(keys.OUTPUT_SCORES in version for version in outputs):
@@ -90,12 +88,8 @@ def expected_summary(task: Task, outputs: Sequence[Summary], calibrations: Calib
         ]
     else:
         top_scores = [version[keys.OUTPUT_TOP_SCORES] for version in outputs]
-        confusions = [
-            _top_class_confusion(chosen, split, calibrations.label_shares)
-            for chosen, split in zip(
-                _split(top_scores, calibrations.of_class | calibrations.of_choice), splits, strict=True
-            )
-        ]
+        pairs = zip(_split(top_scores, calibrations.of_class | calibrations.of_choice), splits, strict=True)
+        confusions = [_top_class_confusion(chosen, split, calibrations.label_shares) for chosen, split in pairs]
     confusion = Confusion.merge(confusions)
     together = merge([version.only(keys.ROWS, keys.UNDECIDED_ROWS, keys.OUTPUT_SCORES) for version in outputs])
     if len(outputs) > 1:
@@ -113,16 +107,17 @@ def expected_summary(task: Task, outputs: Sequence[Summary], calibrations: Calib
 
 
 def _split(versions: Sequence[dict[str, Sketch]], calibrations: dict[str, Calibration]) -> list[dict[str, _Split]]:
-    """The rows in one block share its error: their weight W, over its m reference rows, adds W²/m of squared weight."""
+    """Splits each version's scores by their calibrated chances.
+
+    The rows in one block share its error: their weight W, over its m reference rows, adds W²/m of squared weight.
+    """
     splits: list[dict[str, _Split]] = [{} for _ in versions]
     for name in dict.fromkeys(name for version in versions for name in version):
         calibration = calibrations[name]
         sketches = {index: version[name].distinct() for index, version in enumerate(versions) if name in version}
         blocks = {index: calibration.block(sketch.values) for index, sketch in sketches.items()}
-        load = sum(
-            np.bincount(blocks[index], sketch.weights, len(calibration.rows)) for index, sketch in sketches.items()
-        )
-        shared = load / calibration.rows
+        loads = (np.bincount(blocks[index], each.weights, len(calibration.rows)) for index, each in sketches.items())
+        shared = sum(loads) / calibration.rows
         for index, sketch in sketches.items():
             chances = calibration.chance(sketch.values)
             weights = np.array([1 - chances, chances]) * sketch.point_weights()
@@ -132,7 +127,7 @@ def _split(versions: Sequence[dict[str, Sketch]], calibrations: dict[str, Calibr
 
 
 def _thresholded_confusion(task: Task, predicted: Confusion, split: _Split) -> Confusion:
-    """The share that was predicted positive is taken from the highest scores down."""
+    """Makes a binary confusion matrix. The share that was predicted positive is taken from the highest scores down."""
     flagged = dot(predicted.over(task.class_names).labels, predicted.sums[0]) / predicted.sums[0].sum()
     weights = split.weights.sum(0)
     above = weights[::-1].cumsum()[::-1] - weights
@@ -143,7 +138,7 @@ def _thresholded_confusion(task: Task, predicted: Confusion, split: _Split) -> C
 def _top_class_confusion(
     chosen: dict[str, _Split], scored: dict[str, _Split], label_shares: dict[str, float]
 ) -> Confusion:
-    """Metrics read only the diagonal and the totals, so mistakes are just spread to meet each class's labels."""
+    """Makes a multiclass matrix. Metrics read only its diagonal and totals, so mistakes are spread to meet those."""
     classes = list(dict.fromkeys([*scored, *label_shares]))
     sums = np.array([chosen[name].sums() if name in chosen else np.zeros((2, 2)) for name in classes])
     wrong, right = sums[:, :, 0].T, sums[:, :, 1].T
@@ -166,6 +161,6 @@ def _top_class_confusion(
 
 
 def _cells(classes: Sequence[str], sums: Array) -> Confusion:
-    """From weights and squared weights x labels x predictions."""
+    """Makes a confusion matrix from a dense array of (weights, squared weights) x labels x predictions."""
     labels, predictions = sums[0].nonzero()
     return Confusion(list(classes), labels.astype(np.int32), predictions.astype(np.int32), sums[:, labels, predictions])

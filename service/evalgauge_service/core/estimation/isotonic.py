@@ -17,13 +17,13 @@ class Calibration(NamedTuple):
 
     @classmethod
     def fit(cls, positive: Sketch | None, negative: Sketch | None) -> "Calibration":
-        """From the scores of the rows with the outcome and without it. One side must have rows."""
+        """Fits to the scores of the rows with the outcome and without it. At least one side must have rows."""
         columns = [
             (side.values, side.point_weights() * np.array([[1], [outcome], [side.squared_weight / side.weight]]))
             for outcome, side in ((1, positive), (0, negative))
             if side is not None and side.weight
         ]
-        scores, sums = (np.concatenate(parts, axis=-1) for parts in zip(*columns, strict=True))
+        scores, sums = (np.concatenate(arrays, axis=-1) for arrays in zip(*columns, strict=True))
         order = scores.argsort()
         starts = run_starts(scores.take(order))
         scores, sums = scores.take(order.take(starts)), np.add.reduceat(sums.take(order, axis=1), starts, axis=1)
@@ -39,13 +39,13 @@ class Calibration(NamedTuple):
         return chances.clip(0, 1)
 
     def block(self, scores: Array) -> Array:
-        """The nearest block to each score."""
+        """Returns the index of the nearest block to each score."""
         borders: Array = (self.ends[1:-1:2] + self.ends[2::2]) / 2
         return borders.searchsorted(scores)
 
 
 def _pool_violators(weights: list[float], hits: list[float]) -> list[int]:
-    """Where each block starts, once every neighbour that fails to rise is pooled."""
+    """Runs the pool-adjacent-violators algorithm, and returns where each block starts."""
     blocks: list[tuple[int, float, float]] = []
     for start, (weight, hit) in enumerate(zip(weights, hits, strict=True)):
         while blocks and blocks[-1][2] * weight >= hit * blocks[-1][1]:

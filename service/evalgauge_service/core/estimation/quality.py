@@ -1,4 +1,4 @@
-"""Quality before the labels come."""
+"""Estimates a classifier's metrics before the labels come."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -84,7 +84,7 @@ def estimate_quality(task: Task, versions: Sequence[VersionRows], confidence: fl
 
 
 def _learn(task: Task, reference: Reference) -> _Learned:
-    """Each reference is learned from once, and the result is kept for as long as the reference lives."""
+    """Fits the calibrations of a reference. The result is kept for as long as the reference lives."""
     if (learned := _learned.get(reference)) is not None:
         return learned
     calibrations = Calibrations.fit(reference.labelled)
@@ -98,14 +98,14 @@ def _learn(task: Task, reference: Reference) -> _Learned:
 
 
 def _is_overruled(reference: MetricContext) -> bool:
-    """Whether its predictions find other positives than as many rows from the highest scores down would."""
+    """Whether a reference's predictions find other positives than as many rows from the highest scores down would."""
     positive_class, by_threshold = reference.task.positive_class, reference.summary.get(keys.ROWS_BY_THRESHOLD) or {}
     ranks = None if positive_class is None else reference.ranks(positive_class)
     if ranks is None or sum(rows.values for rows in by_threshold.values()) == reference.rows:
         return False
     steps = ranks.steps()
     flagged = reference.counts.predicted[1] / reference.weight * (ranks.positive.weight + ranks.negative.weight)
-    # Just before and just after each step, from the highest score down.
+    # The points are just before and just after each step, from the highest score down.
     found = steps.found.repeat(2)[-2:0:-1]
     passed = np.column_stack([steps.flagged[:-1], ranks.negative.weight_above(ranks.cuts)]).ravel()[::-1]
     recall = np.interp(flagged, found + passed, found) / ranks.positive.weight

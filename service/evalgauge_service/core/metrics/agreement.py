@@ -7,7 +7,7 @@ import numpy as np
 
 from ..numeric.arrays import Array
 from ..numeric.elementwise import Numeric, if_else, inner
-from ..numeric.intervals import Estimate, Tally, Undefined, proportion, wilson_with_surprises
+from ..numeric.intervals import Estimate, Tally, Undefined, proportion, wilson_with_pseudo_counts
 from ..summary.keys import NO_OUTPUT
 from ..summary.moments import Moments
 from ..summary.summary import Key
@@ -122,7 +122,7 @@ def _declare_correlation(name: str, meaning: str, scale_of: Callable[[_Margins],
         by_mistake = slopes.by_fn + np.concatenate([slopes.by_fp[-1:], slopes.by_fp[:-1]])
         steps = np.array([by_mistake, slopes.by_tp]) * context.counts.row_weights[FN]
         # The interval is worked out on a scale from 0 to 1, which is half as wide.
-        share = wilson_with_surprises(
+        share = wilson_with_pseudo_counts(
             (1 + correlation.value) / 2,
             context.counts.variance(slopes) / 4,
             steps.reshape(-1, *context.shape) / 2,

@@ -45,13 +45,13 @@ def why_no_scores(has_positive_class: bool) -> str:
 
 
 def binary_influences(scores: Array, labels: Array, weights: Array | None) -> dict[str, Array]:
-    """By metric, how far one more unit of each row's weight would move it."""
+    """Returns the influence function of each area: how far one more unit of each row's weight would move it."""
     areas = influence_on_areas(scores, labels, weights)
     return {curve.name: area.by_row for curve, area in zip(_CURVES, areas, strict=True)}
 
 
 def class_mean_influences(by_class: Iterable[tuple[Array, Array]], weights: Array | None) -> dict[str, Array]:
-    """The same for the means over classes. Takes each class's scores, and which rows have it as a label."""
+    """Returns the influence functions of the means over classes. Takes each class's scores and label flags."""
     means = [_ClassMean() for _ in _CURVES]
     for scores, labels in by_class:
         if labels.any():
@@ -97,11 +97,11 @@ def _area(curve: _Curve, context: MetricContext) -> Area:
 def _each_class(curve: _Curve, context: MetricContext) -> Estimate:
     value, from_positives, from_negatives, error_bound = _area(curve, context)
     estimate = on_logit_scale(value, from_positives + from_negatives, context.areas.sides.fewer_rows, context.z)
-    return Estimate(*estimate[:4], error_bound, curve.undefined)
+    return estimate._replace(error_bound=error_bound, reason=curve.undefined)
 
 
 def _average(curve: _Curve, context: MetricContext, by_support: bool = False) -> Estimate:
-    """The mean over the classes for which the area is defined."""
+    """Estimates the mean over the classes for which the area is defined."""
     area, sides = _area(curve, context), context.areas.sides
     defined = ~np.isnan(area.value)
     class_weights = defined * (sides.positives if by_support else 1.0)
@@ -110,7 +110,7 @@ def _average(curve: _Curve, context: MetricContext, by_support: bool = False) ->
     average, squared_shares = inner(shares, values), shares * shares
 
     # One row gives no variance, so it is taken to be the largest there can be.
-    from_positives, from_negatives = np.where(np.isnan(area[1:3]), 0.25, area[1:3])
+    from_positives, from_negatives = np.nan_to_num([area.positives_variance, area.negatives_variance], nan=0.25)
     # The summary lacks the covariance between classes, so they are taken to err together. Only with one class per
     # row are their positives known to be different rows.
     std_error = inner(shares, np.sqrt(from_positives + from_negatives))
@@ -122,7 +122,7 @@ def _average(curve: _Curve, context: MetricContext, by_support: bool = False) ->
         variance += inner(sides.squared_positives * defined, (values - average) ** 2) / total**2
     rows = 1 / inner(squared_shares, np.where(defined, 1 / sides.fewer_rows, 0))
     estimate = on_logit_scale(average, variance, rows, context.z)
-    return Estimate(*estimate[:4], inner(shares, area.error_bound), f"for every class, {curve.undefined}")
+    return estimate._replace(error_bound=inner(shares, area.error_bound), reason=f"for every class, {curve.undefined}")
 
 
 def _declare(curve: _Curve) -> None:

@@ -56,12 +56,12 @@ def calibration_error(context: MetricContext) -> Estimate:
     lead = hidden - at_least(by_count.noise, large_error(context) / 2)
     chosen = if_else_estimate(lead > 0, lambda: by_count.error, lambda: usual.error)
     # Near the turning point, the rows themselves may have given the other choice.
-    return Estimate(*chosen[:4], if_else(abs(lead) < _NEAR * bound, abs(hidden) + bound, chosen.error_bound))
+    return chosen._replace(error_bound=if_else(abs(lead) < _NEAR * bound, abs(hidden) + bound, chosen.error_bound))
 
 
 @remembered
 def large_error(context: MetricContext) -> Numeric:
-    """The calibration error that matters. It is lower where one class has nearly all the labels."""
+    """Returns the least calibration error that matters. It is lower where one class has nearly all the labels."""
     support = context.counts.support
     minority = 1 - np.maximum.reduce(support) / np.add.reduce(support)
     return if_else(minority > 0, at_most(LARGE_SHARE_OF_MINORITY * minority, LARGE_ERROR), LARGE_ERROR)
@@ -69,12 +69,12 @@ def large_error(context: MetricContext) -> Numeric:
 
 @remembered
 def over_equal_widths(context: MetricContext) -> BinnedError:
-    return _over(_stored_bins(context), context)
+    return _binned_error(_stored_bins(context), context)
 
 
 @remembered
 def over_equal_counts(context: MetricContext) -> BinnedError:
-    """Where they could show no more, this is the error over equal widths."""
+    """Returns the error over bins of equal count, or over those of equal width if these could show no more."""
     bins = _stored_bins(context)
     weight, _, observed, squared_weight, *_ = np.add.reduce(bins, 1)
     if context.task.positive_class is not None:
@@ -91,7 +91,7 @@ def over_equal_counts(context: MetricContext) -> BinnedError:
     errors = np.add.reduce(np.abs(bins[2] - bins[1])) / weight
     if not np.count_nonzero(errors + _NEAR * bounds > large_error(context) / 2):
         return over_equal_widths(context)
-    found = _over(bins, context)
+    found = _binned_error(bins, context)
     return found._replace(error=found.error._replace(error_bound=bounds[()]))
 
 
@@ -100,7 +100,7 @@ def _stored_bins(context: MetricContext) -> Array:
     return np.concatenate([calibration["bins"].values, calibration["squared_misses"].values[None]])
 
 
-def _over(bins: Array, context: MetricContext) -> BinnedError:
+def _binned_error(bins: Array, context: MetricContext) -> BinnedError:
     weights, expected, observed, squared_weights, squared_weight_misses, squares = bins
     weight = np.add.reduce(weights)
     gaps = observed - expected
@@ -129,7 +129,7 @@ def _over(bins: Array, context: MetricContext) -> BinnedError:
 
 
 def _plausible_errors(gaps: Array, noise: Array, context: MetricContext) -> tuple[Numeric, Numeric]:
-    """The least and most that the true gaps can add up to.
+    """Returns the least and the most that the true gaps can add up to.
 
     Chance alone leaves a gap in every bin, so the measured sum runs high. For a range of true sums, this works out
     what would be measured, and keeps those that fit.
@@ -139,7 +139,7 @@ def _plausible_errors(gaps: Array, noise: Array, context: MetricContext) -> tupl
     least = at_least(error - margin - all_noise)
     step = (error + margin - least) / (len(_GRID) - 1)
     truths = least + np.multiply.outer(_GRID, step)
-    # By bin, then by true sum.
+    # The ratios are bins x true sums.
     ratios = np.fmax((gaps + noise) / (noise * (error + all_noise)), 0)[:, None] * truths
     # What the absolute value adds to the mean of a normal variable, to within 0.002 of its standard deviation.
     added = _MEAN_ABSOLUTE_NORMAL * np.exp(ratios * (-1.25 - 0.32 * ratios))

@@ -65,13 +65,13 @@ class MetricContext:
         if self.has_rows:
             self.effective_rows = ONE * self.weight * self.weight / summary.count(keys.SQUARED_WEIGHT)
         # The shape of a metric's value: () for one summary, and (n,) for a stack of n.
-        self.shape: tuple[int, ...] = getattr(self.rows, "shape", ())
+        self.shape: tuple[int, ...] = np.shape(self.rows)
         self.estimates: dict[str, Estimate] = {}  # by metric
         self.results: dict[Callable[[MetricContext], object], object] = {}  # see `remembered`
         self._given_areas = areas
 
     def find(self, key: Key[_Value]) -> _Value | None:
-        """An entry of the summary, if it has one. Raises Undefined if the entry lacks rows that it should cover."""
+        """Returns an entry of the summary, or None. Raises Undefined if the entry lacks rows that it should cover."""
         uncovered = self.summary.rows_not_covered(key) > 0
         if uncovered is not False and np.any(uncovered):
             raise Undefined(NOT_COVERED)
@@ -84,7 +84,7 @@ class MetricContext:
         return value
 
     def each(self, accumulator: _Value) -> Sequence[_Value]:
-        """Each summary's sketch or confusion matrix. A stack holds these as a list."""
+        """Lists each summary's sketch or confusion matrix. A stack holds these as a list already."""
         return cast("list[_Value]", accumulator) if self.shape else [accumulator]
 
     def where(self, condition: Numeric, *columns: Numeric) -> Iterable[tuple[Any, ...]]:
@@ -131,7 +131,7 @@ class MetricContext:
         return areas_of(ranks, (len(self.classes), *self.shape))
 
     def ranks(self, name: str) -> Ranks | None:
-        """How a class's scores rank in a single summary. None unless some rows with that label have scores."""
+        """Returns how a class's scores rank in a single summary, or None if no row with that label has scores."""
         return next(self._ranks(name))
 
     def _ranks(self, name: str) -> Iterator[Ranks | None]:
@@ -149,7 +149,7 @@ class _StackLayout(NamedTuple):
 
 
 class SliceContexts:
-    """The summaries of a column's slices, put in as few stacks as they allow."""
+    """The summaries of a column's slices, put in as few stacks as they allow, with a context for each stack."""
 
     def __init__(self, task: TaskTraits, summaries: Sequence[Summary], confidence: float) -> None:
         self.task, self.summaries, self.confidence = task, summaries, confidence

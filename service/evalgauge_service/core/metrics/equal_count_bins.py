@@ -7,7 +7,7 @@ import numpy as np
 
 from ..numeric.arrays import Array, dot
 from ..numeric.elementwise import Numeric, sigmoid
-from ..numeric.row_groups import ManyRowGroups
+from ..numeric.row_groups import ALL_ROWS
 from ..summary.keys import CALIBRATION, CONFIDENCES, SCORES
 from ..summary.sketch import Sketch
 from .context import MetricContext
@@ -19,19 +19,17 @@ _CANDIDATES = 2_048
 
 
 class Probabilities(NamedTuple):
-    """Those given to the rows whose outcome did not happen, and to those whose outcome did."""
+    """The probabilities given to the rows whose outcome did not happen, and to those whose outcome did."""
 
     sides: tuple[Sketch, Sketch]
     are_logits: bool
 
     def bins(self) -> Array:
-        """The sums of `CalibrationBins`, for bins of equal count. Ties share a bin, so some may be empty."""
+        """Returns the sums of `CalibrationBins` for bins of equal count. Ties share a bin, so some may be empty."""
         edges, sums = self._edges(_EDGE_SHARES), np.zeros((6, BINS))
         for outcome, side in enumerate(self.sides):
             if side.weight:
-                row_groups = ManyRowGroups(
-                    np.concatenate([[0], side.values.searchsorted(edges, "right"), [len(side.values)]])
-                )
+                row_groups = ALL_ROWS.binned(side.values, edges)
                 values = self._as_probabilities(side.values)
                 weighted = values if side.weights is None else values * side.weights
                 weight = row_groups.count(len(values)) if side.weights is None else row_groups.sum(side.weights)
@@ -44,7 +42,7 @@ class Probabilities(NamedTuple):
         return sums
 
     def error_bound(self) -> float:
-        """How far the mean gap over `bins` can be from that of the rows themselves, once a sketch has been folded."""
+        """Bounds how far compressing the sketches can have moved the mean gap over `bins`."""
         if all(side.errors is None for side in self.sides):
             return 0.0
         weights = np.array([side.weight for side in self.sides])
@@ -62,11 +60,11 @@ class Probabilities(NamedTuple):
         return float(2 * moved.sum() / weights.sum())
 
     def _edges(self, shares: Array) -> Array:
-        """The values at or below which these shares of the weight lie, as nearly as ties allow."""
+        """Returns the values at or below which these shares of the weight lie, as nearly as ties allow."""
         spaced = [(side.spaced(_CANDIDATES), side.weight) for side in self.sides if side.weight]
         candidates = np.sort(np.concatenate([values for values, _ in spaced]), kind="stable")
         below = [values.searchsorted(candidates, "right") * (weight / len(values)) for values, weight in spaced]
-        up_to = np.add.reduce(below) / sum(weight for _, weight in spaced)
+        up_to = np.sum(below, 0) / sum(weight for _, weight in spaced)
         edges: Array = candidates.take(np.searchsorted((up_to[:-1] + up_to[1:]) / 2, shares - 1e-9))
         return edges
 

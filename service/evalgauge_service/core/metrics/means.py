@@ -6,6 +6,7 @@ the block of rows that its family's task prepares: `Errors` for regression, for 
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -25,7 +26,7 @@ Interval: TypeAlias = Callable[[Moments, float], Estimate]
 
 
 class Terms(NamedTuple):
-    """Values whose weighted mean is a metric. Which rows or groups they cover depends on the labels alone."""
+    """Values whose weighted mean is a metric. A row that the mean leaves out has NaN."""
 
     values: Array
     weights: Array | None
@@ -34,6 +35,17 @@ class Terms(NamedTuple):
 class _StoredMean(NamedTuple):
     key: Key[Moments]
     left_out: Key[Sums] | None
+
+
+@dataclass(frozen=True)
+class _Except:
+    """Counts the rows that a mean covers, apart from those that it leaves out."""
+
+    covers: Callable[[Summary], Numeric]
+    left_out: Key[Sums]
+
+    def __call__(self, summary: Summary) -> Numeric:
+        return self.covers(summary) - summary.count(self.left_out)
 
 
 _STORED_MEANS: dict[Metric, _StoredMean] = {}
@@ -57,12 +69,10 @@ def row_mean(
 
     A value of NaN makes the metric undefined, and `undefined` says why. With `left_out`, such rows are instead left out
     of the mean and counted under that key. The kind of interval follows from `span`, unless one is given.
+    `stored_as` names the accumulator, if the metric's name is taken by an entry that covers other rows.
     """
 
-    def rows_to_cover(summary: Summary) -> Numeric:
-        return covers(summary) - summary.count(left_out) if left_out else covers(summary)
-
-    key = Key[Moments](stored_as or name, rows_to_cover)
+    key = Key[Moments](stored_as or name, _Except(covers, left_out) if left_out else covers)
     estimate_of = interval or _interval_within(span)
 
     def compute(context: MetricContext) -> Estimate:
@@ -82,8 +92,8 @@ def row_mean(
     return declare
 
 
-def summarise_means(task: TaskTraits, block: Any, weights: Array | None, row_groups: RowGroups) -> Summary:
-    """The accumulators of all the task's row means, on one block of rows."""
+def summarise_means(task: TaskTraits, block: object, weights: Array | None, row_groups: RowGroups) -> Summary:
+    """Returns the accumulators of all the task's row means, on one block of rows."""
     summary = Summary()
     for metric in metrics_of(task).values():
         if metric.row_terms is None or metric not in _STORED_MEANS:
@@ -102,20 +112,13 @@ def summarise_means(task: TaskTraits, block: Any, weights: Array | None, row_gro
     return summary
 
 
-def mean_terms(task: TaskTraits, block: Any, weights: Array | None) -> dict[str, Terms]:
-    """Each row's value of all the task's row means, for paired tests."""
-    terms = {}
-    for name, metric in metrics_of(task).items():
-        if metric.row_terms is not None:
-            values = metric.row_terms(block)
-            leaves_rows_out = metric in _STORED_MEANS and _STORED_MEANS[metric].left_out
-            kept = (~np.isnan(values)).nonzero()[0] if leaves_rows_out else slice(None)
-            terms[name] = Terms(values[kept], pick(weights, kept))
-    return terms
+def mean_terms(task: TaskTraits, block: object, weights: Array | None) -> dict[str, Terms]:
+    """Returns each row's value of all the task's row means, for paired tests."""
+    return {name: Terms(each.row_terms(block), weights) for name, each in metrics_of(task).items() if each.row_terms}
 
 
 def share_of_rows(moments: Moments, z: float) -> Estimate:
-    """The mean of values from 0 to 1."""
+    """Estimates the mean of values from 0 to 1."""
     (weight, share, squares), (squared_weight, squared_share, _) = moments
 
     def of_flags() -> Estimate:

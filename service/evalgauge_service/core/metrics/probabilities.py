@@ -59,7 +59,7 @@ class ClassProbabilities:
         return self.labels, np.arange(len(self.labels))
 
     def probabilities(self) -> Array:
-        """A new array, which the caller may overwrite."""
+        """Returns a new array, which the caller may overwrite."""
         return np.asarray(np.exp(self.scores)) if self.are_logarithms else self.scores.copy()
 
     def log_losses(self) -> Array:
@@ -68,7 +68,7 @@ class ClassProbabilities:
 
 
 def log_losses(likelihoods: Array, out: Array | None = None) -> Array:
-    """The negative logarithm of the probability that each row gave to its label."""
+    """Returns the negative logarithm of the probability that each row gave to its label."""
     losses: Array = likelihoods.clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY, out=out)
     return np.negative(np.log(losses, out=losses), out=losses)
 

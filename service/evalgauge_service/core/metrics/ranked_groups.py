@@ -9,10 +9,10 @@ _NOT_RETURNED = 1e300
 
 
 class RankedGroups:
-    """Results have one entry for each group that has a relevant item.
+    """The items of many groups, in order of score. Each result has an entry for each group with a relevant item.
 
-    The unit of work is a tie: a run of equal scores in a group, mostly of one item. Only the ties that hold a
-    relevant item are kept.
+    The unit of work is a tie: a run of equal scores in a group, mostly of one item. Only the ties that hold a relevant
+    item are kept.
     """
 
     def __init__(self, relevance: Array, scores: Array, starts: Array) -> None:
@@ -43,7 +43,7 @@ class RankedGroups:
         self._hits: dict[int, Array] = {}
 
     def hits(self, k: int) -> Array:
-        """Relevant items among the first k."""
+        """Counts the relevant items among the first k."""
         if k not in self._hits:
             inside = (k - self._ahead).clip(0, self._tie_sizes) / self._tie_sizes
             self._hits[k] = self._per_group(self._tie_groups, self._tie_relevant * inside)
@@ -60,7 +60,7 @@ class RankedGroups:
     def average_precision(self) -> Array:
         sizes, relevant = self._tie_sizes, self._tie_relevant
         reciprocals = self._over_tie(1 / self._ranks)
-        # Given a relevant item at one place of a tie, each place before it is relevant with this chance.
+        # Given a relevant item at one rank of a tie, each rank before it is relevant with this chance.
         chance = (relevant - 1) / np.maximum(sizes - 1, 1)
         precisions = (self._relevant_ahead + 1) * reciprocals + chance * (sizes - (self._ahead + 1) * reciprocals)
         precision: Array = self._per_group(self._tie_groups, precisions * relevant / sizes) / self.relevant
@@ -82,7 +82,7 @@ class RankedGroups:
 
     @cached_property
     def _first_hit(self) -> tuple[Array, Array, Array]:
-        """Each rank at which a group's first relevant item can be: the group, the rank and the chance."""
+        """Lists each rank at which a group's first relevant item can be, as groups, ranks and chances."""
         first = (self._relevant_ahead == 0).nonzero()[0]
         positions = self._tie_sizes[first] - self._tie_relevant[first] + 1
         ties = np.repeat(first, positions)
@@ -90,18 +90,17 @@ class RankedGroups:
         sizes, relevant = self._tie_sizes.take(ties), self._tie_relevant.take(ties)
         log_factorial = np.concatenate([[0], np.log(self._ranks).cumsum()])
         others = sizes - relevant
-        all_missed = (log_factorial[others] - log_factorial[others - misses]) - (
-            log_factorial[sizes] - log_factorial[sizes - misses]
-        )
-        chances = np.exp(all_missed) * relevant / (sizes - misses)
+        orders_of_others = log_factorial[others] - log_factorial[others - misses]
+        orders_of_all = log_factorial[sizes] - log_factorial[sizes - misses]
+        chances = np.exp(orders_of_others - orders_of_all) * relevant / (sizes - misses)
         return self._tie_groups.take(ties), self._ahead.take(ties) + misses + 1, chances
 
     def _over_tie(self, by_rank: Array) -> Array:
-        """The sum of `by_rank` over the places of each tie."""
+        """Sums `by_rank` over the ranks of each tie."""
         sums: Array = by_rank.take(self._ahead)
         wide = (self._tie_sizes > 1).nonzero()[0]
-        running, ahead = np.concatenate([[0], by_rank.cumsum()]), self._ahead.take(wide)
-        sums[wide] = running.take(ahead + self._tie_sizes.take(wide)) - running.take(ahead)
+        cumulative, ahead = np.concatenate([[0], by_rank.cumsum()]), self._ahead.take(wide)
+        sums[wide] = cumulative.take(ahead + self._tie_sizes.take(wide)) - cumulative.take(ahead)
         return sums
 
     def _per_group(self, groups: Array, values: Array) -> Array:
@@ -109,7 +108,7 @@ class RankedGroups:
 
 
 def _ties_around(items: Array, keys: Array, starts: Array) -> tuple[Array, Array]:
-    """For each of these rows, the first row of its tie and the tie's size."""
+    """Returns, for each of these items, the first row of its tie and the tie's size."""
     begins = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=begins[1:])
     begins[starts] = True
@@ -121,7 +120,7 @@ def _ties_around(items: Array, keys: Array, starts: Array) -> tuple[Array, Array
 
 
 def _order_within_groups(keys: Array, starts: Array, lengths: Array) -> Array:
-    """An argsort of each group. Groups of like length are padded to one matrix, whose rows NumPy sorts quickly."""
+    """Argsorts each group. Groups of like length are padded to one matrix, whose rows NumPy sorts quickly."""
     if lengths.min() == lengths.max():
         order: Array = keys.reshape(len(starts), -1).argsort(axis=1)
         order += starts[:, None]
@@ -131,7 +130,7 @@ def _order_within_groups(keys: Array, starts: Array, lengths: Array) -> Array:
     for size_class in np.unique(size_classes):
         members = (size_classes == size_class).nonzero()[0]
         positions = np.arange(lengths[members].max())
-        index, real = starts[members, None] + positions, positions < lengths[members, None]
-        ranked = np.where(real, keys.take(index, mode="clip"), np.inf).argsort(axis=1) + starts[members, None]
-        order[index[real]] = ranked[real]
+        index, is_item = starts[members, None] + positions, positions < lengths[members, None]
+        ranked = np.where(is_item, keys.take(index, mode="clip"), np.inf).argsort(axis=1) + starts[members, None]
+        order[index[is_item]] = ranked[is_item]
     return order

@@ -53,7 +53,7 @@ _AT_CUTOFF: dict[str, _AtCutoff] = {}
 def summarise_groups(
     groups: RankedGroups, cutoffs: Sequence[int], weights: Array | None, row_groups: RowGroups
 ) -> Summary:
-    """`weights` and `row_groups` have an entry for each ranking group."""
+    """Returns the accumulators of every ranking metric. `weights` and `row_groups` have an entry for each group."""
     count, judged = len(groups.has_relevant), groups.has_relevant.nonzero()[0]
     is_empty, of_judged = Moments.of(1.0 - groups.has_relevant, weights, row_groups), row_groups.among(judged)
     summary = (
@@ -73,7 +73,7 @@ def summarise_groups(
 
 
 def group_terms(task: TaskTraits, groups: RankedGroups, weights: Array | None) -> dict[str, Terms]:
-    """Each group's value of every metric, for paired tests."""
+    """Returns each group's value of every metric, for paired tests."""
     terms, judged = {"no_relevant_rate": Terms(1.0 - groups.has_relevant, weights)}, groups.has_relevant.nonzero()[0]
 
     def add(name: str, per_group: Callable[..., Array], *cutoff: int) -> None:
@@ -92,7 +92,7 @@ def group_terms(task: TaskTraits, groups: RankedGroups, weights: Array | None) -
 
 
 def effective_groups(context: MetricContext, name: str) -> Numeric:
-    """The number of groups that a metric rests on, allowing for weights."""
+    """Returns the number of groups that a metric rests on, allowing for weights."""
     groups = context.summary.get(IS_EMPTY if _counts_empty_groups(context.task, name) else _JUDGED)
     return groups.effective_rows if groups else 0
 

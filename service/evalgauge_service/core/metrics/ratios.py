@@ -8,7 +8,7 @@ import numpy as np
 
 from ..numeric.arrays import Array
 from ..numeric.elementwise import Numeric, at_most, inner
-from ..numeric.intervals import Estimate, Tally, proportion, wilson, wilson_with_surprises
+from ..numeric.intervals import Estimate, Tally, proportion, wilson, wilson_with_pseudo_counts
 from ..summary.keys import MISSING_CLASS, OUTCOMES_PER_ROW
 from .agreement import accuracy, every_row
 from .context import MetricContext, remembered
@@ -74,7 +74,7 @@ class _Ratio(NamedTuple):
         return sum((outcomes[outcome] for outcome in rest), outcomes[first])
 
     def scale(self, outcomes: Array, shares: Numeric) -> Array:
-        """The shares over the ratio's denominator, or 0 where that is 0."""
+        """Divides the shares by the ratio's denominator, or gives 0 where that is 0."""
         total = self.credit * outcomes[TP] + self.mistakes_in(outcomes)
         return np.asarray(np.divide(shares, total, out=np.zeros(total.shape), where=total > 0))
 
@@ -98,7 +98,7 @@ class _Average(NamedTuple):
         average, slopes, scale = self._linearised(context)
         weight, squared = (sums[TP] + ratio.mistakes_in(sums) for sums in counts.sums)
         steps = scale * np.fmax(squared / weight, 0)
-        estimate = wilson_with_surprises(
+        estimate = wilson_with_pseudo_counts(
             average, counts.variance(slopes), steps, 0.5, context.effective_rows, context.z
         )
         return estimate.with_reason("no row has any class")
@@ -124,7 +124,7 @@ def _support(context: MetricContext) -> Array:
 
 
 def _classes_in_use(context: MetricContext) -> Array:
-    """The classes that a macro average covers: the labels, and those that were predicted."""
+    """Flags the classes that a macro average covers: the labels, and those that were predicted."""
     counts = context.counts
     in_use: Array = counts.support + counts.predicted > 0
     if MISSING_CLASS in context.classes:

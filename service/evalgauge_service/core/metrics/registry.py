@@ -1,4 +1,4 @@
-"""Declaring a metric and measuring it. Its place in reports, its gauge and its line in the docs follow from this."""
+"""Declaring a metric and measuring it. Its entry in reports, its gauge and its line in the docs follow from this."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -118,7 +118,7 @@ def declared_name(name: str) -> tuple[str, tuple[int, ...]]:
 
 
 def measure(context: MetricContext, name: str) -> Estimate:
-    """A metric's estimate, in floats or, for a stack, in arrays. Where it is undefined, every number is NaN."""
+    """Returns a metric's estimate, in floats or, for a stack, in arrays. Where it is undefined, every number is NaN."""
     if name not in context.estimates:
         declared, arguments = declared_name(name)
         estimate = _computed(metrics_of(context.task)[declared], context, *arguments)

@@ -49,7 +49,7 @@ class Errors:
         self.absolute_labels: Array = np.abs(labels, out=self._sizes[ABSOLUTE_LABEL])
 
     def summarise(self, weights: Array | None, row_groups: RowGroups, centre: Numeric) -> Summary:
-        """The accumulators that are no plain row means. `centre` is a value near the labels' mean."""
+        """Returns the accumulators that are not plain row means. `centre` is a value near the labels' mean."""
         np.subtract(self.labels, row_groups.for_rows(centre), out=self._variation[LABEL])
         np.square(self._variation[LABEL], out=self._variation[SQUARED_LABEL])
         return (
@@ -60,13 +60,13 @@ class Errors:
         )
 
     def influences(self, weights: Array | None) -> dict[str, Array]:
-        """For the metrics that are no plain means, how far one more unit of each row's weight would move them."""
+        """Returns the influence functions of the metrics that are not plain means. See `RowTerms`."""
         total = len(self.labels) if weights is None else weights.sum()
         mean = partial(np.average, weights=weights)
 
-        def on_ratio(above: Array, below: Array) -> Array:
-            by_above, by_below = _ratio_slopes(mean(above), mean(below))
-            return np.asarray(above * (by_above / total) + below * (by_below / total))
+        def on_ratio(numerator: Array, denominator: Array) -> Array:
+            by_numerator, by_denominator = _ratio_slopes(mean(numerator), mean(denominator))
+            return np.asarray(numerator * (by_numerator / total) + denominator * (by_denominator / total))
 
         mse = mean(self.squared)
         return {
@@ -81,7 +81,7 @@ def has_constant_label(context: MetricContext) -> Numeric:
 
 
 def ranks_in_reports(rows: int) -> list[tuple[int, int]]:
-    """The spans of ranks that a report can look at, among so many unweighted absolute errors."""
+    """Returns the spans of ranks that a report can look at, among this many unweighted absolute errors."""
     margin = 2 * math.isqrt(rows) + 4  # This is four standard errors, which no report's interval passes.
     return [(int(share * rows) - margin, int(share * rows) + margin) for share in _QUANTILES] + [(rows - 1, rows)]
 
@@ -90,19 +90,19 @@ def _root_slope(root: Numeric) -> Numeric:
     return 1 / if_else(root > 0, 2 * root, 1)
 
 
-def _ratio_slopes(above: Numeric, below: Numeric) -> tuple[Numeric, Numeric]:
-    """The derivatives of above / below."""
-    return 1 / below, -(above / below) / below
+def _ratio_slopes(numerator: Numeric, denominator: Numeric) -> tuple[Numeric, Numeric]:
+    """Returns the derivatives of numerator / denominator by each of the two."""
+    return 1 / denominator, -(numerator / denominator) / denominator
 
 
 def _mean(moments: Moments, variable: int, z: float) -> Estimate:
     return on_log_scale(moments.mean[variable], moments.variance_of_mean({variable: 1}), z)
 
 
-def _ratio(moments: Moments, above: int, below: int, below_mean: Numeric, z: float) -> Estimate:
-    by_above, by_below = _ratio_slopes(moments.mean[above], below_mean)
-    variance = moments.variance_of_mean({above: by_above, below: by_below})
-    return on_log_scale(moments.mean[above] / below_mean, variance, z)
+def _ratio(moments: Moments, numerator: int, denominator: int, divisor: Numeric, z: float) -> Estimate:
+    by_numerator, by_denominator = _ratio_slopes(moments.mean[numerator], divisor)
+    variance = moments.variance_of_mean({numerator: by_numerator, denominator: by_denominator})
+    return on_log_scale(moments.mean[numerator] / divisor, variance, z)
 
 
 @_loss("mse", REGRESSION, "Mean squared error.", row_terms=attrgetter("squared"))
@@ -183,7 +183,7 @@ def p95_absolute_error(context: MetricContext) -> Estimate:
 
 @remembered
 def _absolute_error_quantiles(context: MetricContext) -> Array:
-    """The numbers of each quantile's Estimate. They are found together, since each look-up passes over weighted rows.
+    """Finds the numbers of both quantiles' Estimates together, since each look-up passes over all weighted rows.
 
     An interval goes from the row of the lowest rank that the quantile may have to that of the highest.
     """

@@ -15,7 +15,7 @@ SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
 def cut_at(threshold: Numeric, units: ScoreUnits) -> Numeric:
-    """The lowest score that reaches the threshold. If the threshold is None, no score reaches it."""
+    """Returns the lowest score that reaches the threshold. If the threshold is None, no score reaches it."""
     if threshold is None:
         return np.float64(np.inf)
     if units != "logit":
@@ -25,7 +25,7 @@ def cut_at(threshold: Numeric, units: ScoreUnits) -> Numeric:
 
 
 def threshold_at(cuts: Array, units: ScoreUnits) -> Array:
-    """The inverse of `cut_at`, rounded so that a score at the cut stays positive."""
+    """Inverts `cut_at`, rounding so that a score at the cut stays positive."""
     if units == "log probability":
         return np.asarray(np.exp(cuts))
     if units != "logit":

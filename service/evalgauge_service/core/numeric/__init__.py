@@ -1,1 +1,1 @@
-"""Array tools, intervals and distributions. They know nothing of models."""
+"""Mathematics that knows nothing of models: array tools, groups of rows, distributions and confidence intervals."""

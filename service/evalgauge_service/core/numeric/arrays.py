@@ -1,4 +1,4 @@
-"""Small array tools that several parts of the core share."""
+"""Small tools for arrays: threads, cache-sized blocks, fast sorts, and runs of equal neighbours."""
 
 import os
 import threading
@@ -17,27 +17,27 @@ _Result = TypeVar("_Result")
 _THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 _WORTH_THREADS = 150_000
 _CACHE_SIZED = 131_072
-_BLAS_RUN = 10_000
+_BLAS_PIECE = 10_000
 _this_thread = threading.local()
 
 
 def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item], values: int) -> list[_Result]:
     """Maps `work` over `items`, with more threads if the job has enough `values` to repay starting them."""
-    if values < _WORTH_THREADS or min(_THREADS, len(items)) < 2 or getattr(_this_thread, "is_sharing", False):
+    if values < _WORTH_THREADS or min(_THREADS, len(items)) < 2 or getattr(_this_thread, "is_worker", False):
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     turns = iter(range(len(items)))
 
-    @np.errstate(all="ignore")  # it is per thread
+    @np.errstate(all="ignore")  # NumPy keeps this setting per thread.
     def take_turns() -> None:
-        _this_thread.is_sharing = True
+        _this_thread.is_worker = True
         try:
             for turn in turns:
                 results[turn] = work(items[turn])
         finally:
-            _this_thread.is_sharing = False
+            _this_thread.is_worker = False
 
-    # A pool of its own, which neither a fork nor another request can leave it waiting on.
+    # Each call has a new pool, so that neither a fork nor another request can leave it waiting.
     with ThreadPoolExecutor(_THREADS - 1) as pool:
         helpers = [pool.submit(take_turns) for _ in range(min(_THREADS, len(items)) - 1)]
         take_turns()
@@ -47,7 +47,7 @@ def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item], values
 
 
 def sort_in_place(values: Array) -> None:
-    if len(values) < 2 * _WORTH_THREADS or _THREADS < 2 or getattr(_this_thread, "is_sharing", False):
+    if len(values) < 2 * _WORTH_THREADS or _THREADS < 2 or getattr(_this_thread, "is_worker", False):
         values.sort()
     else:
         values.partition(middle := len(values) // 2)
@@ -55,32 +55,32 @@ def sort_in_place(values: Array) -> None:
 
 
 def blocks(rows: int, width: int = 1) -> list[slice]:
-    """Cuts rows into runs whose temporaries stay in the processor's cache."""
+    """Cuts rows into blocks whose temporaries stay in the processor's cache."""
     step = max(_CACHE_SIZED // width, 256)
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 
 def dot(left: Array, right: Array) -> float:
-    product: float = left.dot(right) if len(left) <= _BLAS_RUN else dots(left, right)
+    product: float = left.dot(right) if len(left) <= _BLAS_PIECE else dots(left, right)
     return product
 
 
 def dots(rows: Array, right: Array) -> Any:
-    """`rows @ right`, in runs too short for BLAS to start its threads, which spin and take the cores from others."""
-    whole = len(right) - len(right) % _BLAS_RUN
-    runs = rows[..., :whole].reshape(*rows.shape[:-1], -1, 1, _BLAS_RUN) @ right[:whole].reshape(-1, _BLAS_RUN, 1)
-    return runs.sum((-3, -2, -1)) + (rows[..., None, whole:] @ right[whole:, None])[..., 0, 0]
+    """Computes `rows @ right` in pieces too short to start BLAS's threads, which spin and take others' cores."""
+    whole = len(right) - len(right) % _BLAS_PIECE
+    pieces = rows[..., :whole].reshape(*rows.shape[:-1], -1, 1, _BLAS_PIECE) @ right[:whole].reshape(-1, _BLAS_PIECE, 1)
+    return pieces.sum((-3, -2, -1)) + (rows[..., None, whole:] @ right[whole:, None])[..., 0, 0]
 
 
 def order_by_value(values: Array) -> Array:
-    """An argsort of finite floats."""
+    """Returns an argsort of finite floats."""
     return values.argsort() if len(values) < _WORTH_THREADS else order_with_ties(values)[0]
 
 
 def order_with_ties(values: Array) -> tuple[Array, Array | None]:
-    """An argsort of finite floats and, if any values are equal, where each run of equal ones starts in it.
+    """Returns an argsort of finite floats and, if any values are equal, where each run of equal ones starts in it.
 
-    A plain sort is far faster than an argsort, so each row's number rides in the low bits of its value.
+    A plain sort is far faster than an argsort, so each row's index rides in the low bits of its value.
     """
     low_bits = (1 << len(values).bit_length()) - 1
     keys = np.add(values, 0.0, dtype=np.float64).view(np.int64)  # The sum turns -0 into 0.
@@ -103,14 +103,14 @@ def order_with_ties(values: Array) -> tuple[Array, Array | None]:
 
 
 def pick(values: Array | None, index: Array | slice) -> Array | None:
-    """The given rows of a column that may be absent."""
+    """Takes some rows of a column that may be absent."""
     if values is None:
         return None
     return values[index] if isinstance(index, slice) else values.take(index, axis=0)
 
 
 def run_starts(values: Array) -> Array:
-    """Where each run of equal neighbours begins."""
+    """Returns the index at which each run of equal neighbours begins."""
     changed = np.empty(len(values), bool)
     changed[:1] = True
     np.not_equal(values[1:], values[:-1], out=changed[1:])
@@ -125,7 +125,7 @@ def run_lengths(starts: Array, end: int) -> Array:
 
 
 def order_by_code(codes: Array) -> Array:
-    """A stable argsort of whole numbers from 0 to 2**31, by way of NumPy's much faster plain sort."""
+    """Returns a stable argsort of whole numbers from 0 to 2**31, by way of NumPy's much faster plain sort."""
     keys = codes.astype(np.int64) << 32
     keys |= np.arange(len(codes))
     sort_in_place(keys)
@@ -134,14 +134,14 @@ def order_by_code(codes: Array) -> Array:
 
 
 def rows_by_code(codes: Array) -> Iterator[tuple[int, Array]]:
-    """Each code that occurs, with the rows that have it."""
+    """Yields each code that occurs, with the indices of the rows that have it."""
     order = order_by_code(codes)
     starts = run_starts(codes.take(order))
     return zip(codes[order[starts]].tolist(), np.split(order, starts[1:]), strict=False)
 
 
 def sum_of_others(values: Array) -> Array:
-    """For each entry on the first axis, the sum of the rest. Total minus entry would lose small ones."""
+    """Sums, for each entry on the first axis, all the others. The total minus the entry would lose small ones."""
     others = np.zeros(values.shape)
     others[1:] = values[:-1].cumsum(0)
     others[:-1] += values[:0:-1].cumsum(0)[::-1]

@@ -14,41 +14,38 @@ def two_sided_z(confidence: float) -> float:
 
 
 def t_p_value(statistic: float, degrees_of_freedom: float) -> float:
-    """Two-sided."""
+    """Returns the two-sided p-value of a t statistic."""
     if degrees_of_freedom > _AS_NORMAL:
         return math.erfc(abs(statistic) / math.sqrt(2))
-    return _incomplete_beta(
-        degrees_of_freedom / 2, 0.5, degrees_of_freedom / (degrees_of_freedom + statistic * statistic)
-    )
+    x = degrees_of_freedom / (degrees_of_freedom + statistic * statistic)
+    return _incomplete_beta(degrees_of_freedom / 2, 0.5, x)
 
 
 @lru_cache(maxsize=256)
 def t_critical(alpha: float, degrees_of_freedom: float) -> float:
-    """The statistic whose two-sided p-value is `alpha`."""
-    reach = NormalDist().inv_cdf(1 - alpha / 2)
+    """Returns the t statistic whose two-sided p-value is `alpha`."""
+    t = NormalDist().inv_cdf(1 - alpha / 2)
     if degrees_of_freedom > _AS_NORMAL:
-        return reach
-    log_height = (
-        math.lgamma((degrees_of_freedom + 1) / 2)
-        - math.lgamma(degrees_of_freedom / 2)
-        - math.log(degrees_of_freedom * math.pi) / 2
-    )
-    # The tail is convex and the normal's reach is too short, so Newton's steps only rise.
+        return t
+    power = (degrees_of_freedom + 1) / 2
+    log_peak = math.lgamma(power) - math.lgamma(degrees_of_freedom / 2) - math.log(degrees_of_freedom * math.pi) / 2
+    # The tail is convex and the normal's quantile is too small, so Newton's steps only rise.
     while True:
-        density = math.exp(log_height - (degrees_of_freedom + 1) / 2 * math.log1p(reach * reach / degrees_of_freedom))
-        reach += (step := (t_p_value(reach, degrees_of_freedom) - alpha) / (2 * density))
-        if step < 1e-6 * reach:
-            return reach
+        density = math.exp(log_peak - power * math.log1p(t * t / degrees_of_freedom))
+        step = (t_p_value(t, degrees_of_freedom) - alpha) / (2 * density)
+        t += step
+        if step < 1e-6 * t:
+            return t
 
 
 def sign_test_p_value(wins: float, losses: float) -> float:
-    """Two-sided and exact. The counts need not be whole."""
+    """Returns the exact two-sided p-value of the sign test. The counts need not be whole."""
     fewer, more = sorted((wins, losses))
     return min(2 * _incomplete_beta(more, fewer + 1, 0.5), 1) if more else 1.0
 
 
 def _incomplete_beta(a: float, b: float, x: float) -> float:
-    """Regularised, by its continued fraction, which converges quickly below the mean."""
+    """The regularised incomplete beta function, by a continued fraction that converges quickly below the mean."""
     if not 0 < x < 1:
         return float(x >= 1)
     if x > (a + 1) / (a + b + 2):

@@ -10,10 +10,10 @@ from numpy import ndarray
 
 from .arrays import Array, dot
 
-# A float, or an array with one for each class, or each summary of a stack, or both.
+# A number, or an array with one for each class, or for each summary of a stack, or both.
 Numeric: TypeAlias = Any
 
-# Dividing them by 0 gives NaN or infinity, where Python's floats would raise.
+# Dividing these by 0 gives NaN or infinity, where Python's floats would raise.
 ZERO, ONE = np.float64(0), np.float64(1)
 
 
@@ -30,11 +30,13 @@ def at_most(value: Numeric, cap: Numeric = ONE) -> Numeric:
 
 
 def if_else(condition: Numeric, value: Numeric, otherwise: Numeric) -> Numeric:
-    return np.where(condition, value, otherwise) if type(condition) is ndarray else value if condition else otherwise
+    if type(condition) is ndarray:
+        return np.where(condition, value, otherwise)
+    return value if condition else otherwise
 
 
 def inner(left: Array, right: Array) -> Numeric:
-    """The sum of their products down the first axis."""
+    """Sums the products of two arrays down their first axis."""
     return np.einsum("i...,i...->...", left, right) if left.ndim > 1 else dot(left, right)
 
 

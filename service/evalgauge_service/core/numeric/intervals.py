@@ -1,4 +1,4 @@
-"""A value with its uncertainty, and the kinds of interval.
+"""A value with its uncertainty, and the kinds of confidence interval.
 
 Each function takes floats or arrays. NaN stands for undefined.
 """
@@ -22,26 +22,25 @@ class Estimate(NamedTuple):
     std_error: Numeric = np.nan
     low: Numeric = np.nan
     high: Numeric = np.nan
-    error_bound: Numeric = 0.0
-    reason: Any = ""  # why the value is undefined, where it is: text, or an array of it
+    error_bound: Numeric = 0.0  # how far the value can be off because it was read from a compressed sketch
+    reason: Any = ""  # why the value is undefined, where it is; a stack may have an array of reasons
+
+    def numbers(self) -> tuple[Numeric, Numeric, Numeric, Numeric, Numeric]:
+        """Returns every field but the reason."""
+        return self[:5]
 
     def scaled(self, factor: float, shift: float) -> "Estimate":
-        low, high = (self.low, self.high) if factor > 0 else (self.high, self.low)
-        return Estimate(
-            self.value * factor + shift,
-            self.std_error * abs(factor),
-            low * factor + shift,
-            high * factor + shift,
-            self.error_bound * abs(factor),
-            self.reason,
-        )
+        ends = (self.low, self.high) if factor > 0 else (self.high, self.low)
+        value, low, high = (number * factor + shift for number in (self.value, *ends))
+        return Estimate(value, self.std_error * abs(factor), low, high, self.error_bound * abs(factor), self.reason)
 
     def with_reason(self, reason: Any) -> "Estimate":
-        return Estimate(*self[:5], reason)
+        """Sets the reason that is given wherever the value is NaN."""
+        return Estimate(*self.numbers(), reason)
 
 
 class Tally(NamedTuple):
-    """The rows that had one outcome."""
+    """The total weight of the rows that had one outcome."""
 
     weight: Numeric
     squared_weight: Numeric
@@ -57,16 +56,16 @@ class Undefined(Exception):
 
 
 def if_else_estimate(condition: Numeric, one: Callable[[], Estimate], other: Callable[[], Estimate]) -> Estimate:
-    """`one` where the condition holds. A single estimate is worked out only one way."""
+    """Takes `one` where the condition holds, and `other` elsewhere. For a single number, only one of them is called."""
     if type(condition) is not np.ndarray:
         return one() if condition else other()
-    return Estimate(*(np.where(condition, *pair) for pair in zip(one()[:5], other()[:5], strict=True)))
+    return Estimate(*(np.where(condition, *pair) for pair in zip(one().numbers(), other().numbers(), strict=True)))
 
 
 def wilson(share: Numeric, variance: Numeric, rows: Numeric, z: float) -> Estimate:
-    """For a value from 0 to 1: Wilson's interval, at the number of rows that would give a proportion this variance.
+    """Wilson's interval for a value from 0 to 1, at the number of rows that would give a proportion this variance.
 
-    Where the variance is 0 it says nothing, and `rows` stands in.
+    A variance of 0 says nothing, and `rows` then stands in for that number.
     """
     share = at_most(at_least(ONE * share))
     spread = share * (1 - share)
@@ -74,22 +73,22 @@ def wilson(share: Numeric, variance: Numeric, rows: Numeric, z: float) -> Estima
     return Estimate(share, np.sqrt(variance), *_wilson_ends(share, rows, z))
 
 
-def wilson_with_surprises(
-    share: Numeric, variance: Numeric, steps: Array, each: float, rows: Numeric, z: float
+def wilson_with_pseudo_counts(
+    share: Numeric, variance: Numeric, steps: Array, pseudo_count: float, rows: Numeric, z: float
 ) -> Estimate:
-    """Outcomes that are rare or unseen show too little variance, so `each` of a row is added for every one of them.
+    """Wilson's interval, with `pseudo_count` rows added for each outcome, since rare ones show too little variance.
 
-    `steps` is how far a whole row of each would move the value.
+    `steps` is how far a whole row of each outcome would move the value.
     """
     share = at_most(at_least(share))
-    widened = variance + each * inner(steps, steps)
-    spread = at_least(share * (1 - share), at_most(each * np.add.reduce(np.abs(steps)), 0.25))
+    widened = variance + pseudo_count * inner(steps, steps)
+    spread = at_least(share * (1 - share), at_most(pseudo_count * np.abs(steps).sum(0), 0.25))
     rows = if_else(widened > _NO_VARIANCE, spread / widened, rows)
     return Estimate(share, np.sqrt(variance), *_wilson_ends(share, rows, z))
 
 
 def proportion(hits: Tally, misses: Tally, z: float) -> Estimate:
-    """The share hits / (hits + misses).
+    """Estimates hits / (hits + misses).
 
     The interval is Wilson's on each side's effective rows, taken back to weights. One more row of each kind keeps it
     honest where the heavy rows are rare, or have not come yet; with equal weights it changes nothing.
@@ -109,22 +108,20 @@ def proportion(hits: Tally, misses: Tally, z: float) -> Estimate:
 
 
 def on_logit_scale(share: Numeric, variance: Numeric, rows: Numeric, z: float) -> Estimate:
-    """For an area under a curve. A perfect one has no variance, and gets Wilson's interval on `rows`."""
+    """The interval of an area under a curve. A perfect area has no variance, and gets Wilson's interval on `rows`."""
     share, std_error = at_most(at_least(share)), np.sqrt(variance)
     rest = ONE - share
     # Ranks of a good model are skewed, which leaves about a third of the degrees of freedom.
     odds = np.exp(_student(z, rows / 3) * std_error / (share * rest))
     usable = (variance > _NO_VARIANCE) & (share * rest > _ROUNDING)
-    low, high = _wilson_ends(share, rows, z)
-    low, high = (
-        if_else(usable, share / (share + rest * odds), low),
-        if_else(usable, share / (share + rest / odds), high),
-    )
+    wilson_low, wilson_high = _wilson_ends(share, rows, z)
+    low = if_else(usable, share / (share + rest * odds), wilson_low)
+    high = if_else(usable, share / (share + rest / odds), wilson_high)
     return Estimate(share, std_error, low, high)
 
 
 def on_log_scale(mean: Numeric, variance: Numeric, z: float) -> Estimate:
-    """For a mean of losses, which cannot be negative and is skewed upwards."""
+    """The interval of a mean of losses, which cannot be negative and is skewed upwards."""
     std_error = np.sqrt(variance)
     # The variance of gamma-like losses is known to a third as many degrees of freedom as this ratio.
     factor = if_else(mean > 0, np.exp(_student(z, (mean / std_error) ** 2 / 3) * std_error / mean), 1 + std_error)
@@ -137,12 +134,12 @@ def symmetric(mean: Numeric, variance: Numeric, z: float) -> Estimate:
 
 
 def _wilson_ends(share: Numeric, rows: Numeric, z: float) -> tuple[Numeric, Numeric]:
-    """They are the roots of a quadratic. Each is taken in the form that cannot cancel, or pass 0, 1 or `share`."""
+    """The ends are the roots of a quadratic. Each is in a form that cannot cancel, or pass 0, 1 or `share`."""
     pull, rest = ONE * z * z / 2 / rows, ONE - share
     margin = pull + np.sqrt(pull * (2 * share * rest + pull))
     return share * (share / (share + margin)), at_least(ONE - rest * (rest / (rest + margin)), share)
 
 
 def _student(z: float, degrees_of_freedom: Numeric) -> Numeric:
-    """Close to Student's quantile, for a variance that is itself an estimate."""
+    """Approximates Student's quantile, for a variance that is itself an estimate."""
     return z * (1 + (z * z + 1) / (4 * at_least(degrees_of_freedom, ONE)))

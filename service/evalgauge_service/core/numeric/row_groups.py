@@ -1,7 +1,7 @@
 """Rows in consecutive groups, such as slices, so that one pass gives a result for every group.
 
 Code that takes `RowGroups` is written once for two cases. With ALL_ROWS its results are plain. With ManyRowGroups each
-number gains a last axis, with an entry for each group, and anything else becomes a list.
+number gains a last axis, with an entry for each group, and any other result becomes a list.
 """
 
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..caching import cached_property
 from .arrays import Array, blocks, dot, dots, order_by_code, order_by_value, sort_in_place
@@ -16,27 +17,27 @@ from .elementwise import Numeric
 
 
 class RowGroups:
-    """All the rows as one run. A column has the rows on its last axis."""
+    """All the rows as one group. A column has the rows on its last axis."""
 
     shape: tuple[int, ...] = ()
 
     def count(self, rows: int) -> Numeric:
-        """The rows in each run, out of so many."""
+        """Returns the number of rows in each group, given the number in all."""
         return rows
 
-    def sum(self, values: Array, dtype: Any = None) -> Numeric:
+    def sum(self, values: Array, dtype: type | None = None) -> Numeric:
         return np.add.reduce(values, -1, dtype)
 
     def dot(self, values: Array, weights: Array) -> Numeric:
         return dot(values, weights) if values.ndim == 1 else dots(values, weights)
 
     def products(self, left: Array, right: Array) -> Numeric:
-        """The `dot` of each variable on the left with each on the right, where that is a symmetric matrix."""
+        """Returns the `dot` of each variable on the left with each on the right. The result must be symmetric."""
         if not self.shape and left.size < 10_000:
             return np.matmul(left, right.T)
         products = np.empty((len(left), len(left), *self.shape))
-        for row, own in enumerate(left):
-            products[row, row:] = products[row:, row] = self.dot(right[row:], own)
+        for row, variable in enumerate(left):
+            products[row, row:] = products[row:, row] = self.dot(right[row:], variable)
         return products
 
     def max(self, values: Array) -> Numeric:
@@ -49,31 +50,31 @@ class RowGroups:
         return values[0]
 
     def for_rows(self, results: Numeric) -> Numeric:
-        """From a result for each run to one for each row."""
+        """Repeats each group's result for each of its rows."""
         return results[..., None] if type(results) is np.ndarray else results
 
     def numbered(self, codes: Array) -> Array:
-        """For each row, where its code and run are in a flattened table of codes by runs."""
+        """Returns each row's index in a flattened table of codes x groups."""
         return codes
 
     def following(self, values: Array) -> Array:
-        """Given one value more than there are rows, each row's next. Past the end of one of many runs, that is 0."""
+        """Returns each row's next value, given one more value than rows. Among many groups, a last row's is 0."""
         return values[1:]
 
     def among(self, rows: Array) -> "RowGroups":
-        """The runs of these rows only, whose numbers rise."""
+        """Returns the same groups over only these rows, whose indices must rise."""
         return self
 
     def blocks(self, rows: int, width: int = 1) -> list[slice]:
-        """Pieces to work on in turn. Many runs are one piece."""
+        """Cuts the rows into blocks to work on in turn. Many groups are always one block."""
         return blocks(rows, width)
 
     def map(self, work: Callable[..., Any], *columns: Array | None) -> Any:
-        """Calls `work` with each run's part of the columns."""
+        """Calls `work` with each group's rows of the columns."""
         return work(*columns)
 
     def sorted(self, values: Array, weights: Array | None) -> tuple[Array, Array | None]:
-        """Each run in order of value. It may reorder `values` in place, so pass a copy."""
+        """Sorts each group by value. It may reorder `values` in place, so pass a copy."""
         if weights is None:
             self.map(sort_in_place, values)
             return values, None
@@ -81,53 +82,53 @@ class RowGroups:
         return values.take(order), weights.take(order)
 
     def binned(self, values: Array, edges: Array) -> "ManyRowGroups":
-        """Cuts each run of rising values into bins that are closed on the right. See `by_bin`."""
+        """Cuts each group's rising values into bins that are closed on the right. Each bin becomes a group."""
         return ManyRowGroups(np.concatenate([[0], values.searchsorted(edges, "right"), [len(values)]]))
 
     def by_bin(self, results: Array) -> Array:
-        """Turns variables x the runs of `binned` into variables x bins, and then runs."""
+        """Reshapes results on the groups of `binned`, from variables x those to variables x bins x these groups."""
         return results.reshape(len(results), *self.shape, -1).swapaxes(1, -1)
 
     def regrouped(self, order: Array) -> Array:
-        """Turns an order of all the rows into the same order within each run."""
+        """Turns an order of all the rows into the same order within each group."""
         return order
 
 
 class ManyRowGroups(RowGroups):
     def __init__(self, bounds: Array) -> None:
-        """Where each run starts, and then where the last ends. A run may be empty, and its results are then 0."""
+        """Takes where each group starts, and then where the last ends. An empty group's results are 0."""
         self._bounds, self._lengths = bounds, bounds[1:] - bounds[:-1]
         self._filled = self._lengths.nonzero()[0]
         self._starts = bounds.take(self._filled)
         self.shape = self._lengths.shape
 
     @classmethod
-    def of_lengths(cls, lengths: Any) -> "ManyRowGroups":
+    def of_lengths(cls, lengths: ArrayLike) -> "ManyRowGroups":
         return cls(np.concatenate([[0], np.cumsum(lengths)]))
 
     def count(self, rows: int) -> Numeric:
         return self._lengths
 
-    def sum(self, values: Array, dtype: Any = None) -> Numeric:
-        return self._of_all(np.add.reduceat(values, self._starts, -1, dtype))
+    def sum(self, values: Array, dtype: type | None = None) -> Numeric:
+        return self._with_empty_groups(np.add.reduceat(values, self._starts, -1, dtype))
 
     def dot(self, values: Array, weights: Array) -> Numeric:
         return self.sum(values * weights)
 
     def max(self, values: Array) -> Numeric:
-        return self._of_all(np.maximum.reduceat(values, self._starts))
+        return self._with_empty_groups(np.maximum.reduceat(values, self._starts))
 
     def min(self, values: Array) -> Numeric:
-        return self._of_all(np.minimum.reduceat(values, self._starts))
+        return self._with_empty_groups(np.minimum.reduceat(values, self._starts))
 
     def first(self, values: Array) -> Numeric:
-        return self._of_all(values.take(self._starts))
+        return self._with_empty_groups(values.take(self._starts))
 
     def for_rows(self, results: Numeric) -> Numeric:
         return results.repeat(self._lengths, -1)
 
     def numbered(self, codes: Array) -> Array:
-        numbers: Array = codes.astype(np.intp) * len(self._lengths) + self._run_of_row
+        numbers: Array = codes.astype(np.intp) * len(self._lengths) + self._group_of_row
         return numbers
 
     def following(self, values: Array) -> Array:
@@ -143,21 +144,21 @@ class ManyRowGroups(RowGroups):
 
     def map(self, work: Callable[..., Any], *columns: Array | None) -> Any:
         spans = list(pairwise(self._bounds.tolist()))
-        parts = ([None] * len(spans) if it is None else [it[start:end] for start, end in spans] for it in columns)
-        return list(map(work, *parts))
+        pieces = ([None] * len(spans) if it is None else [it[start:end] for start, end in spans] for it in columns)
+        return list(map(work, *pieces))
 
     def binned(self, values: Array, edges: Array) -> "ManyRowGroups":
-        bins = self._run_of_row * (len(edges) + 1) + edges.searchsorted(values)
+        bins = self._group_of_row * (len(edges) + 1) + edges.searchsorted(values)
         return ManyRowGroups.of_lengths(np.bincount(bins, minlength=len(self._lengths) * (len(edges) + 1)))
 
     def regrouped(self, order: Array) -> Array:
-        return order.take(order_by_code(self._run_of_row.take(order)))
+        return order.take(order_by_code(self._group_of_row.take(order)))
 
     @cached_property
-    def _run_of_row(self) -> Array:
+    def _group_of_row(self) -> Array:
         return np.arange(len(self._lengths)).repeat(self._lengths)
 
-    def _of_all(self, of_filled: Array) -> Array:
+    def _with_empty_groups(self, of_filled: Array) -> Array:
         if len(self._filled) == len(self._lengths):
             return of_filled
         results = np.zeros(of_filled.shape[:-1] + self.shape)

@@ -1,1 +1,5 @@
-"""Reports: metrics, warnings, curves, thresholds and slices, read from summaries."""
+"""Reports: what a user gets back from a summary.
+
+`report` measures the metrics and finds the warnings, overall and by slice. On request it adds `curves`, a choice among
+`thresholds`, and `weak_slices`. `objectives` judges a model's bounds for alerts.
+"""

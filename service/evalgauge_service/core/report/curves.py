@@ -8,7 +8,7 @@ from ..metrics.context import MetricContext
 from ..metrics.equal_count_bins import probabilities_where
 from ..metrics.regression import RESIDUALS
 from ..metrics.score_units import threshold_at
-from ..numeric.arrays import Array
+from ..numeric.arrays import Array, pick
 from ..summary.keys import CALIBRATION
 from ..summary.sketch import Sketch
 
@@ -27,7 +27,7 @@ class Curve(NamedTuple):
         distance = np.hypot(*steps).cumsum()
         inner = distance.searchsorted(np.linspace(0, distance[-1], points)[1:-1])
         kept = np.unique(np.concatenate([[0], inner, [len(distance) - 1]]))
-        return Curve(*(None if column is None else column.take(kept) for column in self))  # type: ignore[arg-type]
+        return Curve(self.x[kept], self.y[kept], pick(self.thresholds, kept), pick(self.weights, kept))
 
 
 def report_curves(context: MetricContext, points: int) -> dict[str, Curve]:
@@ -42,7 +42,7 @@ def report_curves(context: MetricContext, points: int) -> dict[str, Curve]:
 
 
 def _calibration(context: MetricContext) -> Curve:
-    """In bins of equal count, or of equal width where the probabilities themselves were not kept."""
+    """Makes the reliability curve, in bins of equal count, or of equal width if the probabilities were not kept."""
     bins = context.summary[CALIBRATION]["bins"].values
     for _, probabilities in probabilities_where(context, True):
         bins = probabilities.bins()
@@ -66,13 +66,12 @@ def class_curves(context: MetricContext, name: str, points: int) -> dict[str, Cu
 
 
 def _landmarks(sketch: Sketch, points: int) -> Array:
-    """Its distinct values, or if there are many, enough of them to thin from: denser at both tails."""
+    """Returns a sketch's distinct values or, if there are many, enough to thin from, with more at both tails."""
     if np.count_nonzero(sketch.values[1:] != sketch.values[:-1]) < 4 * points:
         return sketch.distinct().values
     weights = (1 - np.cos(np.linspace(0, np.pi, 4 * points))) / 2 * sketch.weight
-    index = (
-        np.ceil(weights).astype(np.intp) - 1
-        if sketch.weights is None
-        else sketch.weights.cumsum().searchsorted(weights)
-    )
+    if sketch.weights is None:
+        index = np.ceil(weights).astype(np.intp) - 1
+    else:
+        index = sketch.weights.cumsum().searchsorted(weights)
     return np.unique(sketch.values.take(np.append(index, len(sketch.values)), mode="clip"))

@@ -41,7 +41,7 @@ class Objective(NamedTuple):
 
 
 def check_objectives(objectives: Sequence[Objective], tasks: Sequence[Task]) -> None:
-    """`tasks` are the model's and its versions'. The last is the one that is being registered."""
+    """Refuses objectives that cannot be judged. `tasks` are the model's and its versions', with the new one last."""
     task, kind = tasks[0], tasks[0].kind
     for index, objective in enumerate(objectives):
         what = f"the objective {quote(str(objective))}"
@@ -67,7 +67,7 @@ def check_objectives(objectives: Sequence[Objective], tasks: Sequence[Task]) -> 
 
 
 def observed(objective: Objective, report: Report) -> float:
-    """The value that the objective is about; NaN if it is undefined."""
+    """Returns the value that the objective is about, or NaN if it is undefined."""
     if objective.class_name:
         return float(_of_class(objective, report.class_metrics, report.classes).value)
     return float(report.metrics.get(objective.metric, Estimate(math.nan)).value)
@@ -99,12 +99,12 @@ def is_breached(objective: Objective, task: Task, summary: Summary) -> bool:
 
 
 def _divergence(share: float, target: float) -> float:
-    """Kullback-Leibler's."""
+    """Returns the Kullback-Leibler divergence of two Bernoulli distributions."""
     return sum(one * math.log(one / other) for one, other in ((share, target), (1 - share, 1 - target)) if one > 0)
 
 
 def _rows_behind(objective: Objective, context: MetricContext) -> float:
-    """The effective number of rows, or groups, from which the metric's variance is known."""
+    """Returns the effective number of rows, or groups, from which the metric's variance is known."""
     metric = _declared(objective, context.task)
     if metric.effective_rows:
         return float(metric.effective_rows(context, objective.metric))
@@ -130,7 +130,5 @@ def _of_class(objective: Objective, by_metric: dict[str, Estimate], classes: lis
     if objective.class_name not in classes:
         return Estimate(math.nan)
     index = classes.index(objective.class_name)
-    value, std_error, low, high, error_bound = (
-        float(np.broadcast_to(numbers, len(classes))[index]) for numbers in by_metric[objective.metric][:5]
-    )
-    return Estimate(value, std_error, low, high, error_bound)
+    by_class = by_metric[objective.metric].numbers()
+    return Estimate(*[np.broadcast_to(each, len(classes))[index].item() for each in by_class])

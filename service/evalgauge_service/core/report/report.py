@@ -52,20 +52,20 @@ class Options:
 
     @property
     def purpose(self) -> Purpose:
-        """Of a summary that is made for one report with these options."""
+        """The purpose of a summary that is made for one report with these options."""
         return "anything" if self.curve_points else "one report"
 
 
 @dataclass
 class Report:
-    """Of one summary; or of a stack, and then in arrays and lists, like the stack itself."""
+    """The report on one summary. For a stack, its fields are arrays and lists, like the stack's own."""
 
     task: Task
     rows: Numeric
     weight: Numeric
     confidence: float
     metrics: dict[str, Estimate]
-    warnings: Any  # findings by code
+    warnings: Any  # findings by code; for a stack, a list of those
     classes: list[str]
     class_metrics: dict[str, Estimate]  # each holds arrays, by class
     counts: Counts | None = None
@@ -90,7 +90,7 @@ class Slices:
     """The reports on one column's values."""
 
     values: list[str]  # as `in_report_order` gives them
-    stacks: list[tuple[list[int], Report]]  # each with the places of its values
+    stacks: list[tuple[list[int], Report]]  # each with the positions of its values
     covers: tuple[int, int] | None = None
 
 
@@ -142,7 +142,7 @@ def _check_slice_count(task: Task, slices: int) -> None:
 
 
 def plain_report(task: Task, context: MetricContext, muted: Collection[str]) -> Report:
-    """With metrics and warnings only."""
+    """Makes a report with only metrics, counts and warnings."""
     metrics, warnings = {name: measure(context, name) for name in names_of(context)}, find_warnings(context, muted)
     report = Report(
         task,

@@ -47,7 +47,7 @@ class Goal:
                 return (1 + self.number**2) * tp / ((1 + self.number**2) * tp + self.number**2 * fn + fp)
 
     def merit(self, tp: Numeric, fp: Numeric, fn: Numeric) -> Numeric:
-        """The objective, signed so that higher is better."""
+        """Returns the objective, signed so that higher is better."""
         return self.objective(tp, fp, fn) * (-1 if self.kind == "costs" else 1)
 
     def allows(self, tp: Array, fp: Array, fn: Array) -> Numeric:
@@ -124,7 +124,7 @@ def _rest(sketch: Sketch, weight: Numeric) -> Numeric:
 
 
 def threshold_in_use(context: MetricContext) -> Numeric:
-    """NaN unless one threshold decided every row."""
+    """Returns the threshold that decided every row, or NaN if there is no one such threshold."""
     in_use = math.nan
     for threshold, rows in (context.summary.get(ROWS_BY_THRESHOLD) or {}).items():
         in_use = if_else(rows.values == context.rows, float(threshold), in_use)

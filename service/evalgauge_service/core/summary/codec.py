@@ -67,7 +67,7 @@ def encode(tree: Mapping[str, Any]) -> bytes:
 
 
 def decode(data: bytes | memoryview) -> dict[str, Any]:
-    """The arrays are read-only views of `data`."""
+    """Reads a stored tree. Its arrays are read-only views of `data`."""
     arrays_start = _OUTLINE_LENGTH.size + _OUTLINE_LENGTH.unpack_from(data)[0]
 
     def filled(value: Any) -> Any:

@@ -13,6 +13,8 @@ _CELLS_IN_CACHE = 100_000
 
 
 class Confusion(NamedTuple):
+    """The cells that are not 0. Each has a label and a prediction, as indices into `classes`."""
+
     classes: Sequence[str]
     labels: Array
     predictions: Array
@@ -27,50 +29,47 @@ class Confusion(NamedTuple):
         weights: Array | None,
         row_groups: RowGroups = ALL_ROWS,
     ) -> Any:
-        """Counts rows, given as indices into `classes`."""
+        """Counts rows whose classes are indices into `classes`. Several row groups give a list of matrices."""
         sums = None if weights is None else (weights, weights * weights)
-        return cls._added(classes, labels, predictions, sums, row_groups)
+        return cls._add_up(classes, labels, predictions, sums, row_groups)
 
     @classmethod
     def of_cells(cls, classes: Sequence[str], cells: Array, sums: Array, row_groups: RowGroups = ALL_ROWS) -> Any:
-        """From rising positions in a table of runs x labels x predictions, each with its sums."""
+        """Takes rising indices into a flattened table of row groups x labels x predictions, and each one's sums."""
         size = len(classes)
-        by_run = (
-            row_groups
-            if row_groups is ALL_ROWS
-            else ManyRowGroups(cells.searchsorted(np.arange(row_groups.shape[0] + 1) * size * size))
-        )
         labels, predictions = np.divmod((cells % (size * size)).astype(np.int32), size)
+        if row_groups.shape:
+            row_groups = ManyRowGroups(cells.searchsorted(np.arange(row_groups.shape[0] + 1) * size * size))
 
         def confusion(labels: Array, predictions: Array, sums: Array) -> Confusion:
-            own = cls(classes, labels, predictions, sums.T)
-            return own if size <= len(labels) + 16 else own._without_unused_classes()
+            matrix = cls(classes, labels, predictions, sums.T)
+            return matrix if size <= len(labels) + 16 else matrix._without_unused_classes()
 
-        return by_run.map(confusion, labels, predictions, sums.T)
+        return row_groups.map(confusion, labels, predictions, sums.T)
 
     @classmethod
-    def merge(cls, parts: Sequence["Confusion"]) -> "Confusion":
-        classes = list(dict.fromkeys([name for part in parts for name in part.classes]))
-        merged: Confusion = cls._added(*cls.end_to_end(parts, classes), ALL_ROWS)
+    def merge(cls, matrices: Sequence["Confusion"]) -> "Confusion":
+        classes = list(dict.fromkeys([name for matrix in matrices for name in matrix.classes]))
+        merged: Confusion = cls._add_up(*cls.concatenate(matrices, classes), ALL_ROWS)
         return merged
 
     @classmethod
-    def end_to_end(cls, parts: Sequence["Confusion"], classes: Sequence[str]) -> "Confusion":
-        """All their cells in turn, indexed by a list that has all of their classes."""
+    def concatenate(cls, matrices: Sequence["Confusion"], classes: Sequence[str]) -> "Confusion":
+        """Lists the cells of all the matrices in turn, indexed by `classes`, which must have all of their classes."""
         positions = {name: index for index, name in enumerate(classes)}
-        _, labels, predictions, sums = zip(*[part._indexed(classes, positions) for part in parts], strict=True)
+        _, labels, predictions, sums = zip(*[matrix._reindexed(classes, positions) for matrix in matrices], strict=True)
         return cls(classes, np.concatenate(labels), np.concatenate(predictions), np.concatenate(sums, axis=1))
 
     def over(self, classes: Sequence[str]) -> "Confusion":
-        """The same cells, indexed by a list that has all of these classes."""
-        return self if self.classes == classes else self.end_to_end([self], classes)
+        """Returns the same cells indexed by `classes`, which must have all of this matrix's classes."""
+        return self if self.classes == classes else self.concatenate([self], classes)
 
     def label_totals(self) -> "Confusion":
-        """The totals by label, as a diagonal."""
+        """Returns the totals by label, as a diagonal matrix."""
         return self._totals(self.labels)
 
     def prediction_totals(self) -> "Confusion":
-        """The totals by predicted class, as a diagonal."""
+        """Returns the totals by predicted class, as a diagonal matrix."""
         return self._totals(self.predictions)
 
     def _totals(self, side: Array) -> "Confusion":
@@ -78,14 +77,14 @@ class Confusion(NamedTuple):
         cells = sums[0].nonzero()[0].astype(np.int32)
         return Confusion(self.classes, cells, cells, sums[:, cells])
 
-    def _indexed(self, classes: Sequence[str], positions: dict[str, int]) -> "Confusion":
+    def _reindexed(self, classes: Sequence[str], positions: dict[str, int]) -> "Confusion":
         if self.classes == classes:
             return self
         moved = np.array([positions[name] for name in self.classes], np.int32)
         return Confusion(classes, moved[self.labels], moved[self.predictions], self.sums)
 
     @classmethod
-    def _added(
+    def _add_up(
         cls,
         classes: Sequence[str],
         labels: Array,
@@ -93,6 +92,7 @@ class Confusion(NamedTuple):
         sums: Sequence[Array] | Array | None,
         row_groups: RowGroups,
     ) -> Any:
+        """Adds up the entries that share a cell. Without `sums`, each entry is one row of weight 1."""
         size, tables = len(classes), math.prod(row_groups.shape)
         keys: Array = labels.astype(np.int32 if tables * size * size < 2**31 else np.int64)
         keys *= size

@@ -1,4 +1,4 @@
-"""The entries of a summary that several parts of the core read. A metric declares those that only it needs."""
+"""The entries of a summary that several modules read. A metric declares those that only it needs."""
 
 from typing import TypedDict
 
@@ -50,8 +50,8 @@ CALIBRATION = Key[CalibrationBins]("calibration", covers=None)
 # The top class's probability, where "positive" means that it was right. A store of format 1 has none.
 CONFIDENCES = Key[ScoreSketches]("confidences", covers=None)
 ROWS_BY_THRESHOLD = Key[dict[str, Sums]]("thresholds", covers=None)
-# Rows with raw scores, but no threshold or prediction. They are filed as predicted negative so that their labels are
-# counted, and nothing may then be read from the predictions.
+# Rows with raw scores, but no threshold or prediction. They count as predicted negative so that their labels are
+# kept, and nothing may then be read from the predictions.
 UNDECIDED_ROWS = counter("undecided_rows")
 # With missing_is_wrong: the rows that have no prediction, and the share that have no scores either.
 MISSING_ROWS = counter("missing_rows")

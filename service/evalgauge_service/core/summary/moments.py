@@ -12,7 +12,7 @@ from ..numeric.row_groups import ALL_ROWS, RowGroups
 
 
 class Welford(NamedTuple):
-    """One variable, or a vector of them, under one set of weights. With no weight, the rest is 0."""
+    """The state of Welford's algorithm for one variable or a vector of them. With no weight, every field is 0."""
 
     weight: Numeric
     mean: Numeric
@@ -20,35 +20,35 @@ class Welford(NamedTuple):
 
     @classmethod
     def of(cls, values: Array, weights: Array | None, row_groups: RowGroups = ALL_ROWS) -> "Welford":
-        """`values` is one variable, or has one in each of its rows."""
+        """Takes the values of one variable, or an array of variables x rows."""
         weight = ONE * row_groups.count(values.shape[-1]) if weights is None else row_groups.sum(weights)
-        mean = (row_groups.sum(values) if weights is None else row_groups.dot(values, weights)) / if_else(
-            weight > 0, weight, ONE
-        )
+        total = row_groups.sum(values) if weights is None else row_groups.dot(values, weights)
+        mean = total / if_else(weight > 0, weight, ONE)
         deviations = values - row_groups.for_rows(mean)
         weighted = deviations if weights is None else deviations * weights
         return cls(weight, mean, (row_groups.dot if values.ndim == 1 else row_groups.products)(weighted, deviations))
 
     @classmethod
-    def merge(cls, parts: Sequence["Welford"]) -> "Welford":
-        """A few stacks of one variable merge too."""
-        weights, means, _ = zip(*parts, strict=True)
+    def merge(cls, states: Sequence["Welford"]) -> "Welford":
+        """Merges by Chan's formula. It also takes a few stacks of one variable."""
+        weights, means, _ = zip(*states, strict=True)
         weight = sum(weights)
-        # Taken from the heaviest part, so that equal means stay equal.
         is_stack = type(weight) is np.ndarray
-        origin = np.choose(np.argmax(weights, 0), means) if is_stack else max(parts, key=itemgetter(0)).mean
-        mean = origin + sum([part.weight * (part.mean - origin) for part in parts]) / if_else(weight > 0, weight, ONE)
+        # Offsets are taken from the heaviest state's mean, so that equal means stay equal.
+        origin = np.choose(np.argmax(weights, 0), means) if is_stack else max(states, key=itemgetter(0)).mean
+        mean = origin + sum([it.weight * (it.mean - origin) for it in states]) / if_else(weight > 0, weight, ONE)
         product = np.multiply.outer if type(mean) is np.ndarray and not is_stack else mul
-        squares = [own + part_weight * product(centre - mean, centre - mean) for part_weight, centre, own in parts]
-        return cls(weight, mean, sum(squares))
+        return cls(
+            weight, mean, sum([it.squares + it.weight * product(it.mean - mean, it.mean - mean) for it in states])
+        )
 
     def mapped(self, matrix: Array, shift: Array) -> "Welford":
-        """The same rows, with each vector x replaced by `matrix @ x + shift`."""
+        """Returns the state of the same rows, with each vector x replaced by `matrix @ x + shift`."""
         return Welford(self.weight, matrix @ self.mean + shift, matrix @ self.squares @ matrix.T)
 
 
 class Moments(NamedTuple):
-    """A weighted mean, with what its standard error needs: the same again under squared weights."""
+    """A weighted mean and variance. The same again under squared weights gives the mean's standard error."""
 
     plain: Welford
     squared: Welford
@@ -59,8 +59,8 @@ class Moments(NamedTuple):
         return cls(plain, plain if weights is None else Welford.of(values, weights * weights, row_groups))
 
     @classmethod
-    def merge(cls, parts: Sequence["Moments"]) -> "Moments":
-        plain, squared = zip(*parts, strict=True)
+    def merge(cls, accumulators: Sequence["Moments"]) -> "Moments":
+        plain, squared = zip(*accumulators, strict=True)
         merged = Welford.merge(plain)
         return cls(merged, merged if all(map(is_, plain, squared)) else Welford.merge(squared))
 
@@ -70,8 +70,8 @@ class Moments(NamedTuple):
         return cls(Welford(weight, zero, zero), Welford(squared_weight, zero, zero))
 
     def flagged_weights(self) -> list[Numeric]:
-        """For values of 0 or 1: the sum of weights, and of squared weights, over the 1s."""
-        return [spread.weight * spread.mean for spread in self]
+        """Returns the sum of weights, and of squared weights, of the rows whose value is 1. The others must be 0."""
+        return [state.weight * state.mean for state in self]
 
     @property
     def mean(self) -> Numeric:
@@ -82,7 +82,7 @@ class Moments(NamedTuple):
         return ONE * self.plain.weight * self.plain.weight / self.squared.weight
 
     def variance_of_mean(self, slopes: Mapping[int, Numeric] | None = None) -> Numeric:
-        """Of the mean itself, or by the delta method of a function of the means that has these slopes, by variable."""
+        """Returns the mean's variance or, by the delta method, that of a function with these slopes by variable."""
         (weight, mean, _), (squared_weight, centre, squares) = self
         if slopes is None:
             offset = centre - mean
@@ -90,7 +90,8 @@ class Moments(NamedTuple):
             offset = sum([slope * (centre[one] - mean[one]) for one, slope in slopes.items()])
             terms = [slopes[one] * squares[one, other] * slopes[other] for one in slopes for other in slopes]
             # Where the variables move in step, the terms cancel, and leave only rounding.
-            squares = (total := sum(terms)) * (total > 1e-13 * terms[0])
+            total = sum(terms)
+            squares = total * (total > 1e-13 * terms[0])
         around_mean = at_least(squares + squared_weight * offset * offset)
         unbiased = ONE * weight * weight - squared_weight
         return if_else(unbiased > 1e-9 * squared_weight, around_mean / unbiased, np.nan)
@@ -99,19 +100,19 @@ class Moments(NamedTuple):
 class CentredMoments(NamedTuple):
     """Moments whose first two variables are d and d², where d is a value minus `centre`.
 
-    Merging moves every part to one centre, which gives fourth moments that are stable far from zero.
+    Merging moves every accumulator to one centre, which gives fourth moments that are stable far from zero.
     """
 
     centre: Numeric
     moments: Moments
 
     @classmethod
-    def merge(cls, parts: Sequence["CentredMoments"]) -> "CentredMoments":
-        origin = parts[0].centre
-        weights = [part.moments.plain.weight for part in parts]
-        offsets = [part.centre - origin + part.moments.mean[0] for part in parts]
+    def merge(cls, accumulators: Sequence["CentredMoments"]) -> "CentredMoments":
+        origin = accumulators[0].centre
+        weights = [each.moments.plain.weight for each in accumulators]
+        offsets = [each.centre - origin + each.moments.mean[0] for each in accumulators]
         centre = origin + float(np.average(offsets, weights=weights))
-        return cls(centre, Moments.merge([part._around(centre) for part in parts]))
+        return cls(centre, Moments.merge([each._around(centre) for each in accumulators]))
 
     def _around(self, centre: float) -> Moments:
         if centre == self.centre:
@@ -121,4 +122,4 @@ class CentredMoments(NamedTuple):
         matrix[1, 0] = 2 * step
         shift = np.zeros(len(matrix))
         shift[:2] = step, step * step
-        return Moments(*(spread.mapped(matrix, shift) for spread in self.moments))
+        return Moments(*(state.mapped(matrix, shift) for state in self.moments))

@@ -1,4 +1,8 @@
-"""The score sketch: a weighted distribution that is exact while small, and knows its error once folded."""
+"""A mergeable sketch of a weighted distribution, like a t-digest but with bounds on its error in rank.
+
+It holds every value, and is exact, until it is compressed. Neighbouring values then become one weighted point, in finer
+groups at both tails, and the sketch records how far that can have moved its distribution function.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
@@ -24,7 +28,7 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, values: Array, weights: Array | None) -> "Sketch":
-        """From rows in any order. It takes `values` over, so pass a copy."""
+        """Sketches rows in any order. It may reorder `values` in place, so pass a copy."""
         return cls.of_sorted(*ALL_ROWS.sorted(values, weights))
 
     @classmethod
@@ -34,23 +38,25 @@ class Sketch(NamedTuple):
         return cls(values, weights, None, float(weights.sum()), dot(weights, weights)).distinct()
 
     @classmethod
-    def merge(cls, parts: Sequence["Sketch"]) -> "Sketch":
-        """Loses nothing: only `compressed` does."""
-        parts = [part for part in parts if len(part.values)] or parts[:1]
-        if len(parts) == 1:
-            return parts[0]
-        values = np.concatenate([part.values for part in parts])
-        if all(part.weights is None for part in parts):
+    def merge(cls, sketches: Sequence["Sketch"]) -> "Sketch":
+        """Merges without adding error, so the result may be larger than a compressed sketch."""
+        sketches = [each for each in sketches if len(each.values)] or sketches[:1]
+        if len(sketches) == 1:
+            return sketches[0]
+        values = np.concatenate([each.values for each in sketches])
+        if all(each.weights is None for each in sketches):
             return cls.of(values, None)
-        weight = sum(part.weight for part in parts)
+        weight = sum(each.weight for each in sketches)
         # The stable sort finds the sorted runs and merges them, which is quickest while they are few.
-        order = values.argsort(kind="stable") if len(parts) <= 3 else order_by_value(values)
-        weights = np.concatenate([part.point_weights() for part in parts]).take(order)
+        order = values.argsort(kind="stable") if len(sketches) <= 3 else order_by_value(values)
+        weights = np.concatenate([each.point_weights() for each in sketches]).take(order)
         errors = None
-        if any(part.errors is not None for part in parts):
-            steps = np.concatenate([part._error_steps(part.weight / weight) for part in parts])
+        if any(each.errors is not None for each in sketches):
+            steps = np.concatenate([each._error_steps(each.weight / weight) for each in sketches])
             errors = np.abs(steps.take(order).cumsum())
-        return cls(values.take(order), weights, errors, weight, sum(part.squared_weight for part in parts)).distinct()
+        return cls(
+            values.take(order), weights, errors, weight, sum(each.squared_weight for each in sketches)
+        ).distinct()
 
     @property
     def effective_rows(self) -> Numeric:
@@ -60,7 +66,7 @@ class Sketch(NamedTuple):
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
     def distinct(self) -> "Sketch":
-        """With equal values as one point."""
+        """Returns the sketch with equal values joined into one point."""
         if not np.count_nonzero(self.values[1:] == self.values[:-1]):
             return self
         starts = run_starts(self.values)
@@ -71,18 +77,18 @@ class Sketch(NamedTuple):
             errors=None if self.errors is None else self.errors.take(starts + lengths - 1),
         )
 
-    def weigher(self) -> Callable[[Array], Array]:
-        """`weight_from`, for many calls."""
+    def tail_weights(self) -> Callable[[Array], Array]:
+        """Returns a function that does what `weight_from` does, and is quicker for many calls."""
         if self.weights is None:
             return partial(np.subtract, self.weight)
-        # Summed from the top, where small sums decide precision.
+        # The sums start from the top, where small ones decide a classifier's precision.
         from_top = np.zeros(len(self.values) + 1)
         self.weights[::-1].cumsum(out=from_top[-2::-1])
         return from_top.take
 
     def weight_from(self, index: Array) -> Array:
-        """The weight of the points from each index on."""
-        return self.weigher()(index)
+        """Returns the weight of the points from each index on."""
+        return self.tail_weights()(index)
 
     def weight_at_or_above(self, values: Array) -> Array:
         return self.weight_from(self.values.searchsorted(values))
@@ -91,27 +97,27 @@ class Sketch(NamedTuple):
         return self.weight_from(self.values.searchsorted(values, "right"))
 
     def quantile(self, shares: Numeric) -> Numeric:
-        """The inverse of the distribution function; at a step, the middle of it, as for a median."""
+        """Inverts the distribution function. Between two values it takes the middle, as a median does."""
         ends = _around(shares, self.weight)
         index = ends.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(ends)
         return self.values.take(index, mode="clip").mean(0)
 
     def quantile_error(self, shares: Array) -> Array:
-        """How far `quantile` can be from that of the rows themselves."""
+        """Returns how far `quantile` can be from that of the rows themselves."""
         if self.errors is None:
             return np.zeros(len(shares))
         lowest, highest = (np.abs(extreme.quantile(shares) - self.quantile(shares)) for extreme in self.extremes())
         return np.asarray(np.maximum(lowest, highest))
 
     def spaced(self, most: int) -> Array:
-        """Values at even steps of the weight: every row's, if there are at most so many and they weigh the same."""
+        """Returns at most `most` values at even steps of the weight. Few enough rows of one weight are all kept."""
         count = min(round(self.effective_rows), most)
         steps = (np.arange(count) + 0.499) * (self.weight / count)
         index = steps.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(steps, "right")
         return self.values.take(index, mode="clip")
 
     def extremes(self) -> tuple["Sketch", "Sketch"]:
-        """The lowest-lying and highest-lying distributions that the true one can be."""
+        """Returns the lowest-lying and the highest-lying distribution that the true one can be."""
         if self.errors is None:
             return self, self
         at_or_below, errors = self.point_weights().cumsum(), self.errors * np.float64(self.weight)
@@ -122,20 +128,20 @@ class Sketch(NamedTuple):
         return self._replace(weights=_steps(most), errors=None), self._replace(weights=_steps(least), errors=None)
 
     def compressed(self, points: int) -> "Sketch":
-        """No larger than `points` folded points: neighbours become their mean, in finer groups at both tails."""
+        """Shrinks the sketch to the size of `points` weighted points, by replacing neighbours with their mean."""
         sketch = self.distinct() if self.weights is None and self.values.nbytes > points * _POINT_BYTES else self
         if sketch.weights is None and sketch.values.nbytes <= points * _POINT_BYTES:
             return sketch
         if len(sketch.values) <= points:
             return sketch._replace(errors=None if sketch.errors is None else _narrowed(sketch.errors))
         values, weights = sketch.values, sketch.weights
-        running = None if weights is None else weights.cumsum()
+        cumulative = None if weights is None else weights.cumsum()
         # Grouping by mid-rank leaves a heavy point, such as a much-tied score, in a group of its own.
         edges = _group_edges(points) * sketch.weight
-        if running is None or weights is None:
+        if cumulative is None or weights is None:
             cuts = np.ceil(edges - 0.5).astype(np.intp)
         else:
-            cuts = (running - weights / 2).searchsorted(edges)
+            cuts = (cumulative - weights / 2).searchsorted(edges)
         starts = np.concatenate([[0, 1], cuts.clip(1, len(values) - 1), [len(values) - 1]])
         starts = starts.take(run_starts(starts))
         lengths = run_lengths(starts, len(values))
@@ -143,24 +149,24 @@ class Sketch(NamedTuple):
         group_weights = lengths.astype(np.float64) if weights is None else np.add.reduceat(weights, starts)
         sums = np.add.reduceat(values if weights is None else values * weights, starts)
         means = (sums / group_weights).clip(values[starts], values[lasts])
-        errors = sketch._errors_after(means, lasts, running)
+        errors = sketch._errors_after(means, lasts, cumulative)
         return sketch._replace(values=means, weights=group_weights, errors=_narrowed(errors))
 
-    def _errors_after(self, means: Array, lasts: Array, running: Array | None) -> Array:
-        """For each new gap, the worst over the old gaps under it of their error plus the share that moved."""
+    def _errors_after(self, means: Array, lasts: Array, cumulative: Array | None) -> Array:
+        """Bounds each new gap's error: the worst, over the old gaps under it, of their error plus the share moved."""
 
         def share_up_to(index: Array) -> Numeric:
-            return (index + 1 if running is None else running.take(index)) / self.weight
+            return (index + 1 if cumulative is None else cumulative.take(index)) / self.weight
 
         new_shares, firsts = share_up_to(lasts), self.values.searchsorted(means)
         lengths = run_lengths(firsts, len(self.values))
         straddled = firsts - (self.values.take(firsts) > means)
         at_mean = np.abs(new_shares - share_up_to(straddled))
-        if self.errors is None or running is None:
+        if self.errors is None or cumulative is None:
             # The share that moved is greatest at one end of the gap.
             errors: Array = np.maximum(at_mean, np.abs(share_up_to(firsts + lengths - 1) - new_shares))
         else:
-            moved = np.abs(running / self.weight - np.repeat(new_shares, lengths))
+            moved = np.abs(cumulative / self.weight - np.repeat(new_shares, lengths))
             errors = np.maximum(at_mean + self.errors.take(straddled), np.maximum.reduceat(moved + self.errors, firsts))
         errors[-1] = 0
         return errors
@@ -179,7 +185,7 @@ class OrderStatistics(NamedTuple):
 
     @classmethod
     def of(cls, values: Array, spans: Sequence[tuple[int, int]]) -> "OrderStatistics":
-        """Puts the values that belong in these rising spans of ranks in place. It takes `values` over."""
+        """Sorts only these rising spans of ranks. It reorders `values` in place, so pass a copy."""
         done = 0
         for start, end in spans:
             start, end = max(start, done), min(end, len(values))
@@ -202,19 +208,19 @@ class OrderStatistics(NamedTuple):
 
 
 def _around(shares: Numeric, weight: float) -> Array:
-    """The weights just under and just over these shares, so that rounding cannot hide that a share is on a step."""
+    """Returns the weights just under and over these shares, so that rounding cannot hide that one is on a step."""
     targets, slack = np.multiply(shares, weight), 1e-12 * weight
     return np.array([targets - slack, targets + slack])
 
 
-def _steps(running: Array) -> Array:
-    steps = running.copy()
-    steps[1:] -= running[:-1]
+def _steps(cumulative: Array) -> Array:
+    steps = cumulative.copy()
+    steps[1:] -= cumulative[:-1]
     return steps
 
 
 def _narrowed(errors: Array) -> Array:
-    """To float32, rounding up so that a bound stays one."""
+    """Converts to float32, rounding up so that a bound stays a bound."""
     return errors if errors.dtype == np.float32 else (errors * (1 + 1e-6)).astype(np.float32)
 
 

@@ -44,7 +44,7 @@ def _stack(nodes: Sequence[Any]) -> Any:
 
 
 def _unstack(stacked: Any, count: int) -> list[Any]:
-    """A summary leaves out the moments of no rows, so those come out as None."""
+    """Splits a node by summary. The moments of no rows come out as None, since a summary leaves them out."""
     if type(stacked) is list:
         return stacked
     if type(stacked) is dict:

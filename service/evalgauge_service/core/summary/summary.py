@@ -46,20 +46,24 @@ class Key(Generic[_Value]):
     is_aside: bool = False
 
     def __post_init__(self) -> None:
-        if not self.is_aside:
-            _COVERS[self.name] = self.covers
+        # `merge` knows an entry only by its name, whatever the task.
+        if not self.is_aside and _COVERS.setdefault(self.name, self.covers) != self.covers:
+            raise ValueError(
+                f"another key is named {self.name!r} and covers other rows; store this one under a new name"
+            )
 
     def of(self, value: _Value) -> "Summary":
-        """A summary with only this entry. Join several with `|`."""
+        """Returns a summary with only this entry. Join several with `|`."""
         tree = cast(Tree, {self.name: value})
         return Summary({_ASIDE: tree} if self.is_aside else tree)
 
 
+# The `covers` of every key that has been declared, by name.
 _COVERS: dict[str, Callable[["Summary"], Numeric] | None] = {_ASIDE: None, _UNCOVERED: None}
 
 
 def counter(name: str) -> Key[Sums]:
-    """The key of a count, which is 0 where it is absent."""
+    """Returns the key of a count, which is 0 where it is absent."""
     return Key(name, covers=None)
 
 
@@ -86,7 +90,7 @@ class Summary:
         return value
 
     def __or__(self, other: "Summary") -> "Summary":
-        """The entries of both, which describe the same rows. Where both have a key, the other's entry stands."""
+        """Joins the entries of two summaries of the same rows. Where both have a key, the other's entry stands."""
         tree = self.tree | other.tree
         if _ASIDE in self.tree and _ASIDE in other.tree:
             tree[_ASIDE] = self._branch(_ASIDE) | other._branch(_ASIDE)
@@ -103,10 +107,10 @@ class Summary:
         return union(key.of(self[key]) for key in keys if key in self)
 
     def rows_not_covered(self, key: Key[Any]) -> Numeric:
-        """How many rows an entry should cover and does not, because they were summarised before it was declared."""
+        """Counts the rows that an entry should cover and lacks, since they were summarised before it was declared."""
         if key.covers is None:
             return 0
-        if key.name not in self.tree:
+        if key not in self:
             return key.covers(self)
         uncovered = self._branch(_UNCOVERED).get(key.name)
         return uncovered.values if isinstance(uncovered, Sums) else 0
@@ -124,7 +128,7 @@ def union(summaries: Iterable[Summary]) -> Summary:
 
 
 def merge(summaries: Sequence[Summary]) -> Summary:
-    """The summary of all their rows. It adds no error, and notes the rows that an entry does not cover."""
+    """Returns the summary of all their rows. It adds no error, and notes the rows that an entry does not cover."""
     if len(summaries) == 1:
         return summaries[0]
     by_name = _by_name(summary.tree for summary in summaries)
@@ -151,7 +155,7 @@ def without_sketches(summary: Summary) -> Summary:
 
 
 def without_error_bounds(summary: Summary) -> Summary:
-    """The summary as if its sketches were exact, which halves the cost of a report."""
+    """Returns the summary as if its sketches were exact, which halves the cost of a report."""
     return Summary(_map_sketches(summary.tree, lambda name, sketch: sketch._replace(errors=None)))
 
 

@@ -20,7 +20,8 @@ from ..summary.summary import Key, Summary
 from ..summary.sums import Sums
 from .drift_views import DriftViews, Numbers
 
-# What a summary must serve: curves and storage too; metrics and merges; or only the metrics of its own report.
+# What a summary is made for. "anything" includes curves and storage, and "metrics" includes merging. A summary for
+# "one report" gives only its own metrics, and is the quickest to make.
 Purpose: TypeAlias = Literal["anything", "metrics", "one report"]
 
 KINDS: dict[str, type["Task"]] = {}
@@ -31,7 +32,7 @@ class RowTerms:
     """What each row adds to the metrics. A summary keeps only totals, and a paired test needs them row by row."""
 
     means: dict[str, Terms] = field(default_factory=dict)
-    # For metrics that are no plain means: how far one more unit of each row's weight would move them.
+    # The influence functions of the other metrics: how far one more unit of each row's weight would move each.
     influences: dict[str, Array] = field(default_factory=dict)
     decisions: Array | None = None  # each row's predicted class, or its flag for each class
 
@@ -124,11 +125,11 @@ class Task:
         return replace(self, **{name: getattr(other, name, None) for name in unset})
 
     def among(self, classes: Sequence[str]) -> Self:
-        """The task as a version of a model whose versions have these classes between them."""
+        """Returns the task as a version of a model whose versions have these classes between them."""
         return self
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:
-        """The task with these classes, if its versions may differ in theirs."""
+        """Returns the task with these classes, if its versions may differ in theirs."""
         changes: dict[str, Any] = {"classes": classes} if "classes" in self.per_version else {}
         return replace(self, **changes)
 
@@ -139,7 +140,7 @@ class Task:
         return replace(other, **{name: getattr(self, name) for name in self.per_version}) == self
 
     def widened(self, others: Sequence["Task"]) -> Self:
-        """The task of several versions' rows together, with all their classes and cut-offs."""
+        """Returns the task of several versions' rows together, with all their classes and cut-offs."""
         lists = [name for name in self.per_version if isinstance(getattr(self, name), tuple)]
         unions: dict[str, Any] = {
             name: tuple(dict.fromkeys(item for task in (self, *others) for item in getattr(task, name)))
@@ -170,19 +171,19 @@ class Task:
         return totals | self._summarise(rows, purpose)
 
     def _summarise(self, rows: Rows, purpose: Purpose) -> Summary:
-        """The accumulators that its metrics read. With several row groups, the result is a stack."""
+        """Returns the accumulators that the task's metrics read. With several row groups, the result is a stack."""
         return summarise_means(self, rows, rows.weights, rows.row_groups)
 
     # Drift. An outputs summary describes what a model said, whatever the labels.
 
     @np.errstate(all="ignore")
     def summarise_recorded(self, rows: Rows) -> Summary:
-        """The summary, with whatever more `outputs_of` and `label_views` need."""
+        """Returns the summary, with whatever more `outputs_of` and `label_views` need."""
         return self.summarise(rows) | self._summarise_for_drift(rows) if rows.count else Summary()
 
     @np.errstate(all="ignore")
     def summarise_outputs(self, rows: Rows) -> Summary:
-        """The outputs summary. It never reads the labels."""
+        """Returns the outputs summary. It never reads the labels."""
         if not rows.count:
             return Summary()
         weight = rows.count if rows.weights is None else rows.weights.sum()
@@ -224,11 +225,11 @@ class Task:
         return list(tasks)
 
     def for_pairing(self, rows: Rows) -> Rows:
-        """The rows as a paired test needs them, in which every metric covers them all."""
+        """Returns the rows as a paired test needs them: every metric must cover them all."""
         return rows
 
     def for_comparison(self) -> Self:
-        """The task as it must be read to compare different rows, so that no side gains from what it leaves out."""
+        """Returns the task to use when comparing different rows, so that no side gains from what it leaves out."""
         return self
 
     def patterned_error_share(self, rows: Rows) -> float:

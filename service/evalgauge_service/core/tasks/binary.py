@@ -99,18 +99,18 @@ class Binary(ThresholdClassifier):
         return summary | keys.CONFUSION.of(confusion)
 
     def _confusion(self, sides: list[scoring.SortedScores]) -> Any:
+        """Counts the decisions at the threshold. Several row groups give a list of matrices."""
         highest_negative = np.array([math.nextafter(cut_at(self.threshold, self.score_type), -math.inf)])
         by_label = []
         for scores, weights, row_groups in sides:
             halves = row_groups.binned(scores, highest_negative)
             counts = halves.count(len(scores))
-            by_label.append(
-                (counts, counts) if weights is None else (halves.sum(weights), halves.dot(weights, weights))
-            )
-        # From labels x sums x runs x predictions, to sums x runs x labels x predictions.
-        sums = np.array(by_label, np.float64).reshape(2, 2, -1, 2).transpose(1, 2, 0, 3).reshape(2, -1)
-        cells = sums[0].nonzero()[0]
-        return Confusion.of_cells(list(self.class_names), cells, sums.take(cells, 1), row_groups)
+            sums = (counts, counts) if weights is None else (halves.sum(weights), halves.dot(weights, weights))
+            by_label.append(sums)
+        # The axes go from labels x sums x row groups x predictions, to sums x row groups x labels x predictions.
+        table = np.array(by_label, np.float64).reshape(2, 2, -1, 2).transpose(1, 2, 0, 3).reshape(2, -1)
+        cells = table[0].nonzero()[0]
+        return Confusion.of_cells(list(self.class_names), cells, table.take(cells, 1), row_groups)
 
     def _summarise_probabilities(self, side: scoring.SortedScores, label: bool) -> Summary:
         block = BinaryProbabilities(side.scores, np.bool_(label), self.score_type == "logit")
@@ -148,7 +148,7 @@ class Binary(ThresholdClassifier):
 
 
 def _other_class(positive: str, checker: ColumnChecker | None) -> str:
-    """The negative class, when only the positive one was named."""
+    """Finds the negative class, when only the positive one was named."""
     sent = [] if checker is None else [checker.column(name) for name in ("labels", "predictions") if checker.has(name)]
     found = collect_classes(map(texts_in, sent))
     others = [name for name in found if class_index((positive,)).find(name) == UNKNOWN]

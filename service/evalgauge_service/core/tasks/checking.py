@@ -32,7 +32,7 @@ class Checked(NamedTuple):
         return 0 if self.bad is None else int(self.bad.sum())
 
     def counted(self) -> Rows:
-        """The good rows of weight above 0."""
+        """Returns the good rows whose weight is above 0."""
         weights = self.rows.weights
         kept = None if weights is None or weights.all() else weights > 0
         if self.bad is not None:
@@ -41,7 +41,7 @@ class Checked(NamedTuple):
 
 
 def check(task: Task, batch: Batch, skip: bool = False) -> Checked:
-    """For a batch that stands alone, with labels and outputs."""
+    """Checks a batch that stands alone, with both labels and outputs."""
     checker = ColumnChecker(batch, skip)
     refuse_other_columns(checker, f"a {task.kind} batch", accepted_columns(task.columns))
     return read_rows(task.completed(checker), checker)
@@ -57,7 +57,7 @@ def refuse_other_columns(checker: ColumnChecker, what: str, usable: Collection[s
 def read_rows(
     task: Task, checker: ColumnChecker, labels: bool = True, outputs: bool = True, latest: float = np.inf
 ) -> Checked:
-    """`latest` is the latest time that a row may have."""
+    """Checks the columns, and returns them as rows. `latest` is the latest time that a row may have."""
     columns = {"labels": task.read_labels(checker) if labels else np.zeros(checker.rows, bool)}
     columns |= task.read_outputs(checker) if outputs else {}
     if checker.has("weights"):
@@ -83,9 +83,8 @@ def _slice_orders(batch: Batch) -> dict[str, list[str]]:
 def _weights(checker: ColumnChecker) -> Array:
     rule = f"is not a weight: those are not negative, and at most {limits.WEIGHT:g}"
     weights = checker.numbers("weights", within=(0, limits.WEIGHT), rule=rule).astype(np.float64, copy=False)
-    return (
-        weights if weights.min() >= limits.LIGHTEST_WEIGHT else np.where(weights < limits.LIGHTEST_WEIGHT, 0, weights)
-    )
+    is_too_light = weights < limits.LIGHTEST_WEIGHT
+    return np.where(is_too_light, 0, weights) if is_too_light.any() else weights
 
 
 def _times(checker: ColumnChecker, latest: float) -> Array:

@@ -6,9 +6,10 @@ is a mistake in every metric of decisions. If it has no scores, it is left out o
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+
+from evalgauge.columns import OUTPUT_COLUMNS
 
 from ..columns.checker import ColumnChecker, empty_rows
 from ..columns.rows import Rows
@@ -65,9 +66,7 @@ class Classifier(Task, ABC):
 
     def read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
         scoring.require_outputs(checker)
-        sent = {
-            name: checker.column(name, None) for name in ("predictions", "scores", "confidences") if checker.has(name)
-        }
+        sent = {name: checker.column(name, None) for name in OUTPUT_COLUMNS if checker.has(name)}
         answer = "predictions" if "predictions" in sent else "scores"
         if answer == "scores" and self.lacks_threshold:
             return self._read_outputs(checker)
@@ -77,7 +76,7 @@ class Classifier(Task, ABC):
         is_missing = empty_rows(sent[answer])
         # Only a row with no answer may lack its other outputs.
         gaps = {name: empty_rows(column) & is_missing for name, column in sent.items()}
-        if all(own.all() for own in gaps.values()):
+        if all(gap.all() for gap in gaps.values()):
             # Columns of nothing but missing values have lost their width.
             return {"predictions": np.full((checker.rows, *self._prediction_shape()), MISSING, np.int16)}
         checker.excused |= gaps
@@ -88,7 +87,7 @@ class Classifier(Task, ABC):
         return outputs
 
     def predictions_of(self, rows: Rows) -> Array:
-        """As they were sent, or else from the scores, with a mistake in place of each missing one."""
+        """Returns the predictions that were sent, or else the scores', with a mistake for each missing one."""
         predictions = rows.predictions
         if predictions is None:
             assert rows.scores is not None
@@ -101,11 +100,11 @@ class Classifier(Task, ABC):
         return predictions.astype(mistakes.dtype)
 
     def decisions(self, rows: Rows) -> Array:
-        """Each row's flags, or the index of its predicted class. A row that nothing decides is all negative."""
+        """Returns each row's flags, or the index of its predicted class. An undecided row is all negative."""
         return self.predictions_of(rows)
 
     def are_decided(self, rows: Rows) -> bool:
-        """False for raw scores that come with neither predictions nor a threshold."""
+        """Whether the rows have decisions. Raw scores with neither predictions nor a threshold have none."""
         return rows.predictions is not None or not self.lacks_threshold
 
     def row_terms(self, rows: Rows) -> RowTerms:
@@ -147,7 +146,7 @@ class Classifier(Task, ABC):
         )
 
     def _summarise_decisions(self, rows: Rows) -> Summary:
-        """The entries that count a missing prediction as a mistake, from rows that have only predictions."""
+        """Returns the entries that count a missing prediction as a mistake, from rows that have only predictions."""
         return self._summarise_complete(rows)
 
     def _summarise_for_drift(self, rows: Rows) -> Summary:
@@ -186,7 +185,7 @@ class Classifier(Task, ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class ThresholdClassifier(Classifier):
-    """It decides for or against each class, by a threshold on its score."""
+    """A classifier that decides for or against each class by a threshold on its score."""
 
     threshold: float | None = None
     score_type: ScoreType = "probability"
@@ -214,7 +213,7 @@ class ThresholdClassifier(Classifier):
 
 
 def score_views(title: str, name: str, outputs: Summary, flagged: Array, decisions: DriftView) -> DriftViews:
-    """One class's views for prediction drift. Scores come first, since decisions move with a version's threshold."""
+    """Yields one class's views for prediction drift. Scores come first, since decisions move with the threshold."""
     if (scores := (outputs.get(keys.OUTPUT_SCORES) or {}).get(name)) is not None:
         yield title, Scores(scores, flagged_share=flagged[0, 1] / flagged[0].sum())
     if keys.has_decisions(outputs):
@@ -222,7 +221,7 @@ def score_views(title: str, name: str, outputs: Summary, flagged: Array, decisio
 
 
 def is_unanswered(rows: Rows) -> Array:
-    """The rows that count as wrong because their prediction is missing."""
+    """Flags the rows that count as wrong because their prediction is missing."""
     if rows.predictions is None:
         return _has_no_output(rows)
     unanswered: Array = rows.predictions.reshape(rows.count, -1)[:, 0] == MISSING
@@ -234,13 +233,13 @@ def answered_rows(rows: Rows) -> Rows:
 
 
 def _has_no_output(rows: Rows) -> Array:
-    """The rows that have neither a prediction nor scores."""
+    """Flags the rows that have neither a prediction nor scores."""
     if rows.scores is None:
         return is_unanswered(rows)
     unscored: Array = np.isnan(rows.scores.reshape(rows.count, -1)[:, 0])
     return unscored
 
 
-def _where_rows(condition: Array, chosen: Any, otherwise: Array) -> Array:
-    """`np.where` with a condition for each row, whatever its width."""
+def _where_rows(condition: Array, chosen: Array | float, otherwise: Array) -> Array:
+    """Does what `np.where` does, with one condition for each row, whatever its width."""
     return np.where(condition.reshape(-1, *[1] * (otherwise.ndim - 1)), chosen, otherwise)

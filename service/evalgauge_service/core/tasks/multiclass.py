@@ -63,8 +63,8 @@ class Multiclass(Classifier):
         return self.classes + self.other_labels
 
     def among(self, classes: Sequence[str]) -> Self:
-        own = set(self.classes)
-        return replace(self, other_labels=tuple(name for name in classes if name not in own))
+        known = set(self.classes)
+        return replace(self, other_labels=tuple(name for name in classes if name not in known))
 
     @property
     def cutoffs(self) -> tuple[int, ...]:
@@ -202,7 +202,7 @@ class Multiclass(Classifier):
         return summary, best, None if self.score_type == "raw" else confidences
 
     def _hits_in_scores(self, by_class: Array, labels: Array) -> dict[int, Array]:
-        """By k, whether each label is among the k best scores. One that ties for the last places gets its chance."""
+        """Returns, by k, whether each label is among the k best scores. A tie at the cut-off counts by its chance."""
         if not self.k:
             return {}
         is_known = labels < len(by_class)
@@ -211,7 +211,7 @@ class Multiclass(Classifier):
         return {k: ((k - ahead) / tied).clip(0, 1) * is_known for k in self.k}
 
     def _hits_in_lists(self, predictions: Array, labels: Array) -> dict[int, Array]:
-        """By k, whether each label is among the first k predictions, for each k that they are wide enough for."""
+        """Returns whether each label is among the first k predictions, for each k up to the lists' length."""
         width = predictions.shape[1]
         cutoffs = {k for k in self.k if k <= width} | ({width} - {1})
         return {k: np.asarray((predictions[:, :k] == labels[:, None]).any(1)) for k in cutoffs}
@@ -229,7 +229,7 @@ class Multiclass(Classifier):
         return dict(zip(self.classes, self._in_score_units(scores), strict=True))
 
     def _in_score_units(self, scores: Array) -> Array:
-        """The scores as classes x rows, with logits turned into log probabilities."""
+        """Returns the scores as classes x rows, with logits turned into log probabilities."""
         if self.score_type != "logit":
             return scores.T
         by_class = np.empty(scores.shape[::-1])
@@ -253,7 +253,7 @@ class Multiclass(Classifier):
         return terms
 
     def _top_scores(self, rows: Rows, best: Array) -> Array | None:
-        """The score of each row's predicted class, if there is one."""
+        """Returns the score of each row's predicted class, if the rows have scores or confidences."""
         if rows.scores is not None:
             return np.asarray(self._in_score_units(rows.scores)[best, np.arange(rows.count)])
         if rows.confidences is not None and self.score_type == "logit":
@@ -304,14 +304,14 @@ def _sketches_by(codes: Array, values: Array, weights: Array | None) -> Iterator
 
 
 def _first_true(mask: Array) -> Array:
-    """`argmax(0)`, several times faster."""
+    """Does what `argmax(0)` does, several times faster."""
     countdown = np.arange(len(mask), 0, -1, dtype=np.int16)
     first: Array = len(mask) - (mask * countdown[:, None]).max(0)
     return first
 
 
 def _log_softmax(logits: Array, top: Array, best: Array) -> Array:
-    """Through log1p, so that confident rows keep their order where probabilities would all round to 1."""
+    """Uses log1p, so that confident rows keep their order where their probabilities would all round to 1."""
     shifted: Array = logits - top
     others = np.exp(shifted)
     others[best, np.arange(len(best))] = 0

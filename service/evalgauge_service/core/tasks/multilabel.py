@@ -77,7 +77,6 @@ class Multilabel(ThresholdClassifier):
         return checker.classes(name, checker.class_matrix(name, self.classes), ("0", "1"), advice).astype(bool)
 
     def _summarise_complete(self, rows: Rows) -> Summary:
-        size = rows.labels.size
         labels = np.ascontiguousarray(rows.labels.T)
         by_class = None if rows.scores is None else np.empty(labels.shape)
 
@@ -90,7 +89,7 @@ class Multilabel(ThresholdClassifier):
             return self._summarise_block(labels[:, block], decided, pick(rows.weights, block), rows.row_groups)
 
         blocks = rows.row_groups.blocks(rows.count, len(labels) // 4 + 1)
-        summary = merge(in_parallel(block_summary, blocks, size))
+        summary = merge(in_parallel(block_summary, blocks, labels.size))
         if by_class is not None:
             summary |= scoring.sketches_by_class(self.classes, by_class, labels.__getitem__, rows)
         if rows.predictions is None:
@@ -98,20 +97,19 @@ class Multilabel(ThresholdClassifier):
         return summary
 
     def _summarise_block(self, labels: Array, decided: Array, weights: Array | None, row_groups: RowGroups) -> Summary:
-        """Takes flags as classes x rows."""
+        """Summarises a block of rows. The flags are classes x rows."""
         outcomes = _outcomes(labels, decided)
         if weights is None:
             sums = np.array([row_groups.sum(outcomes, np.int32)] * 2, np.float64)
         else:
             sums = np.array([[row_groups.dot(flags, power) for flags in outcomes] for power in (weights, weights**2)])
         per_row = _per_row(outcomes)
+        block = RowOutcomes(per_row[TP], per_row[FP], per_row[FN], len(labels))
         return (
             keys.OUTCOMES.of(dict(zip(self.classes, map(Sums, np.moveaxis(sums, 2, 0)), strict=True)))
             | keys.OUTCOMES_PER_ROW.of(Moments.of(per_row, weights, row_groups))
             | keys.MOST_CLASSES_IN_A_ROW.of(Maximum(row_groups.max(per_row.sum(0))))
-            | summarise_means(
-                self, RowOutcomes(per_row[TP], per_row[FP], per_row[FN], len(labels)), weights, row_groups
-            )
+            | summarise_means(self, block, weights, row_groups)
         )
 
     def row_terms(self, rows: Rows) -> RowTerms:
@@ -142,10 +140,10 @@ class Multilabel(ThresholdClassifier):
 
 
 def _outcomes(labels: Array, decided: Array) -> Array:
-    """Flags as TP, FP, FN and TN x classes x rows."""
+    """Flags each outcome, as (TP, FP, FN, TN) x classes x rows."""
     return np.array([labels & decided, decided & ~labels, labels & ~decided, ~(labels | decided)])
 
 
 def _per_row(outcomes: Array) -> Array:
-    """Each row's TP, FP and FN, counted over the classes."""
+    """Counts each row's TP, FP and FN over the classes."""
     return np.asarray(outcomes[:TN].sum(1, np.int16), np.float64)

@@ -90,7 +90,7 @@ class _RowsByGroup:
         self.starts = run_starts(rows.row_groups.numbered(groups))
 
     def ranked(self, first: int, last: int) -> tuple[RankedGroups, Array | None]:
-        """The groups from `first` up to `last`, and their weights."""
+        """Ranks the groups from `first` up to `last`, and returns them with their weights."""
         rows, order, starts = self._rows, self._order, self.starts[first:last]
         assert rows.scores is not None
         span = slice(starts[0], self.starts[last] if last < len(self.starts) else None)

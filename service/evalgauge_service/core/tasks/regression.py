@@ -36,10 +36,8 @@ class Regression(Task):
     def _summarise(self, rows: Rows, purpose: Purpose) -> Summary:
         labels, predictions, weights, row_groups = rows.labels, rows.predictions, rows.weights, rows.row_groups
         assert predictions is not None
-        if weights is None:
-            centre = row_groups.sum(labels) / row_groups.count(rows.count)
-        else:
-            centre = row_groups.dot(labels, weights) / row_groups.sum(weights)
+        total = row_groups.sum(labels) if weights is None else row_groups.dot(labels, weights)
+        centre = total / (row_groups.count(rows.count) if weights is None else row_groups.sum(weights))
 
         def absolute_errors() -> Summary:
             errors = predictions - labels
@@ -82,5 +80,5 @@ class Regression(Task):
 
 
 def _sketch(values: Array, rows: Rows) -> Any:
-    """A sketch, or for several row groups a list of them."""
+    """Returns a sketch, or for several row groups a list of them."""
     return rows.row_groups.map(Sketch.of_sorted, *rows.row_groups.sorted(values, rows.weights))

@@ -1,4 +1,4 @@
-"""What the classification tasks share: checks on scores, sketches per class and calibration bins."""
+"""How the classification tasks check their scores, and reduce them to sketches by class and calibration bins."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
 from ..errors import Advice, Fault, InvalidInput
 from ..metrics.score_units import ScoreType
-from ..numeric.arrays import Array, in_parallel, pick
+from ..numeric.arrays import Array, in_parallel, pick, sort_in_place
 from ..numeric.row_groups import RowGroups
 from ..summary import keys
 from ..summary.keys import CalibrationBins, ScoreSketches
@@ -26,9 +26,9 @@ _ABOVE_ONE = math.nextafter(1, 2)
 
 
 class SortedScores(NamedTuple):
-    """The rows of a class, or the other rows."""
+    """The scores of the rows that have a class, or of the rows that do not."""
 
-    scores: Array  # rising within each run
+    scores: Array  # rising within each row group
     weights: Array | None
     row_groups: RowGroups
 
@@ -46,7 +46,7 @@ def require_outputs(checker: ColumnChecker) -> None:
 
 
 def checked_threshold(threshold: float | None, score_type: ScoreType) -> float | None:
-    """The threshold, or its default. Raw scores have no default, since their scale is unknown."""
+    """Returns the threshold, or its default. Raw scores have no default, since their scale is unknown."""
     if threshold is None:
         return None if score_type == "raw" else 0.5
     if score_type == "raw":
@@ -59,32 +59,29 @@ def checked_threshold(threshold: float | None, score_type: ScoreType) -> float |
 
 
 def threshold_counts(threshold: float | None, rows: Rows) -> Summary:
-    """For rows without predictions: how many the threshold decided, or how many are undecided if there is none."""
+    """Counts rows without predictions, as decided by the threshold or, if there is none, as undecided."""
     count = Sums(rows.row_groups.count(rows.count))
     return keys.UNDECIDED_ROWS.of(count) if threshold is None else keys.ROWS_BY_THRESHOLD.of({repr(threshold): count})
 
 
-def sorted_sides(scores: Array, is_class: Array, rows: Rows, owned: bool = False) -> list[SortedScores]:
-    """The other rows, then those of the class. Scores that are `owned` may be overwritten."""
-
-    def side(values: Array, weights: Array | None, row_groups: RowGroups) -> SortedScores:
-        # Sorted first, since float32 sorts twice as fast.
-        values, weights = row_groups.sorted(values, weights)
-        return SortedScores(values.astype(np.float64, copy=False), weights, row_groups)
+def sorted_sides(scores: Array, is_class: Array, rows: Rows, may_overwrite: bool = False) -> list[SortedScores]:
+    """Sorts the scores of the rows without the class, and of those with it, and returns them in that order."""
 
     def gathered(index: Array) -> SortedScores:
-        return side(scores.take(index), pick(rows.weights, index), rows.row_groups.among(index))
+        row_groups = rows.row_groups.among(index)
+        # They are widened only after the sort, since float32 sorts twice as fast.
+        values, weights = row_groups.sorted(scores.take(index), pick(rows.weights, index))
+        return SortedScores(values.astype(np.float64, copy=False), weights, row_groups)
 
     members = is_class.nonzero()[0]
     if rows.weights is not None or rows.row_groups.shape or 3 * len(members) > len(scores):
         return in_parallel(lambda label: gathered(members if label else (~is_class).nonzero()[0]), (0, 1), len(scores))
     # Sorting a small class out of the way is quicker than gathering all the rest.
-    own, others = gathered(members), scores if owned else scores.copy()
+    of_class, others = gathered(members), scores if may_overwrite else scores.copy()
     others[members] = np.inf
-    return [
-        SortedScores(side(others, None, rows.row_groups).scores[: len(scores) - len(members)], None, rows.row_groups),
-        own,
-    ]
+    sort_in_place(others)
+    others = others[: len(scores) - len(members)].astype(np.float64, copy=False)
+    return [SortedScores(others, None, rows.row_groups), of_class]
 
 
 def sketches_of(sides: Sequence[SortedScores]) -> ScoreSketches:
@@ -93,10 +90,10 @@ def sketches_of(sides: Sequence[SortedScores]) -> ScoreSketches:
 
 
 def sketches_by_class(classes: Sequence[str], scores: Array, is_class: Callable[[int], Array], rows: Rows) -> Summary:
-    """`scores` has a row per class, and is overwritten."""
+    """Sketches each class's scores. `scores` is classes x rows, and is overwritten."""
 
     def sketches(index: int) -> ScoreSketches:
-        return sketches_of(sorted_sides(scores[index], is_class(index), rows, owned=True))
+        return sketches_of(sorted_sides(scores[index], is_class(index), rows, may_overwrite=True))
 
     by_class = in_parallel(sketches, range(len(classes)), scores.size if rows.count > 5_000 else 0)
     return summary_of_scores(dict(zip(classes, by_class, strict=True)), rows)
@@ -119,7 +116,6 @@ def calibration_bins(side: SortedScores, outcome: bool, squares: Array | None = 
         weight, expected, squares = bins.sum(weights), bins.dot(probabilities, weights), squares * squared
         squared_weight, squared_expected = bins.sum(squared), bins.dot(probabilities, squared)
     misses = squared_weight - squared_expected if outcome else -squared_expected
-    sums = row_groups.by_bin(
-        np.array([weight, expected, weight * outcome, squared_weight, misses, bins.sum(squares)], float)
-    )
+    columns = [weight, expected, weight * outcome, squared_weight, misses, bins.sum(squares)]
+    sums = row_groups.by_bin(np.array(columns, float))
     return keys.CALIBRATION.of(CalibrationBins(bins=Sums(sums[:5]), squared_misses=Sums(sums[5])))

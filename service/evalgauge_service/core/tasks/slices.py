@@ -1,4 +1,4 @@
-"""Summaries per slice."""
+"""Summarises rows by the values of a slice column, and limits the number of those values."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -18,11 +18,12 @@ from ..summary.summary import ROWS, Summary
 from .base import Purpose, Task
 
 OTHER = "(other)"
-# By column, then by value.
+# Summaries by column, and then by value.
 Sliced: TypeAlias = Mapping[str, Mapping[str, Summary]]
 
-# In values: a slice this large gains nothing from being summarised with others, and a lot stays in the cache.
-_LARGE_SLICE, _LOT = 10_000, 65_536
+# Both sizes are rows times their width. A large slice gains nothing from being summarised with others, and a work
+# batch of small ones stays in the processor's cache.
+_LARGE_SLICE, _WORK_BATCH = 10_000, 65_536
 
 
 def within_limit(column: Named, known: Collection[str] = (), limit: int = limits.SLICE_VALUES) -> Named:
@@ -42,13 +43,13 @@ def within_limit(column: Named, known: Collection[str] = (), limit: int = limits
 
 
 def in_report_order(by_value: Mapping[str, Summary], order: Sequence[str]) -> list[str]:
-    """The values that `order` has, and then the others, largest first."""
+    """Lists the values that `order` has, and then the others, largest first."""
     positions = {value: position for position, value in enumerate(order)}
     return sorted(by_value, key=lambda value: (positions.get(value, len(order)), -by_value[value].count(ROWS), value))
 
 
 def summarise_slices(task: Task, rows: Rows, column: Named, purpose: Purpose = "anything") -> dict[str, Summary]:
-    """By value. Small slices are summarised together, in one pass."""
+    """Returns a summary for each value of the column. Small slices are summarised together, in one pass."""
     if not rows.count:
         return {}
     order, sizes = order_by_code(column.codes), np.bincount(column.codes)
@@ -56,19 +57,21 @@ def summarise_slices(task: Task, rows: Rows, column: Named, purpose: Purpose = "
     bounds = np.concatenate([[0], sizes.take(codes).cumsum()])
     width = (rows.labels if rows.scores is None else rows.scores).size // rows.count
 
-    def summarise(lot: Array) -> list[Summary]:
-        own = rows.take(order[lot[0] : lot[-1]], with_slices=False)
-        if len(lot) == 2:
-            return [task.summarise(own, purpose)]
-        return unstack(task.summarise(replace(own, row_groups=ManyRowGroups(lot - lot[0])), purpose), len(lot) - 1)
+    def summarise(edges: Array) -> list[Summary]:
+        taken = rows.take(order[edges[0] : edges[-1]], with_slices=False)
+        if len(edges) == 2:
+            return [task.summarise(taken, purpose)]
+        return unstack(
+            task.summarise(replace(taken, row_groups=ManyRowGroups(edges - edges[0])), purpose), len(edges) - 1
+        )
 
-    lots = in_parallel(summarise, list(_lots(bounds, width)), rows.count * width)
-    return dict(zip([column.names[code] for code in codes.tolist()], chain.from_iterable(lots), strict=True))
+    results = in_parallel(summarise, list(_work_batches(bounds, width)), rows.count * width)
+    return dict(zip([column.names[code] for code in codes.tolist()], chain.from_iterable(results), strict=True))
 
 
-def _lots(bounds: Array, width: int) -> Iterator[Array]:
-    """Cuts the bounds of all the slices into those of each lot."""
+def _work_batches(bounds: Array, width: int) -> Iterator[Array]:
+    """Cuts the bounds of all the slices into those of each work batch."""
     is_large = np.diff(bounds) * width >= _LARGE_SLICE
-    crosses = np.diff(bounds[:-1] * width // _LOT) > 0
+    crosses = np.diff(bounds[:-1] * width // _WORK_BATCH) > 0
     cuts = (is_large[:-1] | is_large[1:] | crosses).nonzero()[0] + 1
     return (bounds[first : last + 1] for first, last in pairwise([0, *cuts.tolist(), len(bounds) - 1]))

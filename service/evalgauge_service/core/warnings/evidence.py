@@ -46,7 +46,7 @@ def few_groups(context: MetricContext) -> Findings:
 
 @remembered
 def too_few(context: MetricContext) -> dict[int, Finding]:
-    """The FEW_ROWS findings, by position in the stack."""
+    """Returns the FEW_ROWS findings, by position in the stack."""
     found = dict(_few(context, context.effective_rows, "row"))
     are_many = context.effective_rows >= _FEW_ROWS - 0.5
     if np.count_nonzero(are_many):
@@ -65,11 +65,14 @@ def _few(context: MetricContext, counts: Numeric, noun: str) -> Findings:
 
 def _thin_classes(context: MetricContext, among: Numeric) -> Findings:
     support, rows = context.counts.effective_support, np.ravel(context.effective_rows)
-    for position, names, own in context.classes_where(
+    for position, names, of_classes in context.classes_where(
         (support > 0) & (support < FEW_OF_A_CLASS - 0.5) & among, support
     ):
         message = f"Under {FEW_OF_A_CLASS} rows have the label {listing(names)}. {_ADVICE}"
-        yield position, Finding("warning", message, {"effective_rows": rows[position]}, names, {"effective_rows": own})
+        yield (
+            position,
+            Finding("warning", message, {"effective_rows": rows[position]}, names, {"effective_rows": of_classes}),
+        )
 
 
 def _heavy_tails(context: MetricContext, among: Numeric) -> Findings:
@@ -78,8 +81,8 @@ def _heavy_tails(context: MetricContext, among: Numeric) -> Findings:
     kurtosis = 1 + rows * unsteadiness**2
     # Cochran's rule for the mean of skewed values. Squared errors are about as skewed as the errors' kurtosis.
     are_heavy = among & (kurtosis > 5) & (rows < _ROWS_PER_SQUARED_KURTOSIS * kurtosis**2) & (unsteadiness > 0.02)
-    for position, *own in context.where(are_heavy, rows, kurtosis, unsteadiness):
-        figures = dict(zip(("effective_rows", "kurtosis", "relative_std_error"), own, strict=True))
+    for position, *numbers in context.where(are_heavy, rows, kurtosis, unsteadiness):
+        figures = dict(zip(("effective_rows", "kurtosis", "relative_std_error"), numbers, strict=True))
         message = f"A few large errors decide mse, rmse and r2, and larger ones may be unseen. {_ADVICE}"
         yield position, Finding("warning", message, figures)
 
@@ -110,7 +113,7 @@ def rows_left_out(context: MetricContext) -> Findings:
     if IS_EMPTY in summary and not context.task.counts_empty_groups:
         counts["groups_left_out"] = summary.count(EMPTY_GROUPS)
         is_serious = is_serious | (summary[IS_EMPTY].mean >= _MANY_EMPTY_GROUPS - 1e-12)
-    for position, serious, *own in context.where(sum(counts.values()) > 0, is_serious, *counts.values()):
-        figures = {name: count for name, count in zip(counts, own, strict=True) if count}
+    for position, serious, *numbers in context.where(sum(counts.values()) > 0, is_serious, *counts.values()):
+        figures = {name: count for name, count in zip(counts, numbers, strict=True) if count}
         sentences = (f"{count_of(count, _LEFT_OUT[name][0])} {_LEFT_OUT[name][1]}." for name, count in figures.items())
         yield position, Finding("warning" if serious else "info", " ".join(sentences), figures)

@@ -35,8 +35,8 @@ def imbalance_between_classes(context: MetricContext) -> Findings:
         is_uneven &= ~_could_be_equal(context)
     columns = support, context.counts.effective_support, context.weight == context.rows
     for position, weights, rows, weights_are_rows in context.where(is_uneven, *columns):
-        names, own_rows = tuple(compress(context.classes, weights)), tuple(compress(rows, weights))
-        yield position, _uneven_classes(names, tuple(filter(None, weights)), own_rows, weights_are_rows)
+        names, class_rows = tuple(compress(context.classes, weights)), tuple(compress(rows, weights))
+        yield position, _uneven_classes(names, tuple(filter(None, weights)), class_rows, weights_are_rows)
 
 
 def _severity(minority_share: float) -> Severity:
@@ -90,12 +90,11 @@ def imbalance_within_classes(context: MetricContext) -> Findings:
     minority_shares = np.minimum(positives, negatives) / (positives + negatives)
     are_mixed = minority_shares > 0
     are_mixed &= np.logical_or.reduce(are_mixed & (minority_shares < _INFO - _SLACK))
-    for position, names, support, others, shares in context.classes_where(
-        are_mixed, positives, negatives, minority_shares
-    ):
+    mixed = context.classes_where(are_mixed, positives, negatives, minority_shares)
+    for position, names, support, others, shares in mixed:
         share = min(shares)
         worst = shares.index(share)
-        class_weights = [without / own for own, without in zip(support, others, strict=True)]
+        class_weights = [without / of_class for of_class, without in zip(support, others, strict=True)]
         constant_accuracy = 1 - sum(shares) / len(shares)
         message = (
             f"{quote(names[worst])} is a label of {1 / (1 + class_weights[worst]):.2%} of the rows. Always giving each "
@@ -118,8 +117,7 @@ def _could_be_equal(context: MetricContext) -> Numeric:
     deviation = 2 * np.sqrt(rows) * np.maximum.reduce(np.abs(np.sqrt(shares) - np.sqrt(1 / size)) * present)
     furthest = np.reshape([two_sided_z(1 - 0.001 / max(each, 1)) for each in np.ravel(size).tolist()], context.shape)
     statistic = rows * size * np.add.reduce((shares - 1 / size) ** 2 * present)
-    degrees_of_freedom = size - 1
-    critical = (
-        degrees_of_freedom * (1 - 2 / (9 * degrees_of_freedom) + 3.09 * (2 / (9 * degrees_of_freedom)) ** 0.5) ** 3
-    )
+    # This is Wilson and Hilferty's approximation to the chi-squared quantile, with size - 1 degrees of freedom.
+    variance = 2 / (9 * (size - 1))
+    critical = (size - 1) * (1 - variance + 3.09 * variance**0.5) ** 3
     return (size >= _MANY_CLASSES) & (rows >= 5 * size) & (deviation <= furthest) & (statistic < critical)

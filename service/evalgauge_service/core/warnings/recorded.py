@@ -80,11 +80,8 @@ def estimate_diverges(context: ReportContext) -> Finding | None:
     for name, estimated in expectation.measure(names, _SURE).items():
         measured = measure(context, name)
         gap = abs(measured.value - estimated.value) - measured.error_bound
-        if (
-            gap >= _LARGE_GAP
-            and _excludes(estimated, measured.value)
-            and _excludes(measure(strict, name), estimated.value)
-        ):
+        is_large = gap >= _LARGE_GAP and _excludes(estimated, measured.value)
+        if is_large and _excludes(measure(strict, name), estimated.value):
             gaps.append((gap, name, measured.value, estimated.value))
     if not gaps:
         return None

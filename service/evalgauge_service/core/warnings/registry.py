@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..drift.measures import Drift
 from ..errors import InvalidInput, quote
 from ..metrics.context import MetricContext, TaskFamily, TaskTraits
+from ..numeric.intervals import Undefined
 from ..recorded import Recorded
 from ..summary.summary import Summary
 from ..tasks import Task
@@ -89,15 +91,14 @@ def report_warning(
 
 
 def find_warnings(context: MetricContext, muted: Collection[str]) -> list[dict[str, Finding]]:
-    """Each summary's warnings, by code and most severe first."""
+    """Returns each summary's warnings, by code and most severe first."""
     found = []
     for code, check in CHECKS.items():
-        if (
-            (find := check.finder_for(context.task))
-            and (context.has_rows or not check.needs_rows)
-            and code not in muted
-        ):
-            found += [(position, code, finding) for position, finding in find(context)]
+        find = check.finder_for(context.task)
+        if find and code not in muted and (context.has_rows or not check.needs_rows):
+            # A warning cannot be judged on rows that were recorded before an entry that it reads was added.
+            with suppress(Undefined):
+                found += [(position, code, finding) for position, finding in find(context)]
     by_summary: list[dict[str, Finding]] = [{} for _ in range(math.prod(context.shape))]
     for position, code, finding in sorted(found, key=lambda each: _MOST_SEVERE_FIRST[each[2].severity]):
         by_summary[position][code] = finding

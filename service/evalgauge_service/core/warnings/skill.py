@@ -39,7 +39,7 @@ class Skill(NamedTuple):
 
 @remembered
 def skill_of(context: MetricContext) -> Skill:
-    """The skill of a classifier's decisions, or of its scores if it made none."""
+    """Returns the skill of a classifier's decisions, or of its scores if it made none."""
     if not has_decisions(context.summary):
         return Skill("roc_auc", measure(context, "roc_auc"), 0.5)
     if not context.task.has_one_class_per_row:
@@ -55,7 +55,7 @@ def ranks_well(context: MetricContext) -> Numeric:
 
 @remembered
 def _cautious_auc(context: MetricContext) -> Estimate:
-    """With an interval as wide as random scores would need. A few positives with one score show no variance."""
+    """Widens roc_auc's interval to what random scores would need. A few positives with one score show no variance."""
     auc = measure(context, "roc_auc")
     if SCORES not in context.summary:
         return auc
@@ -88,10 +88,8 @@ def regression_no_better_than_baseline(context: MetricContext) -> Findings:
 
 
 def _no_better(context: MetricContext, skill: Skill, are_useless: Numeric) -> Findings:
-    name = skill.name
-    for position, beaten, value, baseline in context.where(
-        are_useless, skill.is_beaten, skill.estimate.value, skill.baseline
-    ):
+    name, columns = skill.name, (skill.is_beaten, skill.estimate.value, skill.baseline)
+    for position, beaten, value, baseline in context.where(are_useless, *columns):
         if beaten or position not in too_few(context):
             message = (
                 f"{name} is {value:.3g}, {'no' if beaten else 'not clearly'} better than the {baseline:.3g} of a "
@@ -101,7 +99,7 @@ def _no_better(context: MetricContext, skill: Skill, are_useless: Numeric) -> Fi
 
 
 def _may_rank_well(context: MetricContext) -> Numeric:
-    """With a few positives there is no telling, unless all the scores are the same."""
+    """Whether the scores may be useful. With a few positives there is no telling, unless all scores are the same."""
     auc = _cautious_auc(context)
     return ranks_well(context) | ((auc.high >= _USEFUL) & (auc.value != 0.5))
 
@@ -144,7 +142,7 @@ def miscalibrated(context: MetricContext) -> Findings:
 
 @remembered
 def large_calibration_error(context: MetricContext) -> Numeric:
-    """The error if it is large and beyond chance, over either set of bins. Otherwise 0."""
+    """Returns the calibration error if it is large and beyond chance, over either set of bins, and otherwise 0."""
     if CALIBRATION not in context.summary:
         return 0.0
     found, large = 0.0, large_error(context)

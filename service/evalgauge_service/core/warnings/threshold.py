@@ -42,10 +42,10 @@ def _poor_threshold(advise: Callable[[MetricContext, int, Finding], Finding], co
     if not np.count_nonzero(are_poor):
         return
     auc, decided = measure(context, "roc_auc").value, skill_of(context).estimate.value
-    for position, *own in context.where(are_poor, auc, decided):
-        figures = dict(zip(("roc_auc", "balanced_accuracy"), own, strict=True))
+    for position, *values in context.where(are_poor, auc, decided):
+        figures = dict(zip(("roc_auc", "balanced_accuracy"), values, strict=True))
         found = "The scores rank well (roc_auc {:.3f}), but the decisions reach a balanced_accuracy of only {:.3f}."
-        yield position, advise(context, position, Finding("warning", found.format(*own), figures))
+        yield position, advise(context, position, Finding("warning", found.format(*values), figures))
 
 
 @remembered
@@ -99,13 +99,11 @@ warning("POOR_THRESHOLD", MULTICLASS)(partial(_poor_threshold, _multiclass))
 
 
 def _better_thresholds(context: MetricContext, position: int, classes: list[str]) -> dict[str, _Better]:
-    """For each class that has positives and negatives, the threshold with the best balanced accuracy."""
+    """Finds the threshold with the best balanced accuracy, for each class that has positives and negatives."""
     by_class, found = context.summary[SCORES], {}
     for name in filter(by_class.__contains__, classes):
-        positive, negative = (
-            context.each(by_class[name]["positive"])[position],
-            context.each(by_class[name]["negative"])[position],
-        )
+        positive = context.each(by_class[name]["positive"])[position]
+        negative = context.each(by_class[name]["negative"])[position]
         if positive.weight and negative.weight:
             found[name] = _best_balanced(positive, negative, context.task.score_units)
     return found
@@ -113,7 +111,7 @@ def _better_thresholds(context: MetricContext, position: int, classes: list[str]
 
 def _best_balanced(positive: Sketch, negative: Sketch, units: ScoreUnits) -> _Better:
     def at(cuts: Numeric) -> tuple[Numeric, Numeric, Numeric]:
-        """Balanced accuracy, and the true and false positives."""
+        """Returns the balanced accuracy, and the true and false positives."""
         hits, false_alarms = positive.weight_at_or_above(cuts), negative.weight_at_or_above(cuts)
         return (1 + hits / positive.weight - false_alarms / negative.weight) / 2, hits, false_alarms
 

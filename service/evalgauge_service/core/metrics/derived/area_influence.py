@@ -28,7 +28,7 @@ class _Totals(NamedTuple):
 
 
 def influence_on_areas(scores: Array, labels: Array, weights: Array | None) -> tuple[Influence, Influence]:
-    """The influence on roc_auc and on average_precision."""
+    """Returns the rows' influence on roc_auc and on average_precision."""
     order, ties = order_with_ties(scores)
     labels = labels.take(order)
     if not labels.any():
@@ -53,7 +53,7 @@ def influence_on_areas(scores: Array, labels: Array, weights: Array | None) -> t
 
 
 def _table_cells(labels: Array, starts: Array, ends: Array | None) -> Array:
-    """For each row in order of score, its position in a flattened look-up table."""
+    """Returns, for each row in order of score, its index in a flattened look-up table."""
     columns = len(starts) + 1
     if ends is None:
         cells: Array = labels.cumsum(dtype=np.int32)
@@ -68,7 +68,7 @@ def _table_cells(labels: Array, starts: Array, ends: Array | None) -> Array:
 def _steps(
     labels: Array, weights: Array | None, starts: Array, ends: Array | None, positives_below: Array
 ) -> tuple[Steps, _Totals]:
-    """A step's rows go from `starts` to `ends`, which is None if each step has one row."""
+    """Adds up the sorted rows by step. A step's rows go from `starts` to `ends`, which is None if each has one."""
     if weights is None:
         count = int(np.count_nonzero(labels))
         positives = run_lengths(positives_below, count).astype(np.float64)
@@ -90,7 +90,7 @@ def _empty_table(steps: Steps) -> Array:
 
 
 def _roc_table(steps: Steps, totals: _Totals) -> tuple[float, Array]:
-    """Each row's share of the other class that it is ranked right against, less the mean of those shares."""
+    """A row's influence is the share of the other class that it is ranked right against, less the mean share."""
     assert steps.weights is not None
     table, placements = _empty_table(steps), steps.placements()
     positives, negatives = steps.found[0], np.float64(totals.negatives)

@@ -26,7 +26,7 @@ class Slopes(NamedTuple):
     by_fn: Array | None
 
     def for_rows(self, labels: Array, decisions: Array) -> Array:
-        """Each row's influence on the metric. Takes class indices, or for multilabel a flag per class."""
+        """Returns each row's influence on the metric. Takes class indices, or for multilabel a flag per class."""
         by_tp, by_fp, by_fn = (np.zeros(len(self.by_tp)) if slopes is None else slopes for slopes in self)
         if labels.ndim == 1:
             return np.where(labels == decisions, by_tp[labels], by_fn[labels] + by_fp[decisions])
@@ -44,6 +44,8 @@ class _Mistakes(NamedTuple):
 
 
 class Counts:
+    """The weights of each class's true and false positives and negatives."""
+
     def __init__(self, sums: Array, mistakes: _Mistakes | None = None, most_classes_in_a_row: Numeric = 2) -> None:
         """`sums` is weights and squared weights x TP, FP, FN and TN x classes, and then a stack's axis."""
         self.sums, self.weights, self.squared = sums, sums[0], sums[1]
@@ -54,12 +56,9 @@ class Counts:
         row_groups = ALL_ROWS
         if isinstance(confusion, list):
             row_groups = ManyRowGroups.of_lengths([len(each.labels) for each in confusion])
-            confusion = Confusion.end_to_end(confusion, confusion[0].classes)
+            confusion = Confusion.concatenate(confusion, confusion[0].classes)
         classes, labels, predictions, sums = confusion
-        labels, predictions = (
-            row_groups.numbered(labels.astype(np.intp)),
-            row_groups.numbered(predictions.astype(np.intp)),
-        )
+        labels, predictions = (row_groups.numbered(side.astype(np.intp)) for side in (labels, predictions))
         counts = np.zeros((2, 4, len(classes), *row_groups.shape))
         flat = counts.reshape(2, 4, -1)
         is_wrong = labels != predictions
@@ -112,7 +111,7 @@ class Counts:
         return list(map(Tally, self.weights, self.squared, self.row_weights))
 
     def variance(self, slopes: Slopes) -> Numeric:
-        """The variance of a metric with these slopes, by the delta method. It must not change when weights scale."""
+        """Returns a metric's variance from its slopes, by the delta method. Scaling the weights must not change it."""
         by_tp, by_fp, by_fn = slopes
         per_class = self.squared[TP] * by_tp * by_tp
         if self._mistakes is not None and by_fp is not None and by_fn is not None:

@@ -45,12 +45,12 @@ class Steps(NamedTuple):
         precision = found * per_row
         if self.weights is not None:
             per_row *= self.weights
-        # As one complex column, two running sums take the time of one.
-        running = np.empty(len(found), complex)
-        np.multiply(per_row, precision, out=running.imag)
-        np.subtract(per_row, running.imag, out=running.real)
-        row_groups.map(lambda column: column.cumsum(out=column), running)
-        return PrecisionEffects(precision, running.real, running.imag)
+        # As one complex column, two cumulative sums take the time of one.
+        effects = np.empty(len(found), complex)
+        np.multiply(per_row, precision, out=effects.imag)
+        np.subtract(per_row, effects.imag, out=effects.real)
+        row_groups.map(lambda column: column.cumsum(out=column), effects)
+        return PrecisionEffects(precision, effects.real, effects.imag)
 
 
 class Ranks:
@@ -60,7 +60,7 @@ class Ranks:
         self.positive, self.negative = positive, negative
         self.distinct = positive.distinct() if positive.weights is None else positive
         self.cuts = self.distinct.values
-        self._positives_from, self._negatives_from = self.distinct.weigher(), negative.weigher()
+        self._positives_from, self._negatives_from = self.distinct.tail_weights(), negative.tail_weights()
 
     def steps(self, start: int = 0, end: int | None = None) -> Steps:
         cuts, scores = self.cuts[start:end], self.negative.values
@@ -85,11 +85,11 @@ class RankBounds:
         """The positives' values must be distinct."""
         self._low_positive, self._high_positive = positive.extremes()
         self._low_negative, self._high_negative = negative.extremes()
-        # Of the negatives, how many lie below each positive, and how many not above it.
+        # For each positive, these are the number of negatives below it, and the number not above it.
         self._ends = np.array([negative.values.searchsorted(positive.values, side) for side in ("left", "right")])
 
     def roc(self) -> tuple[float, float]:
-        """Moving positives down or negatives up can only lower the area."""
+        """Bounds roc_auc. Moving positives down or negatives up can only lower it."""
 
         def area(positive: Sketch, negative: Sketch) -> float:
             lost = dot(positive.point_weights(), negative.weight_from(self._ends).sum(0)) / 2
@@ -98,7 +98,7 @@ class RankBounds:
         return area(self._low_positive, self._high_negative), area(self._high_positive, self._low_negative)
 
     def precision_recall(self) -> tuple[float, float]:
-        """For each amount of recall, the true score lies between two steps, and they bound the precision there."""
+        """Bounds average precision. At each recall the true score lies between two steps, which bound precision."""
         below = self._ends[0, ::-1]
         from_top = np.arange(len(below))[::-1]
         fewest, most = self._low_positive.weight_from(from_top), self._high_positive.weight_from(from_top)

@@ -1,4 +1,7 @@
-"""The search for slices that do worse than the rest of their column."""
+"""The search for slices that do worse than the rest of their column.
+
+`estimates` measures each slice and the rest, `base_rates` allows for their labels, and `search` tests the gaps.
+"""
 
 from .search import WeakSlice, check_slice_metrics, find_weak_slices
 

@@ -24,7 +24,7 @@ _NORMAL = NormalDist()
 
 
 def least_auc(contexts: SliceContexts, rest: Array, peers: Peers) -> Array:
-    """The distance between the classes is taken to be the normal quantile of roc_auc."""
+    """Returns the lowest roc_auc that a slice's base rate explains. The classes' distance is its normal quantile."""
     pairs = zip(rest.clip(max=1 - 1e-6).tolist(), (1 - _slack(contexts, peers)).tolist(), strict=True)
     return np.array([_NORMAL.cdf(_NORMAL.inv_cdf(auc) * kept) if auc > 0.5 else auc for auc, kept in pairs])
 
@@ -39,7 +39,7 @@ def _slack(contexts: SliceContexts, peers: Peers) -> Array:
 
 
 def most_errors(contexts: SliceContexts, rest_errors: Array) -> Array:
-    """The error rate that a slice's labels explain: by holding harder classes, or by being harder to guess."""
+    """Returns the error rate that a slice's labels explain, by holding harder classes or being harder to guess."""
     tp, fp, fn, tn = outcomes_of(contexts)
     positives, negatives = tp + fn, fp + tn
     weights = positives[0] + negatives[0]
@@ -60,7 +60,7 @@ def most_errors(contexts: SliceContexts, rest_errors: Array) -> Array:
 
 
 def explains_decisions(contexts: SliceContexts, peers: Peers) -> Array:
-    """Binary: whether a slice's decisions differ from the rest's only as they should."""
+    """Whether each slice's binary decisions differ from the rest's only as they should."""
     is_explained: Array = _has_true_probabilities(contexts) | _follows_base_rate(contexts, peers)
     return is_explained
 
@@ -83,7 +83,8 @@ def _follows_base_rate(contexts: SliceContexts, peers: Peers) -> Array:
     positives, negatives = (side[1] for side in label_weights(contexts))
     peers = Peers(np.where(positives * negatives > 0, peers.weights, 0))
 
-    moved, base_rate_moved = (own - peers.mean(own) for own in ((found + flagged) / 2, np.log(positives / negatives)))
+    criterion, log_odds = (found + flagged) / 2, np.log(positives / negatives)
+    moved, base_rate_moved = criterion - peers.mean(criterion), log_odds - peers.mean(log_odds)
     has_followed = (moved * base_rate_moved > 0) & (np.abs(moved) < _MOST_PULL * np.abs(base_rate_moved))
 
     distance, variance = found - flagged, np.sum(rates * (1 - rates) / rows * 2 * np.pi * np.exp(quantiles**2), 0)

@@ -18,7 +18,7 @@ FEWEST_ROWS = 10
 
 
 class SliceEstimates(NamedTuple):
-    """One metric. Each field has an entry for each slice."""
+    """One metric's estimates. Each field has an entry for each slice."""
 
     value: Array
     std_error: Array
@@ -29,7 +29,7 @@ class SliceEstimates(NamedTuple):
 
 
 def by_slice(contexts: SliceContexts, read: Callable[[MetricContext], Sequence[Numeric]], count: int) -> Array:
-    """`count` numbers from each summary, as numbers x slices. They are NaN for a slice with no rows."""
+    """Reads `count` numbers from each summary, as numbers x slices. They are NaN for a slice with no rows."""
     table = np.full((count, len(contexts.summaries)), np.nan)
     for positions, context in contexts.stacks:
         if context.has_rows:
@@ -38,13 +38,18 @@ def by_slice(contexts: SliceContexts, read: Callable[[MetricContext], Sequence[N
     return table
 
 
+def numbers_of(context: MetricContext, name: str) -> list[Numeric]:
+    """Measures a metric, and returns the fields of SliceEstimates in order."""
+    value, std_error, low, high, _, _ = measure(context, name)
+    return [value, std_error, low, high, context.effective_rows, context.effective_rows]
+
+
 def estimates_of(contexts: SliceContexts, name: str) -> SliceEstimates:
-    rows = by_slice(contexts, lambda context: [*measure(context, name)[:4], context.effective_rows], 5)
-    return SliceEstimates(*rows[:4], rows[4], rows[4])  # type: ignore[call-arg]
+    return SliceEstimates(*by_slice(contexts, lambda context: numbers_of(context, name), len(SliceEstimates._fields)))
 
 
 def outcomes_of(contexts: SliceContexts) -> Array:
-    """The weights of TP, FP, FN and TN x classes x slices."""
+    """Returns the weights as (TP, FP, FN, TN) x classes x slices."""
     count = len(contexts.task.class_names)
     table = np.zeros((4, count, len(contexts.summaries)))
     for positions, context in contexts.stacks:
@@ -54,22 +59,22 @@ def outcomes_of(contexts: SliceContexts) -> Array:
 
 
 def label_weights(contexts: SliceContexts) -> tuple[Array, Array]:
-    """The weights of each class's positives and of its negatives, as classes x slices."""
+    """Returns the weights of each class's positives and of its negatives, as classes x slices."""
     tp, fp, fn, tn = outcomes_of(contexts)
     return tp + fn, fp + tn
 
 
 class Peers:
-    """For each slice, the other slices that it is compared with, and their weights."""
+    """A slice's peers are the other slices that it is compared with. Each has a weight in their mean."""
 
     def __init__(self, weights: Array, groups: Array | None = None) -> None:
-        """A slice's peers are the others of its group."""
+        """With `groups`, a slice's peers are only the others of its group."""
         self.weights = weights
         self._groups = groups
 
     @classmethod
-    def on(cls, contexts: SliceContexts, metric: Metric, own: SliceEstimates, usable: Array) -> "Peers":
-        """Weighted by how precisely each can measure the metric, judging by its labels alone."""
+    def on(cls, contexts: SliceContexts, metric: Metric, slices: SliceEstimates, usable: Array) -> "Peers":
+        """Weights each slice by how precisely it can measure the metric, judging by its labels alone."""
         groups = None
         if contexts.task.class_names:
             positives, negatives = label_weights(contexts)
@@ -79,11 +84,11 @@ class Peers:
                 groups = np.unique(np.packbits(has_both, 0), axis=1, return_inverse=True)[1].ravel()
         else:
             [weights] = by_slice(contexts, lambda context: [_label_variation(context)], 1)
-        counts = usable & (own.effective_rows >= FEWEST_ROWS) & np.isfinite(own.low + own.high + weights)
+        counts = usable & (slices.effective_rows >= FEWEST_ROWS) & np.isfinite(slices.low + slices.high + weights)
         return cls(np.where(counts, weights, 0), groups)
 
     def total(self, terms: Array) -> Array:
-        """For each slice, the sum over its peers."""
+        """Sums, for each slice, the terms of its peers."""
         terms = np.where(self.weights > 0, terms, 0)
         if self._groups is None or not self._groups.any():
             return sum_of_others(terms)
@@ -94,34 +99,33 @@ class Peers:
         means: Array = self.total(self.weights * values) / self.total(self.weights)
         return means
 
-    def standing(self, own: SliceEstimates, confidence: float) -> SliceEstimates:
-        """The mean of the peers' own values."""
-        z, weight, value = two_sided_z(confidence), self.total(self.weights), self.mean(own.value)
-        variances = np.fmax(own.std_error, (own.high - own.low) / (2 * z)) ** 2
+    def estimates(self, slices: SliceEstimates, confidence: float) -> SliceEstimates:
+        """Estimates, for each slice, the mean of its peers' values."""
+        z, weight, value = two_sided_z(confidence), self.total(self.weights), self.mean(slices.value)
+        variances = np.fmax(slices.std_error, (slices.high - slices.low) / (2 * z)) ** 2
         error = np.sqrt(self.total(self.weights**2 * variances)) / weight
         return SliceEstimates(
-            value, error, value - z * error, value + z * error, weight, self.total(own.effective_rows)
+            value, error, value - z * error, value + z * error, weight, self.total(slices.effective_rows)
         )
 
 
 def _label_variation(context: MetricContext) -> Numeric:
-    """The labels' sum of squared deviations if the summary has it, and otherwise their weight."""
+    """Returns the labels' sum of squared deviations if the summary has it, and otherwise their weight."""
     variation = context.summary.get(VARIATION)
     return variation.moments.plain.squares[LABEL, LABEL] if variation else context.weight
 
 
 def pooled(contexts: SliceContexts, chosen: Sequence[int], sketched: bool) -> SliceContexts:
-    """For each chosen slice, all the column's other rows together. With none chosen, the whole column."""
+    """Merges, for each chosen slice, all the column's other rows. With none chosen, it merges the whole column."""
     summaries = list(contexts.summaries if sketched else map(without_sketches, contexts.summaries))
 
     def joined(*sides: Summary) -> Summary:
         return compress(merge(sides), 8 * SLICE_POINTS) if sketched else merge(sides)
 
-    own = [summaries[position] for position in chosen]
+    of_chosen = [summaries[position] for position in chosen]
     others = joined(*[summaries[position] for position in sorted({*range(len(summaries))} - {*chosen})])
-    # The merge of those before it and of those after it.
-    before = accumulate(own[:-1], joined, initial=others)
-    after = list(accumulate(own[:0:-1], joined, initial=joined()))[::-1]
-    return SliceContexts(
-        contexts.task, [merge(sides) for sides in zip(before, after, strict=True)], contexts.confidence
-    )
+    # A chosen slice's rest is the merge of those before it and of those after it.
+    before = accumulate(of_chosen[:-1], joined, initial=others)
+    after = list(accumulate(of_chosen[:0:-1], joined, initial=joined()))[::-1]
+    rests = [merge(sides) for sides in zip(before, after, strict=True)]
+    return SliceContexts(contexts.task, rests, contexts.confidence)

@@ -1,7 +1,7 @@
 """Tests each slice against the rest of its column, and lists the clearest gaps."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from ...tasks import Task
 from ...tasks.slices import OTHER
 from ...warnings.registry import ReportContext
 from . import base_rates
-from .estimates import FEWEST_ROWS, Peers, SliceEstimates, by_slice, estimates_of, pooled
+from .estimates import FEWEST_ROWS, Peers, SliceEstimates, by_slice, estimates_of, numbers_of, pooled
 
 MOST_PER_COLUMN = 10
 # A gap matters from this share of the rest's value, or of its distance from 1 if that is less.
@@ -36,9 +36,9 @@ class WeakSlice(NamedTuple):
 
 
 class _Tests(NamedTuple):
-    """One metric, with an entry for each slice of a column."""
+    """The tests of one metric, with an entry for each slice of a column."""
 
-    own: Array
+    slices: Array
     rest: Array
     p_values: Array  # two-sided; 1 if the slice is not clearly the worse one, and NaN if it cannot be tested
 
@@ -54,7 +54,7 @@ def check_slice_metrics(task: Task, names: Sequence[str]) -> None:
 def find_weak_slices(
     overall: ReportContext, columns: Mapping[str, tuple[Sequence[str], SliceContexts]], named: Sequence[str]
 ) -> list[WeakSlice]:
-    """Takes each column's values, and their readings. The p-values have Bonferroni's correction for all the tests."""
+    """Takes each column's values and their contexts. The p-values have Bonferroni's correction for all the tests."""
     tests = {
         (column, name): _test(overall, contexts, name, np.array(values, object) != OTHER, is_default=not named)
         for column, (values, contexts) in columns.items()
@@ -63,20 +63,19 @@ def find_weak_slices(
     }
     count = sum(np.count_nonzero(test.p_values >= 0) for test in tests.values())
 
-    def significant() -> Iterator[WeakSlice]:
-        for (column, name), (own, rest, p_values) in tests.items():
-            values, contexts = columns[column]
-            for position in (p_values * count <= 1 - overall.confidence).nonzero()[0].tolist():
-                summary = contexts.summaries[position]
-                if _trails_in_comparison(overall, name, summary):
-                    rows = int(summary.count(ROWS))
-                    yield WeakSlice(
-                        column, values[position], name, own[position], rest[position], rows, p_values[position] * count
-                    )
+    significant = []
+    for (column, name), (slices, rest, p_values) in tests.items():
+        values, contexts = columns[column]
+        for at in (p_values * count <= 1 - overall.confidence).nonzero()[0].tolist():
+            if _trails_in_comparison(overall, name, contexts.summaries[at]):
+                rows = int(contexts.summaries[at].count(ROWS))
+                significant.append(
+                    WeakSlice(column, values[at], name, slices[at], rest[at], rows, p_values[at] * count)
+                )
 
     listed: dict[str, set[str]] = {column: set() for column in columns}
     weakest = []
-    for weak in sorted(significant(), key=lambda weak: -_effect(overall, weak)):
+    for weak in sorted(significant, key=lambda weak: -_effect(overall, weak)):
         if weak.value not in listed[weak.column] and len(listed[weak.column]) < MOST_PER_COLUMN:
             listed[weak.column].add(weak.value)
             weakest.append(weak)
@@ -92,7 +91,7 @@ def _trails_in_comparison(overall: ReportContext, name: str, summary: Summary) -
 
 
 def _effect(overall: MetricContext, weak: WeakSlice) -> float:
-    """The gap; for a metric with no upper limit, as a share of its overall value."""
+    """Returns the size of a gap. For a metric with no upper limit, that is a share of its overall value."""
     gap = abs(weak.slice_value - weak.rest_value)
     if metric_named(overall.task, weak.metric).span[1] < math.inf:
         return gap
@@ -100,15 +99,15 @@ def _effect(overall: MetricContext, weak: WeakSlice) -> float:
 
 
 def _test(overall: MetricContext, contexts: SliceContexts, name: str, is_named: Array, is_default: bool) -> _Tests:
-    """`is_named` is false for the slice of all other values, which is a mix and cannot be acted on."""
-    metric, own = metric_named(contexts.task, name), estimates_of(contexts, name)
-    if np.isnan(own.value).all():
-        return _Tests(own.value, own.value, own.value)
+    """Tests a column's slices. `is_named` is false for the slice of all other values, which cannot be acted on."""
+    metric, slices = metric_named(contexts.task, name), estimates_of(contexts, name)
+    if np.isnan(slices.value).all():
+        return _Tests(slices.value, slices.value, slices.value)
     if metric.compares_rows:
-        peers = Peers.on(contexts, metric, own, is_named)
-        own, rest = own._replace(size=peers.weights), peers.standing(own, contexts.confidence)
+        peers = Peers.on(contexts, metric, slices, is_named)
+        slices, rest = slices._replace(size=peers.weights), peers.estimates(slices, contexts.confidence)
     else:
-        peers, rest = Peers(np.nan_to_num(own.effective_rows)), _pooled_rest(overall, contexts, name, own)
+        peers, rest = Peers(np.nan_to_num(slices.effective_rows)), _pooled_rest(overall, contexts, name, slices)
 
     # Without these allowances, a slice would be called weak for its base rate alone.
     bar = rest.value
@@ -119,61 +118,62 @@ def _test(overall: MetricContext, contexts: SliceContexts, name: str, is_named: 
     elif is_default and name == "hamming_loss":
         bar = base_rates.most_errors(contexts, rest.value)
 
-    p_values = _p_values(own, rest, bar, metric, contexts.confidence)
-    p_values[~_is_large_gap(own.value, rest.value, metric) & (p_values < 1)] = 1
+    p_values = _p_values(slices, rest, bar, metric, contexts.confidence)
+    p_values[~_is_large_gap(slices.value, rest.value, metric) & (p_values < 1)] = 1
     is_suspect = p_values < 1 - contexts.confidence
     if is_default and contexts.task.positive_class is not None and metric.needs_decisions and is_suspect.any():
         p_values[is_suspect & base_rates.explains_decisions(contexts, peers)] = 1
-    return _Tests(own.value, rest.value, np.where(is_named, p_values, np.nan))
+    return _Tests(slices.value, rest.value, np.where(is_named, p_values, np.nan))
 
 
-def _pooled_rest(overall: MetricContext, contexts: SliceContexts, name: str, own: SliceEstimates) -> SliceEstimates:
-    """For a slice that is small and far from weak, the whole column stands in, which spares a merge."""
+def _pooled_rest(overall: MetricContext, contexts: SliceContexts, name: str, slices: SliceEstimates) -> SliceEstimates:
+    """Estimates the metric without each slice. For a small one that is far from weak, the whole column stands in.
+
+    That spares a merge for most slices.
+    """
     metric = metric_named(contexts.task, name)
     rows, weights = np.nan_to_num(by_slice(contexts, lambda context: [context.rows, context.weight], 2))
     if rows.sum() == overall.rows:
-        whole = [*measure(overall, name)[:4], overall.effective_rows, overall.effective_rows]
+        whole = numbers_of(overall, name)
     else:
         whole = list(estimates_of(pooled(contexts, [], metric.sketched), name))
     rest = SliceEstimates(*(np.full(len(rows), number) for number in whole))
-    p_values = _p_values(own, rest, rest.value, metric, contexts.confidence)
+    p_values = _p_values(slices, rest, rest.value, metric, contexts.confidence)
     # A slice with few rows can still hold much of what a metric rests on, and then hides its own weakness.
-    may_hide = (p_values < 1) & (rest.std_error**2 > _SMALL_SHARE * own.std_error**2)
+    may_hide = (p_values < 1) & (rest.std_error**2 > _SMALL_SHARE * slices.std_error**2)
     close = ((weights > _SMALL_SHARE * weights.sum()) | (p_values < 1 - contexts.confidence) | may_hide).nonzero()[0]
     if len(close):
-        for field, exact in zip(
-            rest, estimates_of(pooled(contexts, close.tolist(), metric.sketched), name), strict=True
-        ):
-            field[close] = exact
+        exact = estimates_of(pooled(contexts, close.tolist(), metric.sketched), name)
+        for field, exact_field in zip(rest, exact, strict=True):
+            field[close] = exact_field
     return rest
 
 
-def _is_large_gap(own: Array, rest: Array, metric: Metric) -> Array:
+def _is_large_gap(slices: Array, rest: Array, metric: Metric) -> Array:
     scale = np.minimum(np.abs(rest), metric.span[1] - rest)
-    is_large: Array = np.abs(own - rest) >= _SMALLEST_GAP * scale
+    is_large: Array = np.abs(slices - rest) >= _SMALLEST_GAP * scale
     return is_large
 
 
-def _p_values(own: SliceEstimates, rest: SliceEstimates, bar: Array, metric: Metric, confidence: float) -> Array:
-    """That a slice is no worse than `bar`, which is as uncertain as the rest's value."""
-    z, gaps = two_sided_z(confidence), np.abs(own.value - bar)
-    own_error, rest_error = _reach_towards(own, bar) / z, _reach_towards(rest, own.value) / z
+def _p_values(slices: SliceEstimates, rest: SliceEstimates, bar: Array, metric: Metric, confidence: float) -> Array:
+    """Tests whether each slice is no worse than `bar`, which is as uncertain as the rest's value."""
+    z, gaps = two_sided_z(confidence), np.abs(slices.value - bar)
+    slice_error, rest_error = _margin_towards(slices, bar) / z, _margin_towards(rest, slices.value) / z
     if metric.better == "nearer 0":
-        is_worse = np.abs(own.value) > np.abs(bar)
+        is_worse = np.abs(slices.value) > np.abs(bar)
     else:
-        is_worse = (own.value < bar) == (metric.better == "higher")
+        is_worse = (slices.value < bar) == (metric.better == "higher")
     # Skew makes false findings: a small side has a few bad rows, or happens to have none. So each side gets at least
     # the error that it would have if its rows varied like the other's.
-    size = np.sqrt(own.size / rest.size)
-    errors = np.hypot(
-        np.fmax(np.maximum(own_error, rest_error / size), own.std_error), np.maximum(rest_error, own_error * size)
-    )
+    size = np.sqrt(slices.size / rest.size)
+    widened = np.fmax(np.maximum(slice_error, rest_error / size), slices.std_error)
+    errors = np.hypot(widened, np.maximum(rest_error, slice_error * size))
     p_values = np.array(list(map(math.erfc, (gaps / errors / math.sqrt(2)).tolist())))
     p_values[~is_worse | (gaps <= 1e-9 * np.abs(bar))] = 1
-    has_rows = (own.effective_rows >= FEWEST_ROWS) & (rest.effective_rows >= FEWEST_ROWS)
-    return np.where(has_rows & ~np.isnan(gaps + own_error + rest_error), p_values, np.nan)
+    has_rows = (slices.effective_rows >= FEWEST_ROWS) & (rest.effective_rows >= FEWEST_ROWS)
+    return np.where(has_rows & ~np.isnan(gaps + slice_error + rest_error), p_values, np.nan)
 
 
-def _reach_towards(standing: SliceEstimates, target: Array) -> Array:
-    """The length of the side of the interval that faces `target`."""
-    return np.where(target > standing.value, standing.high - standing.value, standing.value - standing.low)
+def _margin_towards(estimates: SliceEstimates, target: Array) -> Array:
+    """Returns the length of the side of the interval that faces `target`."""
+    return np.where(target > estimates.value, estimates.high - estimates.value, estimates.value - estimates.low)
