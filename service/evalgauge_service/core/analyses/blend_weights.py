@@ -10,8 +10,7 @@ import numpy as np
 
 from ..metrics.probabilities import log_losses
 from ..metrics.score_units import SMALLEST_PROBABILITY
-from ..numeric.arrays import Array, blocks, dot, dots, in_parallel, sum_of_others
-from ..numeric.elementwise import Numeric
+from ..numeric.arrays import Array, Numeric, blocks, dot, dots, in_parallel, sum_of_others
 from ..numeric.row_groups import ALL_ROWS
 
 _MOST_ROUNDS = 200

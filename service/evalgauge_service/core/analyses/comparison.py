@@ -12,8 +12,7 @@ from ..numeric.distributions import t_critical
 from ..numeric.intervals import Estimate
 from ..report.report import Report
 from .candidates import Candidate
-from .paired_tests import paired_noise, row_by_row
-from .significance import Noise, Tested, paired, unpaired
+from .significance import Noise, Tested, paired, paired_noise, row_by_row, unpaired
 
 Pairs: TypeAlias = Sequence[tuple[str, str]]
 

@@ -35,8 +35,7 @@ from .candidates import (
     read_batches,
 )
 from .comparison import Comparison, choose_metric, compare_reports
-from .paired_tests import paired_noise, row_by_row
-from .significance import Noise, noise_of_influence
+from .significance import Noise, noise_of_influence, paired_noise, row_by_row
 
 FOLD_COLUMNS = ("fold", "repeat")
 _MOST_FOLDS = 100_000

@@ -17,8 +17,7 @@ from ..warnings import Finding
 from .candidates import TitledBatch, check_names
 from .comparison import choose_metric
 from .cross_validation import FOLD_COLUMNS, read_folds
-from .curve_verdicts import Conclusion, Step, along_complexity, along_size
-from .fits import REMEDIES, Fit, judge_fit
+from .fits import REMEDIES, Conclusion, Fit, Step, along_complexity, along_size, judge_fit
 
 MOST_STEPS = 100
 _SETS = ("training", "validation")

@@ -14,7 +14,7 @@ from .classes import UNKNOWN, class_index, number_in
 MISSING_SLICE = "(missing)"
 
 
-class Named(NamedTuple):
+class Categorical(NamedTuple):
     """A dictionary-encoded column of text: its distinct names, and each row's index into them."""
 
     names: Sequence[str]
@@ -143,7 +143,7 @@ class ColumnChecker:
         self._flag_missing(name, codes < 0)
         return np.add(codes, 1, dtype=np.int32)
 
-    def slices(self) -> dict[str, Named]:
+    def slices(self) -> dict[str, Categorical]:
         limits.check_count("slice columns", len(self.batch.slices), limits.SLICE_COLUMNS)
         return {
             limits.check_name("a slice column's name", name): self._slice(f"slice {quote(name)}", column)
@@ -154,7 +154,7 @@ class ColumnChecker:
         cause = f"a value is missing (NaN or null){why}"
         self.flag(name, missing, lambda cell: cause, "missing_value", self.missing_advice.get(name))
 
-    def _slice(self, name: str, column: Column) -> Named:
+    def _slice(self, name: str, column: Column) -> Categorical:
         _check_width(name, column, 1)
         texts, codes = as_text(column)
         # The entry at the end is the one that the code -1 finds.
@@ -164,7 +164,7 @@ class ColumnChecker:
         if unfit.any():
             rule = f"is longer than {limits.NAME_LENGTH} characters or holds a NUL"
             self.flag(name, unfit.take(codes), lambda cell: f"{quote(names[codes[cell]])} {rule}")
-        return Named(names, codes)
+        return Categorical(names, codes)
 
     def _parsed(self, name: str, column: Column) -> Array:
         texts, codes = as_text(column)
@@ -206,8 +206,8 @@ def _float_in(text: str) -> float | None:
     return None if number is None else float(number)
 
 
-def _distinct(texts: Sequence[str], codes: Array) -> Named:
+def _distinct(texts: Sequence[str], codes: Array) -> Categorical:
     """Merges the equal entries of a dictionary."""
     positions: dict[str, int] = {}
     table = [positions.setdefault(text, len(positions)) for text in texts]
-    return Named(list(positions), recode(codes, table, missing=-1))
+    return Categorical(list(positions), recode(codes, table, missing=-1))

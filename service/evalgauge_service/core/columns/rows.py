@@ -12,7 +12,7 @@ from evalgauge.columns import COLUMNS, PREDICTION_COLUMNS
 from ..numeric.arrays import Array
 from ..numeric.row_groups import ALL_ROWS, RowGroups
 from .batch import as_text
-from .checker import ColumnChecker, Named
+from .checker import Categorical, ColumnChecker
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,13 @@ class Rows:
     groups: Array | None = None
     times: Array | None = None
     extras: dict[str, Array] = field(default_factory=dict)  # the table's other columns; see `read_extras`
-    slices: dict[str, Named] = field(default_factory=dict)
+    slices: dict[str, Categorical] = field(default_factory=dict)
     row_groups: RowGroups = ALL_ROWS  # if there are several, each is summarised apart, into a stack
 
     @classmethod
-    def from_columns(cls, count: int, columns: Mapping[str, Array], slices: dict[str, Named] | None = None) -> "Rows":
+    def from_columns(
+        cls, count: int, columns: Mapping[str, Array], slices: dict[str, Categorical] | None = None
+    ) -> "Rows":
         """The inverse of `columns`."""
         named: dict[str, Any] = {name: values for name, values in columns.items() if name in _FIELDS}
         extras = {name: values for name, values in columns.items() if name not in _FIELDS}
@@ -44,7 +46,9 @@ class Rows:
 
     def take(self, index: Array, with_slices: bool = True) -> "Rows":
         columns = {name: values.take(index, axis=0) for name, values in self.columns().items()}
-        slices = {name: Named(names, codes.take(index)) for name, (names, codes) in self.slices.items() if with_slices}
+        slices = {
+            name: Categorical(names, codes.take(index)) for name, (names, codes) in self.slices.items() if with_slices
+        }
         return Rows.from_columns(len(index), columns, slices)
 
 

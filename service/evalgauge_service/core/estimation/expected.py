@@ -17,8 +17,7 @@ from ..summary import keys
 from ..summary.confusion import Confusion
 from ..summary.keys import ScoreSketches
 from ..summary.sketch import Sketch
-from ..summary.summary import Summary, merge
-from ..summary.sums import Sums
+from ..summary.summary import Summary, Sums, merge
 from ..tasks import Task
 from .isotonic import Calibration
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Array
-from ..numeric.elementwise import Numeric, if_else, inner
+from ..numeric.arrays import Array, Numeric, if_else, inner
 from ..numeric.intervals import Estimate, Tally, Undefined, proportion, wilson_with_pseudo_counts
 from ..summary.keys import NO_OUTPUT
 from ..summary.moments import Moments

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Array
-from ..numeric.elementwise import at_most, inner
+from ..numeric.arrays import Array, at_most, inner
 from ..numeric.intervals import Estimate, on_logit_scale
 from ..summary.keys import SCORES
 from .context import MetricContext

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Array
+from ..numeric.arrays import Array, Numeric, at_least, at_most, if_else, inner
 from ..numeric.distributions import two_sided_z
-from ..numeric.elementwise import Numeric, at_least, at_most, if_else, inner
 from ..numeric.intervals import Estimate, if_else_estimate, wilson
 from ..summary.keys import CALIBRATION
 from .context import MetricContext, remembered

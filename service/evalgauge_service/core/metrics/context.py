@@ -9,9 +9,8 @@ from typing import Any, NamedTuple, NewType, Protocol, TypeVar, cast
 import numpy as np
 
 from ..caching import cached_property
-from ..numeric.arrays import Array
+from ..numeric.arrays import ONE, Array, Numeric
 from ..numeric.distributions import two_sided_z
-from ..numeric.elementwise import ONE, Numeric
 from ..numeric.intervals import Estimate, Undefined
 from ..summary import keys
 from ..summary.confusion import Confusion

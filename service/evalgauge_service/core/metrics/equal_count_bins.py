@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Array, dot
-from ..numeric.elementwise import Numeric, sigmoid
+from ..numeric.arrays import Array, Numeric, dot, sigmoid
 from ..numeric.row_groups import ALL_ROWS
 from ..summary.keys import CALIBRATION, CONFIDENCES, SCORES
 from ..summary.sketch import Sketch

@@ -11,13 +11,11 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..numeric.arrays import Array, pick
-from ..numeric.elementwise import ONE, Numeric, at_least, at_most
+from ..numeric.arrays import ONE, Array, Numeric, at_least, at_most, pick
 from ..numeric.intervals import Estimate, Tally, if_else_estimate, on_log_scale, proportion, symmetric, wilson
 from ..numeric.row_groups import RowGroups
 from ..summary.moments import Moments
-from ..summary.summary import Key, Summary, all_rows
-from ..summary.sums import Sums
+from ..summary.summary import Key, Summary, Sums, all_rows
 from .context import MetricContext, TaskFamily, TaskTraits
 from .registry import Better, Metric, metrics_of
 

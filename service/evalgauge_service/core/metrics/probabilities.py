@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..caching import cached_property
-from ..numeric.arrays import Array
-from ..numeric.elementwise import Numeric, if_else, sigmoid
+from ..numeric.arrays import Array, Numeric, if_else, sigmoid
 from ..numeric.intervals import Estimate, wilson
 from ..summary.keys import CALIBRATION, scored_rows
 from ..summary.moments import Moments

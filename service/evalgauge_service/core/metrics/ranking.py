@@ -9,14 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Array, pick
-from ..numeric.elementwise import Numeric, if_else
+from ..numeric.arrays import Array, Numeric, if_else, pick
 from ..numeric.intervals import Estimate, Undefined
 from ..numeric.row_groups import RowGroups
 from ..summary.keys import GROUPS
 from ..summary.moments import Moments
-from ..summary.summary import Key, Summary, counter
-from ..summary.sums import Sums
+from ..summary.summary import Key, Summary, Sums, counter
 from .context import MetricContext, TaskTraits
 from .means import Terms, share_of_rows
 from .ranked_groups import RankedGroups

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Array
-from ..numeric.elementwise import Numeric, at_most, inner
+from ..numeric.arrays import Array, Numeric, at_most, inner
 from ..numeric.intervals import Estimate, Tally, proportion, wilson, wilson_with_pseudo_counts
 from ..summary.keys import MISSING_CLASS, OUTCOMES_PER_ROW
 from .agreement import accuracy, every_row

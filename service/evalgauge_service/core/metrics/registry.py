@@ -8,8 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from ..numeric.arrays import Array
-from ..numeric.elementwise import Numeric
+from ..numeric.arrays import Array, Numeric
 from ..numeric.intervals import Estimate, Undefined
 from ..summary.keys import has_decisions
 from ..summary.moments import Moments

@@ -6,14 +6,12 @@ from operator import attrgetter
 
 import numpy as np
 
-from ..numeric.arrays import Array
-from ..numeric.elementwise import Numeric, if_else
+from ..numeric.arrays import Array, Numeric, if_else
 from ..numeric.intervals import Estimate, Undefined, on_log_scale
 from ..numeric.row_groups import RowGroups
 from ..summary.moments import CentredMoments, Moments
 from ..summary.sketch import OrderStatistics, Sketch
-from ..summary.summary import Key, Summary, counter
-from ..summary.sums import Maximum
+from ..summary.summary import Key, Maximum, Summary, counter
 from .context import MetricContext, remembered
 from .means import row_mean
 from .registry import ANY_NUMBER, BEYOND_RANGE, NOT_NEGATIVE, REGRESSION, Metric

@@ -4,8 +4,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ..numeric.arrays import Array
-from ..numeric.elementwise import Numeric, sigmoid
+from ..numeric.arrays import Array, Numeric, sigmoid
 
 ScoreType: TypeAlias = Literal["probability", "logit", "raw"]
 # A multiclass task ranks logits by their log softmax, since a row's logits can all be shifted at will.

@@ -1,4 +1,4 @@
-"""Small tools for arrays: threads, cache-sized blocks, fast sorts, and runs of equal neighbours."""
+"""Small tools for arrays: threads, cache-sized blocks, fast sorts, runs of equal neighbours, and scalar arithmetic."""
 
 import os
 import threading
@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+# A number, or an array with one for each class, or for each summary of a stack, or both.
+Numeric: TypeAlias = Any
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -19,6 +21,8 @@ _WORTH_THREADS = 150_000
 _CACHE_SIZED = 131_072
 _BLAS_PIECE = 10_000
 _this_thread = threading.local()
+# Dividing these by 0 gives NaN or infinity, where Python's floats would raise.
+ZERO, ONE = np.float64(0), np.float64(1)
 
 
 def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item], values: int) -> list[_Result]:
@@ -65,7 +69,7 @@ def dot(left: Array, right: Array) -> float:
     return product
 
 
-def dots(rows: Array, right: Array) -> Any:
+def dots(rows: Array, right: Array) -> Numeric:
     """Computes `rows @ right` in pieces too short to start BLAS's threads, which spin and take others' cores."""
     whole = len(right) - len(right) % _BLAS_PIECE
     pieces = rows[..., :whole].reshape(*rows.shape[:-1], -1, 1, _BLAS_PIECE) @ right[:whole].reshape(-1, _BLAS_PIECE, 1)
@@ -146,3 +150,34 @@ def sum_of_others(values: Array) -> Array:
     others[1:] = values[:-1].cumsum(0)
     others[:-1] += values[:0:-1].cumsum(0)[::-1]
     return others
+
+
+# The rest take a number or an array alike. NumPy's own functions would do, but take ten times as long on one number,
+# and a report calls them hundreds of times.
+
+
+def at_least(value: Numeric, floor: Numeric = ZERO) -> Numeric:
+    if type(value) is np.ndarray or type(floor) is np.ndarray:
+        return np.maximum(value, floor)
+    return floor if floor > value else value
+
+
+def at_most(value: Numeric, cap: Numeric = ONE) -> Numeric:
+    if type(value) is np.ndarray or type(cap) is np.ndarray:
+        return np.minimum(value, cap)
+    return cap if cap < value else value
+
+
+def if_else(condition: Numeric, value: Numeric, otherwise: Numeric) -> Numeric:
+    if type(condition) is np.ndarray:
+        return np.where(condition, value, otherwise)
+    return value if condition else otherwise
+
+
+def inner(left: Array, right: Array) -> Numeric:
+    """Sums the products of two arrays down their first axis."""
+    return np.einsum("i...,i...->...", left, right) if left.ndim > 1 else dot(left, right)
+
+
+def sigmoid(logits: Numeric) -> Numeric:
+    return 1 / (1 + np.exp(-logits))

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array
-from .elementwise import ONE, Numeric, at_least, at_most, if_else, inner
+from .arrays import ONE, Array, Numeric, at_least, at_most, if_else, inner
 
 # Below this, a variance is only rounding residue.
 _NO_VARIANCE = 1e-26

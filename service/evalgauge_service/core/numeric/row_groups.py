@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..caching import cached_property
-from .arrays import Array, blocks, dot, dots, order_by_code, order_by_value, sort_in_place
-from .elementwise import Numeric
+from .arrays import Array, Numeric, blocks, dot, dots, order_by_code, order_by_value, sort_in_place
 
 
 class RowGroups:

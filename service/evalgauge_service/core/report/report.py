@@ -14,12 +14,11 @@ from ..estimation.quality import estimate_quality
 from ..metrics.context import DEFAULT_CONFIDENCE, MetricContext, SliceContexts
 from ..metrics.derived.counts import Counts
 from ..metrics.registry import measure, measure_classes, names_of
-from ..numeric.elementwise import Numeric
+from ..numeric.arrays import Numeric
 from ..numeric.intervals import Estimate
 from ..recorded import Labelling, Recorded
 from ..summary import keys
-from ..summary.summary import Summary, without_error_bounds
-from ..summary.sums import Sums
+from ..summary.summary import Summary, Sums, without_error_bounds
 from ..tasks.base import Purpose, Task
 from ..tasks.checking import check
 from ..tasks.slices import Sliced, in_report_order, summarise_slices, within_limit

@@ -9,8 +9,7 @@ import numpy as np
 from ..errors import InvalidInput
 from ..metrics.context import MetricContext
 from ..metrics.score_units import cut_at, threshold_at
-from ..numeric.arrays import Array
-from ..numeric.elementwise import Numeric, if_else
+from ..numeric.arrays import Array, Numeric, if_else
 from ..summary.keys import ROWS_BY_THRESHOLD, SCORED_ROWS, has_decisions
 from ..summary.sketch import Sketch
 from ..tasks import Task

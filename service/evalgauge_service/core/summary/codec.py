@@ -10,8 +10,7 @@ import numpy as np
 from .confusion import Confusion
 from .moments import CentredMoments, Moments, Welford
 from .sketch import Sketch
-from .summary import Summary
-from .sums import Maximum, Sums
+from .summary import Maximum, Summary, Sums
 
 
 class _Format(NamedTuple):

@@ -2,13 +2,12 @@
 
 from typing import TypedDict
 
-from ..numeric.elementwise import Numeric
+from ..numeric.arrays import Numeric
 from .confusion import Confusion
 from .moments import Moments
 from .sketch import Sketch
 from .summary import ROWS as ROWS
-from .summary import Key, Summary, Tree, counter
-from .sums import Maximum, Sums
+from .summary import Key, Maximum, Summary, Sums, Tree, counter
 
 # A multiclass task counts a missing prediction as this class. It is in the confusion matrix, but not in the task.
 MISSING_CLASS = "(missing)"

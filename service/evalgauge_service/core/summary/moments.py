@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Array
-from ..numeric.elementwise import ONE, Numeric, at_least, if_else
+from ..numeric.arrays import ONE, Array, Numeric, at_least, if_else
 from ..numeric.row_groups import ALL_ROWS, RowGroups
 
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numeric.arrays import Array, dot, order_by_value, run_lengths, run_starts
-from ..numeric.elementwise import ONE, Numeric
+from ..numeric.arrays import ONE, Array, Numeric, dot, order_by_value, run_lengths, run_starts
 from ..numeric.row_groups import ALL_ROWS
 
 _POINT_BYTES = 20

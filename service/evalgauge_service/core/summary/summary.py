@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, Self, TypeAlias, TypeVar, cast
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from ..numeric.elementwise import Numeric
+from ..numeric.arrays import Numeric
 from .sketch import Sketch
-from .sums import Sums
 
 _Value = TypeVar("_Value")
 
@@ -25,6 +24,26 @@ class Accumulator(Protocol):
 
     @classmethod
     def merge(cls, accumulators: Sequence[Self]) -> Self: ...
+
+
+class Sums(NamedTuple):
+    """A number or an array that merges by adding."""
+
+    values: Numeric
+
+    @classmethod
+    def merge(cls, accumulators: Sequence["Sums"]) -> "Sums":
+        return cls(sum([each.values for each in accumulators]))
+
+
+class Maximum(NamedTuple):
+    """A number that merges by keeping the largest."""
+
+    value: Numeric
+
+    @classmethod
+    def merge(cls, accumulators: Sequence["Maximum"]) -> "Maximum":
+        return cls(max(each.value for each in accumulators))
 
 
 # A branch holds accumulators of one type, such as one for each class or each cut-off.

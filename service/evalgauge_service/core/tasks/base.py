@@ -16,8 +16,7 @@ from ..metrics.score_units import ScoreUnits
 from ..numeric.arrays import Array, pick
 from ..summary import keys
 from ..summary.sketch import Sketch
-from ..summary.summary import Key, Summary
-from ..summary.sums import Sums
+from ..summary.summary import Key, Summary, Sums
 from .drift_views import DriftViews, Numbers
 
 # What a summary is made for. "anything" includes curves and storage, and "metrics" includes merging. A summary for

@@ -20,8 +20,7 @@ from ..numeric.arrays import Array
 from ..summary import keys
 from ..summary.moments import Moments
 from ..summary.sketch import Sketch
-from ..summary.summary import Summary
-from ..summary.sums import Sums
+from ..summary.summary import Summary, Sums
 from . import scoring
 from .base import Purpose, RowTerms, Task, sketch_of
 from .drift_views import DriftView, DriftViews, Scores

@@ -19,8 +19,7 @@ from ..numeric.arrays import Array, dot, in_parallel, pick
 from ..numeric.row_groups import RowGroups
 from ..summary import keys
 from ..summary.moments import Moments
-from ..summary.summary import Summary, merge
-from ..summary.sums import Maximum, Sums
+from ..summary.summary import Maximum, Summary, Sums, merge
 from . import scoring
 from .base import RowTerms
 from .classifier import ThresholdClassifier, score_views

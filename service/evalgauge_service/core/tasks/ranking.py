@@ -12,8 +12,7 @@ from ..metrics.ranking import group_terms, summarise_groups
 from ..metrics.registry import RANKING
 from ..numeric.arrays import Array, in_parallel, order_by_code, pick, run_starts
 from ..summary import keys
-from ..summary.summary import Summary, merge
-from ..summary.sums import Sums
+from ..summary.summary import Summary, Sums, merge
 from .base import Purpose, RowTerms, Task, check_cutoffs, sketch_of
 
 

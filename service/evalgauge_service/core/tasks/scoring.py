@@ -17,8 +17,7 @@ from ..numeric.row_groups import RowGroups
 from ..summary import keys
 from ..summary.keys import CalibrationBins, ScoreSketches
 from ..summary.sketch import Sketch
-from ..summary.summary import Summary
-from ..summary.sums import Sums
+from ..summary.summary import Summary, Sums
 
 SET_SCORE_TYPE = Advice("set_score_type", 'for other scores set score_type to "logit" or "raw"')
 _BIN_EDGES = np.arange(1, 10) / 10

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import limits
 from ..columns.batch import recode
-from ..columns.checker import Named
+from ..columns.checker import Categorical
 from ..columns.rows import Rows
 from ..numeric.arrays import Array, in_parallel, order_by_code
 from ..numeric.row_groups import ManyRowGroups
@@ -26,7 +26,7 @@ Sliced: TypeAlias = Mapping[str, Mapping[str, Summary]]
 _LARGE_SLICE, _WORK_BATCH = 10_000, 65_536
 
 
-def within_limit(column: Named, known: Collection[str] = (), limit: int = limits.SLICE_VALUES) -> Named:
+def within_limit(column: Categorical, known: Collection[str] = (), limit: int = limits.SLICE_VALUES) -> Categorical:
     """Keeps the `known` values and, as far as there is room, the commonest new ones. The rest become OTHER."""
     if len(column.names) + len(known) <= limit:
         return column
@@ -39,7 +39,7 @@ def within_limit(column: Named, known: Collection[str] = (), limit: int = limits
         name = column.names[code]
         if name != OTHER and (name in known or (room := room - 1) >= 0):
             table[code] = positions.setdefault(name, len(positions))
-    return Named(list(positions), recode(column.codes, table, missing=-1))
+    return Categorical(list(positions), recode(column.codes, table, missing=-1))
 
 
 def in_report_order(by_value: Mapping[str, Summary], order: Sequence[str]) -> list[str]:
@@ -48,7 +48,7 @@ def in_report_order(by_value: Mapping[str, Summary], order: Sequence[str]) -> li
     return sorted(by_value, key=lambda value: (positions.get(value, len(order)), -by_value[value].count(ROWS), value))
 
 
-def summarise_slices(task: Task, rows: Rows, column: Named, purpose: Purpose = "anything") -> dict[str, Summary]:
+def summarise_slices(task: Task, rows: Rows, column: Categorical, purpose: Purpose = "anything") -> dict[str, Summary]:
     """Returns a summary for each value of the column. Small slices are summarised together, in one pass."""
     if not rows.count:
         return {}

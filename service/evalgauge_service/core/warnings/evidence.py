@@ -7,7 +7,7 @@ from ..metrics.context import MetricContext, remembered
 from ..metrics.ranking import EMPTY_GROUPS, IS_EMPTY, effective_groups
 from ..metrics.registry import CLASSIFICATION, RANKING, measure, metrics_of
 from ..metrics.regression import ZERO_LABELS
-from ..numeric.elementwise import ONE, Numeric
+from ..numeric.arrays import ONE, Numeric
 from ..summary.keys import INVALID_ROWS, MISSING_ROWS, SCORED_ROWS
 from .registry import Finding, Findings, warning
 

@@ -9,8 +9,8 @@ from ..errors import listing, quote
 from ..metrics.context import MetricContext
 from ..metrics.derived.counts import FP, TN
 from ..metrics.registry import MULTILABEL, ONE_CLASS_PER_ROW
+from ..numeric.arrays import Numeric
 from ..numeric.distributions import two_sided_z
-from ..numeric.elementwise import Numeric
 from .evidence import FEW_OF_A_CLASS
 from .registry import Finding, Findings, Severity, warning
 

@@ -8,7 +8,7 @@ from ..metrics import ratios
 from ..metrics.calibration import LARGE_ERROR, large_error, over_equal_counts, over_equal_widths
 from ..metrics.context import MetricContext, remembered
 from ..metrics.registry import CLASSIFICATION, ONE_CLASS_PER_ROW, REGRESSION, measure
-from ..numeric.elementwise import Numeric, at_least, at_most, if_else
+from ..numeric.arrays import Numeric, at_least, at_most, if_else
 from ..numeric.intervals import Estimate, symmetric
 from ..summary.keys import CALIBRATION, SCORES, has_decisions
 from .evidence import too_few

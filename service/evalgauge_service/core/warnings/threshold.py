@@ -11,7 +11,7 @@ import numpy as np
 from ..metrics.context import MetricContext, remembered
 from ..metrics.registry import BINARY, MULTICLASS, MULTILABEL, measure
 from ..metrics.score_units import ScoreUnits, cut_at, threshold_at
-from ..numeric.elementwise import Numeric
+from ..numeric.arrays import Numeric
 from ..summary.keys import MISSING_ROWS, SCORES, has_decisions
 from ..summary.sketch import Sketch
 from .registry import Finding, Findings, warning

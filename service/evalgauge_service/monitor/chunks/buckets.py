@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.numeric.arrays import Array
-from ...core.numeric.elementwise import Numeric
+from ...core.numeric.arrays import Array, Numeric
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 MONTH = 30 * DAY

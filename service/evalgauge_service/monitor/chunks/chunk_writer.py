@@ -9,8 +9,7 @@ from ...core.columns.rows import Rows
 from ...core.numeric.arrays import rows_by_code
 from ...core.summary import codec
 from ...core.summary.keys import INVALID_ROWS, ROWS, UNRETURNED_ROWS
-from ...core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress
-from ...core.summary.sums import Sums
+from ...core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, Sums, compress
 from ...core.tasks import Task
 from ...core.tasks.checking import Checked
 from ...core.tasks.slices import summarise_slices

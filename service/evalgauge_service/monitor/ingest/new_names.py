@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core import limits
-from ...core.columns.checker import Named
+from ...core.columns.checker import Categorical
 from ...core.tasks.slices import within_limit
 from ...store import Cursor, models
 from ..join.layouts import Layout
@@ -38,7 +38,7 @@ def with_names(model: Model, intake: Intake, most_slice_values: int) -> tuple[In
     for name, column in checked.rows.slices.items():
         if checked.bad is not None:
             # A skipped row's value must not count towards the limit.
-            column = Named(column.names, np.where(checked.bad, column.codes[checked.bad.argmin()], column.codes))
+            column = Categorical(column.names, np.where(checked.bad, column.codes[checked.bad.argmin()], column.codes))
         names, codes = slices[name] = within_limit(column, model.codes(slice_list(name)), most_slice_values)
         wanted[slice_list(name)] = [names[code] for code in np.bincount(codes).nonzero()[0].tolist()]
     for name, order in checked.slice_orders.items():

@@ -12,7 +12,7 @@ import numpy as np
 
 from evalgauge.columns import COLUMNS, PREDICTION_COLUMNS
 
-from ...core.columns.checker import Named
+from ...core.columns.checker import Categorical
 from ...core.columns.classes import class_index
 from ...core.columns.rows import Rows
 from ...core.numeric.arrays import Array
@@ -68,7 +68,7 @@ class Layout(NamedTuple):
         if groups is not None:
             columns["groups"] = groups
         slices = {
-            column: Named(model.lists[slice_list(column)], packed[str(index)])
+            column: Categorical(model.lists[slice_list(column)], packed[str(index)])
             for index, column in enumerate(self.slices)
         }
         return Rows.from_columns(len(packed), columns, slices)
@@ -109,13 +109,13 @@ def _unpacked(payloads: Array, dtype: np.dtype[np.void]) -> Array:
     return np.ascontiguousarray(payloads[:, : dtype.itemsize]).view(dtype)[:, 0]
 
 
-def versions_of(model: Model, layouts: Array) -> Named:
+def versions_of(model: Model, layouts: Array) -> Categorical:
     """Returns each row's version, given the code of its layout."""
     counts = np.bincount(layouts)
     table, codes = np.zeros(len(counts), np.intp), dict[str, int]()
     for layout in counts.nonzero()[0].tolist():
         table[layout] = codes.setdefault(layout_at(model, layout).version, len(codes))
-    return Named(list(codes), table.take(layouts))
+    return Categorical(list(codes), table.take(layouts))
 
 
 def shared_labels(model: Model, task: Task, labels: Array) -> Array:

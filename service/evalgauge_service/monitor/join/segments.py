@@ -9,8 +9,7 @@ import numpy as np
 from ...core.summary import codec
 from ...core.summary.keys import DEFAULTED_ROWS, LABEL_DELAY, UNRETURNED_ROWS
 from ...core.summary.sketch import Sketch
-from ...core.summary.summary import Summary, merge
-from ...core.summary.sums import Sums
+from ...core.summary.summary import Summary, Sums, merge
 from ...store import Cursor, join_tables
 from ...store.join_tables import Segment
 from ..chunks.chunk_writer import summaries_of

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numeric.arrays import Array, in_parallel
-from ...numeric.elementwise import ONE, Numeric, at_least, at_most, if_else
+from ...numeric.arrays import ONE, Array, Numeric, at_least, at_most, if_else, in_parallel
 from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
 from ...summary.moments import Welford
 from .ranks import RankBounds, Ranks, Steps

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...caching import cached_property
-from ...numeric.arrays import Array, sum_of_others
-from ...numeric.elementwise import Numeric, at_most
+from ...numeric.arrays import Array, Numeric, at_most, sum_of_others
 from ...numeric.intervals import Tally
 from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
 from ...summary.confusion import Confusion

@@ -8,8 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ...metrics.context import MetricContext, SliceContexts
-from ...numeric.arrays import Array, sum_of_others
-from ...numeric.elementwise import Numeric
+from ...numeric.arrays import Array, Numeric, sum_of_others
 from ...summary.keys import CALIBRATION, SCORED_ROWS
 from ...warnings.skill import large_calibration_error
 from ..thresholds import threshold_in_use

@@ -9,9 +9,8 @@ import numpy as np
 from ...metrics.context import MetricContext, SliceContexts
 from ...metrics.registry import Metric, measure
 from ...metrics.regression import LABEL, VARIATION
-from ...numeric.arrays import Array, sum_of_others
+from ...numeric.arrays import Array, Numeric, sum_of_others
 from ...numeric.distributions import two_sided_z
-from ...numeric.elementwise import Numeric
 from ...summary.summary import SLICE_POINTS, Summary, compress, merge, without_sketches
 
 FEWEST_ROWS = 10
