@@ -8,6 +8,8 @@ import evalgauge as eg
 from evalgauge_service.core.metrics import means, ranking, registry
 from evalgauge_service.core.metrics.context import NOT_COVERED
 from evalgauge_service.core.metrics.probabilities import NO_PROBABILITIES, probability_mean
+from evalgauge_service.core.summary import summary
+from evalgauge_service.core.warnings import registry as warnings
 
 from ..simulation import DAY
 
@@ -20,6 +22,7 @@ def scratch_registry(monkeypatch):
     monkeypatch.setattr(registry, "METRICS", list(registry.METRICS))
     monkeypatch.setattr(means, "_STORED_MEANS", dict(means._STORED_MEANS))
     monkeypatch.setattr(ranking, "_WHOLE_LIST", dict(ranking._WHOLE_LIST))
+    monkeypatch.setattr(summary, "_KEYS", dict(summary._KEYS))
     yield
     registry._declared_for.cache_clear()
 
@@ -104,3 +107,39 @@ def test_a_ranking_metric_is_undefined_on_older_groups(simulation):
     client.record("m", **rows)
     assert client.query("m")["first_is_relevant"].reason == NOT_COVERED
     assert client.query("m", window="1h")["first_is_relevant"].value == 0.5
+
+
+def test_its_name_cannot_change_what_another_tasks_entry_covers():
+    with pytest.raises(ValueError, match="another key is named 'recall'"):
+        means.row_mean("recall", registry.REGRESSION, "")
+
+
+def test_candidates_that_leave_out_different_rows_are_tested_as_unpaired(client):
+    @means.row_mean(
+        "log_ratio", registry.REGRESSION, "", "lower", registry.NOT_NEGATIVE, left_out=summary.counter("not_positive")
+    )
+    def log_ratio(errors):
+        return np.abs(np.log(errors.predictions / errors.labels))
+
+    labels, predictions = prices(200, seed=0).values()
+    gappy = np.where(np.arange(200) % 10, predictions, -1)
+    for other, test in ((gappy * 2, "paired t"), (predictions * 2, "unpaired")):
+        comparison = client.compare(eg.Regression(), labels=labels, predictions={"a": gappy, "b": other})
+        assert [each.test for each in comparison.differences if each.metric == "log_ratio"] == [test]
+
+
+def test_a_warning_that_reads_it_is_silent_on_older_rows(simulation, monkeypatch):
+    client = simulation.client
+    client.register("m", eg.Regression())
+    client.record("m", **prices(500, seed=0), times=simulation.now - DAY)
+    add_msle()
+    monkeypatch.setattr(warnings, "CHECKS", dict(warnings.CHECKS))
+
+    @warnings.warning("HAS_MSLE", registry.REGRESSION)
+    def has_msle(context):
+        context.require(summary.Key("msle"))
+        yield 0, warnings.Finding("info", "", {})
+
+    client.record("m", **prices(500, seed=1))
+    assert "HAS_MSLE" not in [each.code for each in client.query("m").warnings]
+    assert "HAS_MSLE" in [each.code for each in client.query("m", window="1h").warnings]

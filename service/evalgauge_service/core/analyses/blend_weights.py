@@ -108,8 +108,7 @@ def _descend(
 
 
 def _blended(blend: Array, terms: Array) -> Array:
-    blended: Array = np.einsum("k,kn->n", blend, terms)
-    return blended
+    return np.asarray(np.einsum("k,kn->n", blend, terms))
 
 
 def _summed(work: Callable[[Array, Array], Numeric], terms: Array, weights: Array) -> Numeric:

@@ -11,7 +11,7 @@ from .. import limits
 from ..columns.batch import Batch, Column
 from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
-from ..errors import InvalidInput, quote
+from ..errors import InvalidInput, count_of, quote
 from ..numeric.arrays import in_parallel
 from ..report.report import Options, Report, make_report
 from ..summary.summary import Summary, without_sketches
@@ -38,10 +38,10 @@ class TitledBatch(NamedTuple):
     candidate: str | None = None
 
 
-def check_names(noun: str, names: Sequence[str], most: int = MOST_CANDIDATES) -> None:
+def check_names(noun: str, names: Sequence[str], most: int = MOST_CANDIDATES, fewest: int = 2) -> None:
     limits.check_count(f"{noun}s", len(names), most)
-    if len(names) < 2:
-        raise InvalidInput(f"this needs at least 2 {noun}s, and got {len(names)}")
+    if len(names) < fewest:
+        raise InvalidInput(f"this needs at least {count_of(fewest, noun)}, and got {len(names)}")
     for index, name in enumerate(names):
         if limits.check_name(f"a {noun}'s name", name) in names[:index]:
             raise InvalidInput(f"the {noun} {quote(name)} is listed twice")

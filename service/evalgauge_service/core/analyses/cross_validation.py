@@ -26,12 +26,12 @@ from ..summary.keys import SCORES
 from ..summary.summary import without_sketches
 from ..tasks import Task
 from .candidates import (
-    MOST_CANDIDATES,
     Candidate,
     CandidateColumns,
     TitledBatch,
     candidate_batches,
     candidate_of,
+    check_names,
     read_batches,
 )
 from .comparison import Comparison, choose_metric, compare_reports
@@ -80,11 +80,7 @@ def compare_in_folds(task: Task, shared: Batch, outputs: CandidateColumns, metri
         raise InvalidInput(f"slices: candidates are compared on all their rows; folds take {listing(FOLD_COLUMNS)}")
     if options.curve_points or options.threshold_goal:
         raise InvalidInput("folds: a curve or a chosen threshold would rank the scores of different fits together")
-    if not outputs:
-        raise InvalidInput("this needs at least 1 candidate, and got 0")
-    limits.check_count("candidates", len(outputs), MOST_CANDIDATES)
-    for name in outputs:
-        limits.check_name("a candidate's name", name)
+    check_names("candidate", list(outputs), fewest=1)
     batches = candidate_batches(shared, outputs)
     if len(batches) == 1:
         batches = [batches[0]._replace(title="the folds")]

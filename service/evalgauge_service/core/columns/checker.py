@@ -119,7 +119,7 @@ class ColumnChecker:
     def classes(self, name: str, column: Column, classes: tuple[str, ...], advice: Advice | None = None) -> Array:
         """Reads a column as indices into `classes`."""
         texts, codes = as_text(column)
-        indices = recode(codes, class_index(classes).find_all(texts), missing=-1)
+        indices = recode(codes, list(map(class_index(classes).find, texts)), missing=-1)
         if indices.min() < 0:
             self._flag_missing(name, indices == -1, ", and that is never a class")
             unknown = indices == UNKNOWN
@@ -168,10 +168,10 @@ class ColumnChecker:
 
     def _parsed(self, name: str, column: Column) -> Array:
         texts, codes = as_text(column)
-        numbers = [_float_in(text) for text in texts]
+        numbers = [number_in(text) for text in texts]
         unread = np.array([number is None for number in (*numbers, 0)]).take(codes)
         self.flag(name, unread, lambda cell: f"{quote(texts[codes[cell]])} is not a number", "not_a_number")
-        return np.array([*(number or 0.0 for number in numbers), np.nan]).take(codes)
+        return np.array([*(float(number or 0) for number in numbers), np.nan]).take(codes)
 
 
 def width_of(column: Column) -> int:
@@ -199,11 +199,6 @@ def _check_width(name: str, column: Column, width: int, advice: Advice | None = 
     if width_of(column) != width:
         cause = f"expected {count_of(width, 'value')} per row, got {width_of(column):,}"
         raise InvalidInput(Fault("wrong_width", cause, advice, name))
-
-
-def _float_in(text: str) -> float | None:
-    number = number_in(text)
-    return None if number is None else float(number)
 
 
 def _distinct(texts: Sequence[str], codes: Array) -> Categorical:

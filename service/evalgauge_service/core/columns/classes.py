@@ -33,15 +33,10 @@ class ClassIndex:
                 self._by_value[number] = UNKNOWN if number in self._by_value else index
 
     def find(self, text: str) -> int:
-        index = self._by_text.get(text)
-        if index is None:
-            number = number_in(text)
-            return UNKNOWN if number is None else self._by_value.get(number, UNKNOWN)
-        return index
-
-    def find_all(self, texts: Sequence[str]) -> list[int]:
-        exact = self._by_text
-        return [exact[text] if text in exact else self.find(text) for text in texts]
+        if text in self._by_text:
+            return self._by_text[text]
+        number = number_in(text)
+        return UNKNOWN if number is None else self._by_value.get(number, UNKNOWN)
 
 
 @lru_cache(maxsize=256)

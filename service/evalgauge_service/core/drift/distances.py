@@ -138,21 +138,18 @@ def _psi_terms(window: Array, reference: Array, pair: Pair) -> Array:
         np.maximum(np.where(shares > 0, shares, np.minimum(0.5 / rows, other)), floor)
         for shares, other, rows in ((window, reference, pair.window.rows), (reference, window, pair.reference.rows))
     ]
-    terms: Array = (filled[0] - filled[1]) * np.log(filled[0] / filled[1])
-    return terms
+    return np.asarray((filled[0] - filled[1]) * np.log(filled[0] / filled[1]))
 
 
 def _js_terms(window: Array, reference: Array, pair: Pair) -> Array:
     both = np.array([window, reference])
     ratios = np.divide(both, both.mean(0), out=np.ones_like(both), where=both > 0)
-    terms: Array = (both * np.log2(ratios)).mean(0)
-    return terms
+    return np.asarray((both * np.log2(ratios)).mean(0))
 
 
 def _pair_weights(pairs: Sequence[Pair]) -> Array:
     weights = np.array([pair.weight for pair in pairs])
-    shares: Array = weights / weights.sum()
-    return shares
+    return np.asarray(weights / weights.sum())
 
 
 def _largest_gap(*sides: Sketch) -> float:

@@ -153,5 +153,4 @@ def _likelihood_ratio(shares: Array, rows: Array) -> Array:
     terms = [
         observed * np.log(observed / expected) for observed, expected in ((shares, common), (1 - shares, 1 - common))
     ]
-    statistic: Array = 2 * np.nansum(np.array(terms) * rows, (0, 1))
-    return statistic
+    return np.asarray(2 * np.nansum(np.array(terms) * rows, (0, 1)))

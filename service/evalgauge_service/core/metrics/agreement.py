@@ -36,7 +36,7 @@ def every_row(labels: Array) -> Numeric:
 )
 @remembered
 def accuracy(context: MetricContext) -> Estimate:
-    weights, squared = np.add.reduce(context.counts.sums, 2)
+    weights, squared = context.counts.sums.sum(2)
     row_weight = context.weight / context.effective_rows
     right, wrong = Tally(weights[TP], squared[TP], row_weight), Tally(weights[FN], squared[FN], row_weight)
     return proportion(right, wrong, context.z)
@@ -85,7 +85,7 @@ class _Scale(NamedTuple):
 @remembered
 def _margins(context: MetricContext) -> _Margins:
     tp, fp, fn, tn = context.counts.weights / context.weight
-    return _Margins(tp + fn, fp + tn, tp + fp, fn + tn, np.add.reduce(tp), inner(tp, tn) - inner(fp, fn))
+    return _Margins(tp + fn, fp + tn, tp + fp, fn + tn, tp.sum(0), inner(tp, tn) - inner(fp, fn))
 
 
 def _mcc_scale(margins: _Margins) -> _Scale:

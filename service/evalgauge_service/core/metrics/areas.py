@@ -104,7 +104,7 @@ def _average(curve: _Curve, context: MetricContext, by_support: bool = False) ->
     area, sides = _area(curve, context), context.areas.sides
     defined = ~np.isnan(area.value)
     class_weights = defined * (sides.positives if by_support else 1.0)
-    total = np.add.reduce(class_weights)
+    total = class_weights.sum(0)
     shares, values = class_weights / total, np.where(defined, area.value, 0)
     average, squared_shares = inner(shares, values), shares * shares
 

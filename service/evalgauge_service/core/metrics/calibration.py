@@ -62,7 +62,7 @@ def calibration_error(context: MetricContext) -> Estimate:
 def large_error(context: MetricContext) -> Numeric:
     """Returns the least calibration error that matters. It is lower where one class has nearly all the labels."""
     support = context.counts.support
-    minority = 1 - np.maximum.reduce(support) / np.add.reduce(support)
+    minority = 1 - support.max(0) / support.sum(0)
     return if_else(minority > 0, at_most(LARGE_SHARE_OF_MINORITY * minority, LARGE_ERROR), LARGE_ERROR)
 
 
@@ -75,19 +75,19 @@ def over_equal_widths(context: MetricContext) -> BinnedError:
 def over_equal_counts(context: MetricContext) -> BinnedError:
     """Returns the error over bins of equal count, or over those of equal width if these could show no more."""
     bins = _stored_bins(context)
-    weight, _, observed, squared_weight, *_ = np.add.reduce(bins, 1)
+    weight, _, observed, squared_weight, *_ = bins.sum(1)
     if context.task.positive_class is not None:
-        rarer_rows = np.minimum.reduce(context.counts.effective_support)
+        rarer_rows = context.counts.effective_support.min(0)
     else:
         rarer_rows = at_most(observed, weight - observed) * weight / squared_weight
-    is_worthwhile = (np.maximum.reduce(bins[0]) > _CROWDED * weight) & (rarer_rows > _FEWEST_RARER_ROWS - 0.5)
+    is_worthwhile = (bins[0].max(0) > _CROWDED * weight) & (rarer_rows > _FEWEST_RARER_ROWS - 0.5)
     if not np.count_nonzero(is_worthwhile):
         return over_equal_widths(context)
     bounds = np.zeros(context.shape)
     for position, probabilities in probabilities_where(context, is_worthwhile):
         at = (..., position) if context.shape else (...,)
         bins[at], bounds[at] = probabilities.bins(), probabilities.error_bound()
-    errors = np.add.reduce(np.abs(bins[2] - bins[1])) / weight
+    errors = np.abs(bins[2] - bins[1]).sum(0) / weight
     if not np.count_nonzero(errors + _NEAR * bounds > large_error(context) / 2):
         return over_equal_widths(context)
     found = _binned_error(bins, context)
@@ -101,9 +101,9 @@ def _stored_bins(context: MetricContext) -> Array:
 
 def _binned_error(bins: Array, context: MetricContext) -> BinnedError:
     weights, expected, observed, squared_weights, squared_weight_misses, squares = bins
-    weight = np.add.reduce(weights)
+    weight = weights.sum(0)
     gaps = observed - expected
-    error = np.add.reduce(np.abs(gaps)) / weight
+    error = np.abs(gaps).sum(0) / weight
     around_error = squares - 2 * error * np.sign(gaps) * squared_weight_misses + error**2 * squared_weights
 
     # A bin with no surprise so far shows too little variance, so it is drawn up towards a calibrated one's.
@@ -111,18 +111,18 @@ def _binned_error(bins: Array, context: MetricContext) -> BinnedError:
     if context.task.positive_class is not None:
         # A handful of rows does not show what the next of their class would weigh.
         row_weights, is_known = context.counts.row_weights[TP], context.counts.effective_support >= _HANDFUL
-        per_miss, per_hit = np.where(is_known, row_weights, np.maximum.reduce(row_weights))
+        per_miss, per_hit = np.where(is_known, row_weights, row_weights.max(0))
     else:
-        per_hit = per_miss = np.add.reduce(squared_weights) / weight
+        per_hit = per_miss = squared_weights.sum(0) / weight
     if_calibrated = expected * (1 - means) * (per_hit + means * (per_miss - per_hit))
     noise = np.sqrt(np.fmax(np.fmax(around_error, (around_error + 2 * if_calibrated) / 3), 0)) / weight
 
     def noisy() -> Estimate:
         low, high = _plausible_errors(np.abs(gaps) * (noise > 0) / weight, noise, context)
-        std_error = np.sqrt(at_least(np.add.reduce(around_error))) / weight
+        std_error = np.sqrt(at_least(around_error.sum(0))) / weight
         return Estimate(error, std_error, at_most(low, error), at_most(at_least(high, error)))
 
-    all_noise = np.add.reduce(noise)
+    all_noise = noise.sum(0)
     estimate = if_else_estimate(all_noise > 1e-9, noisy, lambda: wilson(error, 0.0, context.effective_rows, context.z))
     return BinnedError(estimate, all_noise, _MEAN_ABSOLUTE_NORMAL * all_noise + 2 * np.sqrt(inner(noise, noise)))
 
@@ -133,8 +133,8 @@ def _plausible_errors(gaps: Array, noise: Array, context: MetricContext) -> tupl
     Chance alone leaves a gap in every bin, so the measured sum runs high. For a range of true sums, this works out
     what would be measured, and keeps those that fit.
     """
-    z, variances, all_noise = context.z, noise * noise, np.add.reduce(noise)
-    error, margin = np.add.reduce(gaps), z * np.sqrt(np.add.reduce(variances))
+    z, variances, all_noise = context.z, noise * noise, noise.sum(0)
+    error, margin = gaps.sum(0), z * np.sqrt(variances.sum(0))
     least = at_least(error - margin - all_noise)
     step = (error + margin - least) / (len(_GRID) - 1)
     truths = least + np.multiply.outer(_GRID, step)
@@ -148,5 +148,5 @@ def _plausible_errors(gaps: Array, noise: Array, context: MetricContext) -> tupl
     expected = truths + bias
     edges = np.array([expected + lower_z * spread, expected - z * spread])
     # How many steps of the grid each edge takes to rise to the measured sum.
-    steps = np.add.reduce(np.fmin(np.fmax((error - edges[:, :-1]) / np.abs(edges[:, 1:] - edges[:, :-1]), 0), 1), 1)
+    steps = np.fmin(np.fmax((error - edges[:, :-1]) / np.abs(edges[:, 1:] - edges[:, :-1]), 0), 1).sum(1)
     return least + step * steps[0], least + step * steps[1]

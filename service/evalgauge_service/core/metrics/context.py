@@ -97,7 +97,7 @@ class MetricContext:
     def classes_where(self, condition: Array, *columns: Array) -> Iterator[tuple[Any, ...]]:
         """Like `where`, for a condition by class. Gives a position, the classes that meet it, and their entries."""
         if np.count_nonzero(condition):
-            for position, is_met, *entries in self.where(np.logical_or.reduce(condition), condition, *columns):
+            for position, is_met, *entries in self.where(condition.any(0), condition, *columns):
                 yield position, *[tuple(compress(by_class, is_met)) for by_class in (self.classes, *entries)]
 
     @cached_property

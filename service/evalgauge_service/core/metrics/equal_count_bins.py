@@ -31,7 +31,7 @@ class Probabilities(NamedTuple):
                 row_groups = ALL_ROWS.binned(side.values, edges)
                 values = self._as_probabilities(side.values)
                 weighted = values if side.weights is None else values * side.weights
-                weight = row_groups.count(len(values)) if side.weights is None else row_groups.sum(side.weights)
+                weight = row_groups.weight(len(values), side.weights)
                 expected, squares = row_groups.sum(weighted), np.array(row_groups.map(dot, weighted, values))
                 observed = weight * outcome
                 # A sketch keeps only the total of the squared weights.
@@ -64,8 +64,7 @@ class Probabilities(NamedTuple):
         candidates = np.sort(np.concatenate([values for values, _ in spaced]), kind="stable")
         below = [values.searchsorted(candidates, "right") * (weight / len(values)) for values, weight in spaced]
         up_to = np.sum(below, 0) / sum(weight for _, weight in spaced)
-        edges: Array = candidates.take(np.searchsorted((up_to[:-1] + up_to[1:]) / 2, shares - 1e-9))
-        return edges
+        return candidates.take(np.searchsorted((up_to[:-1] + up_to[1:]) / 2, shares - 1e-9))
 
     def _as_probabilities(self, values: Array) -> Numeric:
         return sigmoid(values) if self.are_logits else values
@@ -77,7 +76,7 @@ def probabilities_where(context: MetricContext, condition: Numeric) -> Iterator[
     sketches = summary.get(CONFIDENCES) if positive_class is None else summary[SCORES][positive_class]
     if sketches is None:
         return
-    for position, weight in context.where(condition, np.add.reduce(summary[CALIBRATION]["bins"].values[0])):
+    for position, weight in context.where(condition, summary[CALIBRATION]["bins"].values[0].sum(0)):
         sides = context.each(sketches["negative"])[position], context.each(sketches["positive"])[position]
         # A store of format 1 has no sketches of a multiclass model's confidences.
         if sides[0].weight + sides[1].weight >= weight * (1 - 1e-9) > 0:

@@ -6,7 +6,6 @@ the block of rows that its family's task prepares: `Errors` for regression, for 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -30,23 +29,7 @@ class Terms(NamedTuple):
     weights: Array | None
 
 
-class _StoredMean(NamedTuple):
-    key: Key[Moments]
-    left_out: Key[Sums] | None
-
-
-@dataclass(frozen=True)
-class _Except:
-    """Counts the rows that a mean covers, apart from those that it leaves out."""
-
-    covers: Callable[[Summary], Numeric]
-    left_out: Key[Sums]
-
-    def __call__(self, summary: Summary) -> Numeric:
-        return self.covers(summary) - summary.count(self.left_out)
-
-
-_STORED_MEANS: dict[Metric, _StoredMean] = {}
+_STORED_MEANS: dict[Metric, Key[Moments]] = {}
 
 
 def row_mean(
@@ -70,7 +53,7 @@ def row_mean(
     `stored_as` names the accumulator, if the metric's name is taken by an entry that covers other rows.
     """
 
-    key = Key[Moments](stored_as or name, _Except(covers, left_out) if left_out else covers)
+    key = Key[Moments](stored_as or name, covers, left_out)
     estimate_of = interval or _interval_within(span)
 
     def compute(context: MetricContext) -> Estimate:
@@ -84,7 +67,7 @@ def row_mean(
         metric = Metric(name, family, meaning, better, span, needs_decisions=needs_decisions)
         metric.row_terms, metric.effective_rows = term, effective_rows
         metric(compute)
-        _STORED_MEANS[metric] = _StoredMean(key, left_out)
+        _STORED_MEANS[metric] = key
         return term
 
     return declare
@@ -94,17 +77,16 @@ def summarise_means(task: TaskTraits, block: object, weights: Array | None, row_
     """Returns the accumulators of all the task's row means, on one block of rows."""
     summary = Summary()
     for metric in metrics_of(task).values():
-        if metric.row_terms is None or metric not in _STORED_MEANS:
+        if metric.row_terms is None or (key := _STORED_MEANS.get(metric)) is None:
             continue
-        key, left_out = _STORED_MEANS[metric]
         values = metric.row_terms(block).astype(np.float64, copy=False)
         moments = Moments.of(values, weights, row_groups)
-        if left_out is None or not np.isnan(moments.mean).any():
+        if key.left_out is None or not np.isnan(moments.mean).any():
             summary |= key.of(moments)
             continue
         kept = (~np.isnan(values)).nonzero()[0]
         kept_groups = row_groups.among(kept)
-        summary |= left_out.of(Sums(row_groups.count(len(values)) - kept_groups.count(len(kept))))
+        summary |= key.left_out.of(Sums(row_groups.count(len(values)) - kept_groups.count(len(kept))))
         if len(kept):
             summary |= key.of(Moments.of(values.take(kept), pick(weights, kept), kept_groups))
     return summary

@@ -29,8 +29,7 @@ class BinaryProbabilities:
 
     @cached_property
     def probabilities(self) -> Array:
-        probabilities: Array = sigmoid(self.scores) if self.are_logits else self.scores
-        return probabilities
+        return sigmoid(self.scores) if self.are_logits else self.scores
 
     @cached_property
     def squared_errors(self) -> Array:

@@ -107,7 +107,7 @@ class _Average(NamedTuple):
 
     def _linearised(self, context: MetricContext) -> tuple[Numeric, Slopes, Array]:
         values, weights = np.fmax(self.ratio.per_class(context).value, 0), self.class_weights(context)
-        total = np.add.reduce(weights, dtype=np.float64)
+        total = weights.sum(0, dtype=np.float64)
         shares = weights / total
         average, scale = inner(shares, values), self.ratio.scale(context.counts.weights, shares)
         by_tp, by_fp, by_fn = self.ratio.slopes(values, scale)

@@ -20,14 +20,20 @@ _THREADS = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") 
 _WORTH_THREADS = 150_000
 _CACHE_SIZED = 131_072
 _BLAS_PIECE = 10_000
-_this_thread = threading.local()
 # Dividing these by 0 gives NaN or infinity, where Python's floats would raise.
 ZERO, ONE = np.float64(0), np.float64(1)
 
 
+class _ThreadState(threading.local):
+    is_worker = False  # A worker of `in_parallel` starts no more threads.
+
+
+_this_thread = _ThreadState()
+
+
 def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item], values: int) -> list[_Result]:
     """Maps `work` over `items`, with more threads if the job has enough `values` to repay starting them."""
-    if values < _WORTH_THREADS or min(_THREADS, len(items)) < 2 or getattr(_this_thread, "is_worker", False):
+    if values < _WORTH_THREADS or min(_THREADS, len(items)) < 2 or _this_thread.is_worker:
         return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     turns = iter(range(len(items)))
@@ -51,7 +57,7 @@ def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item], values
 
 
 def sort_in_place(values: Array) -> None:
-    if len(values) < 2 * _WORTH_THREADS or _THREADS < 2 or getattr(_this_thread, "is_worker", False):
+    if len(values) < 2 * _WORTH_THREADS or _THREADS < 2 or _this_thread.is_worker:
         values.sort()
     else:
         values.partition(middle := len(values) // 2)

@@ -24,10 +24,19 @@ class RowGroups:
         """Returns the number of rows in each group, given the number in all."""
         return rows
 
+    def weight(self, rows: int, weights: Array | None) -> Numeric:
+        """Returns each group's total weight. Here and in `dot`, None stands for a weight of 1 on every row."""
+        return self.count(rows) if weights is None else self.sum(weights)
+
+    def squared_weight(self, rows: int, weights: Array | None) -> Numeric:
+        return self.count(rows) if weights is None else self.dot(weights, weights)
+
     def sum(self, values: Array, dtype: type | None = None) -> Numeric:
         return np.add.reduce(values, -1, dtype)
 
-    def dot(self, values: Array, weights: Array) -> Numeric:
+    def dot(self, values: Array, weights: Array | None) -> Numeric:
+        if weights is None:
+            return self.sum(values)
         return dot(values, weights) if values.ndim == 1 else dots(values, weights)
 
     def products(self, left: Array, right: Array) -> Numeric:
@@ -111,8 +120,8 @@ class ManyRowGroups(RowGroups):
     def sum(self, values: Array, dtype: type | None = None) -> Numeric:
         return self._with_empty_groups(np.add.reduceat(values, self._starts, -1, dtype))
 
-    def dot(self, values: Array, weights: Array) -> Numeric:
-        return self.sum(values * weights)
+    def dot(self, values: Array, weights: Array | None) -> Numeric:
+        return self.sum(values if weights is None else values * weights)
 
     def max(self, values: Array) -> Numeric:
         return self._with_empty_groups(np.maximum.reduceat(values, self._starts))

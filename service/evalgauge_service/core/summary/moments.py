@@ -20,9 +20,8 @@ class Welford(NamedTuple):
     @classmethod
     def of(cls, values: Array, weights: Array | None, row_groups: RowGroups = ALL_ROWS) -> "Welford":
         """Takes the values of one variable, or an array of variables x rows."""
-        weight = ONE * row_groups.count(values.shape[-1]) if weights is None else row_groups.sum(weights)
-        total = row_groups.sum(values) if weights is None else row_groups.dot(values, weights)
-        mean = total / if_else(weight > 0, weight, ONE)
+        weight = ONE * row_groups.weight(values.shape[-1], weights)
+        mean = row_groups.dot(values, weights) / if_else(weight > 0, weight, ONE)
         deviations = values - row_groups.for_rows(mean)
         weighted = deviations if weights is None else deviations * weights
         return cls(weight, mean, (row_groups.dot if values.ndim == 1 else row_groups.products)(weighted, deviations))

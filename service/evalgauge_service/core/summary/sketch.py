@@ -225,5 +225,4 @@ def _narrowed(errors: Array) -> Array:
 
 @lru_cache(maxsize=64)
 def _group_edges(points: int) -> Array:
-    edges: Array = (1 - np.cos(np.linspace(0, np.pi, points - 1)[1:-1])) / 2
-    return edges
+    return np.asarray((1 - np.cos(np.linspace(0, np.pi, points - 1)[1:-1])) / 2)

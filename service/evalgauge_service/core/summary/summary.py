@@ -61,15 +61,20 @@ class Key(Generic[_Value]):
     name: str
     # How many of a summary's rows the entry must cover. It is None for an entry that is absent when it would be 0.
     covers: Callable[["Summary"], Numeric] | None = all_rows
+    # The rows that this counts need not be covered, such as those that a mean leaves out.
+    left_out: "Key[Sums] | None" = None
     # Sketches that serve no metric are set aside, where they get a quarter of the points.
     is_aside: bool = False
 
     def __post_init__(self) -> None:
-        # `merge` knows an entry only by its name, whatever the task.
-        if not self.is_aside and _COVERS.setdefault(self.name, self.covers) != self.covers:
-            raise ValueError(
-                f"another key is named {self.name!r} and covers other rows; store this one under a new name"
-            )
+        first = self if self.is_aside else _KEYS.setdefault(self.name, self)
+        if (first.covers, first.left_out) != (self.covers, self.left_out):
+            raise ValueError(f"another key is named {self.name!r} and covers other rows; give this one a new name")
+
+    def rows_to_cover(self, summary: "Summary") -> Numeric:
+        if self.covers is None:
+            return 0
+        return self.covers(summary) - summary.count(self.left_out) if self.left_out else self.covers(summary)
 
     def of(self, value: _Value) -> "Summary":
         """Returns a summary with only this entry. Join several with `|`."""
@@ -77,8 +82,8 @@ class Key(Generic[_Value]):
         return Summary({_ASIDE: tree} if self.is_aside else tree)
 
 
-# The `covers` of every key that has been declared, by name.
-_COVERS: dict[str, Callable[["Summary"], Numeric] | None] = {_ASIDE: None, _UNCOVERED: None}
+# `merge` knows an entry only by its name, whatever the task, so keys of one name must cover the same rows.
+_KEYS: dict[str, Key[Any]] = {}
 
 
 def counter(name: str) -> Key[Sums]:
@@ -127,12 +132,10 @@ class Summary:
 
     def rows_not_covered(self, key: Key[Any]) -> Numeric:
         """Counts the rows that an entry should cover and lacks, since they were summarised before it was declared."""
-        if key.covers is None:
-            return 0
         if key not in self:
-            return key.covers(self)
+            return key.rows_to_cover(self)
         uncovered = self._branch(_UNCOVERED).get(key.name)
-        return uncovered.values if isinstance(uncovered, Sums) else 0
+        return uncovered.values if key.covers and isinstance(uncovered, Sums) else 0
 
     def _branch(self, name: str) -> Tree:
         return cast(Tree, self.tree.get(name, {}))
@@ -151,11 +154,12 @@ def merge(summaries: Sequence[Summary]) -> Summary:
     if len(summaries) == 1:
         return summaries[0]
     by_name = _by_name(summary.tree for summary in summaries)
-    for name in [name for name, nodes in by_name.items() if len(nodes) < len(summaries)]:
-        # A name that this release does not know was stored by a later one.
-        if covers := _COVERS.get(name, all_rows):
-            rows = sum(covers(summary) for summary in summaries if name not in summary.tree)
-            if rows > 0:
+    incomplete = [name for name, nodes in by_name.items() if len(nodes) < len(summaries)]
+    for name in incomplete:
+        if name not in (_ASIDE, _UNCOVERED):
+            # A name that this release does not know was stored by a later one.
+            rows_to_cover = _KEYS[name].rows_to_cover if name in _KEYS else all_rows
+            if (rows := sum(rows_to_cover(summary) for summary in summaries if name not in summary.tree)) > 0:
                 by_name.setdefault(_UNCOVERED, []).append({name: Sums(rows)})
     with np.errstate(all="ignore"):
         return Summary(_merge_by_name(by_name))

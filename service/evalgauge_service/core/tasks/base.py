@@ -140,10 +140,10 @@ class Task:
 
     def widened(self, others: Sequence["Task"]) -> Self:
         """Returns the task of several versions' rows together, with all their classes and cut-offs."""
-        lists = [name for name in self.per_version if isinstance(getattr(self, name), tuple)]
         unions: dict[str, Any] = {
             name: tuple(dict.fromkeys(item for task in (self, *others) for item in getattr(task, name)))
-            for name in lists
+            for name in self.per_version
+            if isinstance(getattr(self, name), tuple)
         }
         return replace(self, **unions) if others else self
 
@@ -162,12 +162,12 @@ class Task:
     def summarise(self, rows: Rows, purpose: Purpose = "anything") -> Summary:
         if not rows.count:
             return Summary()
-        weights, row_groups = rows.weights, rows.row_groups
-        count = weight = squared_weight = row_groups.count(rows.count)
-        if weights is not None:
-            weight, squared_weight = row_groups.sum(weights), row_groups.dot(weights, weights)
-        totals = keys.ROWS.of(Sums(count)) | keys.WEIGHT.of(Sums(weight)) | keys.SQUARED_WEIGHT.of(Sums(squared_weight))
-        return totals | self._summarise(rows, purpose)
+        return (
+            keys.ROWS.of(Sums(rows.row_groups.count(rows.count)))
+            | keys.WEIGHT.of(Sums(rows.row_groups.weight(rows.count, rows.weights)))
+            | keys.SQUARED_WEIGHT.of(Sums(rows.row_groups.squared_weight(rows.count, rows.weights)))
+            | self._summarise(rows, purpose)
+        )
 
     def _summarise(self, rows: Rows, purpose: Purpose) -> Summary:
         """Returns the accumulators that the task's metrics read. With several row groups, the result is a stack."""
@@ -185,7 +185,7 @@ class Task:
         """Returns the outputs summary. It never reads the labels."""
         if not rows.count:
             return Summary()
-        weight = rows.count if rows.weights is None else rows.weights.sum()
+        weight = rows.row_groups.weight(rows.count, rows.weights)
         return keys.ROWS.of(Sums(rows.count)) | keys.WEIGHT.of(Sums(weight)) | self._summarise_outputs(rows)
 
     def outputs_of(self, recorded: Summary) -> Summary:

@@ -53,10 +53,6 @@ class Binary(ThresholdClassifier):
     def positive_class(self) -> str:
         return self.class_names[1]
 
-    @property
-    def blend_losses(self) -> tuple[str, ...]:
-        return ("log_loss", "brier") if self.score_type == "probability" else ()
-
     def completed(self, checker: ColumnChecker | None) -> Self:
         negative, positive = self.class_names
         if self.negative is None and self.positive is not None:
@@ -65,19 +61,15 @@ class Binary(ThresholdClassifier):
         return replace(self, positive=positive, negative=negative)
 
     def read_labels(self, checker: ColumnChecker) -> Array:
-        return self._is_positive(checker, "labels")
+        return self._is_positive(checker, "labels", _NAME_CLASSES)
 
-    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
-        outputs = {}
-        if checker.has("predictions"):
-            outputs["predictions"] = self._is_positive(checker, "predictions")
-        if checker.has("scores"):
-            column = checker.column("scores", advice=_ONE_SCORE)
-            outputs["scores"] = scoring.read_scores(checker, column, self.score_type)
-        return outputs
+    def _read_predictions(self, checker: ColumnChecker) -> Array:
+        return self._is_positive(checker, "predictions", _NAME_CLASSES_OR_SEND_SCORES)
 
-    def _is_positive(self, checker: ColumnChecker, name: str) -> Array:
-        advice = _NAME_CLASSES_OR_SEND_SCORES if name == "predictions" else _NAME_CLASSES
+    def _read_scores(self, checker: ColumnChecker) -> Array:
+        return scoring.read_scores(checker, checker.column("scores", advice=_ONE_SCORE), self.score_type)
+
+    def _is_positive(self, checker: ColumnChecker, name: str, advice: Advice) -> Array:
         return checker.classes(name, checker.column(name), self.class_names, advice).astype(bool)
 
     def _summarise_complete(self, rows: Rows) -> Summary:
@@ -104,9 +96,7 @@ class Binary(ThresholdClassifier):
         by_label = []
         for scores, weights, row_groups in sides:
             halves = row_groups.binned(scores, highest_negative)
-            counts = halves.count(len(scores))
-            sums = (counts, counts) if weights is None else (halves.sum(weights), halves.dot(weights, weights))
-            by_label.append(sums)
+            by_label.append((halves.weight(len(scores), weights), halves.squared_weight(len(scores), weights)))
         # The axes go from labels x sums x row groups x predictions, to sums x row groups x labels x predictions.
         table = np.array(by_label, np.float64).reshape(2, 2, -1, 2).transpose(1, 2, 0, 3).reshape(2, -1)
         cells = table[0].nonzero()[0]

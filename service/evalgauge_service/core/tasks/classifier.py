@@ -37,7 +37,10 @@ class Classifier(Task, ABC):
     label_keys = (keys.CONFUSION, keys.OUTCOMES)
 
     @abstractmethod
-    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Array]: ...
+    def _read_predictions(self, checker: ColumnChecker) -> Array: ...
+
+    @abstractmethod
+    def _read_scores(self, checker: ColumnChecker) -> Array: ...
 
     @abstractmethod
     def _summarise_complete(self, rows: Rows) -> Summary:
@@ -54,6 +57,15 @@ class Classifier(Task, ABC):
     @abstractmethod
     def _summarise_predictions(self, rows: Rows) -> Summary:
         """The entries of an outputs summary that describe the decisions."""
+
+    @property
+    def blend_losses(self) -> tuple[str, ...]:
+        return ("log_loss", "brier") if self.has_one_class_per_row and self.score_units == "probability" else ()
+
+    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
+        """Checks the output columns that were sent. `read_outputs` deals with missing answers."""
+        readers = {"predictions": self._read_predictions, "scores": self._read_scores}
+        return {name: read(checker) for name, read in readers.items() if checker.has(name)}
 
     def _prediction_shape(self) -> tuple[int, ...]:
         """The shape of one row's prediction, for a batch that does not show it."""
@@ -223,8 +235,7 @@ def is_unanswered(rows: Rows) -> Array:
     """Flags the rows that count as wrong because their prediction is missing."""
     if rows.predictions is None:
         return _has_no_output(rows)
-    unanswered: Array = rows.predictions.reshape(rows.count, -1)[:, 0] == MISSING
-    return unanswered
+    return np.asarray(rows.predictions.reshape(rows.count, -1)[:, 0] == MISSING)
 
 
 def answered_rows(rows: Rows) -> Rows:
@@ -235,8 +246,7 @@ def _has_no_output(rows: Rows) -> Array:
     """Flags the rows that have neither a prediction nor scores."""
     if rows.scores is None:
         return is_unanswered(rows)
-    unscored: Array = np.isnan(rows.scores.reshape(rows.count, -1)[:, 0])
-    return unscored
+    return np.isnan(rows.scores.reshape(rows.count, -1)[:, 0])
 
 
 def _where_rows(condition: Array, chosen: Array | float, otherwise: Array) -> Array:

@@ -74,10 +74,6 @@ class Multiclass(Classifier):
     def score_units(self) -> ScoreUnits:
         return "log probability" if self.score_type == "logit" else self.score_type
 
-    @property
-    def blend_losses(self) -> tuple[str, ...]:
-        return ("log_loss", "brier") if self.score_type == "probability" else ()
-
     @classmethod
     def aligned(cls, tasks: Sequence[Task]) -> list[Task]:
         shared = tasks[0].widened(tasks[1:])
@@ -109,11 +105,7 @@ class Multiclass(Classifier):
         return checker.classes("labels", column, self.label_classes)
 
     def _read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
-        outputs = {}
-        if checker.has("predictions"):
-            outputs["predictions"] = self._read_predictions(checker)
-        if checker.has("scores"):
-            outputs["scores"] = self._read_scores(checker)
+        outputs = super()._read_outputs(checker)
         if checker.has("confidences"):
             if checker.has("scores"):
                 raise InvalidInput("confidences: send them with predictions, in place of scores")
@@ -306,8 +298,7 @@ def _sketches_by(codes: Array, values: Array, weights: Array | None) -> Iterator
 def _first_true(mask: Array) -> Array:
     """Does what `argmax(0)` does, several times faster."""
     countdown = np.arange(len(mask), 0, -1, dtype=np.int16)
-    first: Array = len(mask) - (mask * countdown[:, None]).max(0)
-    return first
+    return np.asarray(len(mask) - (mask * countdown[:, None]).max(0))
 
 
 def _log_softmax(logits: Array, top: Array, best: Array) -> Array:

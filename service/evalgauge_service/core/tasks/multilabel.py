@@ -62,14 +62,11 @@ class Multilabel(ThresholdClassifier):
     def read_labels(self, checker: ColumnChecker) -> Array:
         return self._flags(checker, "labels")
 
-    def _read_outputs(self, checker: ColumnChecker) -> dict[str, Array]:
-        outputs = {}
-        if checker.has("predictions"):
-            outputs["predictions"] = self._flags(checker, "predictions")
-        if checker.has("scores"):
-            column = checker.class_matrix("scores", self.classes)
-            outputs["scores"] = scoring.read_scores(checker, column, self.score_type)
-        return outputs
+    def _read_predictions(self, checker: ColumnChecker) -> Array:
+        return self._flags(checker, "predictions")
+
+    def _read_scores(self, checker: ColumnChecker) -> Array:
+        return scoring.read_scores(checker, checker.class_matrix("scores", self.classes), self.score_type)
 
     def _flags(self, checker: ColumnChecker, name: str) -> Array:
         advice = Advice("send_flags", "a multilabel row has a 0 or 1 for each class")

@@ -36,8 +36,7 @@ class Regression(Task):
     def _summarise(self, rows: Rows, purpose: Purpose) -> Summary:
         labels, predictions, weights, row_groups = rows.labels, rows.predictions, rows.weights, rows.row_groups
         assert predictions is not None
-        total = row_groups.sum(labels) if weights is None else row_groups.dot(labels, weights)
-        centre = total / (row_groups.count(rows.count) if weights is None else row_groups.sum(weights))
+        centre = row_groups.dot(labels, weights) / row_groups.weight(rows.count, weights)
 
         def absolute_errors() -> Summary:
             errors = predictions - labels

@@ -29,7 +29,7 @@ _SLACK = 1e-12
 )
 def imbalance_between_classes(context: MetricContext) -> Findings:
     support = context.counts.support
-    rarest, commonest = np.fmin.reduce(np.where(support, support, np.nan)), np.maximum.reduce(support)
+    rarest, commonest = np.fmin.reduce(np.where(support, support, np.nan)), support.max(0)
     is_uneven = rarest / (rarest + commonest) < _INFO - _SLACK
     if len(support) >= _MANY_CLASSES and np.count_nonzero(is_uneven):
         is_uneven &= ~_could_be_equal(context)
@@ -89,7 +89,7 @@ def imbalance_within_classes(context: MetricContext) -> Findings:
     positives, negatives = counts.support, counts.weights[FP] + counts.weights[TN]
     minority_shares = np.minimum(positives, negatives) / (positives + negatives)
     are_mixed = minority_shares > 0
-    are_mixed &= np.logical_or.reduce(are_mixed & (minority_shares < _INFO - _SLACK))
+    are_mixed &= (are_mixed & (minority_shares < _INFO - _SLACK)).any(0)
     mixed = context.classes_where(are_mixed, positives, negatives, minority_shares)
     for position, names, support, others, shares in mixed:
         share = min(shares)
@@ -109,14 +109,14 @@ def imbalance_within_classes(context: MetricContext) -> Findings:
 
 def _could_be_equal(context: MetricContext) -> Numeric:
     """Among many classes the extremes drift apart by chance. Two tests at 0.1% tell that from imbalance."""
-    support, rows = context.counts.support, np.add.reduce(context.counts.effective_support)
+    support, rows = context.counts.support, context.counts.effective_support.sum(0)
     present = support > 0
-    size, shares = np.add.reduce(present), support / np.add.reduce(support)
+    size, shares = present.sum(0), support / support.sum(0)
     # One class may stand out, which the chi-squared test would miss among hundreds. The root of a count has a standard
     # deviation of a half.
-    deviation = 2 * np.sqrt(rows) * np.maximum.reduce(np.abs(np.sqrt(shares) - np.sqrt(1 / size)) * present)
+    deviation = 2 * np.sqrt(rows) * (np.abs(np.sqrt(shares) - np.sqrt(1 / size)) * present).max(0)
     furthest = np.reshape([two_sided_z(1 - 0.001 / max(each, 1)) for each in np.ravel(size).tolist()], context.shape)
-    statistic = rows * size * np.add.reduce((shares - 1 / size) ** 2 * present)
+    statistic = rows * size * ((shares - 1 / size) ** 2 * present).sum(0)
     # This is Wilson and Hilferty's approximation to the chi-squared quantile, with size - 1 degrees of freedom.
     variance = 2 / (9 * (size - 1))
     critical = (size - 1) * (1 - variance + 3.09 * variance**0.5) ** 3

@@ -44,7 +44,7 @@ def skill_of(context: MetricContext) -> Skill:
         return Skill("roc_auc", measure(context, "roc_auc"), 0.5)
     if not context.task.has_one_class_per_row:
         return Skill("balanced_accuracy", _multilabel_balanced_accuracy(context), 0.5)
-    present = np.add.reduce(context.counts.support > 0)
+    present = (context.counts.support > 0).sum(0)
     return Skill("balanced_accuracy", measure(context, "balanced_accuracy"), if_else(present > 1, 1 / present, np.nan))
 
 
@@ -60,7 +60,7 @@ def _cautious_auc(context: MetricContext) -> Estimate:
     if SCORES not in context.summary:
         return auc
     rows = np.reshape(context.areas.sides.fewer_rows, (-1, *context.shape))
-    margin = context.z * np.sqrt(np.add.reduce(1 / (12 * rows), where=rows > 0)) / np.add.reduce(rows > 0)
+    margin = context.z * np.sqrt((1 / (12 * rows)).sum(0, where=rows > 0)) / (rows > 0).sum(0)
     return auc._replace(low=at_most(auc.low, auc.value - margin), high=at_least(auc.high, auc.value + margin))
 
 
@@ -107,9 +107,9 @@ def _may_rank_well(context: MetricContext) -> Numeric:
 def _multilabel_balanced_accuracy(context: MetricContext) -> Estimate:
     recall, specificity = ratios.recall(context), ratios.specificity(context)
     defined = ~np.isnan(recall.value + specificity.value)
-    terms = 2 * np.add.reduce(defined)
-    value = np.add.reduce(recall.value + specificity.value, where=defined) / terms
-    variance = np.add.reduce(recall.std_error**2 + specificity.std_error**2, where=defined) / terms**2
+    terms = 2 * defined.sum(0)
+    value = (recall.value + specificity.value).sum(0, where=defined) / terms
+    variance = (recall.std_error**2 + specificity.std_error**2).sum(0, where=defined) / terms**2
     return symmetric(value, variance, context.z)
 
 

@@ -143,7 +143,7 @@ def _block_of(steps: Steps, row_groups: RowGroups = ALL_ROWS) -> _Block:
         Welford.of(placements.of_positives, weights, row_groups),
         of_negatives,
         row_groups.first(flagged),
-        row_groups.sum(precision) if weights is None else row_groups.dot(precision, weights),
+        row_groups.dot(precision, weights),
         Welford.of(gain + precision, weights, row_groups),
         Welford.of(loss, negatives, row_groups),
         gain[-1],
@@ -156,8 +156,8 @@ def _roc(blocks: Sequence[_Block], sides: Sides) -> Area:
     positives, _, negatives, _ = sides
     nothing = 0 * positives
     under_all = Welford(at_least(negatives - blocks[0].flagged), positives, nothing)
-    outranked = _merged([block.outranked for block in blocks])
-    outranking = _merged([under_all, *(state for block in blocks for state in block.outranking)])
+    outranked = Welford.merge([block.outranked for block in blocks])
+    outranking = Welford.merge([under_all, *(state for block in blocks for state in block.outranking)])
     return Area(
         1 - outranked.mean / negatives,
         _variance_of_mean(outranked.squares / positives / negatives**2, sides.positive_rows),
@@ -174,9 +174,9 @@ def _precision_recall(blocks: Sequence[_Block], sides: Sides) -> Area:
         gains.append(Welford(block.gain.weight, block.gain.mean + gain_below, block.gain.squares))
         losses.append(Welford(block.loss.weight, block.loss.mean + loss_below, block.loss.squares))
         gain_below, loss_below = gain_below + block.total_gain, loss_below + block.total_loss
-    loss = _merged(losses)
+    loss = Welford.merge(losses)
     # The mean influence is kept in: the share of positives is sampled too, and precision depends on it.
-    among_positives = _merged(gains).squares / positives + (loss.mean * loss.weight / positives) ** 2
+    among_positives = Welford.merge(gains).squares / positives + (loss.mean * loss.weight / positives) ** 2
     among_negatives = (loss.squares + loss.weight * loss.mean**2) / positives**2
     per_negative = squared_negatives / if_else(negatives > 0, negatives, ONE)
     # Where negatives are the heavier rows, the few that score high decide the area, and one may be yet to come.
@@ -187,10 +187,6 @@ def _precision_recall(blocks: Sequence[_Block], sides: Sides) -> Area:
         among_negatives * per_negative + unseen**2,
         0 * positives,
     )
-
-
-def _merged(states: Sequence[Welford]) -> Welford:
-    return states[0] if len(states) == 1 else Welford.merge(states)
 
 
 def _variance_of_mean(variance: Numeric, rows: Numeric) -> Numeric:

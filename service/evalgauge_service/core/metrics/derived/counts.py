@@ -83,26 +83,22 @@ class Counts:
 
     @cached_property
     def support(self) -> Array:
-        support: Array = self.weights[TP] + self.weights[FN]
-        return support
+        return np.asarray(self.weights[TP] + self.weights[FN])
 
     @cached_property
     def predicted(self) -> Array:
-        predicted: Array = self.weights[TP] + self.weights[FP]
-        return predicted
+        return np.asarray(self.weights[TP] + self.weights[FP])
 
     @cached_property
     def effective_support(self) -> Array:
-        rows: Array = np.fmax(self.support**2 / (self.squared[TP] + self.squared[FN]), 0)
-        return rows
+        return np.asarray(np.fmax(self.support**2 / (self.squared[TP] + self.squared[FN]), 0))
 
     @cached_property
     def row_weights(self) -> Array:
         """For each outcome and class, the typical weight of the rows whose label allows that outcome."""
         weights, squared = self.sums + self.sums.take(_SAME_LABEL, 1)
-        overall = np.add.reduce(self.sums, (1, 2))
-        typical: Array = np.where(weights, squared / weights, overall[1] / overall[0])
-        return typical
+        overall = self.sums.sum((1, 2))
+        return np.asarray(np.where(weights, squared / weights, overall[1] / overall[0]))
 
     @cached_property
     def tallies(self) -> list[Tally]:
@@ -117,12 +113,12 @@ class Counts:
             # A mistake is one class's false negative and another's false positive.
             labels, predictions, squared, row_groups = self._mistakes
             by_cell = by_fn.take(labels) + by_fp.take(predictions)
-            return np.add.reduce(per_class) + row_groups.dot(by_cell * by_cell, squared)
+            return per_class.sum(0) + row_groups.dot(by_cell * by_cell, squared)
         for outcome, by_outcome in ((FP, by_fp), (FN, by_fn)):
             if by_outcome is not None:
                 per_class += self.squared[outcome] * by_outcome * by_outcome
-        apart = np.add.reduce(per_class)
+        apart = per_class.sum(0)
         if self._mistakes is not None:
             return apart
         # The summary lacks the covariance between classes, so this is the lower of two upper bounds.
-        return at_most(np.add.reduce(np.sqrt(per_class)) ** 2, self._most_classes_in_a_row * apart)
+        return at_most(np.sqrt(per_class).sum(0) ** 2, self._most_classes_in_a_row * apart)

@@ -33,8 +33,7 @@ def _slack(contexts: SliceContexts, peers: Peers) -> Array:
     log_odds = np.abs(np.log(positives / negatives))
     is_known = np.isfinite(log_odds)
     imbalance = log_odds.sum(0, where=is_known) / is_known.sum(0)
-    slack: Array = np.minimum(_SLACK + _SLACK_PER_LOG_ODDS * np.abs(imbalance - peers.mean(imbalance)), 1)
-    return slack
+    return np.asarray(np.minimum(_SLACK + _SLACK_PER_LOG_ODDS * np.abs(imbalance - peers.mean(imbalance)), 1))
 
 
 def most_errors(contexts: SliceContexts, rest_errors: Array) -> Array:
@@ -44,8 +43,7 @@ def most_errors(contexts: SliceContexts, rest_errors: Array) -> Array:
     weights = positives[0] + negatives[0]
 
     def at_the_rests_rate(mistakes: Array, rows: Array) -> Array:
-        expected: Array = np.nansum(rows * (sum_of_others(mistakes.T) / sum_of_others(rows.T)).T, 0)
-        return expected
+        return np.asarray(np.nansum(rows * (sum_of_others(mistakes.T) / sum_of_others(rows.T)).T, 0))
 
     if not contexts.task.has_one_class_per_row:
         expected = (at_the_rests_rate(fn, positives) + at_the_rests_rate(fp, negatives)) / len(tp)
@@ -54,14 +52,12 @@ def most_errors(contexts: SliceContexts, rest_errors: Array) -> Array:
         expected, constant_errors = at_the_rests_rate(fn, positives), negatives.min(0) / weights
     # Where a constant guess makes more mistakes, so does a model with true probabilities, at most in proportion.
     ratios = np.nan_to_num(constant_errors / Peers(weights).mean(constant_errors), nan=1, posinf=1)
-    most: Array = np.maximum(rest_errors * np.maximum(ratios, 1), expected / weights).clip(max=1)
-    return most
+    return np.asarray(np.maximum(rest_errors * np.maximum(ratios, 1), expected / weights).clip(max=1))
 
 
 def explains_decisions(contexts: SliceContexts, peers: Peers) -> Array:
     """Whether each slice's binary decisions differ from the rest's only as they should."""
-    is_explained: Array = _has_true_probabilities(contexts) | _follows_base_rate(contexts, peers)
-    return is_explained
+    return _has_true_probabilities(contexts) | _follows_base_rate(contexts, peers)
 
 
 def _follows_base_rate(contexts: SliceContexts, peers: Peers) -> Array:
@@ -91,8 +87,7 @@ def _follows_base_rate(contexts: SliceContexts, peers: Peers) -> Array:
     precise = Peers(np.where(peers.weights > 0, 1 / variance, 0))
     std_error = np.sqrt(variance + 1 / precise.total(precise.weights))
     least = precise.mean(distance) * (1 - _slack(contexts, precise)) - 2 * std_error
-    follows: Array = has_followed & (distance > least)
-    return follows
+    return np.asarray(has_followed & (distance > least))
 
 
 def _normal_quantiles(shares: Array) -> Array:
@@ -108,5 +103,4 @@ def _has_true_probabilities(contexts: SliceContexts) -> Array:
         has_every_score = context.summary.count(SCORED_ROWS) == context.rows
         return [has_every_score & np.isfinite(threshold_in_use(context)) & (large_calibration_error(context) == 0)]
 
-    sound: Array = by_slice(contexts, is_sound, 1)[0] == 1
-    return sound
+    return np.asarray(by_slice(contexts, is_sound, 1)[0] == 1)

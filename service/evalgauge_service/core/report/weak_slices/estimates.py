@@ -91,12 +91,10 @@ class Peers:
         terms = np.where(self.weights > 0, terms, 0)
         if self._groups is None or not self._groups.any():
             return sum_of_others(terms)
-        totals: Array = np.bincount(self._groups, terms).take(self._groups) - terms
-        return totals
+        return np.bincount(self._groups, terms).take(self._groups) - terms
 
     def mean(self, values: Array) -> Array:
-        means: Array = self.total(self.weights * values) / self.total(self.weights)
-        return means
+        return self.total(self.weights * values) / self.total(self.weights)
 
     def estimates(self, slices: SliceEstimates, confidence: float) -> SliceEstimates:
         """Estimates, for each slice, the mean of its peers' values."""

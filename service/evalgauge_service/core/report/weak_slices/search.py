@@ -151,8 +151,7 @@ def _pooled_rest(overall: MetricContext, contexts: SliceContexts, name: str, sli
 
 def _is_large_gap(slices: Array, rest: Array, metric: Metric) -> Array:
     scale = np.minimum(np.abs(rest), metric.span[1] - rest)
-    is_large: Array = np.abs(slices - rest) >= _SMALLEST_GAP * scale
-    return is_large
+    return np.asarray(np.abs(slices - rest) >= _SMALLEST_GAP * scale)
 
 
 def _p_values(slices: SliceEstimates, rest: SliceEstimates, bar: Array, metric: Metric, confidence: float) -> Array:
