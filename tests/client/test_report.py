@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 import evalgauge as eg
-from evalgauge.v1 import report_pb2
+from evalgauge.v1 import analysis_pb2, report_pb2
 
 OUTCOMES = {"true_positives": 4, "false_positives": 2, "false_negatives": 1, "true_negatives": 93}
 
@@ -159,6 +159,21 @@ def test_the_service_says_which_way_each_metric_is_better(local):
     shop = report.slices["shop"]["a"]
     for each in (report, shop, pickle.loads(pickle.dumps(shop))):
         assert [each.better(name) for name in ("r2", "mae", "bias")] == ["higher", "lower", "nearer 0"]
+
+
+def test_no_direction_is_guessed_for_an_unknown_metric_or_an_older_server(local):
+    message = local.evaluate(eg.Regression(), labels=[1, 2, 4], predictions=[1, 3, 3])._message
+    assert eg.Report(message).better("mea") is None
+    message.ClearField("metric_traits")
+    assert eg.Report(message).better("mae") is None
+
+
+@pytest.mark.parametrize(("said", "error"), [(True, "1 minus r2"), (False, "r2"), (None, "based on r2")])
+def test_a_diagnosis_says_only_what_the_server_said_of_its_error(said, error):
+    message = analysis_pb2.DiagnoseResponse(metric="r2", fits=[{"fit": "good"}], higher_is_better=said)
+    diagnosis = eg.Diagnosis.from_message(message, None, {})
+    assert diagnosis.higher_is_better is said
+    assert diagnosis.to_document().scope == f"The error is {error}"
 
 
 def test_a_slice_equals_the_report_on_its_rows(local):

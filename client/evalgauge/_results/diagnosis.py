@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from evalgauge.display.plot import Plot
 
 _TITLES = {None: "Diagnosis", "complexity": "Fitting curve", "size": "Learning curve"}
+# What goes before the metric's name to say what the error is, by whether higher is better.
+_ERROR_WORDS = {True: "1 minus ", False: "", None: "based on "}
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Diagnosis(Result, Fit):
     """How well a model fits. On a curve, it is the fit at the optimum or at the largest size, and `fits` has them all.
 
     `series` is "complexity" for a fitting curve, "size" for a learning curve, and otherwise None. The errors are
-    1 minus the `metric` if `higher_is_better`, and otherwise the metric itself.
+    1 minus the `metric` if `higher_is_better`, and otherwise the metric itself. An older server leaves that None.
     """
 
     verdict: str
@@ -62,7 +64,7 @@ class Diagnosis(Result, Fit):
     series: str | None
     fits: list[Fit]
     more_data_helps: bool | None
-    higher_is_better: bool
+    higher_is_better: bool | None
 
     @classmethod
     def from_message(cls, message: analysis_pb2.DiagnoseResponse, series: str | None, steps: Mapping[str, Any]) -> Self:
@@ -87,7 +89,7 @@ class Diagnosis(Result, Fit):
             series=series,
             fits=fits,
             more_data_helps=message.more_data_helps if message.HasField("more_data_helps") else None,
-            higher_is_better=message.higher_is_better,
+            higher_is_better=message.higher_is_better if message.HasField("higher_is_better") else None,
         )
 
     @property
@@ -101,7 +103,7 @@ class Diagnosis(Result, Fit):
         return Result.to_dict(dataclasses.replace(self, step=plain_value(self.step), fits=fits))
 
     def _layout(self) -> Document:
-        error = f"1 minus {self.metric}" if self.higher_is_better else self.metric
+        error = _ERROR_WORDS[self.higher_is_better] + self.metric
         verdict = Verdict(self.verdict, "good" if self.fit == "good" else "warning", f"Fit: {self.fit}")
         tiles = [
             tile("bias error, on training rows", self.bias_error),

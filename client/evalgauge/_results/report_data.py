@@ -12,7 +12,11 @@ from evalgauge._results.reading import Named, optional_number, optional_time
 from evalgauge.tasks import task_class
 from evalgauge.v1 import report_pb2
 
-_DIRECTIONS = {report_pb2.DIRECTION_LOWER: "lower", report_pb2.DIRECTION_NEARER_ZERO: "nearer 0"}
+_DIRECTIONS = {
+    report_pb2.DIRECTION_HIGHER: "higher",
+    report_pb2.DIRECTION_LOWER: "lower",
+    report_pb2.DIRECTION_NEARER_ZERO: "nearer 0",
+}
 _DRIFT_ORDER = [f"{side}_{measure}" for side in ("prediction", "label") for measure in ("psi", "js", "ks")]
 
 
@@ -128,9 +132,12 @@ class ReportData:
         """Recorded rows only: how labels are keeping up with predictions."""
         return Labelling.from_message(self._message.labelling) if self._message.HasField("labelling") else None
 
-    def better(self, metric: str) -> str:
-        """Which values of a metric are the better ones: "higher", "lower" or "nearer 0"."""
-        return _DIRECTIONS.get(self._traits[metric].better, "higher") if metric in self._traits else "higher"
+    def better(self, metric: str) -> str | None:
+        """Which values of a metric are the better ones: "higher", "lower" or "nearer 0".
+
+        It is None for a name that is not in `metrics`, and if the server is too old to say.
+        """
+        return _DIRECTIONS.get(self._traits[metric].better) if metric in self._traits else None
 
     def is_bounded(self, metric: str) -> bool:
         """Whether a metric has both a least and a greatest possible value, as f1 has and mse has not."""

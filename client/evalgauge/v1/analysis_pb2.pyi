@@ -491,7 +491,7 @@ class DiagnoseResponse(google.protobuf.message.Message):
     """Learning curves only."""
     confidence: builtins.float
     higher_is_better: builtins.bool
-    """Whether higher is better for `metric`. The errors are then 1 minus it."""
+    """Whether higher is better for `metric`. The errors are then 1 minus it. An older server leaves it unset."""
     @property
     def fits(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Fit]:
         """One for each step: complexities in the order given, sizes from the smallest."""
@@ -513,10 +513,13 @@ class DiagnoseResponse(google.protobuf.message.Message):
         more_data_helps: builtins.bool | None = ...,
         warnings: collections.abc.Iterable[evalgauge.v1.report_pb2.Warning] | None = ...,
         confidence: builtins.float = ...,
-        higher_is_better: builtins.bool = ...,
+        higher_is_better: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_more_data_helps", b"_more_data_helps", "more_data_helps", b"more_data_helps"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_more_data_helps", b"_more_data_helps", "chosen", b"chosen", "confidence", b"confidence", "fits", b"fits", "higher_is_better", b"higher_is_better", "metric", b"metric", "more_data_helps", b"more_data_helps", "remedies", b"remedies", "verdict", b"verdict", "warnings", b"warnings"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_higher_is_better", b"_higher_is_better", "_more_data_helps", b"_more_data_helps", "higher_is_better", b"higher_is_better", "more_data_helps", b"more_data_helps"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_higher_is_better", b"_higher_is_better", "_more_data_helps", b"_more_data_helps", "chosen", b"chosen", "confidence", b"confidence", "fits", b"fits", "higher_is_better", b"higher_is_better", "metric", b"metric", "more_data_helps", b"more_data_helps", "remedies", b"remedies", "verdict", b"verdict", "warnings", b"warnings"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_higher_is_better", b"_higher_is_better"]) -> typing.Literal["higher_is_better"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_more_data_helps", b"_more_data_helps"]) -> typing.Literal["more_data_helps"] | None: ...
 
 global___DiagnoseResponse = DiagnoseResponse
