@@ -28,7 +28,10 @@ else:
 
         public = {name: getattr(_exports, name) for name in _exports.__all__}
         public |= {task.__name__: task for task in tasks.TASKS.values()}
-        globals().update(public, __all__=sorted(public))
+        # This runs again for every unknown name, and must not undo a test's patch of a known one.
+        for name, value in public.items():
+            globals().setdefault(name, value)
+        globals().setdefault("__all__", sorted(public))
 
     def __getattr__(name: str) -> object:
         if name.isidentifier() and name.islower() and find_spec(f"{__name__}.{name}"):

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import evalgauge as eg
+from evalgauge._calls.signatures import takes_columns
 from evalgauge.columns import COLUMNS, OUTPUT_COLUMNS, ColumnArguments, accepted_columns
 from evalgauge.data.batch import make_batch
 from evalgauge.tasks import SETTINGS, TASKS, task_class
@@ -118,3 +119,32 @@ print(sorted((label, mileage) for label, _, mileage in seen), len({household for
 
 def test_a_new_line_in_the_table_reaches_the_task_through_every_call():
     assert output_of(NEW_COLUMNS) == "[(1.0, 0.5), (2.0, 1.5), (3.0, 2.5)] 1\n"
+
+
+def test_a_patched_name_outlives_the_lookup_of_other_names():
+    program = """
+import evalgauge as eg
+from unittest import mock
+
+eg.Recorder = "set before any use"
+with mock.patch("evalgauge.Client", "patched"):
+    print(hasattr(eg, "__wrapped__"), eg.Client, eg.Recorder)
+print(eg.Client.__name__)
+"""
+    assert output_of(program) == "False patched set before any use\nClient\n"
+
+
+def test_an_error_lists_columns_in_one_order_whatever_the_order_of_the_keywords():
+    with (
+        eg.Client.local() as client,
+        pytest.raises(eg.InvalidInput, match=r"labels has 2.*scores has 3.*weights has 1"),
+    ):
+        client.evaluate(eg.Binary(), weights=[1], scores=[0.1, 0.2, 0.3], labels=[0, 1])
+
+
+def test_the_columns_help_lines_up_in_a_docstring_that_python_has_dedented():
+    def call(*, labels=None, other=None, **columns): ...
+
+    call.__doc__ = "Does it.\n\nArgs:\n    {columns}\n    other: Another.\n"  # as from Python 3.13 on
+    arguments = takes_columns()(call).__doc__.splitlines()[3:]
+    assert {len(line) - len(line.lstrip()) for line in arguments} == {4}

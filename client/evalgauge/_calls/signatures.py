@@ -25,23 +25,23 @@ def takes_columns(
         is_recorded: Whether the call also takes the columns that only `record` takes.
     """
     specs = [spec for spec in COLUMNS.values() if spec.name not in without and (is_recorded or not spec.is_record_only)]
-    descriptions = "\n".join(
-        textwrap.fill(f"{spec.name}: {spec.help}", 120, initial_indent=" " * 8, subsequent_indent=" " * 12)
-        for spec in specs
+    descriptions = "\n    ".join(
+        textwrap.fill(f"{spec.name}: {spec.help}", 112, subsequent_indent=" " * 8) for spec in specs
     )
 
     def decorate(call: Callable[P, T]) -> Callable[P, T]:
         signature = _with_columns(inspect.signature(call), [spec.name for spec in specs])
-        keywords = set(signature.parameters)
+        keywords = tuple(signature.parameters)
 
         @functools.wraps(call)
         def checked(*args: P.args, **kwargs: P.kwargs) -> T:
             if unknown := kwargs.keys() - keywords:
                 raise TypeError(f"{call.__name__}() got an unexpected keyword argument {min(unknown)!r}")
-            return call(*args, **kwargs)
+            # The columns go on in the signature's order, so that an error does not depend on the caller's.
+            return call(*args, **{name: kwargs[name] for name in keywords if name in kwargs})  # type: ignore[arg-type]
 
         checked.__signature__ = signature  # type: ignore[attr-defined]
-        checked.__doc__ = (call.__doc__ or "").replace("{columns}", descriptions.lstrip())
+        checked.__doc__ = inspect.cleandoc(call.__doc__ or "").replace("{columns}", descriptions)
         return checked
 
     return decorate
