@@ -66,6 +66,8 @@ class InvalidInput(Error, ValueError):
 
     status = "INVALID_ARGUMENT"
     reason = "invalid_input"
+    context: str | None = None
+    candidate: str | None = None
 
     def __init__(
         self,
@@ -77,12 +79,9 @@ class InvalidInput(Error, ValueError):
         reason: str = "",
         cause: str = "",
         advice: Advice | None = None,
-        context: str | None = None,
-        candidate: str | None = None,
     ) -> None:
         super().__init__(message, reason=reason, cause=cause, advice=advice)
         self.column, self.first_row, self.rows = column, first_row, rows
-        self.context, self.candidate = context, candidate
 
 
 class NotFound(Error):

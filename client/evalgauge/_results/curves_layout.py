@@ -1,6 +1,6 @@
 """The charts of a report's curves. A function whose name begins with `_draw` runs only when a page is rendered."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -71,10 +71,10 @@ def curve_hints(report: ReportData) -> list[Hint]:
 
 def compared_curves(reports: Mapping[str, ReportData]) -> Section:
     """Draws the candidates' curves together. `reports` must come best first, because only the first few are named."""
-    charts = [
-        Chart(*sweep.titles, partial(_draw_candidates, reports, sweep), f"Each candidate, with its {sweep.area}.")
-        for sweep in _SWEEPS
-    ]
+    charts = []
+    for sweep in _SWEEPS:
+        draw = partial(_draw_many, reports.items(), sweep, "weaker candidates")
+        charts.append(Chart(*sweep.titles, draw, f"Each candidate, with its {sweep.area}."))
     return Section("Curves", charts)
 
 
@@ -113,12 +113,8 @@ def _draw_classes(report: ReportData, sweep: _Sweep, plot: "Plot") -> None:
     _draw_many([(each.name, each) for each in classes], sweep, "stronger classes", plot)
 
 
-def _draw_candidates(reports: Mapping[str, ReportData], sweep: _Sweep, plot: "Plot") -> None:
-    _draw_many(list(reports.items()), sweep, "weaker candidates", plot)
-
-
 def _draw_many(
-    reports: Sequence[tuple[str, ReportData | ClassReport]], sweep: _Sweep, others: str, plot: "Plot"
+    reports: Iterable[tuple[str, ReportData | ClassReport]], sweep: _Sweep, others: str, plot: "Plot"
 ) -> None:
     """Names the first few curves, and draws a sample of the rest in grey. The legend calls those `others`."""
     reports = [(name, report) for name, report in reports if sweep.name in report.curves]

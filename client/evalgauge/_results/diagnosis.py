@@ -143,9 +143,7 @@ class Diagnosis(Result, Fit):
 
     def _error_table(self) -> Table[str]:
         errors = {"training": self.bias_error, "validation": self.validation_error}
-        columns: list[Column[str]] = [
-            Column("rows", str, is_words=True),
-        ]
+        columns: list[Column[str]] = [Column("rows", str, is_words=True)]
         columns += measured_columns("error", lambda rows: errors[rows], self.confidence)
         return Table(list(errors), columns, Bars("error", lambda rows: estimate(errors[rows]), guide=0))
 

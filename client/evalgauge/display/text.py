@@ -2,7 +2,7 @@
 
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from evalgauge.display.blocks import (
@@ -123,13 +123,9 @@ def _unstyled(line: Line) -> str:
     return "".join(span.text for span in line)
 
 
-def text_table(header: Sequence[str], rows: Sequence[Sequence[str]], alignment: str = "<") -> list[str]:
-    """Returns the lines of a table. `alignment` has a "<" for each leading column that is aligned left."""
-    return [_unstyled(line) for line in _table_lines(plain_table(header, rows, len(alignment)))]
-
-
-def paragraphs(*sections: Iterable[str]) -> str:
-    return "\n\n".join(text for lines in sections if (text := "\n".join(lines)))
+def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Returns a table of words, with every column aligned left."""
+    return "\n".join(map(_unstyled, _table_lines(plain_table(header, rows, len(header)))))
 
 
 def rest_note(total: int, source: str) -> list[str]:

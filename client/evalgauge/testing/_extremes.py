@@ -1,7 +1,7 @@
 """Runs a model on extreme examples, and lists its crashes and worst errors."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,8 +13,8 @@ from evalgauge._estimators.outputs import Outputs, client_or_local, outputs_of, 
 from evalgauge._estimators.rows import count_rows
 from evalgauge._results.result import plain_data
 from evalgauge.columns import OUTPUT_COLUMNS
-from evalgauge.display import counted, number
-from evalgauge.display.text import ROWS_SHOWN, escaped, paragraphs, rest_note, text_table
+from evalgauge.display import counted, escaped, number, to_text
+from evalgauge.display.blocks import Block, Document, Note, Section, plain_table
 from evalgauge.errors import InvalidInput
 from evalgauge.tasks import Task
 from evalgauge.testing._examples import Example, extreme_examples
@@ -62,19 +62,21 @@ class Extremes:
         }
 
     def __repr__(self) -> str:
-        crashes, non_finite = self.crashes, self.non_finite
-
-        def listed(header: tuple[str, ...], rows: list[tuple[Any, ...]]) -> list[str]:
-            cells = [[escaped(str(cell))[:80] for cell in row] for row in rows[:ROWS_SHOWN]]
-            return text_table(header, cells, "<<<") + rest_note(len(rows), "result.probes") if rows else []
-
+        crashes = [(each.name, each.crash) for each in self.crashes]
+        non_finite = [(each.name, each.output) for each in self.non_finite]
         worst = [(each.name, each.label, each.output, number(each.error)) for each in self.worst[:_WORST_SHOWN]]
-        return paragraphs(
-            [f"{counted(len(self.probes), 'extreme example')}: {len(crashes)} crashed, {len(non_finite)} not finite."],
-            listed(("crashed on", "with"), [(each.name, each.crash) for each in crashes]),
-            listed(("not finite on", "output"), [(each.name, each.output) for each in non_finite]),
-            listed(("worst errors", "label", "output", "error"), worst),
-        )
+        scope = f"{counted(len(self.probes), 'extreme example')}: {len(crashes)} crashed, {len(non_finite)} not finite."
+        blocks = [
+            *_listing(("crashed on", "with"), crashes),
+            *_listing(("not finite on", "output"), non_finite),
+            *_listing(("worst errors", "label", "output", "error"), worst),
+        ]
+        return to_text(Document("Extreme examples", scope, [Section("", [Note(scope), *blocks])]))
+
+
+def _listing(header: tuple[str, ...], rows: Sequence[tuple[Any, ...]]) -> list[Block]:
+    cells = [[escaped(str(cell))[:80] for cell in row] for row in rows]
+    return [plain_table(header, cells, word_columns=3)._replace(source="result.probes")] if rows else []
 
 
 def try_extremes(

@@ -30,7 +30,7 @@ class Methods:
         return iter(self.methods)
 
     def __repr__(self) -> str:
-        return "\n".join(text_table(("method", "why"), [(method.name, method.reason) for method in self], "<<"))
+        return text_table(("method", "why"), [(method.name, method.reason) for method in self])
 
 
 _WITHOUT_LABELS = {

@@ -16,6 +16,7 @@ _PUBLIC_CLASSES: dict[type[Exception], type[errors.Error]] = {
     refusals.Conflict: errors.Conflict,
     refusals.LimitExceeded: errors.LimitExceeded,
 }
+_LOCATION = ("column", "first_row", "rows", "context", "candidate")
 
 
 def public_error(error: Exception) -> Exception:
@@ -41,17 +42,8 @@ def error_of(kind: type[errors.Error], fault: Fault) -> errors.Error:
 
 def error_detail(error: errors.Error) -> error_pb2.ErrorDetail:
     cause = error.cause.encode(errors="replace").decode()  # a path in it may not be valid UTF-8
-    detail = error_pb2.ErrorDetail(reason=error.reason, cause=cause, advice=_advice_message(error.advice))
-    if isinstance(error, errors.InvalidInput):
-        location = error_pb2.ErrorDetail(
-            column=error.column or "",
-            first_row=error.first_row or 0,
-            rows=error.rows or 0,
-            context=error.context or "",
-            candidate=error.candidate or "",
-        )
-        detail.MergeFrom(location)
-    return detail
+    location = {name: getattr(error, name) for name in _LOCATION} if isinstance(error, errors.InvalidInput) else {}
+    return error_pb2.ErrorDetail(reason=error.reason, cause=cause, advice=_advice_message(error.advice), **location)
 
 
 def invalid_rows_message(fault: Fault) -> batch_pb2.InvalidRows:

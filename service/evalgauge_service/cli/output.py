@@ -98,7 +98,7 @@ def print_document(document: Document) -> None:
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """Prints a table of words. On a terminal, a long cell is folded to fit."""
     if not _is_rich():
-        _echo("\n".join(text_table(header, rows, "<" * len(header))))
+        _echo(text_table(header, rows))
         return
     from rich import box
     from rich.console import Console
