@@ -24,7 +24,7 @@ class Ceiling(NamedTuple):
 
 
 def find_ceiling(candidates: Mapping[str, Candidate], metric: str) -> Ceiling:
-    """The first candidate is the pipeline as it is, and each later one has one more stage made perfect."""
+    """Finds the weak stage. The first candidate is the pipeline as it is, and each next has one more stage perfect."""
     comparison = compare(candidates, metric, list(pairwise(candidates)))
     stages = [Stage(each.b, each.estimate.scaled(-comparison.sign, 0), each.p_value) for each in comparison.deciding]
     real = [stage for stage, each in zip(stages, comparison.deciding, strict=True) if each.better == stage.name]

@@ -187,7 +187,7 @@ def _mean_over_folds(name: str, reports: Sequence[Report], overlap: float) -> Es
 
 
 def _variance_of_mean(values: Array, variances: Array, overlap: float) -> float:
-    """Rows that are in several folds are no new evidence, so `overlap` takes back what they seem to add."""
+    """Returns the variance of a mean over folds. Rows in several folds are no new evidence, so `overlap` widens it."""
     within = np.nansum(variances) / len(values) ** 2
     between = values.var(ddof=1) / len(values) if len(values) > 1 else 0
     return float(max(within, between) * overlap)

@@ -94,7 +94,7 @@ def _avoidable_bias(training: Candidate, metric: str, bias: Estimate, target: fl
 
 
 def _is_nearly_perfect(validation: Report, metric: str, target: float | None) -> bool:
-    """Flexible classifiers get every training row right, so any validation error at all would be a gap."""
+    """Whether a classifier is too good for its gap to count. A flexible one gets every training row right."""
     if not validation.classes or metric_named(validation.task, metric).direction < 0:
         return False
     # Accuracy alone is high wherever one class is rare.
@@ -135,7 +135,7 @@ class Conclusion(NamedTuple):
 
 
 def along_complexity(steps: Sequence[Step], metric: str) -> Conclusion:
-    """Finds the optimum, and judges every fit as seen from there."""
+    """Judges a fitting curve. It finds the optimum, and judges every fit as seen from there."""
     lowest = min(steps, key=lambda step: step.error)
     bounds = lowest.fit.validation_error
     worse = {step.fit.step for step in steps if step.error > bounds.high or _paired_is_worse(step, lowest, metric)}
@@ -161,7 +161,7 @@ def along_complexity(steps: Sequence[Step], metric: str) -> Conclusion:
 
 
 def along_size(steps: Sequence[Step], metric: str) -> Conclusion:
-    """More data helps if a gap is left to close, and the curve shows that rows have been closing it."""
+    """Judges a learning curve. More data helps if a gap is left to close, and rows have been closing it."""
     first, last = steps[0], steps[-1]
     half = min(steps[:-1], key=lambda step: abs(math.log(2 * int(step.fit.step) / int(last.fit.step))))
     # A fall from far fewer rows says little about now, so the gap must leave room for more.
@@ -183,7 +183,7 @@ def along_size(steps: Sequence[Step], metric: str) -> Conclusion:
 
 
 def _judge_optimum(optimum: Step, steps: Sequence[Step], behind: Sequence[Step]) -> tuple[Fit, list[str]]:
-    """Never advises a move that the curve has tried without gain. `behind` are the steps with more validation error."""
+    """Judges the optimum, and never advises a move that was tried in vain. `behind` have more validation error."""
     fit = optimum.fit
     richer = [step for step in steps if step.simplicity < optimum.simplicity]
     if fit.fit == "underfit":

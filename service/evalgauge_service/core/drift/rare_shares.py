@@ -108,7 +108,7 @@ def _tail(share: float, is_upper: bool) -> Subset:
 def _of_tails(
     window: Sketch, reference: Sketch, tails: Sequence[tuple[Subset, float, bool]], independence: Sequence[float]
 ) -> RareShares:
-    """A tail is the reference's last values that hold no more than its share, or else its very last value."""
+    """Measures tails. A tail is the reference's last values that hold at most its share, or else its very last."""
     distinct = reference.distinct()
     up_to = distinct.point_weights().cumsum() / distinct.weight
     edges = []

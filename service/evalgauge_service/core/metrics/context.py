@@ -77,7 +77,7 @@ class MetricContext:
         return self.summary.get(key)
 
     def require(self, key: Key[_Value], otherwise: str = NOT_COVERED) -> _Value:
-        """Like `find`, but an absent entry makes the metric undefined, for the reason given."""
+        """Returns an entry as `find` does, but an absent one makes the metric undefined, for the reason given."""
         if (value := self.find(key)) is None:
             raise Undefined(otherwise)
         return value

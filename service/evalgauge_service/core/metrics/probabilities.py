@@ -72,7 +72,7 @@ def log_losses(likelihoods: Array, out: Array | None = None) -> Array:
 
 
 def _rows_with_probabilities(summary: Summary) -> Numeric:
-    """Raw scores are no probabilities, and a task that has them keeps no calibration bins."""
+    """Counts the scored rows, unless their scores are raw. A task with raw scores keeps no calibration bins."""
     return scored_rows(summary) if CALIBRATION in summary else 0
 
 

@@ -97,7 +97,7 @@ def metric_named(task: TaskTraits, name: str) -> Metric:
 
 
 def names_of(context: MetricContext) -> Iterator[str]:
-    """The names in a context's report, with the task's cut-offs and any others that the rows were scored with."""
+    """Yields the metrics in a context's report, with the task's cut-offs and any others that the rows have."""
     for name, metric in metrics_of(context.task).items():
         if metric.by_cutoff is None:
             yield name

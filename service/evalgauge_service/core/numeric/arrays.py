@@ -158,7 +158,7 @@ def sum_of_others(values: Array) -> Array:
     return others
 
 
-# The rest take a number or an array alike. NumPy's own functions would do, but take ten times as long on one number,
+# The functions below take a number or an array alike. NumPy's would do, but take ten times as long on one number,
 # and a report calls them hundreds of times.
 
 

@@ -101,7 +101,7 @@ def _times(checker: ColumnChecker, latest: float) -> Array:
 
 
 def _check_groups(checker: ColumnChecker, rows: Rows, groups: Array) -> None:
-    """A group is scored whole, so it has one weight, time and slice, and one bad row spoils it."""
+    """Checks that each group has one weight, time and slice. A group is scored whole, so one bad row spoils it."""
     shared = {"weights": rows.weights, "times": rows.times, **rows.extras}
     shared |= {f"slice {quote(name)}": named.codes for name, named in rows.slices.items()}
     if checker.bad is None and all(values is None for values in shared.values()):

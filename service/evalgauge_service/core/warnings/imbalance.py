@@ -108,7 +108,7 @@ def imbalance_within_classes(context: MetricContext) -> Findings:
 
 
 def _could_be_equal(context: MetricContext) -> Numeric:
-    """Among many classes the extremes drift apart by chance. Two tests at 0.1% tell that from imbalance."""
+    """Whether many classes could be equally common, by two tests at 0.1%. Their extremes drift apart by chance."""
     support, rows = context.counts.support, context.counts.effective_support.sum(0)
     present = support > 0
     size, shares = present.sum(0), support / support.sum(0)
