@@ -164,10 +164,8 @@ def unpaired(a: Estimate, b: Estimate, z: float, alpha: float) -> Tested:
     low, high = gap - critical * down - bound, gap + critical * up + bound
     certain = abs(gap) - bound - _ROUNDING * abs(a.value)
     error = down if gap > 0 else up
-    if certain <= 0:
-        p_value = 1.0
-    else:
-        p_value = t_p_value(certain / error, math.inf) if error else 0.0
+    tail = t_p_value(certain / error, math.inf) if error else 0.0
+    p_value = 1.0 if certain <= 0 else tail
     return Tested(Estimate(gap, math.hypot(a.std_error, b.std_error), low, high, bound), p_value, "unpaired")
 
 

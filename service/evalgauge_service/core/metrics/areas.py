@@ -109,7 +109,8 @@ def _average(curve: _Curve, context: MetricContext, by_support: bool = False) ->
     average, squared_shares = inner(shares, values), shares * shares
 
     # One row gives no variance, so it is taken to be the largest there can be.
-    from_positives, from_negatives = np.nan_to_num([area.positives_variance, area.negatives_variance], nan=0.25)
+    variances = np.array([area.positives_variance, area.negatives_variance])
+    from_positives, from_negatives = np.where(np.isnan(variances), 0.25, variances)
     # The summary lacks the covariance between classes, so they are taken to err together. Only with one class per
     # row are their positives known to be different rows.
     std_error = inner(shares, np.sqrt(from_positives + from_negatives))

@@ -64,7 +64,7 @@ class MetricContext:
         if self.has_rows:
             self.effective_rows = ONE * self.weight * self.weight / summary.count(keys.SQUARED_WEIGHT)
         # The shape of a metric's value: () for one summary, and (n,) for a stack of n.
-        self.shape: tuple[int, ...] = np.shape(self.rows)
+        self.shape: tuple[int, ...] = self.rows.shape if isinstance(self.rows, np.ndarray) else ()
         self.estimates: dict[str, Estimate] = {}  # by metric
         self.results: dict[Callable[[MetricContext], object], object] = {}  # see `remembered`
         self._given_areas = areas

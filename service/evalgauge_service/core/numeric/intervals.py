@@ -29,13 +29,13 @@ class Estimate(NamedTuple):
         return self[:5]
 
     def scaled(self, factor: float, shift: float) -> "Estimate":
-        ends = (self.low, self.high) if factor > 0 else (self.high, self.low)
-        value, low, high = (number * factor + shift for number in (self.value, *ends))
+        low, high = (self.low, self.high) if factor > 0 else (self.high, self.low)
+        value, low, high = self.value * factor + shift, low * factor + shift, high * factor + shift
         return Estimate(value, self.std_error * abs(factor), low, high, self.error_bound * abs(factor), self.reason)
 
     def with_reason(self, reason: Any) -> "Estimate":
         """Sets the reason that is given wherever the value is NaN."""
-        return Estimate(*self.numbers(), reason)
+        return Estimate(self.value, self.std_error, self.low, self.high, self.error_bound, reason)
 
 
 class Tally(NamedTuple):

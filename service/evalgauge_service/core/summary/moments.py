@@ -29,6 +29,8 @@ class Welford(NamedTuple):
     @classmethod
     def merge(cls, states: Sequence["Welford"]) -> "Welford":
         """Merges by Chan's formula. It also takes a few stacks of one variable."""
+        if len(states) == 1:
+            return states[0]
         weights, means, _ = zip(*states, strict=True)
         weight = sum(weights)
         is_stack = type(weight) is np.ndarray

@@ -78,7 +78,7 @@ class Key(Generic[_Value]):
 
     def of(self, value: _Value) -> "Summary":
         """Returns a summary with only this entry. Join several with `|`."""
-        tree = cast(Tree, {self.name: value})
+        tree: dict[str, Any] = {self.name: value}
         return Summary({_ASIDE: tree} if self.is_aside else tree)
 
 
@@ -121,7 +121,8 @@ class Summary:
         return Summary(tree)
 
     def get(self, key: Key[_Value]) -> _Value | None:
-        return cast("_Value | None", (self._branch(_ASIDE) if key.is_aside else self.tree).get(key.name))
+        branch: dict[str, Any] = self._branch(_ASIDE) if key.is_aside else self.tree
+        return branch.get(key.name)
 
     def count(self, key: Key[Sums]) -> Numeric:
         sums = self.get(key)
@@ -132,10 +133,12 @@ class Summary:
 
     def rows_not_covered(self, key: Key[Any]) -> Numeric:
         """Counts the rows that an entry should cover and lacks, since they were summarised before it was declared."""
-        if key not in self:
+        if self.get(key) is None:
             return key.rows_to_cover(self)
+        if key.covers is None or _UNCOVERED not in self.tree:
+            return 0
         uncovered = self._branch(_UNCOVERED).get(key.name)
-        return uncovered.values if key.covers and isinstance(uncovered, Sums) else 0
+        return uncovered.values if isinstance(uncovered, Sums) else 0
 
     def _branch(self, name: str) -> Tree:
         return cast(Tree, self.tree.get(name, {}))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from types import MappingProxyType
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -96,9 +95,10 @@ def find_warnings(context: MetricContext, muted: Collection[str]) -> list[dict[s
     for code, check in CHECKS.items():
         find = check.finder_for(context.task)
         if find and code not in muted and (context.has_rows or not check.needs_rows):
-            # A warning cannot be judged on rows that were recorded before an entry that it reads was added.
-            with suppress(Undefined):
+            try:
                 found += [(position, code, finding) for position, finding in find(context)]
+            except Undefined:
+                continue  # Some rows were recorded before an entry that this warning reads was added.
     by_summary: list[dict[str, Finding]] = [{} for _ in range(math.prod(context.shape))]
     for position, code, finding in sorted(found, key=lambda each: _MOST_SEVERE_FIRST[each[2].severity]):
         by_summary[position][code] = finding
