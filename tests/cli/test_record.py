@@ -9,7 +9,7 @@ import pytest
 
 import evalgauge as eg
 from evalgauge_service.files.imports import importer
-from evalgauge_service.files.imports.server import ModelOnServer
+from evalgauge_service.files.imports.calls import ModelOnServer
 
 COLUMNS = "--label y --score s"
 

@@ -12,8 +12,8 @@ import numpy as np
 
 import evalgauge as eg
 from evalgauge_service.store import schema
-from evalgauge_service.store.files import FILE_NAME
 from evalgauge_service.store.sqlite import SqliteDatabase
+from evalgauge_service.store.sqlite_files import FILE_NAME
 
 from ..imports.support import record_file
 from ..simulation import DAY, MIDNIGHT, Simulation

@@ -7,8 +7,8 @@ import lzma
 import pytest
 
 from evalgauge_service.store import schema
-from evalgauge_service.store.files import FILE_NAME
 from evalgauge_service.store.sqlite import SqliteDatabase
+from evalgauge_service.store.sqlite_files import FILE_NAME
 
 from ..simulation import Simulation
 from .sample import FOLDER, answers

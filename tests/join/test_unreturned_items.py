@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import evalgauge as eg
-from evalgauge_service.store.files import FILE_NAME
 from evalgauge_service.store.sqlite import SqliteDatabase
+from evalgauge_service.store.sqlite_files import FILE_NAME
 
 from ..metrics.cases import assert_same
 from ..simulation import HOUR, Simulation

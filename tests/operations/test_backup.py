@@ -8,8 +8,8 @@ import pytest
 import evalgauge as eg
 from evalgauge_service.store import StoreError
 from evalgauge_service.store.backup import back_up, restore
-from evalgauge_service.store.files import FILE_NAME
 from evalgauge_service.store.sqlite import SqliteDatabase
+from evalgauge_service.store.sqlite_files import FILE_NAME
 
 from ..servers import Server
 from .support import refusal_to_serve, run

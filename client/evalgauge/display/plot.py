@@ -38,7 +38,7 @@ _SIZES = {"third": (330, 290), "half": (500, 220), "full": (760, 300)}
 _POINTS_PER_INCH = 72
 
 
-class Key(NamedTuple):
+class LegendEntry(NamedTuple):
     """An entry of a legend. It shows a line if it has `dashes` (even none), a `marker`, or else an area."""
 
     label: str
@@ -65,7 +65,7 @@ class Drawing(NamedTuple):
     x: DrawnAxis
     y: DrawnAxis
     marks: Markup
-    legend: list[Key]
+    legend: list[LegendEntry]
 
 
 class Plot:
@@ -79,7 +79,7 @@ class Plot:
         self._figure = Figure(inches, dpi=_POINTS_PER_INCH, frameon=False, layout="none")  # type: ignore[arg-type]
         self._axes = self._figure.add_axes((0, 0, 1, 1), xmargin=0.03, ymargin=0.06)
         self._axes.set_axis_off()
-        self._legend: list[Key] = []
+        self._legend: list[LegendEntry] = []
         self._x_format = "number"
         self._x_ticks: dict[float, str] = {}
 
@@ -93,7 +93,7 @@ class Plot:
             marked = np.flatnonzero((gaps[:-2] & gaps[2:]) | (len(y) <= _MOST_DOTS))
             style |= _dot(pen.colour) | {"markevery": marked.tolist()}
         self._axes.plot(_finite(x), y, gid="series", **(_stroke(pen) | style))
-        self._legend.append(Key(label, pen.colour, pen.dashes))
+        self._legend.append(LegendEntry(label, pen.colour, pen.dashes))
 
     def estimates(self, x: ArrayLike, estimates: Sequence[Estimate], pen: Pen, label: str = "", band: str = "") -> None:
         """Draws a line through the values, inside a band for their intervals. `band` is the band's label."""
@@ -103,7 +103,7 @@ class Plot:
         self.line(x, value, pen, label, dots=True)
         if not np.isnan(low + high).all():
             self._axes.fill_between(x, low, high, color=pen.colour, alpha=0.18, linewidth=1, gid="band")
-            self._legend.append(Key(band, pen.colour, opacity=0.18))
+            self._legend.append(LegendEntry(band, pen.colour, opacity=0.18))
 
     def dots(self, x: ArrayLike, y: ArrayLike, pen: Pen) -> None:
         self._axes.plot(x, _finite(y), linestyle="", gid="series", **_dot(pen.colour))
@@ -118,7 +118,7 @@ class Plot:
         style = _dot(colour)
         style.update(marker=marker, markersize=10, markeredgecolor="white", markeredgewidth=1.2)
         self._axes.plot([x], [y], linestyle="", gid="point", zorder=5 if is_best else 4, clip_on=False, **style)
-        self._legend.append(Key(label, colour, marker=marker))
+        self._legend.append(LegendEntry(label, colour, marker=marker))
 
     def guide(self, label: str, *, x: float | None = None, y: float | None = None) -> None:
         """Draws a line to judge by: vertical at `x`, horizontal at `y`, or else the diagonal."""
@@ -128,7 +128,7 @@ class Plot:
             self._axes.axhline(y, **_stroke(_GUIDE_PEN))
         else:
             self._axes.plot([0, 1], [0, 1], **_stroke(_GUIDE_PEN))
-        self._legend.append(Key(label, _GUIDE_PEN.colour, _GUIDE_PEN.dashes))
+        self._legend.append(LegendEntry(label, _GUIDE_PEN.colour, _GUIDE_PEN.dashes))
 
     def square(self, low: float = -0.02, high: float = 1.02) -> None:
         """Gives both axes the same limits, by default those of the unit square."""

@@ -15,7 +15,7 @@ from ..core.report.report import Options, Report
 from ..core.summary.summary import ROWS
 from ..store import Database, imports, models
 from .ingest.batch_writer import BatchWriter, Receipt
-from .ingest.imports import ImportStep, Match, batches_within, find_imports
+from .ingest.imports import ImportMatch, ImportStep, batches_within, find_imports
 from .join import Joiner
 from .maintenance.scheduler import Maintenance
 from .models.catalog import Catalog, Limits, Registration
@@ -74,7 +74,7 @@ class Monitor:
     ) -> Receipt:
         return self._batch_writer.record(name, version, batch, batch_id, skip, step)
 
-    def find_imports(self, name: str, fingerprints: Array) -> list[Match]:
+    def find_imports(self, name: str, fingerprints: Array) -> list[ImportMatch]:
         with self.database.read() as cursor:
             return find_imports(cursor, self._catalog.load(cursor, name), fingerprints)
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from .database import StoreError, verified
-from .files import FILE_NAME, check_file, holds_store, lock_folder, new_file, open_read_only
+from .sqlite_files import FILE_NAME, check_file, holds_store, lock_folder, new_file, open_read_only
 
 _CHECKSUMMED = ("summary", "entries", "data", "checksums", "fingerprints")
 

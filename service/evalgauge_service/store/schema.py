@@ -6,7 +6,7 @@ Times are seconds since 1970 UTC. Every table is keyed by model, and loses a mod
 from collections.abc import Callable, Sequence
 
 from .database import Cursor, StoreError
-from .format_1_files import convert_to_imports
+from .format_1_imports import convert_to_imports
 
 _MODEL = "model_id BIGINT NOT NULL REFERENCES models (id) ON DELETE CASCADE"
 _SERIES = "slice_column TEXT NOT NULL, slice_value TEXT NOT NULL, version TEXT NOT NULL, kind TEXT NOT NULL"

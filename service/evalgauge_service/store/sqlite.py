@@ -22,8 +22,8 @@ from .database import (
     Work,
     insertion,
 )
-from .files import FILE_NAME, check_file, holds_store, lock_folder, log_of, new_file
 from .group_commit import GroupCommit
+from .sqlite_files import FILE_NAME, check_file, holds_store, lock_folder, log_of, new_file
 
 # Reading every page takes up to 10 seconds a gigabyte, and a restart must not take minutes.
 _CHECKED_AT_START = 2**30

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from . import models, schema
 from .database import StoreError
-from .files import FILE_NAME
 from .postgres import PostgresDatabase
 from .sqlite import SqliteDatabase
+from .sqlite_files import FILE_NAME
 
 
 def copy_to_postgres(folder: Path, url: str) -> dict[str, int]:

@@ -5,7 +5,7 @@ import numpy as np
 from evalgauge.v1 import imports_pb2
 
 from ...core.errors import InvalidInput
-from ...monitor.ingest.imports import FINGERPRINT, ImportStep, Match
+from ...monitor.ingest.imports import FINGERPRINT, ImportMatch, ImportStep
 from ...store import imports
 
 
@@ -27,7 +27,7 @@ def step_from(message: imports_pb2.ImportStep) -> ImportStep:
     )
 
 
-def match_message(match: Match, now: float) -> imports_pb2.ImportMatch:
+def match_message(match: ImportMatch, now: float) -> imports_pb2.ImportMatch:
     found = match.found
     return imports_pb2.ImportMatch(
         found=imports_pb2.Import(

@@ -23,7 +23,7 @@ from ..options.files import (
 from ..output import json_option, print_json
 
 if TYPE_CHECKING:
-    from ...files.imports.importer import Tally
+    from ...files.imports.importer import RowCounts
 
 
 @click.command()
@@ -55,42 +55,42 @@ def record(
     evalgauge record churn march.csv.gz --label churned --score p --time day
     """
     require_file_readers()
-    from ...files.imports.importer import Job, Tally, import_files
-    from ...files.imports.server import ModelOnServer
+    from ...files.imports.calls import ModelOnServer
+    from ...files.imports.importer import Job, RowCounts, import_files
 
     if version is not None and columns.version_column:
         raise click.UsageError("give --version or --version-column, not both")
-    job, tally = Job(Files(files, notation), columns, version, name, on_invalid), Tally()
+    job, counts = Job(Files(files, notation), columns, version, name, on_invalid), RowCounts()
     try:
         with reported(), server.client() as client, _progress_bar() as on_progress:
-            import_files(ModelOnServer(client, model), job, tally, on_progress)
+            import_files(ModelOnServer(client, model), job, counts, on_progress)
     except Failure as failure:
-        if not tally.new_rows:
+        if not counts.new_rows:
             raise
-        sent = counted(tally.new_rows, "row")
+        sent = counted(counts.new_rows, "row")
         raise Failure(f"{failure.message}\nRecorded so far: {sent}, which a rerun will not count again.") from None
     if as_json:
-        print_json(dataclasses.asdict(tally))
+        print_json(dataclasses.asdict(counts))
         return
-    for note in _notes(tally, has_ids=bool(columns["ids"])):
+    for note in _notes(counts, has_ids=bool(columns["ids"])):
         click.echo(note, err=True)
-    skipped = f", and skipped {tally.skipped_rows:,} as invalid" if tally.skipped_rows else ""
-    click.echo(f"Model {model!r} has {counted(tally.rows, 'row')} from {name_of(files)}{skipped}.")
+    skipped = f", and skipped {counts.skipped_rows:,} as invalid" if counts.skipped_rows else ""
+    click.echo(f"Model {model!r} has {counted(counts.rows, 'row')} from {name_of(files)}{skipped}.")
 
 
-def _notes(tally: "Tally", has_ids: bool) -> Iterator[str]:
-    yield from (f"Skipped {fault}" for fault in tally.faults)
-    if tally.unfinished_line:
-        yield f"Left out {tally.unfinished_line}, which seems to be unfinished. If it is not, end it with a line break."
-    if tally.repeated_ids:
-        yield f"Rows that share an id count as one: {counted(tally.repeated_ids, 'row')} had the id of an earlier row."
-    if tally.empty_labels:
-        yield f"No label yet: {counted(tally.empty_labels, 'row')}."
-    if tally.empty_outputs:
-        yield f"A label but no prediction yet: {counted(tally.empty_outputs, 'row')}."
-    if known := tally.rows + tally.repeated_ids - tally.new_rows:
+def _notes(counts: "RowCounts", has_ids: bool) -> Iterator[str]:
+    yield from (f"Skipped {fault}" for fault in counts.faults)
+    if line := counts.unfinished_line:
+        yield f"Left out {line}, which seems to be unfinished. If it is not, end it with a line break."
+    if counts.repeated_ids:
+        yield f"Rows that share an id count as one: {counted(counts.repeated_ids, 'row')} had the id of an earlier row."
+    if counts.empty_labels:
+        yield f"No label yet: {counted(counts.empty_labels, 'row')}."
+    if counts.empty_outputs:
+        yield f"A label but no prediction yet: {counted(counts.empty_outputs, 'row')}."
+    if known := counts.rows + counts.repeated_ids - counts.new_rows:
         advice = "" if has_ids else "; a --name would count them again"
-        yield f"New: {counted(tally.new_rows, 'row')}. Recorded before: {known:,}{advice}."
+        yield f"New: {counted(counts.new_rows, 'row')}. Recorded before: {known:,}{advice}."
 
 
 @contextmanager

@@ -140,7 +140,7 @@ class MetricContext:
         return (Ranks(positive, negative) if positive.weight else None for positive, negative in pairs)
 
 
-class _StackLayout(NamedTuple):
+class _StackKey(NamedTuple):
     """What summaries must share in order to be stacked."""
 
     outline: Outline
@@ -153,13 +153,13 @@ class SliceContexts:
     def __init__(self, task: TaskTraits, summaries: Sequence[Summary], confidence: float) -> None:
         self.task, self.summaries, self.confidence = task, summaries, confidence
         known = frozenset(task.class_names)
-        alike: dict[_StackLayout | int, list[int]] = {}
+        alike: dict[_StackKey | int, list[int]] = {}
         for position, summary in enumerate(summaries):
             found = confusion.classes if (confusion := summary.get(keys.CONFUSION)) else ()
             other_classes = () if known.issuperset(found) else tuple(name for name in found if name not in known)
             # A summary with no rows is never stacked.
-            layout = _StackLayout(outline_of(summary.tree), other_classes) if keys.ROWS in summary else position
-            alike.setdefault(layout, []).append(position)
+            stack_key = _StackKey(outline_of(summary.tree), other_classes) if keys.ROWS in summary else position
+            alike.setdefault(stack_key, []).append(position)
         # Each stack comes with the positions of its summaries.
         self.stacks: list[tuple[list[int], MetricContext]] = []
         for positions in alike.values():

@@ -15,9 +15,9 @@ from evalgauge.v1.imports_pb2 import Import, ImportBatch
 from ...api.messages.pieces import Pieces
 from ...core.numeric.arrays import Array, rows_by_code
 from ...monitor.ingest.intake import digest_of
+from .calls import ModelOnServer
 from .fingerprints import Kind, SpooledFile
 from .hashing import checksums, digest
-from .server import ModelOnServer
 from .spool import Spool
 
 _FINGERPRINTS_PER_CALL = 2**18
@@ -30,7 +30,7 @@ SAME, UNVERIFIED, DIFFERENT = 0, 1, 2
 
 
 @dataclass
-class Candidate:
+class CandidateImport:
     """An import that has some of the file's fingerprints."""
 
     known: Import
@@ -54,16 +54,16 @@ class Candidate:
         return by_key | {int(offsets[code]): np.sort(rows[index]) for code, index in rows_by_code(codes)}
 
 
-def find_candidates(server: ModelOnServer, file: SpooledFile) -> list[Candidate]:
+def find_candidates(server: ModelOnServer, file: SpooledFile) -> list[CandidateImport]:
     """Looks the file's fingerprints up. The imports that have any of its keys come first, newest first."""
-    candidates: dict[str, Candidate] = {}
+    candidates: dict[str, CandidateImport] = {}
     for sought in _in_calls(file.fingerprints_to_look_up()):
         if not (matches := server.find_imports(sought["value"])):
             continue
         order = sought["value"].argsort()
         sorted_values = sought["value"][order]
         for match in matches:
-            candidate = candidates.setdefault(match.found.id, Candidate(match.found))
+            candidate = candidates.setdefault(match.found.id, CandidateImport(match.found))
             shared = sought[order[sorted_values.searchsorted(np.array(match.fingerprints.values, np.uint64))]]
             hits = np.empty(len(shared), _HIT)
             hits["row"], hits["kind"] = shared["row"], shared["kind"]

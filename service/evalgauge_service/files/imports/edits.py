@@ -10,7 +10,7 @@ from evalgauge.v1.imports_pb2 import Import
 
 from ...core.numeric.arrays import Array
 from ...monitor.ingest.imports import LONGEST_RANGE
-from .alignment import Alignment, Candidate
+from .alignment import Alignment, CandidateImport
 from .entropy import CLASS_ROW_BITS, PRECISE_ROW_BITS
 from .fingerprints import sampled_share
 from .overlaps import CONCLUSIVE_BITS, Matcher
@@ -65,7 +65,7 @@ class EditDetector:
                 return row
         return None
 
-    def _differs_from_format_1(self, candidate: Candidate) -> bool:
+    def _differs_from_format_1(self, candidate: CandidateImport) -> bool:
         """Whether an import from store format 1 read the same first line otherwise. Its first batch is that line."""
         if self._keys.first_row_in_format_1 not in candidate.keys:
             return False
@@ -88,7 +88,7 @@ class EditDetector:
                 return longest.start
         return None
 
-    def _unordered_match(self, candidate: Candidate, new_ranges: list[tuple[int, int]]) -> int | None:
+    def _unordered_match(self, candidate: CandidateImport, new_ranges: list[tuple[int, int]]) -> int | None:
         """The first of many rows that both have in any order, going by the sample of rows that the server keeps."""
         hits = candidate.row_hits
         hits = hits[np.any([(hits["row"] >= start) & (hits["row"] < stop) for start, stop in new_ranges], axis=0)]
@@ -120,7 +120,7 @@ class EditDetector:
                 rows += (last - first) / sampled_share(batch.rows)
         return rows
 
-    def _head_match(self, candidate: Candidate) -> int | None:
+    def _head_match(self, candidate: CandidateImport) -> int | None:
         """The first row that both have, if the file begins much as the import does."""
         diff = self._matcher.head_diffs.get(candidate.known.id)
         if diff is None or diff.bits < _HEAD_COPY_BITS:

@@ -26,12 +26,12 @@ from ..formats.table import LINE
 from ..spec import Columns, Files
 from .batching import GROUP, in_batches, sorted_by_group
 from .blocks import Completeness
+from .calls import ModelOnServer
 from .checking import MOST_FAULTS, BlockChecker
 from .fingerprints import Origin, SpooledFile
 from .last_line import LastLine
 from .planning import Plan, plan_import
 from .sending import Sender
-from .server import ModelOnServer
 from .spool import ScratchFile, Spool
 
 _BATCH_ROWS = 1 << 16
@@ -49,7 +49,7 @@ class Job(NamedTuple):
 
 
 @dataclass
-class Tally:
+class RowCounts:
     """What became of the file's rows. These are the fields of `evalgauge record --json`."""
 
     rows: int = 0
@@ -65,31 +65,31 @@ class Tally:
 
 
 def import_files(
-    server: ModelOnServer, job: Job, tally: Tally, on_progress: Callable[[str, float | None], None]
+    server: ModelOnServer, job: Job, counts: RowCounts, on_progress: Callable[[str, float | None], None]
 ) -> None:
-    """Keeps `tally` up to date, also if it fails. `on_progress` is told the activity, and the share that is done."""
+    """Keeps `counts` up to date, also if it fails. `on_progress` is told the activity, and the share that is done."""
     job.columns.require_any()
     source = Source(job.files.paths, Wanted(job.columns.headings), job.files.notation, may_grow=True)
     with closing(source), tempfile.TemporaryFile(prefix="evalgauge-") as scratch:
-        reader = _Reader(server, source, job, tally)
+        reader = _Reader(server, source, job, counts)
         spools = reader.read(ScratchFile(scratch), lambda: on_progress("Reading", source.share_read()))
-        valid_rows = tally.rows
-        tally.repeated_ids = sum(spool.repeated_ids() for spool in spools)
-        tally.rows -= tally.repeated_ids
+        valid_rows = counts.rows
+        counts.repeated_ids = sum(spool.repeated_ids() for spool in spools)
+        counts.rows -= counts.repeated_ids
         files = [_fingerprinted(spool, source, job) for spool in spools]
         # Every version is planned first, since any of them may be refused.
         plans = [plan_import(server, file) for file in files]
         for file, plan in zip(files, plans, strict=True):
             for new_rows in _send(server, file, plan, job.on_invalid):
-                tally.new_rows += new_rows
-                on_progress("Sending", tally.new_rows / max(valid_rows, 1))
+                counts.new_rows += new_rows
+                on_progress("Sending", counts.new_rows / max(valid_rows, 1))
 
 
 class _Reader:
     """Reads and checks the rows, and puts them in a spool for each version."""
 
-    def __init__(self, server: ModelOnServer, source: Source, job: Job, tally: Tally) -> None:
-        self._source, self._columns, self._name, self._tally = source, job.columns, job.name, tally
+    def __init__(self, server: ModelOnServer, source: Source, job: Job, counts: RowCounts) -> None:
+        self._source, self._columns, self._name, self._counts = source, job.columns, job.name, counts
         self._version, self._skips = job.version or DEFAULT_VERSION, job.on_invalid == "skip"
         self._decoder = Decoder(source, job.columns, job.files.notation, server.task)
         self._checker = BlockChecker(self._decoder, job.columns, server.message)
@@ -108,7 +108,7 @@ class _Reader:
                 self._add(spools[version], rows.slice(finished), is_open=True)
             on_progress()
         if self._last_line.left_out is not None:
-            self._tally.unfinished_line = self._source.locate(self._last_line.left_out)
+            self._counts.unfinished_line = self._source.locate(self._last_line.left_out)
         return [spool for spool in spools.values() if spool.rows]
 
     def _batches(self) -> Iterator[pl.DataFrame]:
@@ -157,10 +157,10 @@ class _Reader:
         return int((rows[GROUP] == rows[GROUP][-1]).sum()) if GROUP in rows.columns else 1
 
     def _add(self, spool: Spool, rows: pl.DataFrame, is_open: bool) -> None:
-        columns, tally = self._columns, self._tally
+        columns, counts = self._columns, self._counts
         if columns["ids"] and columns["labels"] and not columns.with_role("output"):
             has_no_label = all_empty(rows, columns["labels"])
-            tally.empty_labels += int(has_no_label.sum())
+            counts.empty_labels += int(has_no_label.sum())
             rows = rows.filter(~has_no_label)
         if not rows.height:
             return
@@ -169,16 +169,16 @@ class _Reader:
         if block.bad is not None:
             self._skip(int(block.bad.sum()), checked.faults)
         if block.completeness is not None:
-            tally.empty_labels += int((block.completeness == Completeness.OUTPUTS_ONLY).sum())
-            tally.empty_outputs += int((block.completeness == Completeness.LABEL_ONLY).sum())
-        tally.rows += block.valid_rows
+            counts.empty_labels += int((block.completeness == Completeness.OUTPUTS_ONLY).sum())
+            counts.empty_outputs += int((block.completeness == Completeness.LABEL_ONLY).sum())
+        counts.rows += block.valid_rows
         spool.add(checked._replace(block=block))
 
     def _skip(self, rows: int, faults: list[str]) -> None:
         if not self._skips:
             raise FileError(faults[0])
-        self._tally.skipped_rows += rows
-        self._tally.faults = (self._tally.faults + faults)[:MOST_FAULTS]
+        self._counts.skipped_rows += rows
+        self._counts.faults = (self._counts.faults + faults)[:MOST_FAULTS]
 
     def _is_invalid(self, row: pl.DataFrame) -> bool:
         version = self._decoder.versions(row).item() if self._columns.version_column else self._version

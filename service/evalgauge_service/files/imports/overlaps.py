@@ -15,10 +15,10 @@ from evalgauge.v1.imports_pb2 import Import
 
 from ...core.numeric.arrays import Array
 from ..errors import FileError
-from .alignment import SAME, Alignment, Candidate, ComparedBatch, Match, find_candidates
+from .alignment import SAME, Alignment, CandidateImport, ComparedBatch, Match, find_candidates
+from .calls import ModelOnServer
 from .entropy import COARSE_ROW_BITS, PRECISE_ROW_BITS, information_bits
 from .fingerprints import SpooledFile
-from .server import ModelOnServer
 
 CONCLUSIVE_BITS = 64
 """Rows that hold this much information are not in two files by chance, wherever they lie."""
@@ -98,7 +98,7 @@ class Matcher:
                 overlaps.append(overlap)
         return sorted(overlaps, key=lambda overlap: overlap.start)
 
-    def alignments(self) -> Iterator[tuple[Candidate, Alignment, Array]]:
+    def alignments(self) -> Iterator[tuple[CandidateImport, Alignment, Array]]:
         """Every alignment that is worth trying, with its candidate and its anchors."""
         keys = self._keys
         for candidate in self.candidates:
@@ -180,7 +180,7 @@ class Matcher:
         group_end = self._spool.end_of_group(compared.start)
         return group_end > compared.stop or (group_end == compared.stop and compared.differs)
 
-    def _is_other_file(self, overlap: Overlap, candidate: Candidate) -> bool:
+    def _is_other_file(self, overlap: Overlap, candidate: CandidateImport) -> bool:
         """An unused column, such as a date, may be all that tells two days' files apart."""
         keys = self._keys
         unused_cells_differ = keys.unused_columns in candidate.keys and keys.unused_cells not in candidate.keys
@@ -196,7 +196,7 @@ class Matcher:
             )
         return False
 
-    def _is_beyond_chance(self, overlap: Overlap, candidate: Candidate) -> bool:
+    def _is_beyond_chance(self, overlap: Overlap, candidate: CandidateImport) -> bool:
         known, keys, has_measurements = overlap.known, self._keys, self._spool.statistics.has_measurements
         rows = overlap.stop - overlap.start
         is_most_of_import = 2 * rows > known.end - known.start

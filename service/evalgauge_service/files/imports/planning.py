@@ -7,11 +7,11 @@ from typing import NamedTuple
 from evalgauge.v1.imports_pb2 import Import
 
 from ..errors import FileError
+from .calls import ModelOnServer
 from .edits import EditDetector
 from .fingerprints import SpooledFile
 from .hashing import hash_of
 from .overlaps import NAME_ADVICE, Matcher, Overlap
-from .server import ModelOnServer
 
 
 class Addition(NamedTuple):
@@ -23,7 +23,7 @@ class Addition(NamedTuple):
     stop: int
     finishes_open_batch: bool = False
     """Whether the rows replace the import's last batch, which was cut short."""
-    only_known_ids: bool = False
+    only_held_ids: bool = False
     """Whether the server is to drop a row whose id it does not have, or no longer has."""
 
 
@@ -82,8 +82,8 @@ def _extend_imports(file: SpooledFile, overlaps: list[Overlap]) -> Plan:
     append, stop = [], last.stop
     if last.unfinished:
         stop = file.spool.end_of_group(last.stop)
-        only_known_ids = last.unfinished.batch.ids_expired or not file.columns.has_ids
-        append.append(Addition(last.known, last.offset, last.stop, stop, True, only_known_ids))
+        only_held_ids = last.unfinished.batch.ids_expired or not file.columns.has_ids
+        append.append(Addition(last.known, last.offset, last.stop, stop, True, only_held_ids))
     if stop < file.spool.rows:
         append.append(Addition(last.known, last.offset, stop, file.spool.rows))
     is_in_doubt = any(

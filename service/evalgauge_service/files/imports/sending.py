@@ -9,11 +9,11 @@ from evalgauge.columns import Batch, Column, OnInvalid
 from evalgauge.v1.imports_pb2 import ImportStep
 
 from .blocks import Block, split_by_completeness
+from .calls import ModelOnServer
 from .fingerprints import SpooledFile
 from .hashing import checksums, digest
 from .overlaps import Overlap
 from .planning import Addition, Plan
-from .server import ModelOnServer
 
 # Up to this many new rows get a checksum each. More of them share, so that an import stays small beside its file.
 _ROWS_CHECKED_SINGLY = 4_096
@@ -43,7 +43,7 @@ class Sender:
         import_id, position = addition.target.id, start + addition.offset
         added_rows = addition.stop - addition.start
         rows_per_checksum = min(math.ceil(added_rows / _ROWS_CHECKED_SINGLY), _MOST_ROWS_PER_CHECKSUM)
-        step = self._step(import_id, addition.only_known_ids)
+        step = self._step(import_id, addition.only_held_ids)
         step.batch_number = self._next_batch_numbers.get(import_id, addition.target.batches)
         step.batch.start, step.batch.rows, step.batch.open_ended = position, len(hashes), block.is_open
         step.batch.digest, step.batch.rows_per_checksum = digest(hashes), rows_per_checksum
@@ -76,14 +76,14 @@ class Sender:
         for number, (live, start, stop) in enumerate(ranges, 1):
             block = self._spool.block(start, stop)
             # A row that could not be verified may be new.
-            step = self._step(known.id, only_known_ids=live.is_verified)
+            step = self._step(known.id, only_held_ids=live.is_verified)
             step.restores = is_whole_import and number == len(ranges)
             # Invalid rows were counted as skipped the first time.
             self._record(block if block.bad is None else block.take(np.flatnonzero(~block.bad)), step)
             yield 0
 
-    def _step(self, import_id: str, only_known_ids: bool) -> ImportStep:
-        return ImportStep(import_id=import_id, columns=self._file.columns, only_held_ids=only_known_ids)
+    def _step(self, import_id: str, only_held_ids: bool) -> ImportStep:
+        return ImportStep(import_id=import_id, columns=self._file.columns, only_held_ids=only_held_ids)
 
     def _record(self, block: Block, step: ImportStep) -> None:
         """Incomplete rows need calls of their own. The last call carries the step; the others are safe to repeat."""

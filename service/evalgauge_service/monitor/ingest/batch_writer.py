@@ -154,7 +154,7 @@ class BatchWriter:
         self._database.write_together(_write_all, write)
         if saves_activity:
             self._saved_activity[key] = activity
-        self._joiner.posted(model, sum(map(len, inbox)))
+        self._joiner.count_posted(model, sum(map(len, inbox)))
         self.written[model.name] += sum([len(chunk.summary) for chunk in new_chunks])
         return receipt
 

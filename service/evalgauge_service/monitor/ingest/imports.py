@@ -35,7 +35,7 @@ class ImportStep(NamedTuple):
     restores: bool
 
 
-class Match(NamedTuple):
+class ImportMatch(NamedTuple):
     """An import that has some of the fingerprints that were sought."""
 
     found: imports.Import
@@ -78,7 +78,7 @@ def batches_within(cursor: Cursor, model: Model, import_id: str, start: int, end
     return imports.batches_within(cursor, model.id, import_id and limits.check_name("the id", import_id), start, end)
 
 
-def find_imports(cursor: Cursor, model: Model, sought: Array) -> list[Match]:
+def find_imports(cursor: Cursor, model: Model, sought: Array) -> list[ImportMatch]:
     """Returns the imports that have any of the fingerprints, newest first.
 
     It reads all the model's fingerprints, since an index of them would cost more than they do.
@@ -98,7 +98,7 @@ def find_imports(cursor: Cursor, model: Model, sought: Array) -> list[Match]:
     hits, ranks = hits[is_kept], ranks[is_kept]
     last_writers = _last_writers(newest_first)
     return [
-        Match(newest_first[rank], _is_overwritten(newest_first[rank], last_writers), hits[index])
+        ImportMatch(newest_first[rank], _is_overwritten(newest_first[rank], last_writers), hits[index])
         for rank, index in sorted(rows_by_code(ranks), key=lambda pair: pair[0])
     ]
 

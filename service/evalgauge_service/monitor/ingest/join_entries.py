@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.numeric.arrays import Array
 from ..join.inbox import ALIASES, LABELS, LOOSE_LABELS, PREDICTIONS
-from ..join.layouts import Layout, shared_labels
+from ..join.payloads import PayloadLayout, shared_labels
 from ..join.tables import Table, number_rows, take
 from ..models.model import LAYOUTS, Model
 from .intake import Intake
@@ -28,7 +28,7 @@ def _tables(model: Model, intake: Intake, now: float) -> dict[str, Table]:
     keyed = (_keyed(ids) if groups is None else _keyed(groups) | {"item": ids[:, 0].copy()}) | times
     tables = {}
     if intake.has_outputs:
-        layout = Layout.of(intake.version, task, rows)
+        layout = PayloadLayout.of(intake.version, task, rows)
         tables[PREDICTIONS] = keyed | {
             "layout": np.full(rows.count, model.codes(LAYOUTS)[layout.to_json()], np.int32),
             "complete": np.full(rows.count, intake.has_labels),

@@ -9,7 +9,7 @@ from ...core import limits
 from ...core.columns.checker import Categorical
 from ...core.tasks.slices import within_limit
 from ...store import Cursor, models
-from ..join.layouts import Layout
+from ..join.payloads import PayloadLayout
 from ..models.model import LAYOUTS, Model, order_list, slice_list
 from .intake import Intake
 
@@ -48,7 +48,7 @@ def with_names(model: Model, intake: Intake, most_slice_values: int) -> tuple[In
         limits.check_count("slice columns in one model", len({*model.slice_columns, *slices}), limits.SLICE_COLUMNS)
         intake = intake._replace(checked=checked._replace(rows=replace(checked.rows, slices=slices)))
     if intake.uses_join and intake.has_outputs:
-        layout, layouts = Layout.of(intake.version, checked.task, checked.rows).to_json(), model.codes(LAYOUTS)
+        layout, layouts = PayloadLayout.of(intake.version, checked.task, checked.rows).to_json(), model.codes(LAYOUTS)
         if layout not in layouts:
             limits.check_count("versions and sets of columns", len(layouts) + 1, _LAYOUTS_PER_MODEL)
             wanted[LAYOUTS] = [layout]

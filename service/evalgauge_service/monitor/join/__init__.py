@@ -14,10 +14,10 @@ A late label passes through these files in order, and so does a prediction with 
 
 The other files serve those steps:
 
-    tables.py   a table of entries or rows, as NumPy columns by name
-    layouts.py  packs a prediction's columns into bytes, and unpacks them
-    ranking.py  the extra steps for rows that are scored in groups
-    cutting.py  cuts a segment's rows at an exact time, for queries on a model with a default label
+    tables.py    a table of entries or rows, as NumPy columns by name
+    payloads.py  packs a prediction's columns into bytes, and unpacks them
+    ranking.py   the extra steps for rows that are scored in groups
+    cutting.py   cuts a segment's rows at an exact time, for queries on a model with a default label
 """
 
 from .joiner import Joiner

@@ -19,7 +19,7 @@ import numpy as np
 from ...core.summary import codec
 from ..chunks.buckets import ceiling, floor
 from ..models.model import Model
-from .layouts import widest_payload
+from .payloads import widest_payload
 from .tables import Table, concat, length, row_bytes, take
 
 PREDICTIONS, LABELS = "predictions", "labels"

@@ -47,7 +47,7 @@ class Joiner:
         self._database, self._catalog, self._clock = database, catalog, clock
         self._posted: Counter[int] = Counter()
 
-    def posted(self, model: Model, size: int) -> None:
+    def count_posted(self, model: Model, size: int) -> None:
         """Counts the bytes that a batch has added to the inbox."""
         if size:
             self._posted[model.id] += size

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.numeric.arrays import Array, order_by_code, run_starts
-from .layouts import SCORE_BYTES
+from .payloads import SCORE_BYTES
 from .resolution import partners
 from .tables import Table, concat, length, number_rows, take
 
@@ -54,7 +54,7 @@ def unreturned_items(predictions: Table, labels: Table, groups: Array, is_absent
     lacks_items = matched < label_counts.take(entities)
     if not lacks_items.any():
         return {}, groups[:0]
-    is_current = _has_new_stamp(labels, size).take(entities)
+    is_current = _changed_since_format_1(labels, size).take(entities)
     is_current |= _over(groups, np.maximum, predictions["round"]) >= ROUND_OFFSET
     members = (lacks_items & is_current & ~is_absent).nonzero()[0]
     if not len(members):
@@ -81,7 +81,7 @@ def in_answered_groups(labels: Table, predictions: Table) -> Array:
     """Marks the labels that count in some version's answer to their group, whether or not it returned their item."""
     size = int(max(predictions["entity"].max(), labels["entity"].max())) + 1
     is_answered = np.bincount(predictions["entity"], minlength=size) > 0
-    counts: Array = is_answered & (_has_new_stamp(labels, size) | _has_new_stamp(predictions, size))
+    counts: Array = is_answered & (_changed_since_format_1(labels, size) | _changed_since_format_1(predictions, size))
     return counts.take(labels["entity"])
 
 
@@ -101,7 +101,7 @@ def as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
     return rows | shared | {"content": content, "layout": rows["layout"].take(leaders)}
 
 
-def _has_new_stamp(entries: Table, size: int) -> Array:
+def _changed_since_format_1(entries: Table, size: int) -> Array:
     """Marks each entity that has an entry which has changed since format 1."""
     has_new: Array = np.bincount(entries["entity"][entries["round"] >= ROUND_OFFSET], minlength=size) > 0
     return has_new

@@ -14,7 +14,7 @@ from ..models.catalog import default_labels
 from ..models.model import NO_VERSION
 from . import index
 from .inbox import ALIASES, LABELS, LOOSE_LABELS, PREDICTIONS, WORK_BATCH_BYTES, WorkBatch
-from .layouts import has_no_weight, shared_labels, versions_of
+from .payloads import has_no_weight, shared_labels, versions_of
 from .ranking import (
     ROUND_OFFSET,
     UNRETURNED,

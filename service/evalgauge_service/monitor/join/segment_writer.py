@@ -23,7 +23,7 @@ from ...store.join_tables import Segment
 from ..chunks.buckets import DAY, bucket_codes, bucket_of
 from ..chunks.chunk_writer import new_chunk
 from ..models.model import Model
-from .layouts import versions_of
+from .payloads import versions_of
 from .segments import UNSLICED, read_segments, summarise_segment
 from .tables import Table, concat, length, row_bytes, split, take
 
@@ -52,7 +52,9 @@ class SegmentWriter:
 
     def remove(self, kind: str, rows: Table) -> None:
         """Notes rows to remove. They are all removed at the commit, so that no segment is rewritten twice."""
-        self._removed[kind].append({"key": _marks(rows)} | {name: rows[name] for name in ("round", "time", "layout")})
+        self._removed[kind].append(
+            {"key": _keys_with_rounds(rows)} | {name: rows[name] for name in ("round", "time", "layout")}
+        )
 
     def rewrite(self, segments: Sequence[Segment]) -> None:
         """Merges segments of one version and kind, into the buckets that their rows now belong in."""
@@ -97,7 +99,7 @@ class SegmentWriter:
             may_hold = (codes[within] == names.index(segment.version)) & (rounds >= segment.first_round)
             if (may_hold := may_hold & (rounds <= segment.last_round)).any():
                 stored = self._read([segment])
-                if (gone := _among(_marks(stored), rows["key"][within][may_hold])).any():
+                if (gone := _among(_keys_with_rounds(stored), rows["key"][within][may_hold])).any():
                     self._replace([segment], take(stored, ~gone))
 
     def _read(self, segments: Sequence[Segment]) -> Table:
@@ -162,7 +164,7 @@ def _pieces(rows: Table, now: float) -> Iterator[Table]:
         yield from (take(bucket, piece) for piece in np.split(order, cuts[1:]))
 
 
-def _marks(rows: Table) -> Array:
+def _keys_with_rounds(rows: Table) -> Array:
     """Mixes each row's key with its round, which tells the row from one that had its id before the id expired."""
     marks: Array = rows["key"] + rows["round"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return marks

@@ -14,7 +14,7 @@ from ...store import Cursor, join_tables
 from ...store.join_tables import Segment
 from ..chunks.chunk_writer import summaries_of
 from ..models.model import Model
-from .layouts import layout_at, task_labels
+from .payloads import layout_at, task_labels
 from .ranking import UNRETURNED
 from .tables import Table, concat, length, number_rows, split, take
 

@@ -31,14 +31,14 @@ _SLICE_CODE = "<i4"
 SCORE_BYTES = 8
 
 
-class Layout(NamedTuple):
+class PayloadLayout(NamedTuple):
     version: str
     task: Task
     fields: tuple[tuple[str, str, tuple[int, ...]], ...]  # name, type and shape of a row's value
     slices: tuple[str, ...]
 
     @classmethod
-    def of(cls, version: str, task: Task, rows: Rows) -> "Layout":
+    def of(cls, version: str, task: Task, rows: Rows) -> "PayloadLayout":
         sent = rows.columns()
         fields = tuple(
             (name, _WHOLE_TYPES.get(sent[name].dtype.kind, stored_type), sent[name].shape[1:])
@@ -78,14 +78,14 @@ class Layout(NamedTuple):
 
 
 @lru_cache(maxsize=1_024)
-def _parse(text: str) -> Layout:
+def _parse(text: str) -> PayloadLayout:
     version, task, fields, slices = json.loads(text)
-    return Layout(
+    return PayloadLayout(
         version, task_from_dict(task), tuple((name, kind, tuple(shape)) for name, kind, shape in fields), tuple(slices)
     )
 
 
-def layout_at(model: Model, code: int) -> Layout:
+def layout_at(model: Model, code: int) -> PayloadLayout:
     return _parse(model.lists[LAYOUTS][code])
 
 
