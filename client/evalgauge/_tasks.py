@@ -1,4 +1,4 @@
-"""A task that was pickled with version 0.1.0, perhaps beside its model, names this module."""
+"""Keeps old pickles loading: tasks that were pickled with version 0.1.0 look for their classes in this module."""
 
 from evalgauge.tasks import Binary, Multiclass, Multilabel, Ranking, Regression
 

@@ -29,8 +29,9 @@ def register(
     Args:
         version: Gives this version alone its own threshold, classes or cut-offs.
         mute: Warning codes to leave out of the model's reports and gauges. It replaces the earlier list.
-        label_wait: How long an id waits for its other half or a correction, such as "30d". At first 100 days.
-        default_label: What a prediction is taken to be when no label has come within `default_after`.
+        label_wait: How long an id waits for its label, its prediction or a correction, such as "30d". A new model
+            has 100 days.
+        default_label: The label that a prediction gets if none has come within `default_after`.
         default_after: Reports then cover only predictions older than this; see `provisional` in `query`.
         objectives: Bounds that the gauges watch, such as "recall >= 0.8", or "recall[fox] >= 0.7" for one class.
             They replace the earlier list.

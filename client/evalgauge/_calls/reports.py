@@ -76,7 +76,7 @@ def query(
         end: Exclusive. Ranges round outwards to stored buckets; see `report.start` and `report.end`.
         slice: Only the rows with one value in one slice column, such as {"country": "DE"}.
         clock: Which time counts for a row whose label was sent apart: its "prediction" (the default), or its
-            "completion", when both halves had come.
+            "completion", when both the prediction and the label had come.
         provisional: For a model with a default label: also cover the predictions younger than its delay.
         by: Slice columns to break the report down by.
     """

@@ -54,7 +54,10 @@ def record(
 
 
 def _new_batch_id() -> str:
-    """Starts with the time: ids that rise go to one end of the store's index, so a commit writes fewer pages."""
+    """Returns a random id that starts with the time.
+
+    Rising ids go to one end of the store's index, so a commit writes fewer pages.
+    """
     return f"{time.time_ns():016x}{secrets.token_hex(8)}"
 
 

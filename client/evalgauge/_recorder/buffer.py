@@ -115,7 +115,10 @@ class Buffer:
                 self._alarm.get_nowait()
 
     def take(self) -> tuple[list[Entry], tuple[int, int]]:
-        """Returns every entry, and the mark to `finish` them with. They count against the capacity until then."""
+        """Removes and returns every entry, with a value to pass to `finish`.
+
+        The entries count against the capacity until then.
+        """
         with self._lock:
             entries, self._entries = self._entries, []
             self._wake_at = math.inf

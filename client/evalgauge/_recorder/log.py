@@ -24,7 +24,10 @@ class Log:
         return bool(self._unwritten)
 
     def note(self, kind: str, rows: int, cause: str) -> None:
-        """Adds rows to a kind of problem, which completes "N rows ...". Only its latest cause is written."""
+        """Counts rows under a kind of problem, whose text follows "N rows" in the log.
+
+        Only its latest cause is written.
+        """
         with self._lock:
             self._unwritten[kind] = self._unwritten.get(kind, (0, ""))[0] + rows, cause
 

@@ -133,6 +133,8 @@ class Tile(NamedTuple):
 
 
 class Pen(NamedTuple):
+    """The style of a line in a chart."""
+
     colour: str
     dashes: tuple[float, ...] = ()
     width: float = 2

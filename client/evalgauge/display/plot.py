@@ -39,7 +39,7 @@ _POINTS_PER_INCH = 72
 
 
 class LegendEntry(NamedTuple):
-    """An entry of a legend. It shows a line if it has `dashes` (even none), a `marker`, or else an area."""
+    """A label and its symbol: a line if `dashes` is set (empty means solid), a `marker`, or else an area."""
 
     label: str
     colour: str

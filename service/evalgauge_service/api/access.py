@@ -35,7 +35,7 @@ class Grant(NamedTuple):
             raise errors.PermissionDenied(f"a token with the role {self.role} may not call {rpc}")
 
     def check_model(self, method: Method, request: Message) -> None:
-        """The answer is the same whether or not the model exists."""
+        """Refuses a request for a model that the token does not cover, whether or not that model exists."""
         if self.models is not None and method.model_field:
             model = attrgetter(method.model_field)(request)
             if model not in self.models:
@@ -101,5 +101,5 @@ def _entries(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _digest(token: str) -> bytes:
-    """Digests are all of one length, so comparing them does not give away a token's."""
+    """Hashes a token to a fixed length, so that comparing it does not give away the token's length."""
     return hashlib.sha256(token.encode(errors="replace")).digest()

@@ -67,6 +67,8 @@ class CallInFlight:
 
 
 class Admission(Background):
+    """Lets calls in while there is capacity. Its thread cuts off those that stall."""
+
     def __init__(self, capacity: Capacity) -> None:
         super().__init__("admission")
         self.capacity = capacity

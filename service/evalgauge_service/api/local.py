@@ -67,7 +67,7 @@ class LocalService:
 
 
 def _close(owner: int, monitor: Monitor, scratch: Path | None) -> None:
-    """A forked child leaves its parent's store alone."""
+    """Closes the store and deletes its scratch folder, except in a forked child, which does not own them."""
     if owner == os.getpid():
         monitor.close()
         if scratch is not None:

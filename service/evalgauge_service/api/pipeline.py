@@ -76,7 +76,7 @@ class Pipeline:
             self._latency.labels(rpc).observe(time.perf_counter() - started)
 
     def _answer(self, rpc: str, caller: Caller, body: Iterator[bytes], codec: Codec) -> bytes:
-        """The body is not read until the caller has been let in."""
+        """Checks the token, admits the call, and only then reads the body and runs the handler."""
         grant = self.access.grant_for(caller.authorization())
         grant.check_method(rpc)
         method = RPCS[rpc]

@@ -1,4 +1,4 @@
-"""What a report on recorded rows knows besides their summary: the state of labelling, and the references."""
+"""What the monitor passes to a report beside the summary: how labels are keeping up, and the drift references."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -40,6 +40,8 @@ class VersionRows(NamedTuple):
 
 
 class Recorded(NamedTuple):
+    """The extra input of a report on recorded rows. `Evaluate` has none."""
+
     labelling: Labelling
     # The versions that have rows in the range. It is empty unless they all have a reference.
     versions: Sequence[VersionRows] = ()

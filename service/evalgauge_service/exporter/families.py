@@ -29,7 +29,7 @@ def family_name(metric: str) -> str:
 
 
 def _meanings(per_class: bool = False) -> dict[str, str]:
-    """A name can mean a little more in one task than in another."""
+    """Returns each metric's help text by name. A name that several task families declare gets the text of each."""
     by_name: dict[str, list[Metric]] = {}
     for metric in METRICS:
         if metric.per_class == per_class:

@@ -81,7 +81,7 @@ class Gauges(Background):
             model.show(model.windows, self._series_per_model)
 
     def _refresh_model(self, name: str, model: _ModelGauges) -> None:
-        """A failure here withholds only this model's gauges, unless the store is away."""
+        """Refreshes one model's gauges. A failure withholds only those, unless the store is away."""
         try:
             model.show(self._monitor.windows(name, self._windows, model.state), self._series_per_model)
         except StoreUnavailable:

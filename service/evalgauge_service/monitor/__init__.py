@@ -16,10 +16,13 @@ listed so that each imports only those above it:
 
 **A batch with ids, such as a late label,** is checked in the same way. Then `ingest/join_entries.py` turns it into
 entries, which are stored in the model's inbox. The join takes them from there and writes the chunks:
-`join/__init__.py` follows a label through its files.
+`join/__init__.py` follows a label through its files. If the model has a default label, every batch takes this path.
 
 **A query** starts with `Monitor.snapshot`, which has the join empty the inbox. `query/queries.py` then has
 `query/selection.py` find the chunks, `query/snapshot.py` merge them and `query/reporting.py` make the report.
+
+**The gauges** call `Monitor.windows`, which empties the inbox too. `windows/window_reports.py` then makes a report for
+each version and window with the same three files.
 """
 
 from .models.catalog import Limits

@@ -63,7 +63,10 @@ class GrpcServer:
         self._server.start()
 
     def set_ready(self, ready: bool) -> None:
-        """The unnamed service is liveness, and stays as it is: restarting the server would not bring a store back."""
+        """Sets the health status of evalgauge's service.
+
+        The unnamed service is liveness, and stays as it is: restarting the server would not bring a store back.
+        """
         statuses = health_pb2.HealthCheckResponse
         self._health.set(SERVICE.full_name, statuses.SERVING if ready else statuses.NOT_SERVING)
 
@@ -110,7 +113,7 @@ class GrpcServer:
         return answer(request, context, *callback)
 
     def _reflect(self, sent: Iterator[bytes], context: Any) -> Iterator[Any]:
-        """Any valid token may use reflection."""
+        """Answers a reflection call, which any valid token may make."""
         caller = GrpcCaller(context)
         requests = (parse(reflection_pb2.ServerReflectionRequest, data) for data in sent)
         try:

@@ -80,7 +80,7 @@ class Security:
             _log.warning("tokens cross the network in the clear, unless a proxy adds TLS")
 
     def scrape_status(self, authorization: str) -> HTTPStatus:
-        """The gauges show every model, so they need a token that may read every model."""
+        """Returns the HTTP status for a scrape. The gauges show every model, so its token must read them all."""
         try:
             return HTTPStatus.OK if self.access.grant_for(authorization).reads_everything else HTTPStatus.FORBIDDEN
         except errors.Unauthenticated:

@@ -9,11 +9,15 @@ _PURGED_AT_ONCE = 20_000
 
 
 class Seen(NamedTuple):
+    """The digest and the receipt of the batch that was stored under an id."""
+
     digest: bytes
     receipt: str
 
 
 class Claim(NamedTuple):
+    """The row that takes a batch id."""
+
     model_id: int
     batch_id: str
     digest: bytes
@@ -40,5 +44,6 @@ def purge(cursor: Cursor, model_id: int, now: int) -> bool:
 
 
 def expire_backfills(cursor: Cursor, model_id: int, rows_before: int, expires: int) -> None:
+    """Sets an expiry on the ids of backfills (batches of old rows), which have none until their rows are deleted."""
     sql = "UPDATE batches SET expires = ? WHERE model_id = ? AND expires IS NULL AND last_row < ?"
     cursor.execute(sql, expires, model_id, rows_before)

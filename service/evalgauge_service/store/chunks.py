@@ -53,7 +53,7 @@ class NewChunk(NamedTuple):
 
 
 class BucketState(NamedTuple):
-    """A few numbers that change whenever a bucket's chunks do. A chunk can only come, go or lose its segment."""
+    """A few numbers that change whenever one of a bucket's chunks is added, deleted or detached from its segment."""
 
     chunks: int
     chunks_with_segment: int

@@ -1,4 +1,4 @@
-"""Turns the files that format 1 remembers into imports.
+"""A step of the migration from store format 1: makes an import for each file that `evalgauge record` had sent.
 
 Format 1 knew a file only by the ids of its batches, `file-HASH-OFFSET-EDITION`. HASH stood for the file's first row,
 OFFSET counted the rows before the batch, and EDITION rose each time that a file with ids was corrected there.

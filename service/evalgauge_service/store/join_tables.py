@@ -181,7 +181,10 @@ def waiting_and_expired(cursor: Cursor, model_id: int, now: float) -> dict[str, 
 
 
 def pool_expired(cursor: Cursor, model_id: int, now: float) -> None:
-    """Moves expired counts to the deadline 0, so that the table does not grow."""
+    """Adds the counts of expired rows into one count for each version, under the deadline 0.
+
+    That keeps the table small.
+    """
     sql = "DELETE FROM waiting WHERE model_id = ? AND deadline > 0 AND deadline <= ? RETURNING version, row_count"
     for version, count in cursor.rows(sql, model_id, int(now)):
         add_waiting(cursor, model_id, {(version, 0): count})

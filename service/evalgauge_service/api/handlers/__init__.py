@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 
 class StoreContext(NamedTuple):
+    """What a handler that needs the store is given beside its request."""
+
     monitor: "Monitor"
     batch: Batch  # it has no columns if the request has no rows
     models: frozenset[str] | None  # the models that the caller may see; None for all

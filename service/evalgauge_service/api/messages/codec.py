@@ -57,5 +57,5 @@ def parse(message_class: type[Message], data: bytes) -> Any:
 
 
 def _without_batch(request: Message) -> Message:
-    """Returns a copy, since any field of a message keeps the whole message in memory."""
+    """Copies the request without its batch. Any field of the original would keep the batch in memory."""
     return type(request)(**{field.name: value for field, value in request.ListFields() if field.name != "batch"})

@@ -83,7 +83,7 @@ def _metric_traits(kind: str, names: tuple[str, ...]) -> report_pb2.Report:
 
 
 def _fill_plain(messages: Sequence[report_pb2.Report], report: Report, covers: tuple[int, int] | None) -> None:
-    """What every report has, for each summary of a stack or for the only one."""
+    """Fills in the fields that every report has. A stack's report fills one message for each summary."""
     shared = report_pb2.Report(task=report.task.kind, confidence=report.confidence, metric_order=report.metrics)
     if report.task.has_one_class_per_row and report.has_decisions:
         shared.confusion.SetInParent()

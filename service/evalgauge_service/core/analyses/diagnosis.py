@@ -25,6 +25,8 @@ _ROWS_PER_FEATURE = 10
 
 
 class Question(NamedTuple):
+    """The options of a Diagnose call."""
+
     metric: str = ""
     target: float | None = None
     series: Literal["complexity", "size"] | None = None

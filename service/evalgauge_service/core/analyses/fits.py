@@ -121,7 +121,7 @@ class Step(NamedTuple):
 
     @property
     def simplicity(self) -> tuple[float, float]:
-        """The simpler fit has more training error. Log loss still tells apart two fits that make no mistakes."""
+        """A sort key that is higher for simpler fits: the training error, and then the log loss to break ties."""
         log_loss = self.training.pooled.report.metrics.get("log_loss")
         return self.fit.bias_error.value, 0 if log_loss is None or log_loss.reason else log_loss.value
 
@@ -183,7 +183,10 @@ def along_size(steps: Sequence[Step], metric: str) -> Conclusion:
 
 
 def _judge_optimum(optimum: Step, steps: Sequence[Step], behind: Sequence[Step]) -> tuple[Fit, list[str]]:
-    """Judges the optimum, and never advises a move that was tried in vain. `behind` have more validation error."""
+    """Returns the optimum's verdict and remedies, without any remedy that the curve has tried in vain.
+
+    `behind` are the steps that have more validation error.
+    """
     fit = optimum.fit
     richer = [step for step in steps if step.simplicity < optimum.simplicity]
     if fit.fit == "underfit":

@@ -38,12 +38,16 @@ class Noise(NamedTuple):
 
 
 class Tested(NamedTuple):
+    """A difference, its p-value and the name of the test."""
+
     estimate: Estimate
     p_value: float = math.nan
     test: str = ""
 
 
 class RowByRow(NamedTuple):
+    """A candidate, with what each of its rows adds to the metrics."""
+
     candidate: Candidate
     terms: RowTerms
 

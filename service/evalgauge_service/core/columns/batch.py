@@ -1,4 +1,4 @@
-"""Columns as they were sent, not yet checked, and how their values are read as text or whole numbers."""
+"""Reads an unchecked column as text or whole numbers. `Batch` and `Column` come from `evalgauge.columns`."""
 
 from collections.abc import Sequence
 from functools import lru_cache

@@ -1,6 +1,7 @@
-"""The drift measures of a report.
+"""Computes a report's drift measures: PSI, Jensen-Shannon and Kolmogorov-Smirnov, for predictions and labels.
 
-A measure is that of the view which moved most, so that steady views cannot dilute it.
+Each is measured on every view (see `tasks/drift_views.py`). The report gives the largest value, so that steady views
+cannot dilute it.
 """
 
 import math

@@ -67,7 +67,10 @@ def of_flags(pair: Pair, name: str) -> RareShares:
 
 
 def of_scores(window: Sketch, reference: Sketch, flagged: float) -> RareShares:
-    """Watches the scores of a classifier that flags this share of the reference, at the end with the fewer rows."""
+    """Watches one tail of a classifier's scores: the one on the side of its rarer decision.
+
+    `flagged` is the share of the reference that was predicted positive.
+    """
     is_upper, rarer = flagged <= 0.5, min(flagged, 1 - flagged)
     tails = [(_tail(share, is_upper), share, is_upper) for share in _RARE_END_TAILS if rarer < _RARE]
     if rarer > 0:

@@ -1,4 +1,4 @@
-"""The areas under the ROC and precision-recall curves."""
+"""Declares roc_auc and average_precision, and their means over classes. `derived/areas.py` computes the areas."""
 
 from collections.abc import Callable, Iterable
 from functools import partial

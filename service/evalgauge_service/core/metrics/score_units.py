@@ -1,4 +1,7 @@
-"""Converts between thresholds, which users give as probabilities, and cuts, which are in the units of the scores."""
+"""Converts between a threshold, as users give it, and a *cut*: the same point in the units of the scores.
+
+For logits the threshold is a probability, and the cut is its logit.
+"""
 
 from typing import Literal, TypeAlias
 

@@ -27,6 +27,8 @@ _ENOUGH_ROWS = 100
 
 
 class Objective(NamedTuple):
+    """A bound on a metric, such as recall >= 0.8."""
+
     metric: str
     side: Literal[">=", "<="]
     target: float

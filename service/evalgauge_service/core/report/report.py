@@ -51,7 +51,7 @@ class Options:
 
     @property
     def purpose(self) -> Purpose:
-        """The purpose of a summary that is made for one report with these options."""
+        """How much a summary must hold to give one report with these options. See `Purpose`."""
         return "anything" if self.curve_points else "one report"
 
 

@@ -19,6 +19,8 @@ _SLACK = 1e-12
 
 @dataclass(frozen=True)
 class Goal:
+    """What a chosen threshold should achieve."""
+
     kind: Literal["costs", "min_precision", "min_recall", "f_beta"]
     number: float  # the floor, beta, or the cost of a false positive
     false_negative_cost: float = 0

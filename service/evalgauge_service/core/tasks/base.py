@@ -115,7 +115,7 @@ class Task:
         return ()
 
     def completed(self, checker: ColumnChecker | None) -> Self:
-        """Checks the settings and fills in the open ones. Classes may be collected from a batch, if there is one."""
+        """Checks the settings, and returns the task with the unset ones filled in. Classes may come from the batch."""
         return self
 
     def filled_from(self, other: "Task") -> Self:
@@ -124,7 +124,7 @@ class Task:
         return replace(self, **{name: getattr(other, name, None) for name in unset})
 
     def among(self, classes: Sequence[str]) -> Self:
-        """Returns the task as a version of a model whose versions have these classes between them."""
+        """Returns a version's task, given the classes of all versions. A multiclass one then takes any as a label."""
         return self
 
     def with_classes(self, classes: tuple[str, ...]) -> Self:
@@ -177,12 +177,12 @@ class Task:
 
     @np.errstate(all="ignore")
     def summarise_recorded(self, rows: Rows) -> Summary:
-        """Returns the summary, with whatever more `outputs_of` and `label_views` need."""
+        """Summarises labelled rows for the store: as `summarise` does, plus the accumulators that drift needs."""
         return self.summarise(rows) | self._summarise_for_drift(rows) if rows.count else Summary()
 
     @np.errstate(all="ignore")
     def summarise_outputs(self, rows: Rows) -> Summary:
-        """Returns the outputs summary. It never reads the labels."""
+        """Summarises only what the model said, for prediction drift. The result is called an outputs summary."""
         if not rows.count:
             return Summary()
         weight = rows.row_groups.weight(rows.count, rows.weights)
@@ -210,7 +210,7 @@ class Task:
         return _numbers("predictions", keys.OUTPUT_VALUES, outputs)
 
     def label_views(self, recorded: Summary) -> DriftViews:
-        """The distributions in a recorded summary that label drift watches."""
+        """The distributions that label drift watches, in a summary from `summarise_recorded`."""
         return _numbers("labels", keys.LABEL_VALUES, recorded)
 
     # Comparisons.
@@ -220,7 +220,7 @@ class Task:
 
     @classmethod
     def aligned(cls, tasks: Sequence["Task"]) -> list["Task"]:
-        """Takes the tasks that candidates' batches completed, and makes their classes agree."""
+        """Gives the candidates' tasks the same classes. Each task may have collected its own from its batch."""
         return list(tasks)
 
     def for_pairing(self, rows: Rows) -> Rows:

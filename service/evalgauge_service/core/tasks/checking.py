@@ -21,6 +21,8 @@ _DAY = 86_400
 
 
 class Checked(NamedTuple):
+    """A batch after its checks: its rows, which of them are bad, and why."""
+
     task: Task  # with any classes that were collected from the batch
     rows: Rows  # every row that was sent; a bad one holds nonsense
     bad: Array | None

@@ -1,4 +1,8 @@
-"""The distributions that a task can offer for drift. `core/drift` compares each with its namesake in the reference."""
+"""The types of drift view. A view is one distribution, such as one class's scores, that is watched for drift.
+
+A task reads its views from a summary and gives each a title. `core/drift` compares each with the reference's view of
+the same title.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias

@@ -18,6 +18,8 @@ _MOST_SEVERE_FIRST = {"critical": 0, "warning": 1, "info": 2}
 
 
 class Finding(NamedTuple):
+    """One warning as it was raised."""
+
     severity: Severity
     message: str
     figures: Mapping[str, float]
@@ -51,6 +53,8 @@ _FindInReport: TypeAlias = Callable[[ReportContext], Finding | None]
 
 
 class Check(NamedTuple):
+    """One warning as it is declared: when it is raised, and the function that finds it for each task family."""
+
     when: str
     needs_rows: bool
     finders: dict[TaskFamily | None, Find]  # None stands for every other task.

@@ -13,7 +13,7 @@ from .loading import Dataset
 
 
 def evaluate_dataset(dataset: Dataset, warn: Callable[[str], None], **options: Any) -> eg.Report:
-    """If the dataset skips invalid rows, `warn` is told of the first."""
+    """Reports on the dataset. If it skips invalid rows, `warn` is told of the first."""
     arguments = dataset.arguments() | options
     task = _with_classes(dataset.task, dataset.columns["scores"], arguments.get("labels"))
     with eg.Client.local() as client:
@@ -33,7 +33,7 @@ def evaluate_dataset(dataset: Dataset, warn: Callable[[str], None], **options: A
 
 
 def compare_candidates(dataset: Dataset, **options: Any) -> eg.Comparison:
-    """Each candidate has its own outputs, and shares the dataset's other columns."""
+    """Compares the dataset's candidates. Each has its own outputs, and they share the other columns."""
     arguments: dict[str, Any] = {"labels": None}
     for candidate in dataset.candidates:
         for name, cells in dataset.arguments(candidate).items():
@@ -51,7 +51,7 @@ def compare_candidates(dataset: Dataset, **options: Any) -> eg.Comparison:
 
 
 def _with_classes(task: eg.Task, score_headings: tuple[str, ...], labels: Any) -> eg.Task:
-    """Score columns that are named after the classes in `labels` need no --classes."""
+    """Takes the task's classes from the score columns' headings, if it needs them and the labels fit."""
     if not task.needs_classes or len(score_headings) < 2 or not isinstance(labels, pl.Series):
         return task
     are_classes = labels.dtype.is_nested() or labels.cast(pl.String).is_in(score_headings).any()

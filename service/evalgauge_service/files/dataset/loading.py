@@ -114,7 +114,7 @@ class Dataset:
         return self._decoder(self._predicted.source, columns)
 
     def _read(self, paths: Sequence[str], wanted: Wanted, columns: Columns) -> _Side:
-        """The side gives the call those of `columns` that the files turn out to have, apart from the ids."""
+        """Reads the files of one side. It keeps those of `columns` that the files have, apart from the ids."""
         with closing(Source(paths, wanted, self._files.notation)) as source:
             rows = stacked(source.blocks())
         found = {name: tuple(each for each in columns[name] if each in source.names) for name in columns.given}
@@ -132,7 +132,10 @@ class Dataset:
         return side, side
 
     def _read_two(self) -> tuple[_Side, _Side]:
-        """Attributes, such as weights and slices, may be in either file. The predictions' file is tried first."""
+        """Reads the predictions' files and then the labels'.
+
+        An attribute, such as a weight or a slice, is taken from the first that has it.
+        """
         columns, outputs = self.columns, self.columns.replace(labels=())
         attributes = [name for name in columns.given if COLUMNS[name].role == "attribute"]
         required = outputs.replace(**dict.fromkeys(attributes, ())).headings
@@ -233,7 +236,7 @@ def _without_repeats(keys: pl.DataFrame, side: _Side) -> pl.DataFrame:
 
 
 def _with_unmatched_items(arguments: dict[str, Any], items: pl.DataFrame) -> dict[str, Any]:
-    """An item that nobody judged is not relevant, and one that the model did not return ranks nowhere."""
+    """Gives ranking items that nobody judged the label 0, and those that the model did not return the score -inf."""
     filled = {"groups": items["group"]}
     for name, is_present, value in (("labels", "is_judged", 0.0), ("scores", "is_returned", -math.inf)):
         cells = arguments.get(name)

@@ -27,7 +27,10 @@ class Pairs:
 
 
 def pair_rows(predicted: pl.DataFrame, labelled: pl.DataFrame, keys: list[str], *, missing_is_wrong: bool) -> Pairs:
-    """Rows with no partner are left out, except that `missing_is_wrong` keeps labels, with a null `prediction`."""
+    """Joins predictions to labels on `keys`.
+
+    Rows with no partner are left out, except that `missing_is_wrong` keeps labels, with a null `prediction`.
+    """
     rows = _matches(predicted, labelled, keys).select("prediction", "label").drop_nulls()
     if rows.is_empty():
         raise _nothing_matches(predicted, labelled, "id")

@@ -25,7 +25,7 @@ def trimmed(cells: pl.Series) -> pl.Series:
 
 
 def classes_in(cells: pl.Series, *, booleans: bool) -> pl.Series:
-    """With `booleans`, t and f are true and false, as PostgreSQL writes them."""
+    """Decodes class names. With `booleans`, t and f are true and false, as PostgreSQL writes them."""
     return _by_distinct_value(cells, lambda distinct: _tidy(distinct).replace(_TRUTH_LETTERS if booleans else {}))
 
 
@@ -76,13 +76,13 @@ def _by_distinct_value(cells: pl.Series, respell: Callable[[pl.Series], pl.Serie
 
 
 def _tidy(names: pl.Series) -> pl.Series:
-    """An accent is the same whether it is stored with its letter or after it, and TRUE is true."""
+    """Gives a name one spelling: trimmed, in Unicode's NFC form, and with true and false in lower case."""
     names = trimmed(names.str.replace_all(r"^[\u200b\ufeff]+|[\u200b\ufeff]+$", "")).str.normalize("NFC")
     return names.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
 
 
 def _without_zero_fraction(text: pl.Series) -> pl.Series:
-    """pandas writes 3 as 3.0 once its column has a gap. No digit is parsed, so 007, 1.10 and long ids stay."""
+    """Turns 3.0 into 3, since pandas writes 3.0 once a column has a gap. 007, 1.10 and long ids stay as they are."""
     return text.str.replace(_WHOLE_FLOAT, "$1$2")
 
 

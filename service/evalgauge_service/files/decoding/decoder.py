@@ -152,7 +152,7 @@ class Decoder:
         return without_gaps(cells)
 
     def _positive_scores(self, rows: pl.DataFrame, scores: pl.Series) -> pl.Series:
-        """Spark ML and scikit-learn give the probabilities of both classes, first of 0 and then of 1."""
+        """Picks the positive class's score from pairs. Spark ML and scikit-learn give that of 0 and then of 1."""
         if scores.dtype != pl.List or scores.list.len().max() != 2:
             return scores
         way_out = "give a column with the positive class's score, or --task multiclass with --classes"

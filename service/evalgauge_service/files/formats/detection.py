@@ -52,7 +52,7 @@ def open_table(file: IO[bytes], wanted: Wanted, encoding: str, may_grow: bool, o
 
 
 def _seekable_copy(content: IO[bytes], opened: ExitStack) -> IO[bytes]:
-    """Parquet is read from its end, which a pipe or a compressed file does not allow."""
+    """Copies a pipe or a compressed file to a temporary file, since Parquet is read from its end."""
     copy = opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     shutil.copyfileobj(content, copy)
     copy.seek(0)

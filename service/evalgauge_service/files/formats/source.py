@@ -118,7 +118,10 @@ class Source:
         return table
 
     def _refuse_other_decimal_mark(self, table: Table) -> None:
-        """The table has one decimal mark, and 1.250 among semicolons may well be a thousand."""
+        """Refuses a mix of files with and without semicolons, unless --decimal is given.
+
+        All files share one decimal mark, and 1.250 among semicolons may well be a thousand.
+        """
         if (table.separator == ";") != (self.separator == ";") and not self._notation.decimal:
             raise FileError(
                 f"only one of it and {self._files[0].name} has semicolons, so their decimal marks may differ; "

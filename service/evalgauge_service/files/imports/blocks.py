@@ -1,4 +1,4 @@
-"""The blocks of checked rows that wait in a spool until they are sent."""
+"""The checked rows that wait in a spool. A block is a `Batch`, with each row's line, validity and completeness."""
 
 from collections.abc import Iterator
 from enum import IntEnum

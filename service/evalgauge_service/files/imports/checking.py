@@ -75,7 +75,10 @@ class BlockChecker:
         return CheckedBlock(block, hashes, ids, measurements, faults)
 
     def _check_batch(self, rows: pl.DataFrame, batch: Batch, version: str) -> tuple[Array | None, list[_Call]]:
-        """A row with an id that is invalid only for lack of its label, or of its outputs, can wait for them."""
+        """Checks the rows, and returns each one's `Completeness` (None for all complete) and the calls that they need.
+
+        A row with an id that is invalid only for lack of its label, or of its outputs, is sent without them.
+        """
         labels, outputs = self._columns["labels"], self._columns.with_role("output")
         if not (self._columns["ids"] and labels and outputs):
             return None, self._calls(batch, None, version)
@@ -100,7 +103,7 @@ class BlockChecker:
             raise public_error(refusal) from None
 
     def _measurements(self, intake: Intake) -> Array:
-        """The first rows' numeric outputs, and their times within the hour unless all are on the hour."""
+        """Returns the first rows' numeric outputs, and their times within the hour unless all are on the hour."""
         columns = intake.checked.rows.columns()
         numeric = [name for name in OUTPUT_COLUMNS if name in columns and self._decoder.is_numeric(name)]
         found = [columns[name][:_ROWS_MEASURED].ravel() for name in numeric]

@@ -66,7 +66,10 @@ class EditDetector:
         return None
 
     def _differs_from_format_1(self, candidate: CandidateImport) -> bool:
-        """Whether an import from store format 1 read the same first line otherwise. Its first batch is that line."""
+        """Whether an import from store format 1 began with the same line as this file, but got other values from it.
+
+        Such an import's first batch is that line.
+        """
         if self._keys.first_row_in_format_1 not in candidate.keys:
             return False
         alignment = Alignment(self._matcher.server, self._file.spool, candidate.known, 0)

@@ -39,7 +39,7 @@ _BATCH_CELLS = 1 << 21
 
 
 class Job(NamedTuple):
-    """What to record. `name` tells the files from earlier ones with the same rows."""
+    """What to record. `name` is --name, which keeps these files apart from earlier ones with the same rows."""
 
     files: Files
     columns: Columns
@@ -67,7 +67,10 @@ class RowCounts:
 def import_files(
     server: ModelOnServer, job: Job, counts: RowCounts, on_progress: Callable[[str, float | None], None]
 ) -> None:
-    """Keeps `counts` up to date, also if it fails. `on_progress` is told the activity, and the share that is done."""
+    """Records the job's files, and keeps `counts` up to date even if that fails.
+
+    `on_progress` is told the activity, and the share that is done.
+    """
     job.columns.require_any()
     source = Source(job.files.paths, Wanted(job.columns.headings), job.files.notation, may_grow=True)
     with closing(source), tempfile.TemporaryFile(prefix="evalgauge-") as scratch:
@@ -126,7 +129,7 @@ class _Reader:
                 yield rows
 
     def _rows_per_batch(self, first_block: pl.DataFrame) -> int:
-        """The rows are decoded to count their values, since one cell may hold a long list."""
+        """Chooses a batch's size from the number of values in a decoded row, since a cell may hold a long list."""
         with self._decoder.located_errors(first_block):
             sample = make_batch(**self._decoder.arguments(first_block.head(1_000)))
         values = sum(column.values[:1].size for side in sample for column in side.values())
@@ -151,7 +154,10 @@ class _Reader:
                 self._skip(rows.height, [self._decoder.describe(rows, 0, self._columns.version_column, cause)])
 
     def _open_rows(self, rows: pl.DataFrame) -> int:
-        """Counts the last line, if it may yet change, with its group. They go alone, to be replaced alone."""
+        """Counts the *open* rows at the end: a last line that may still grow, and the rest of its ranking group.
+
+        They are sent as a batch of their own, which a later run can replace.
+        """
         if rows[LINE][-1] != self._last_line.kept:
             return 0
         return int((rows[GROUP] == rows[GROUP][-1]).sum()) if GROUP in rows.columns else 1
@@ -206,7 +212,7 @@ def _fingerprinted(spool: Spool, source: Source, job: Job) -> SpooledFile:
 
 
 def _send(server: ModelOnServer, file: SpooledFile, plan: Plan, on_invalid: OnInvalid) -> Iterator[int]:
-    """A conflict means that another run has got further, so the rest is planned again."""
+    """Carries out the plan. After a conflict, which means that another run got further, it plans the rest again."""
     taken_ids: set[str] = set()
     while True:
         try:

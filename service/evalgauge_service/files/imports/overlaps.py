@@ -1,7 +1,7 @@
 """Finds the rows of a file that imports already have: in the same order, and with no row between them changed.
 
 Two files may share rows by chance, and to drop new rows is as wrong as to count old ones twice. So an overlap counts
-only if it holds enough information, or if the file's keys vouch for it.
+only if it holds enough information, or if the `FileKeys`, such as the path, show that the file is the same.
 """
 
 from collections import Counter
@@ -120,7 +120,10 @@ class Matcher:
         return information_bits(self._spool.hashes(start, stop), self.row_bits)
 
     def _estimate_row_bits(self) -> int:
-        """A row without an id is stored once. If several imports have it, such rows recur, whatever this file shows."""
+        """Estimates the information in one row, and lowers it if many of the rows are in several imports.
+
+        A row without an id is stored once. So if several imports have it, equal rows do occur by chance.
+        """
         row_bits = self._spool.statistics.row_bits
         if self.file.columns.has_ids:
             return row_bits
@@ -129,7 +132,10 @@ class Matcher:
         return min(row_bits, COARSE_ROW_BITS) if recurring > len(imports_by_row) / 5 else row_bits
 
     def _diff_heads(self) -> dict[str, HeadDiff]:
-        """A diff is slow, so it is made only with the last file that had the same path, or the same first row."""
+        """Diffs the file's first rows against the newest import with its path, and the newest with its first row.
+
+        A diff is too slow to make with every import.
+        """
         diffs: dict[str, HeadDiff] = {}
         if self.row_bits == PRECISE_ROW_BITS:
             return diffs  # Precise rows are found one by one.
@@ -181,7 +187,10 @@ class Matcher:
         return group_end > compared.stop or (group_end == compared.stop and compared.differs)
 
     def _is_other_file(self, overlap: Overlap, candidate: CandidateImport) -> bool:
-        """An unused column, such as a date, may be all that tells two days' files apart."""
+        """Whether the overlap is chance, as shown by an unused column, such as a date, that differs in the first row.
+
+        It raises FileError if the overlap is conclusive and the files differ in nothing but such columns.
+        """
         keys = self._keys
         unused_cells_differ = keys.unused_columns in candidate.keys and keys.unused_cells not in candidate.keys
         if not unused_cells_differ or self.file.columns.has_ids or overlap.unfinished:

@@ -37,7 +37,7 @@ class Plan(NamedTuple):
 
 
 def plan_import(server: ModelOnServer, file: SpooledFile, taken_ids: Collection[str] = ()) -> Plan:
-    """If the file needs a new import, that gets none of the `taken_ids`."""
+    """Returns the plan for a file, or raises FileError. A new import gets none of the `taken_ids`."""
     matcher = Matcher(server, file)
     overlaps = matcher.overlaps()
     rows = file.spool.rows
@@ -95,7 +95,10 @@ def _extend_imports(file: SpooledFile, overlaps: list[Overlap]) -> Plan:
 
 
 def _new_import(matcher: Matcher, taken_ids: Collection[str]) -> Import:
-    """Two runs of one file choose the same id, so the server lets only one of them add each batch."""
+    """Returns an empty import with an unused id.
+
+    Two runs of one file choose the same id, so the server lets only one of them add each batch.
+    """
     first_row = matcher.file.keys.first_row
     taken = {*taken_ids, *(candidate.known.id for candidate in matcher.candidates)}
     import_id = next((candidate.known.id for candidate in matcher.candidates if first_row in candidate.keys), "")

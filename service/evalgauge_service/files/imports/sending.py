@@ -86,7 +86,10 @@ class Sender:
         return ImportStep(import_id=import_id, columns=self._file.columns, only_held_ids=only_held_ids)
 
     def _record(self, block: Block, step: ImportStep) -> None:
-        """Incomplete rows need calls of their own. The last call carries the step; the others are safe to repeat."""
+        """Sends a block, in one call for each `Completeness` among its rows.
+
+        Only the last call adds the batch to the import, and the others are safe to repeat.
+        """
         if not len(block.lines):
             return
         *earlier, last = (batch for _, batch in split_by_completeness(block.batch, block.completeness))

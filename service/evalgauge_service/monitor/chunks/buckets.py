@@ -14,7 +14,10 @@ PROMOTIONS = ((MINUTE, HOUR, 2 * HOUR), (HOUR, DAY, 8 * DAY))
 
 
 class Span(NamedTuple):
-    """A range of whole buckets, though one with a cutoff may start inside a bucket. -EVER and EVER are open ends."""
+    """A range of time, in whole buckets. -EVER and EVER are open ends.
+
+    Only queries on a model with a default label have a `cutoff`. Such a span may also start inside a bucket.
+    """
 
     start: int
     end: int

@@ -1,7 +1,8 @@
-"""The kinds of chunk, and which of them a report reads on each clock.
+"""The kinds of chunk. A chunk's kind says which rows it summarises, and which of their times chose its bucket.
 
 A row with an id has two times: when it was predicted, and when it became complete by having both a prediction and a
-label. A query's clock says which of them it selects rows by. The names of the kinds are stored.
+label. A query's *clock* says which of them it selects rows by, and so which kinds it reads. The names of the kinds are
+stored.
 """
 
 from typing import Literal, TypeAlias

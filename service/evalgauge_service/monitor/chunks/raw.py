@@ -70,6 +70,6 @@ def _heading(task: Task, kind: str, layout: tuple[tuple[str, str, tuple[int, ...
 
 
 def _kept_apart(groups: Array, counts: list[int]) -> Array:
-    """A ranking group is whole within its batch, so the same code in another batch is another group."""
+    """Renumbers the ranking groups of several batches, so that equal codes in two batches stay two groups."""
     keys = np.repeat(np.arange(len(counts), dtype=np.int64) << 32, counts) + groups.astype(np.int64)
     return np.unique(keys, return_inverse=True)[1]

@@ -44,7 +44,10 @@ class Receipt(NamedTuple):
 def _stored_fault(
     column: str, first_row: int, rows: int, cause: str, reason: str = UNCODED, advice: list[str] | None = None
 ) -> Fault:
-    """Version 0.1.0 stored only the first four fields, with the whole message in place of the cause."""
+    """Reads a fault from a stored receipt.
+
+    Version 0.1.0 stored only the first four fields, with the whole message in place of the cause.
+    """
     return Fault(reason, cause, Advice(*advice) if advice else None, column, first_row, rows)
 
 
@@ -114,7 +117,10 @@ class BatchWriter:
             raise
 
     def _check_and_store(self, model: Model, request: _Request) -> Receipt:
-        """Takes the model's lock only if the batch brings new names, or if `model` proves to be out of date."""
+        """Checks and stores the batch.
+
+        It takes the model's lock only if the batch brings new names, or if `model` proves to be out of date.
+        """
         try:
             self._joiner.make_room(model)
             intake, names = self._check(model, request)
@@ -159,7 +165,10 @@ class BatchWriter:
         return receipt
 
     def _is_worth_saving(self, key: _VersionKey, activity: _Activity) -> bool:
-        """A version's activity is written at most once a second, so that replicas do not queue for its row."""
+        """Whether to write a version's activity: once a second, or when its rows' times move on by a minute.
+
+        Writing it for every batch would make replicas queue for the version's row.
+        """
         if len(self._saved_activity) > 10_000:
             self._saved_activity.clear()
         saved = self._saved_activity.get(key)

@@ -1,4 +1,4 @@
-"""Finds the names that a batch adds to its model: its version, its slice values and their order, and its layout."""
+"""Finds what a batch adds to its model: a new version, slice values, their order, or a `PayloadLayout`."""
 
 from dataclasses import replace
 from typing import NamedTuple

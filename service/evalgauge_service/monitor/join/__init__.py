@@ -7,7 +7,8 @@ A late label passes through these files in order, and so does a prediction with 
    empty. Each round takes one *work batch* of entries.
 3. `rounds.py`: a round takes the next three steps, and counts what still waits for a partner.
 4. `index.py`: finds the earlier entries with the same ids, among them the label's prediction.
-5. `resolution.py`: decides which entry stands for each id, and pairs predictions with labels.
+5. `resolution.py`: decides which entry *stands* for each id (is in force), and pairs predictions with labels. A label
+   that has no prediction yet waits in the index.
 6. `segment_writer.py`: stores the joined rows in *segments*, and has `segments.py` summarise them into chunks. For a
    correction, it writes the row's segment again without the old row.
 7. `joiner.py`: commits the chunks, the new entries of the index and the removal from the inbox in one transaction.

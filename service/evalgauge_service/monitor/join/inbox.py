@@ -1,4 +1,4 @@
-"""The inbox keeps acknowledged batches, as records of entries, until a round joins them.
+"""The inbox keeps acknowledged batches until a round joins them. A *record* is one stored piece of a batch.
 
 An entry is one prediction or one label. Entries are kept in tables, one for each of `LISTS`, with these columns:
 
@@ -23,7 +23,7 @@ from .payloads import widest_payload
 from .tables import Table, concat, length, row_bytes, take
 
 PREDICTIONS, LABELS = "predictions", "labels"
-# For ranking labels that are sent without their group: the group that each id was last in, and those labels.
+# Only ranking uses these. A loose label was sent without its group. An alias says which group an id was last in.
 ALIASES, LOOSE_LABELS = "aliases", "loose_labels"
 LISTS = (PREDICTIONS, LABELS, ALIASES, LOOSE_LABELS)
 
@@ -59,7 +59,7 @@ def encode_records(model: Model, tables: dict[str, Table], now: float, only_held
 
 
 def read_work_batch(model: Model, records: Sequence[memoryview], expired_until: float) -> WorkBatch:
-    """Decodes the first rows that have the same deadline and fit in one round.
+    """Decodes the oldest entries that fit in one round and whose ids expire at the same time, their *deadline*.
 
     Ids expire by when their rows arrived, not by when they are joined, and stay expired if the clock goes back.
     """

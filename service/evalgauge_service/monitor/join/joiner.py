@@ -156,9 +156,9 @@ class Joiner:
 
 
 def _cuttable_age(model: Model) -> float:
-    """Returns the age up to which a segment's rows must be kept, so that queries can cut them.
+    """Returns the age up to which a segment's rows must be kept, so that `cutting.py` can summarise them again.
 
-    With a default label, a window ends at its delay, and may start inside a bucket that is too wide.
+    With a default label, a window ends that label's delay before now, and may start inside a wide bucket.
     """
     delay = model.settings.default_label.after if model.settings.default_label else 0
     return delay + min(delay, PROMOTIONS[-1][-1])

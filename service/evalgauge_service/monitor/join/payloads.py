@@ -1,7 +1,8 @@
-"""A layout says what the bytes of a stored prediction mean.
+"""Packs a prediction's columns into a *payload* of bytes, and unpacks them.
 
-Batches differ in version, task and columns. So that they can be kept in the same tables, a prediction's slices and the
-columns in `PREDICTION_COLUMNS` are packed into a payload of bytes, and its entry names a layout in the model's list.
+Batches differ in version, task and columns, and payloads let them share tables. A payload has a prediction's slices and
+the columns in `PREDICTION_COLUMNS`. Its *layout* says what the bytes mean. The model keeps a list of layouts, and an
+entry has its layout's position in that list.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""The steps of the join that only ranking needs, because its rows are scored in groups."""
+"""The steps of the join that only ranking needs, because its rows are scored in groups.
+
+They find the group of a label that came without one, add the labelled items that the model did not return, and give all
+of a group's rows the same time, weight and slices.
+"""
 
 import numpy as np
 
@@ -8,8 +12,8 @@ from .resolution import partners
 from .tables import Table, concat, length, number_rows, take
 
 _ROUTED_COLUMNS = ("key", "check", "time", "latest", "content", "record")
-# Added to the round that a ranking entry is stamped with. Format 1 stored a group without its unreturned items, and
-# such a group must be taken out as it was put in. It is known by having no stamp this high.
+# Added to the `round` of every ranking entry after store format 1. That format stored a group without its unreturned
+# items, and such a group must be taken out as it was put in. It is known by having no `round` this high.
 ROUND_OFFSET = 2**30
 # In place of the label's delay, it marks an unreturned item in a segment.
 UNRETURNED = -1.0
@@ -17,7 +21,7 @@ _LOWEST_SCORE = np.array([-np.inf], "<f8").view(np.uint8)
 
 
 def routed_labels(stored_aliases: Table, stored_labels: Table, sent_aliases: Table, sent_labels: Table) -> Table:
-    """Keys each label that came without a group by the group that its id had when the label arrived."""
+    """Gives each label that came without a group the group that its id was last in, or else the next that it joins."""
     unrouted = stored_labels and take(stored_labels, partners(stored_labels, stored_aliases) < 0)
     known, labels = _in_arrival_order(stored_aliases, sent_aliases), _in_arrival_order(unrouted, sent_labels)
     if not (known and labels):
@@ -102,7 +106,7 @@ def as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
 
 
 def _changed_since_format_1(entries: Table, size: int) -> Array:
-    """Marks each entity that has an entry which has changed since format 1."""
+    """Marks each group that has an entry which was added or changed after store format 1. See `ROUND_OFFSET`."""
     has_new: Array = np.bincount(entries["entity"][entries["round"] >= ROUND_OFFSET], minlength=size) > 0
     return has_new
 

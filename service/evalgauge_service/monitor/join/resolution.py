@@ -1,5 +1,8 @@
 """Decides which entry stands where several were sent for one id, and pairs predictions with labels.
 
+The entry that *stands* is the one in force. A prediction that came with its label beats one that did not. Then the
+later time wins, and then the later arrival.
+
 Tables here have three more columns, which number things within one round:
 
     entity    an id, or a ranking group
@@ -19,7 +22,7 @@ NUMBERING = ("entity", "slot", "identity")
 
 
 class Side(NamedTuple):
-    """The entries that stand for a round's ids, on the side of the predictions or of the labels."""
+    """The predictions, or the labels, that stand for a round's ids before it and after it."""
 
     before: Table
     after: Table  # `round` is when an entry's content or time last changed

@@ -105,7 +105,7 @@ class Round:
             self._count_waiting(NO_VERSION, labels["deadline"][unmatched], sign)
 
     def _routed(self, *sent: Table) -> Table:
-        """Takes aliases and the ranking labels that came without a group, and returns those labels keyed by group."""
+        """Takes the round's aliases and loose labels (see `inbox.py`), and returns the labels whose group is known."""
         if not any(sent):
             return {}
         lists = ALIASES, LOOSE_LABELS
@@ -196,7 +196,7 @@ def _outputs(predictions: Table) -> Table:
 
 
 def _on_both_clocks(rows: Table) -> dict[str, Table]:
-    """Returns the rows that have a label, by the kinds of chunk that they are stored under."""
+    """Returns the labelled rows by kind of chunk. A row whose two times are in different minutes is under two kinds."""
     if not (rows := rows and take(rows, ~rows["defaulted"])):
         return {}
     del rows["defaulted"]

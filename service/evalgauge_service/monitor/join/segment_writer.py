@@ -165,7 +165,7 @@ def _pieces(rows: Table, now: float) -> Iterator[Table]:
 
 
 def _keys_with_rounds(rows: Table) -> Array:
-    """Mixes each row's key with its round, which tells the row from one that had its id before the id expired."""
+    """Mixes each row's key with its round, to tell it from an earlier row whose id was the same and has expired."""
     marks: Array = rows["key"] + rows["round"].astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return marks
 

@@ -133,7 +133,10 @@ def _coverage(snapshot: Snapshot, selection: Selection, selected: Selected, dela
 
 
 def _moved_back(span: Span, delay: float, now: float) -> Span:
-    """Returns the span of the predictions whose labels were due in `span`. A wide bucket is due only as a whole."""
+    """Moves the span back by `delay`, to the predictions whose labels were due in it.
+
+    An hour or a day that is only partly due is left out.
+    """
     end = min(span.end, now) - delay
     width = width_at(end, now)
     end = ceiling(end, width) if width == MINUTE else floor(end, width)

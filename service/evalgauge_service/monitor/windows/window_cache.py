@@ -32,9 +32,10 @@ _QUARTER_HOUR = 15 * MINUTE
 
 
 class _Content(NamedTuple):
-    """Identifies the rows in some chunks of one subject. Compaction leaves it the same, and any other change does not.
+    """Identifies the rows in some chunks of one subject: equal values mean the same rows.
 
-    Rows that have no segment are only ever added, so their number is enough. Other chunks are known by their ids.
+    Compaction leaves it the same. Rows that have no segment are only ever added, so their number is enough. Other
+    chunks are known by their ids.
     """
 
     start: int

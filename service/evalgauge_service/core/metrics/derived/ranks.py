@@ -1,4 +1,8 @@
-"""How one class's scores rank against the others'."""
+"""How one class's scores rank against the others': the running totals behind the ROC and precision-recall curves.
+
+A *step* is one distinct score of a positive row. At each step, the totals are the weights of the positives and of the
+negatives that score at least that.
+"""
 
 from typing import NamedTuple
 

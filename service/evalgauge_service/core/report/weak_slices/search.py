@@ -127,9 +127,9 @@ def _test(overall: MetricContext, contexts: SliceContexts, name: str, is_named: 
 
 
 def _pooled_rest(overall: MetricContext, contexts: SliceContexts, name: str, slices: SliceEstimates) -> SliceEstimates:
-    """Estimates the metric without each slice. For a small one that is far from weak, the whole column stands in.
+    """Estimates, for each slice, the metric on all the column's other rows.
 
-    That spares a merge for most slices.
+    For a small slice that is far from weak it uses the whole column, which spares a merge for most slices.
     """
     metric = metric_named(contexts.task, name)
     rows, weights = np.nan_to_num(by_slice(contexts, lambda context: [context.rows, context.weight], 2))
