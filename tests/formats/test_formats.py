@@ -6,6 +6,7 @@ import lzma
 
 import pytest
 
+from evalgauge_service.core.summary.codec import ACCUMULATORS
 from evalgauge_service.store import schema
 from evalgauge_service.store.sqlite import SqliteDatabase
 from evalgauge_service.store.sqlite_files import FILE_NAME
@@ -34,3 +35,15 @@ def test_a_stored_sample_gives_the_values_that_it_gave_when_it_was_written(tmp_p
         # Later releases may have more metrics.
         for name, value in expected.items():
             assert found[stage][name] == (value and pytest.approx(value, rel=1e-9)), (stage, name)
+
+
+def test_accumulators_keep_the_order_of_fields_that_they_are_stored_in():
+    assert {tag: accumulator._fields for tag, accumulator in ACCUMULATORS.items()} == {
+        "centred": ("centre", "moments"),
+        "confusion": ("classes", "labels", "predictions", "sums"),
+        "maximum": ("value",),
+        "moments": ("plain", "squared"),
+        "sketch": ("values", "weights", "errors", "weight", "squared_weight"),
+        "spread": ("weight", "mean", "squares"),
+        "sums": ("values",),
+    }

@@ -40,8 +40,9 @@ class BinaryProbabilities:
         if self.are_logits:
             odds_against = if_else(self.labels, -self.scores, self.scores)
             return np.asarray(np.log1p(np.exp(-np.abs(odds_against))) + np.maximum(odds_against, 0))
-        likelihoods = self.scores - ~self.labels
-        return log_losses(np.abs(likelihoods, out=likelihoods), out=likelihoods)
+        likelihoods = 1 - self.scores
+        np.copyto(likelihoods, self.scores, where=self.labels)
+        return log_losses(likelihoods, out=likelihoods)
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import json
 import struct
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,23 +12,17 @@ from .moments import CentredMoments, Moments, Welford
 from .sketch import Sketch
 from .summary import Maximum, Summary, Sums
 
-
-class _Format(NamedTuple):
-    accumulator: type
-    fields: tuple[str, ...]
-
-
-# The tags, and the order of the fields here, are part of the store's format.
-_FORMATS = {
-    "centred": _Format(CentredMoments, ("centre", "moments")),
-    "confusion": _Format(Confusion, ("classes", "labels", "predictions", "sums")),
-    "maximum": _Format(Maximum, ("value",)),
-    "moments": _Format(Moments, ("plain", "squared")),
-    "sketch": _Format(Sketch, ("values", "weights", "errors", "weight", "squared_weight")),
-    "spread": _Format(Welford, ("weight", "mean", "squares")),
-    "sums": _Format(Sums, ("values",)),
+# The tags are part of the store's format, and so is the order of each accumulator's fields, which a test pins.
+ACCUMULATORS: dict[str, type] = {
+    "centred": CentredMoments,
+    "confusion": Confusion,
+    "maximum": Maximum,
+    "moments": Moments,
+    "sketch": Sketch,
+    "spread": Welford,
+    "sums": Sums,
 }
-_TAGS = {stored.accumulator: tag for tag, stored in _FORMATS.items()}
+_TAGS = {accumulator: tag for tag, accumulator in ACCUMULATORS.items()}
 _OUTLINE_LENGTH = struct.Struct("<Q")
 _ALIGNMENT = 8
 
@@ -51,7 +45,7 @@ def encode(tree: Mapping[str, Any]) -> bytes:
         if kind is dict:
             return {name: outline(node) for name, node in value.items()}
         if kind in _TAGS:
-            return [_TAGS[kind], *[outline(getattr(value, name)) for name in _FORMATS[_TAGS[kind]].fields]]
+            return [_TAGS[kind], *map(outline, value)]
         if kind is np.ndarray:
             dtype = value.dtype.newbyteorder("<")
             padding = bytes(-value.nbytes % _ALIGNMENT)
@@ -78,10 +72,7 @@ def decode(data: bytes | memoryview) -> dict[str, Any]:
         if tag == "array":
             dtype, shape, start = fields
             return np.ndarray(shape, dtype, data, arrays_start + start)
-        if tag == "list":
-            return fields[0]
-        accumulator, names = _FORMATS[tag]
-        return accumulator(**dict(zip(names, map(filled, fields), strict=True)))
+        return fields[0] if tag == "list" else ACCUMULATORS[tag](*map(filled, fields))
 
     tree: dict[str, Any] = filled(json.loads(bytes(data[_OUTLINE_LENGTH.size : arrays_start])))
     return tree

@@ -43,8 +43,8 @@ def influence_on_areas(scores: Array, labels: Array, weights: Array | None) -> t
         positives_below = counts.cumsum() - counts
     steps, totals = _steps(labels, None if weights is None else weights.take(order), starts, ends, positives_below)
 
-    cells = np.empty(len(labels), np.intp)
-    cells[order] = _table_cells(labels, starts, ends)
+    in_order, cells = _table_cells(labels, starts, ends), np.empty(len(labels), np.intp)
+    cells[order] = in_order
     (roc_auc, roc_table), (precision, precision_table) = _roc_table(steps, totals), _precision_table(steps)
     return (
         Influence(roc_auc, roc_table.take(cells, mode="clip")),
