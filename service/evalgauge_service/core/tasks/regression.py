@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from operator import call
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ..columns.rows import Rows
+from ..metrics.context import TaskFamily
 from ..metrics.means import mean_terms, summarise_means
 from ..metrics.registry import REGRESSION
 from ..metrics.regression import ABSOLUTE_ERRORS, RESIDUALS, Errors, ranks_in_reports
@@ -24,7 +25,7 @@ _PATTERN_BY_CHANCE = 18.5  # chi-squared with 4 degrees of freedom, at 0.1%
 @dataclass(frozen=True)
 class Regression(Task):
     kind = "regression"
-    families = (REGRESSION,)
+    families: ClassVar[tuple[TaskFamily, ...]] = (REGRESSION,)
     deciding_metrics = ("rmse",)
     diagnosis_metric = "mse"
     slice_metrics = ("mae",)
