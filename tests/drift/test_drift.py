@@ -127,7 +127,7 @@ def test_a_weight_counts_as_repeated_rows(rng, model):
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_folded_values_stay_close_and_within_their_bound(rng, model):
+def test_compressed_values_stay_close_and_within_their_bound(rng, model):
     task, make = MODELS[model]
     sides = make(rng, 30_000, 0.7), make(rng, 30_000)
     exact, compressed = report(task, *sides).drift, report(task, *sides, compressed=True).drift

@@ -49,7 +49,7 @@ def test_many_small_versions_raise_nothing(rng):
     assert not raised(report_on(BINARY, *versions))
 
 
-def test_tied_values_survive_folding(rng):
+def test_tied_values_survive_compression(rng):
     def sales(rows):
         counts = rng.geometric(0.02, rows) * (rng.random(rows) < 0.6)
         return {"labels": counts, "predictions": counts * rng.lognormal(0, 0.2, rows)}

@@ -115,7 +115,7 @@ def test_a_chosen_thresholds_counts_lie_within_their_bound(seed, shape, weighted
 
 @pytest.mark.parametrize("weights", ["none", "any"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_merging_folding_and_reporting_change_no_summary(kind, weights):
+def test_merging_compressing_and_reporting_change_no_summary(kind, weights):
     case = make_case(kind, 0, 3_000, weights)
     task = tasks.KINDS[kind](*[case.task.classes] if kind.startswith("multi") else []).completed(None)
     summaries = [summarise(task, columns) for columns in pieces(case, 3)]

@@ -50,6 +50,7 @@ class RowByRow(NamedTuple):
 
     candidate: Candidate
     terms: RowTerms
+    context: MetricContext  # It keeps the counts by class from one pair to the next.
 
 
 class _Cells(NamedTuple):
@@ -65,9 +66,12 @@ class _Cells(NamedTuple):
 @np.errstate(all="ignore")
 def row_by_row(candidates: Mapping[str, Candidate]) -> dict[str, RowByRow]:
     """Works out each candidate's row terms, once for all the pairs that it is in."""
+
+    def work_out(each: Candidate) -> RowByRow:
+        return RowByRow(each, each.task.row_terms(each.rows), MetricContext(each.task, each.totals))
+
     rows = sum(each.rows.count for each in candidates.values())
-    results = in_parallel(lambda each: RowByRow(each, each.task.row_terms(each.rows)), list(candidates.values()), rows)
-    return dict(zip(candidates, results, strict=True))
+    return dict(zip(candidates, in_parallel(work_out, list(candidates.values()), rows), strict=True))
 
 
 @np.errstate(all="ignore")
@@ -109,7 +113,7 @@ def _of_decisions(a: RowByRow, b: RowByRow, squared: Array | None, effective: fl
     if a.terms.decisions is None or b.terms.decisions is None:
         return {}
     task, rows, _, _ = a.candidate
-    contexts = [MetricContext(side.candidate.task, side.candidate.totals) for side in (a, b)]
+    contexts = a.context, b.context
     labels, decisions, cells = rows.labels, (a.terms.decisions, b.terms.decisions), None
     if task.has_one_class_per_row:
         # Only a candidate with missing predictions may have a class for them.

@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar,
 import numpy as np
 
 from ..numeric.arrays import Numeric
-from .sketch import Sketch
+from .sketch import OrderStatistics, Sketch
 
 _Value = TypeVar("_Value")
 
@@ -177,7 +177,9 @@ def compress(summary: Summary, points: int = FULL_POINTS) -> Summary:
 
 
 def without_sketches(summary: Summary) -> Summary:
-    return Summary({name: node for name, node in summary.tree.items() if not any(_sketches(node))})
+    """Drops the entries that grow with the rows."""
+    tree = summary.tree.items()
+    return Summary({name: it for name, it in tree if not (isinstance(it, OrderStatistics) or any(_sketches(it)))})
 
 
 def without_error_bounds(summary: Summary) -> Summary:
