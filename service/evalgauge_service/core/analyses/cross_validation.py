@@ -122,10 +122,8 @@ def _cross_validated(task: Task, rows: Rows, options: Options) -> CrossValidated
     folds = {name: fold for name, (fold, _) in by_fold.items()}
     distinct = _without_repeats(rows)
     overlap = rows.count / distinct.count
-    summary, areas = (
-        task.summarise(distinct, options.purpose),
-        [each for _, each in by_fold.values() if each is not None],
-    )
+    summary = task.summarise(distinct, options.purpose)
+    areas = [each for _, each in by_fold.values() if each is not None]
     # Per-class metrics and warnings read the folds' mean areas from the context.
     context = MetricContext(task, summary, options.confidence, _mean_areas(areas, overlap) if areas else None)
     report = plain_report(task, context, options.muted)
@@ -213,7 +211,7 @@ def _noise_of_areas(a: CrossValidated, b: CrossValidated, pooled: Mapping[str, N
     names = pooled.keys() & _ranking_scores(a.pooled.task)
     by_metric: dict[str, list[tuple[float, float]]] = {name: [] for name in names}
     for first, second in zip(a.folds.values(), b.folds.values(), strict=True):
-        of_a, of_b = (fold.task.row_terms(fold.rows).influences for fold in (first, second))
+        of_a, of_b = (fold.task.area_influences(fold.rows) for fold in (first, second))
         squared = None if first.rows.weights is None else first.rows.weights**2
         for name, found in by_metric.items():
             gap = first.report.metrics[name].value - second.report.metrics[name].value

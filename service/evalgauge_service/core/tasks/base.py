@@ -218,6 +218,10 @@ class Task:
     def row_terms(self, rows: Rows) -> RowTerms:
         return RowTerms(mean_terms(self, rows, rows.weights))
 
+    def area_influences(self, rows: Rows) -> dict[str, Array]:
+        """Returns only the row terms of the metrics that rank scores, which cross-validation needs for each fold."""
+        return {}
+
     @classmethod
     def aligned(cls, tasks: Sequence["Task"]) -> list["Task"]:
         """Gives the candidates' tasks the same classes. Each task may have collected its own from its batch."""

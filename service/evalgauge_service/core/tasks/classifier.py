@@ -119,10 +119,11 @@ class Classifier(Task, ABC):
         return rows.predictions is not None or not self.lacks_threshold
 
     def row_terms(self, rows: Rows) -> RowTerms:
-        terms = RowTerms(decisions=self.decisions(rows) if self.are_decided(rows) else None)
-        if rows.scores is not None:
-            terms.influences = self._area_influences(rows, rows.scores)
-        return terms
+        decisions = self.decisions(rows) if self.are_decided(rows) else None
+        return RowTerms(influences=self.area_influences(rows), decisions=decisions)
+
+    def area_influences(self, rows: Rows) -> dict[str, Array]:
+        return {} if rows.scores is None else self._area_influences(rows, rows.scores)
 
     def _area_influences(self, rows: Rows, scores: Array) -> dict[str, Array]:
         by_class = (

@@ -109,9 +109,11 @@ class Multilabel(ThresholdClassifier):
         )
 
     def row_terms(self, rows: Rows) -> RowTerms:
-        terms, per_row = super().row_terms(rows), _per_row(_outcomes(rows.labels.T, self.decisions(rows).T))
-        block = RowOutcomes(per_row[TP], per_row[FP], per_row[FN], len(self.classes))
-        terms.means = mean_terms(self, block, rows.weights)
+        terms = super().row_terms(rows)
+        if terms.decisions is not None:
+            per_row = _per_row(_outcomes(rows.labels.T, terms.decisions.T))
+            block = RowOutcomes(per_row[TP], per_row[FP], per_row[FN], len(self.classes))
+            terms.means = mean_terms(self, block, rows.weights)
         return terms
 
     def _summarise_predictions(self, rows: Rows) -> Summary:
