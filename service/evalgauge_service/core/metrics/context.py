@@ -13,6 +13,7 @@ from ..numeric.arrays import ONE, Array, Numeric
 from ..numeric.distributions import two_sided_z
 from ..numeric.intervals import Estimate, Undefined
 from ..summary import keys
+from ..summary.breakdown import Breakdown
 from ..summary.confusion import Confusion
 from ..summary.stacks import Outline, outline_of, stack
 from ..summary.summary import Key, Summary
@@ -150,7 +151,8 @@ class _StackKey(NamedTuple):
 class SliceContexts:
     """The summaries of a column's slices, put in as few stacks as they allow, with a context for each stack."""
 
-    def __init__(self, task: TaskTraits, summaries: Sequence[Summary], confidence: float) -> None:
+    def __init__(self, task: TaskTraits, breakdown: Breakdown, confidence: float) -> None:
+        summaries = [breakdown.summary(code) for code in breakdown.codes.tolist()]
         self.task, self.summaries, self.confidence = task, summaries, confidence
         known = frozenset(task.class_names)
         alike: dict[_StackKey | int, list[int]] = {}

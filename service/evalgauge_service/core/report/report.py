@@ -21,15 +21,12 @@ from ..summary import keys
 from ..summary.summary import Summary, Sums, without_error_bounds
 from ..tasks.base import Purpose, Task
 from ..tasks.checking import check
-from ..tasks.slices import Sliced, in_report_order, summarise_slices, within_limit
+from ..tasks.slices import Sliced, check_slice_count, summarise_slices, within_limit
 from ..warnings import find_warnings
 from ..warnings.registry import ReportContext
 from .curves import Curve, class_curves, report_curves
 from .thresholds import Goal, ThresholdChoice, choose_threshold, threshold_in_use
 from .weak_slices import WeakSlice, check_slice_metrics, find_weak_slices
-
-# A report without its classes is as large as this many of them.
-_ENTRIES_PER_REPORT = 20
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ class Report:
 class Slices:
     """The reports on one column's values."""
 
-    values: list[str]  # as `in_report_order` gives them
+    values: Sequence[str]  # as `Sliced.in_report_order` gives them
     stacks: list[tuple[list[int], Report]]  # each with the positions of its values
     covers: tuple[int, int] | None = None
 
@@ -97,47 +94,50 @@ def evaluate(task: Task, batch: Batch, options: Options, skip: bool = False) -> 
     checked = check(task, batch, skip)
     rows = checked.counted()
     in_use = (int(np.count_nonzero(np.bincount(column.codes))) for column in rows.slices.values())
-    _check_slice_count(checked.task, sum(min(count, limits.SLICE_VALUES) for count in in_use))
+    check_slice_count(checked.task, sum(min(count, limits.SLICE_VALUES) for count in in_use))
     summary = checked.task.summarise(rows, options.purpose)
     if checked.skipped:
         summary |= keys.INVALID_ROWS.of(Sums(checked.skipped))
-    sliced = {
-        name: summarise_slices(checked.task, rows, within_limit(column), "metrics")
-        for name, column in rows.slices.items()
-        if rows.count
-    }
+    sliced = {}
+    for name, column in rows.slices.items() if rows.count else ():
+        names, codes = within_limit(column)
+        sliced[name] = Sliced(names, summarise_slices(checked.task, rows, codes, "metrics"))
     options = replace(options, slice_orders=checked.slice_orders) if checked.slice_orders else options
     return make_report(checked.task, summary, options, sliced)
 
 
 @np.errstate(all="ignore")
 def make_report(
-    task: Task, summary: Summary, options: Options, sliced: Sliced | None = None, recorded: Recorded | None = None
+    task: Task,
+    summary: Summary,
+    options: Options,
+    sliced: Mapping[str, Sliced] | None = None,
+    recorded: Recorded | None = None,
 ) -> Report:
     check_slice_metrics(task, options.slice_metrics)
-    _check_slice_count(task, sum(map(len, (sliced or {}).values())))
+    sliced = {
+        column: each.in_report_order(options.slice_orders.get(column, ())) for column, each in (sliced or {}).items()
+    }
+    check_slice_count(task, sum(len(each.names) for each in sliced.values()))
     summary = summary if options.error_bounds else without_error_bounds(summary)
     task = task.for_comparison() if options.for_comparison else task
     # A ranking group is one observation, however many rows it has.
     slice_sizes = {
-        column: {value: each.count(keys.GROUPS) or each.count(keys.ROWS) for value, each in by_value.items()}
-        for column, by_value in (sliced or {}).items()
+        column: {
+            name: breakdown.summary(code).count(keys.GROUPS) or breakdown.summary(code).count(keys.ROWS)
+            for code, name in enumerate(names)
+        }
+        for column, (names, breakdown) in sliced.items()
     }
     overall = ReportContext(task, summary, options.confidence, slice_sizes, recorded)
     report = _overall_report(overall, options)
     columns = {}
-    for column, by_value in (sliced or {}).items():
-        values = in_report_order(by_value, options.slice_orders.get(column, ()))
-        contexts = SliceContexts(task, [by_value[value] for value in values], options.confidence)
+    for column, (values, breakdown) in sliced.items():
+        contexts = SliceContexts(task, breakdown, options.confidence)
         stacks = [(positions, plain_report(task, context, options.muted)) for positions, context in contexts.stacks]
         report.slices[column], columns[column] = Slices(values, stacks), (values, contexts)
     report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics)
     return report
-
-
-def _check_slice_count(task: Task, slices: int) -> None:
-    most = limits.SLICE_ENTRIES // (len(task.class_names) + _ENTRIES_PER_REPORT)
-    limits.check_count(f"slices in one report on {len(task.class_names):,} classes", slices, most)
 
 
 def plain_report(task: Task, context: MetricContext, muted: Collection[str]) -> Report:

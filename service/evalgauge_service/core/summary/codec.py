@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .breakdown import Breakdown
 from .confusion import Confusion
 from .moments import CentredMoments, Moments, Welford
 from .sketch import Sketch
@@ -33,6 +34,14 @@ def encode_summary(summary: Summary) -> bytes:
 
 def decode_summary(data: bytes | memoryview) -> Summary:
     return Summary(decode(data))
+
+
+def encode_breakdown(breakdown: Breakdown) -> bytes:
+    return encode({str(code): breakdown.summary(code).tree for code in breakdown.codes.tolist()})
+
+
+def decode_breakdown(data: bytes | memoryview) -> Breakdown:
+    return Breakdown.of_summaries({int(code): Summary(tree) for code, tree in decode(data).items()})
 
 
 def encode(tree: Mapping[str, Any]) -> bytes:

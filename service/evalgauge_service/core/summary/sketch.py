@@ -61,6 +61,11 @@ class Sketch(NamedTuple):
     def effective_rows(self) -> Numeric:
         return ONE * self.weight * self.weight / self.squared_weight
 
+    @property
+    def points(self) -> int:
+        """The size in weighted points. A value without a weight takes less room than one."""
+        return len(self.values) if self.weights is not None else -(-self.values.nbytes // _POINT_BYTES)
+
     def point_weights(self) -> Array:
         return np.ones(len(self.values)) if self.weights is None else self.weights
 

@@ -1,5 +1,6 @@
 """A summary holds accumulators under typed keys. Summaries merge key by key, whatever the task."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar, cast
@@ -174,6 +175,27 @@ def compress(summary: Summary, points: int = FULL_POINTS) -> Summary:
     if _ASIDE in summary.tree:
         tree[_ASIDE] = _compress(summary._branch(_ASIDE), points // 4)
     return Summary(tree)
+
+
+def subtract(summary: Summary, removed: Summary) -> tuple[Summary, float]:
+    """Returns the summary without some of its rows, and the bits of precision lost. Infinity means: summarise anew."""
+    return summary, math.inf if removed else 0.0
+
+
+def nbytes(summary: Summary) -> int:
+    """Returns about how much memory a summary takes."""
+
+    def size(node: Any) -> int:
+        if isinstance(node, dict | tuple):
+            return 100 + sum(map(size, node.values() if isinstance(node, dict) else node))
+        return 100 + node.nbytes if isinstance(node, np.ndarray) else 24
+
+    return size(summary.tree)
+
+
+def most_points(summary: Summary) -> int:
+    """Returns the size of the largest sketch, in the points that `compress` counts."""
+    return max((sketch.points for sketch in _sketches(summary.tree)), default=0)
 
 
 def without_sketches(summary: Summary) -> Summary:

@@ -1,9 +1,9 @@
 """Summarises rows by the values of a slice column, and limits the number of those values."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +13,41 @@ from ..columns.checker import Categorical
 from ..columns.rows import Rows
 from ..numeric.arrays import Array, in_parallel, order_by_code
 from ..numeric.row_groups import ManyRowGroups
+from ..summary.breakdown import Breakdown
 from ..summary.stacks import unstack
-from ..summary.summary import ROWS, Summary
+from ..summary.summary import Summary
 from .base import Purpose, Task
 
 OTHER = "(other)"
-# Summaries by column, and then by value.
-Sliced: TypeAlias = Mapping[str, Mapping[str, Summary]]
+# A report without its classes is as large as this many of them.
+_ENTRIES_PER_REPORT = 20
 
 # Both sizes are rows times their width. A large slice gains nothing from being summarised with others, and a work
 # batch of small ones stays in the processor's cache.
 _LARGE_SLICE, _WORK_BATCH = 10_000, 65_536
+
+
+class Sliced(NamedTuple):
+    """One slice column's summaries."""
+
+    names: Sequence[str]  # by code; some may have no rows
+    breakdown: Breakdown
+
+    def in_report_order(self, order: Sequence[str]) -> "Sliced":
+        """Numbers the values that have rows from 0: those that `order` has, and then the others, largest first."""
+        positions, codes = {value: position for position, value in enumerate(order)}, self.breakdown.codes.tolist()
+        names = [self.names[code] for code in codes]
+        ranks = [positions.get(name, len(order)) for name in names]
+        ranked = sorted(zip(ranks, (-self.breakdown.rows).tolist(), names, codes, strict=True))
+        table = np.zeros(len(self.names), np.intp)
+        table[[code for *_, code in ranked]] = np.arange(len(ranked))
+        return Sliced([name for _, _, name, _ in ranked], self.breakdown.renumbered(table))
+
+
+def check_slice_count(task: Task, slices: int) -> None:
+    """Refuses a report on more slices than fit in one answer."""
+    most = limits.SLICE_ENTRIES // (len(task.class_names) + _ENTRIES_PER_REPORT)
+    limits.check_count(f"slices in one report on {len(task.class_names):,} classes", slices, most)
 
 
 def within_limit(column: Categorical, known: Collection[str] = (), limit: int = limits.SLICE_VALUES) -> Categorical:
@@ -42,17 +66,11 @@ def within_limit(column: Categorical, known: Collection[str] = (), limit: int = 
     return Categorical(list(positions), recode(column.codes, table, missing=-1))
 
 
-def in_report_order(by_value: Mapping[str, Summary], order: Sequence[str]) -> list[str]:
-    """Lists the values that `order` has, and then the others, largest first."""
-    positions = {value: position for position, value in enumerate(order)}
-    return sorted(by_value, key=lambda value: (positions.get(value, len(order)), -by_value[value].count(ROWS), value))
-
-
-def summarise_slices(task: Task, rows: Rows, column: Categorical, purpose: Purpose = "anything") -> dict[str, Summary]:
-    """Returns a summary for each value of the column. Small slices are summarised together, in one pass."""
+def summarise_slices(task: Task, rows: Rows, codes: Array, purpose: Purpose = "anything") -> Breakdown:
+    """Summarises the rows of each code apart. Small slices are summarised together, in one pass."""
     if not rows.count:
-        return {}
-    order, sizes = order_by_code(column.codes), np.bincount(column.codes)
+        return Breakdown()
+    order, sizes = order_by_code(codes), np.bincount(codes)
     codes = sizes.nonzero()[0]
     bounds = np.concatenate([[0], sizes.take(codes).cumsum()])
     width = (rows.labels if rows.scores is None else rows.scores).size // rows.count
@@ -66,7 +84,7 @@ def summarise_slices(task: Task, rows: Rows, column: Categorical, purpose: Purpo
         )
 
     results = in_parallel(summarise, list(_work_batches(bounds, width)), rows.count * width)
-    return dict(zip([column.names[code] for code in codes.tolist()], chain.from_iterable(results), strict=True))
+    return Breakdown.of_summaries(dict(zip(codes.tolist(), chain.from_iterable(results), strict=True)))
 
 
 def _work_batches(bounds: Array, width: int) -> Iterator[Array]:

@@ -50,7 +50,9 @@ def summaries_of(task: Task, rows: Rows, kind: str, column: str) -> Iterator[tup
     if not column:
         yield "", summary_of(task, rows, kind)
     elif column in rows.slices and kind != kinds.OUTPUTS:
-        yield from summarise_slices(task, rows, rows.slices[column]).items()
+        names, codes = rows.slices[column]
+        breakdown = summarise_slices(task, rows, codes)
+        yield from ((names[code], breakdown.summary(code)) for code in breakdown.codes.tolist())
 
 
 def chunks_of(task: Task, rows: Rows, version: str, kind: str, now: float) -> list[NewChunk]:

@@ -9,8 +9,10 @@ from ...core.errors import Fault, NotFound, listing, quote
 from ...core.numeric.intervals import Estimate
 from ...core.recorded import Labelling, Recorded, VersionRows
 from ...core.report.report import Options, Report, make_report
+from ...core.summary.breakdown import Breakdown
 from ...core.summary.keys import DEFAULTED_ROWS, INVALID_ROWS, LABEL_DELAY
 from ...core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress, merge, without_error_bounds
+from ...core.tasks.slices import Sliced
 from ..chunks import kinds
 from ..chunks.buckets import EVER, MINUTE, Span, ceiling, floor, width_at
 from ..models.model import NO_VERSION, Model
@@ -45,7 +47,11 @@ def report_on(
     if not selection.slice:
         recorded = Recorded(_labelling(snapshot, selection, selected, summary, expected_delay), compared)
     options = replace(options, muted=snapshot.model.settings.muted)
-    report = make_report(snapshot.model.reported_task(selection.version), summary, options, sliced, recorded)
+    columns = {
+        column: Sliced(list(by_value), Breakdown.of_summaries(dict(enumerate(by_value.values()))))
+        for column, by_value in (sliced or {}).items()
+    }
+    report = make_report(snapshot.model.reported_task(selection.version), summary, options, columns, recorded)
     _explain_gaps(report, snapshot.model, selection, without_reference)
     return report
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...core.metrics.context import DEFAULT_CONFIDENCE, MetricContext, SliceContexts
 from ...core.metrics.registry import measure, names_of
 from ...core.numeric.intervals import Estimate
+from ...core.summary.breakdown import Breakdown
 from ...core.summary.summary import ROWS, Summary, without_error_bounds
 from ...store import chunks
 from ..chunks.buckets import HOUR, bucket_of
@@ -50,9 +51,14 @@ def _read(
 ) -> Iterator[SliceWindow]:
     by_value = slice_summaries(snapshot, select_slices(snapshot, selection, column, values), window)
     summaries = [without_error_bounds(by_value.get(value, Summary())) for value in values]
-    metrics = SliceContexts(snapshot.model.shared_task, summaries, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
-    for value, summary, estimates in zip(values, summaries, metrics, strict=True):
-        yield SliceWindow(window, column, value, summary.count(ROWS), estimates)
+    task, breakdown = snapshot.model.shared_task, Breakdown.of_summaries(dict(enumerate(summaries)))
+    metrics = SliceContexts(task, breakdown, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
+    by_code, [empty] = (
+        dict(zip(breakdown.codes.tolist(), metrics, strict=True)),
+        _metrics_of_each(MetricContext(task, Summary())),
+    )
+    for code, (value, summary) in enumerate(zip(values, summaries, strict=True)):
+        yield SliceWindow(window, column, value, summary.count(ROWS), by_code.get(code, empty))
 
 
 def _metrics_of_each(context: MetricContext) -> list[dict[str, Estimate]]:

@@ -11,6 +11,7 @@ from ...metrics.registry import Metric, measure
 from ...metrics.regression import LABEL, VARIATION
 from ...numeric.arrays import Array, Numeric, sum_of_others
 from ...numeric.distributions import two_sided_z
+from ...summary.breakdown import Breakdown
 from ...summary.summary import SLICE_POINTS, Summary, compress, merge, without_sketches
 
 FEWEST_ROWS = 10
@@ -125,4 +126,4 @@ def pooled(contexts: SliceContexts, chosen: Sequence[int], sketched: bool) -> Sl
     before = accumulate(of_chosen[:-1], joined, initial=others)
     after = list(accumulate(of_chosen[:0:-1], joined, initial=joined()))[::-1]
     rests = [merge(sides) for sides in zip(before, after, strict=True)]
-    return SliceContexts(contexts.task, rests, contexts.confidence)
+    return SliceContexts(contexts.task, Breakdown.of_summaries(dict(enumerate(rests))), contexts.confidence)
