@@ -16,7 +16,7 @@ def test_what_is_not_given_stays_unset(client, fake):
     (request,) = fake.requests
     assert request.task.WhichOneof("kind") == "binary"
     assert not request.task.binary.ListFields()
-    assert not request.options.ListFields()
+    assert [field.name for field, _ in request.options.ListFields()] == ["allow_tables"]
     assert [field.name for field, _ in request.batch.ListFields()] == ["labels"]
 
 
@@ -74,7 +74,11 @@ def test_a_query_carries_its_selection_and_options(client, fake):
     assert fake.requests == [
         service_pb2.QueryRequest(
             selection={"model": "m", "version": "3", "window": timedelta(minutes=90)},
-            options={"curve_points": 200, "threshold_goal": {"costs": {"false_positive": 1, "false_negative": 9}}},
+            options={
+                "allow_tables": True,
+                "curve_points": 200,
+                "threshold_goal": {"costs": {"false_positive": 1, "false_negative": 9}},
+            },
             by=["country"],
         ),
         service_pb2.QueryRequest(
@@ -84,7 +88,7 @@ def test_a_query_carries_its_selection_and_options(client, fake):
                 "end": {"seconds": 172_800_000, "nanos": 500_000_000},
                 "slice": {"vip": "true"},
             },
-            options={"threshold_goal": {"min_recall": 0}},
+            options={"allow_tables": True, "threshold_goal": {"min_recall": 0}},
         ),
     ]
 

@@ -22,7 +22,7 @@ _MISSING_SLICE = "(missing)"
 def options_message(
     confidence: float | None, curves: bool | int, goal: ThresholdGoal | None, slice_metrics: Names | None
 ) -> report_pb2.ReportOptions:
-    options = report_pb2.ReportOptions(slice_metrics=name_list("slice_metrics", slice_metrics))
+    options = report_pb2.ReportOptions(slice_metrics=name_list("slice_metrics", slice_metrics), allow_tables=True)
     if confidence is not None:
         with argument("confidence"):
             options.confidence = float(confidence)

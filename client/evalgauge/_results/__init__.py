@@ -2,7 +2,8 @@
 
 Imports point one way, through three steps:
 
-1. `report_data` is a report's contents, made of the classes in `metrics`, `classes` and `findings`.
+1. `report_data` is a report's contents, made of the classes in `metrics`, `classes` and `findings`. `tables`
+   reads those classes from the arrays in which many slices or classes arrive.
 2. The files named `*_layout` turn those contents into the blocks of a document.
 3. `result` gives every result `str`, `to_html` and `to_dict`. The results are in `report`, `comparisons` and
    `diagnosis`, and each analysis has its layout beside its class.

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -47,12 +47,15 @@ class ClassReport:
     def from_message(cls, message: report_pb2.ClassReport) -> Self:
         outcomes = Outcomes.from_message(message.outcomes) if message.HasField("outcomes") else None
         support = outcomes.tp + outcomes.fn if outcomes else message.support
-        order = sorted(message.metrics, key=lambda name: (_CLASS_METRIC_ORDER.get(name, math.inf), name))
-        metrics = metrics_from(message.metrics, order)
+        metrics = metrics_from(message.metrics, class_metric_order(message.metrics))
         return cls(message.name, support, outcomes, metrics, curves_from(message.curves))
 
     def __getitem__(self, name: str) -> Metric:
         return self.metrics[name]
+
+
+def class_metric_order(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=lambda name: (_CLASS_METRIC_ORDER.get(name, math.inf), name))
 
 
 class Confusion:

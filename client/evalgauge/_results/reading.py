@@ -24,8 +24,10 @@ class Named(Mapping[Any, T]):
         self._make = make
 
     def __getitem__(self, key: object) -> T:
+        if type(key) is str and key in self._sources:
+            return self._make(self._sources[key])
         try:
-            name = key if type(key) is str else text_of(key)
+            name = text_of(key)
         except TypeError:
             name = None
         if name is not None and name not in self._sources and not isinstance(key, str):

@@ -9,6 +9,7 @@ from evalgauge._results.classes import ClassReport, Confusion
 from evalgauge._results.findings import Labelling, ReportWarning, ThresholdChoice, WeakSlice
 from evalgauge._results.metrics import Curve, Metric, curves_from, metrics_from
 from evalgauge._results.reading import Named, optional_number, optional_time
+from evalgauge._results.tables import ClassTable, ReportTable, SliceSource, slice_sources
 from evalgauge.tasks import task_class
 from evalgauge.v1 import report_pb2
 
@@ -23,6 +24,10 @@ _DRIFT_ORDER = [f"{side}_{measure}" for side in ("prediction", "label") for meas
 class ReportData:
     """What a report holds. The layouts read this class, and its subclass `Report` adds the ways to show it."""
 
+    # A slice that arrived in a table has its own fields there, and its message holds only what the table shares.
+    _table: ReportTable | None = None
+    _index = 0
+
     def __init__(self, message: report_pb2.Report, traits: Mapping[str, report_pb2.MetricTraits] | None = None) -> None:
         """A slice's message has no traits of metrics, so it is given the `traits` of the whole report."""
         self._message = message
@@ -36,11 +41,11 @@ class ReportData:
     @property
     def rows(self) -> int:
         """The number of rows whose weight is above 0."""
-        return self._message.rows
+        return self._table.rows[self._index] if self._table else self._message.rows
 
     @property
     def weight(self) -> float:
-        return self._message.weight
+        return self._table.weights[self._index] if self._table else self._message.weight
 
     @property
     def confidence(self) -> float:
@@ -60,16 +65,23 @@ class ReportData:
     @cached_property
     def metrics(self) -> Mapping[str, Metric]:
         """Every metric of the task, defined or not, in reading order."""
+        if self._table:
+            return self._table.metric_table.metrics(self._index)
         return metrics_from(self._message.metrics, self._message.metric_order)
 
     @cached_property
     def warnings(self) -> list[ReportWarning]:
         """The warnings, most severe first."""
-        return [ReportWarning.from_message(warning) for warning in self._message.warnings]
+        messages = self._table.warning_table.warnings(self._index) if self._table else self._message.warnings
+        return [ReportWarning.from_message(message) for message in messages]
 
     @cached_property
     def classes(self) -> Mapping[Any, ClassReport]:
         """Each class against the rest, in the task's order."""
+        if self._table:
+            return self._table.class_table.classes(self._index)
+        if self._message.HasField("class_table"):
+            return ClassTable(self._message.class_table).classes()
         return Named("class", {each.name: each for each in self._message.classes}, ClassReport.from_message)
 
     @cached_property
@@ -77,8 +89,8 @@ class ReportData:
         """The confusion matrix. It is None unless each row has one class, and for raw scores with no decisions."""
         if not self._message.HasField("confusion"):
             return None
-        is_binary = task_class(self.task).has_positive_class
-        return Confusion(list(self.classes), self._message.confusion, is_binary=is_binary)
+        cells = self._table.confusion(self._index) if self._table else self._message.confusion
+        return Confusion(list(self.classes), cells, is_binary=task_class(self.task).has_positive_class)
 
     @cached_property
     def curves(self) -> Mapping[str, Curve]:
@@ -93,6 +105,8 @@ class ReportData:
     @property
     def threshold_in_use(self) -> float | None:
         """The threshold behind the decisions. It is None if they came from `predictions` or several thresholds."""
+        if self._table:
+            return self._table.threshold_in_use(self._index)
         return optional_number(self._message, "threshold_in_use")
 
     @cached_property
@@ -103,10 +117,10 @@ class ReportData:
     @cached_property
     def slices(self) -> Mapping[str, Mapping[Any, Self]]:
         """A report by column and then by value: ordered categories in their order, and others largest first."""
-        columns: dict[str, dict[str, report_pb2.Report]] = {}
+        columns = {table.column: slice_sources(table) for table in self._message.slice_tables}
         for each in self._message.slices:
             columns.setdefault(each.column, {})[each.value] = each.report
-        slice_report = partial(type(self), traits=self._traits)
+        slice_report = partial(self._of_slice, self._traits)
         return Named("slice column", columns, lambda values: Named("slice", values, slice_report))
 
     @cached_property
@@ -150,11 +164,38 @@ class ReportData:
         return iter(self.metrics)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ReportData) and self._fields() == other._fields()
+        if not isinstance(other, ReportData):
+            return False
+        # Equal messages settle it without the cost of unpacking their tables.
+        is_same_message = not (self._table or other._table) and self._message == other._message
+        return is_same_message or (self.metrics == other.metrics and self._fields() == other._fields())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._message, dict(self._traits))
+        return type(self), (self._plain_message() if self._table else self._message, dict(self._traits))
+
+    @classmethod
+    def _of_slice(cls, traits: Mapping[str, report_pb2.MetricTraits], source: SliceSource) -> Self:
+        if not isinstance(source, tuple):
+            return cls(source, traits)
+        report = cls(source[0].shared, traits)
+        report._table, report._index = source
+        return report
+
+    def _plain_message(self) -> report_pb2.Report:
+        """Returns a new message, as a server would have written it without tables."""
+        if self._table:
+            return self._table.plain(self._index)
+        message = report_pb2.Report()
+        message.CopyFrom(self._message)
+        message.ClearField("class_table")
+        message.ClearField("slice_tables")
+        if self._message.HasField("class_table"):
+            ClassTable(self._message.class_table).fill_plain(message)
+        for table in self._message.slice_tables:
+            for value, report in self.slices[table.column].items():
+                message.slices.add(column=table.column, value=value, report=report._plain_message())
+        return message
 
     def _fields(self) -> list[Any]:
-        """Returns the message's fields without the metrics' traits, which a slice's message lacks."""
-        return [(field, value) for field, value in self._message.ListFields() if field.name != "metric_traits"]
+        """Returns the plain message's fields without the metrics' traits, which a slice's message lacks."""
+        return [(field, value) for field, value in self._plain_message().ListFields() if field.name != "metric_traits"]

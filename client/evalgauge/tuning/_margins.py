@@ -42,9 +42,11 @@ def for_metric(outputs: Outputs, metric: str) -> Outputs:
 def report_on(outputs: Outputs, evaluate: Callable[[Outputs], Report]) -> Report:
     """Returns a report whose areas come from the margins, if there are any, and all else from the probabilities."""
     report = evaluate(outputs)
-    if outputs.margins is not None:
-        _copy_areas(evaluate(for_metric(outputs, "roc_auc"))._message, report._message)
-    return Report(report._message)
+    if outputs.margins is None:
+        return report
+    message = report._plain_message()
+    _copy_areas(evaluate(for_metric(outputs, "roc_auc"))._plain_message(), message)
+    return Report(message)
 
 
 def _copy_areas(source: Any, target: Any) -> None:

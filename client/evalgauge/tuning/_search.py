@@ -209,7 +209,7 @@ def _compare_in_folds(client: Client, folds: Folds, outputs: Mapping[str, Output
 
 def _without_slices(report: Report) -> Report:
     """Drops the folds' reports: a search keeps every trial's report, and there may be as many folds as rows."""
-    fields = {field.name: value for field, value in report._message.ListFields() if field.name != "slices"}
+    fields = {field.name: value for field, value in report._message.ListFields() if not field.name.startswith("slice")}
     return Report(report_pb2.Report(**fields))
 
 

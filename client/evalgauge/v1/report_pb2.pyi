@@ -70,10 +70,15 @@ class ReportOptions(google.protobuf.message.Message):
     CURVE_POINTS_FIELD_NUMBER: builtins.int
     THRESHOLD_GOAL_FIELD_NUMBER: builtins.int
     SLICE_METRICS_FIELD_NUMBER: builtins.int
+    ALLOW_TABLES_FIELD_NUMBER: builtins.int
     confidence: builtins.float
     """The level of the intervals, from 0.5 to 0.9999. Default 0.95."""
     curve_points: builtins.int
     """Adds curves, each thinned to at most this many points: from 2 to 100,000. Default 0: no curves."""
+    allow_tables: builtins.bool
+    """Lets the server send `Report.slice_tables` in place of `slices`, and `class_table` in place of many `classes`.
+    They hold the same results, and are far quicker to write and parse. Be ready for either form.
+    """
     @property
     def threshold_goal(self) -> global___ThresholdGoal:
         """Binary tasks with scores: adds the threshold that best meets this goal."""
@@ -92,9 +97,10 @@ class ReportOptions(google.protobuf.message.Message):
         curve_points: builtins.int = ...,
         threshold_goal: global___ThresholdGoal | None = ...,
         slice_metrics: collections.abc.Iterable[builtins.str] | None = ...,
+        allow_tables: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "threshold_goal", b"threshold_goal"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "confidence", b"confidence", "curve_points", b"curve_points", "slice_metrics", b"slice_metrics", "threshold_goal", b"threshold_goal"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_confidence", b"_confidence", "allow_tables", b"allow_tables", "confidence", b"confidence", "curve_points", b"curve_points", "slice_metrics", b"slice_metrics", "threshold_goal", b"threshold_goal"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_confidence", b"_confidence"]) -> typing.Literal["confidence"] | None: ...
 
 global___ReportOptions = ReportOptions
@@ -271,6 +277,8 @@ class Report(google.protobuf.message.Message):
     LABELLING_FIELD_NUMBER: builtins.int
     THRESHOLD_IN_USE_FIELD_NUMBER: builtins.int
     METRIC_TRAITS_FIELD_NUMBER: builtins.int
+    SLICE_TABLES_FIELD_NUMBER: builtins.int
+    CLASS_TABLE_FIELD_NUMBER: builtins.int
     task: builtins.str
     """"binary", "multiclass", "multilabel", "regression" or "ranking"."""
     rows: builtins.int
@@ -349,6 +357,14 @@ class Report(google.protobuf.message.Message):
     def metric_traits(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___MetricTraits]:
         """How to read each of `metrics`, by name. Empty in a slice's report, to which those of the whole report apply."""
 
+    @property
+    def slice_tables(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SliceTable]:
+        """Only with `ReportOptions.allow_tables`: the slices, by column. `slices` is then empty."""
+
+    @property
+    def class_table(self) -> global___ClassTable:
+        """Only with `ReportOptions.allow_tables`, for many classes that have no curves. `classes` is then empty."""
+
     def __init__(
         self,
         *,
@@ -372,9 +388,11 @@ class Report(google.protobuf.message.Message):
         labelling: global___Labelling | None = ...,
         threshold_in_use: builtins.float | None = ...,
         metric_traits: collections.abc.Mapping[builtins.str, global___MetricTraits] | None = ...,
+        slice_tables: collections.abc.Iterable[global___SliceTable] | None = ...,
+        class_table: global___ClassTable | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_threshold_in_use", b"_threshold_in_use", "confusion", b"confusion", "end", b"end", "labelling", b"labelling", "start", b"start", "threshold", b"threshold", "threshold_in_use", b"threshold_in_use"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_threshold_in_use", b"_threshold_in_use", "classes", b"classes", "confidence", b"confidence", "confusion", b"confusion", "curves", b"curves", "drift", b"drift", "end", b"end", "estimated", b"estimated", "labelling", b"labelling", "metric_order", b"metric_order", "metric_traits", b"metric_traits", "metrics", b"metrics", "rows", b"rows", "slices", b"slices", "start", b"start", "task", b"task", "threshold", b"threshold", "threshold_in_use", b"threshold_in_use", "warnings", b"warnings", "weak_slices", b"weak_slices", "weight", b"weight"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_threshold_in_use", b"_threshold_in_use", "class_table", b"class_table", "confusion", b"confusion", "end", b"end", "labelling", b"labelling", "start", b"start", "threshold", b"threshold", "threshold_in_use", b"threshold_in_use"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_threshold_in_use", b"_threshold_in_use", "class_table", b"class_table", "classes", b"classes", "confidence", b"confidence", "confusion", b"confusion", "curves", b"curves", "drift", b"drift", "end", b"end", "estimated", b"estimated", "labelling", b"labelling", "metric_order", b"metric_order", "metric_traits", b"metric_traits", "metrics", b"metrics", "rows", b"rows", "slice_tables", b"slice_tables", "slices", b"slices", "start", b"start", "task", b"task", "threshold", b"threshold", "threshold_in_use", b"threshold_in_use", "warnings", b"warnings", "weak_slices", b"weak_slices", "weight", b"weight"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_threshold_in_use", b"_threshold_in_use"]) -> typing.Literal["threshold_in_use"] | None: ...
 
 global___Report = Report
@@ -613,7 +631,7 @@ global___Outcomes = Outcomes
 @typing.final
 class Confusion(google.protobuf.message.Message):
     """The cells of the confusion matrix that are not 0, as three lists of equal length.
-    Indices point into `Report.classes`.
+    Indices point into `Report.classes`, or into the names of its ClassTable.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -918,3 +936,298 @@ class ClassFigures(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["values", b"values"]) -> None: ...
 
 global___ClassFigures = ClassFigures
+
+@typing.final
+class SliceTable(google.protobuf.message.Message):
+    """The slices of one column. Each value has its report either in one of `tables` or in `reports`."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class ReportsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.int
+        @property
+        def value(self) -> global___Report: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.int = ...,
+            value: global___Report | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    COLUMN_FIELD_NUMBER: builtins.int
+    VALUES_FIELD_NUMBER: builtins.int
+    TABLES_FIELD_NUMBER: builtins.int
+    REPORTS_FIELD_NUMBER: builtins.int
+    column: builtins.str
+    @property
+    def values(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """In the order of `Report.slices`."""
+
+    @property
+    def tables(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___ReportTable]:
+        """Slices that have the same metrics and classes share a table."""
+
+    @property
+    def reports(self) -> google.protobuf.internal.containers.MessageMap[builtins.int, global___Report]:
+        """The slices that share no table, by their position in `values`."""
+
+    def __init__(
+        self,
+        *,
+        column: builtins.str = ...,
+        values: collections.abc.Iterable[builtins.str] | None = ...,
+        tables: collections.abc.Iterable[global___ReportTable] | None = ...,
+        reports: collections.abc.Mapping[builtins.int, global___Report] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["column", b"column", "reports", b"reports", "tables", b"tables", "values", b"values"]) -> None: ...
+
+global___SliceTable = SliceTable
+
+@typing.final
+class ReportTable(google.protobuf.message.Message):
+    """Several reports, as lists with one entry for each report."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    POSITIONS_FIELD_NUMBER: builtins.int
+    SHARED_FIELD_NUMBER: builtins.int
+    ROWS_FIELD_NUMBER: builtins.int
+    WEIGHTS_FIELD_NUMBER: builtins.int
+    THRESHOLDS_IN_USE_FIELD_NUMBER: builtins.int
+    METRICS_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
+    CLASSES_FIELD_NUMBER: builtins.int
+    CONFUSION_FIELD_NUMBER: builtins.int
+    CONFUSION_COUNTS_FIELD_NUMBER: builtins.int
+    @property
+    def positions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The position of each report's slice in `SliceTable.values`."""
+
+    @property
+    def shared(self) -> global___Report:
+        """The fields that are the same in all the reports: `task`, `confidence`, `metric_order`, `start` and `end`.
+        Its `confusion` is set, and empty, if the reports have a confusion matrix.
+        """
+
+    @property
+    def rows(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]: ...
+    @property
+    def weights(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def thresholds_in_use(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """An entry that is not finite stands for unset."""
+
+    @property
+    def metrics(self) -> global___MetricTable: ...
+    @property
+    def warnings(self) -> global___WarningTable: ...
+    @property
+    def classes(self) -> global___ClassTable: ...
+    @property
+    def confusion(self) -> global___Confusion:
+        """The cells of all the reports, one report after another."""
+
+    @property
+    def confusion_counts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """How many of those cells each report has. Empty if none has any."""
+
+    def __init__(
+        self,
+        *,
+        positions: collections.abc.Iterable[builtins.int] | None = ...,
+        shared: global___Report | None = ...,
+        rows: collections.abc.Iterable[builtins.int] | None = ...,
+        weights: collections.abc.Iterable[builtins.float] | None = ...,
+        thresholds_in_use: collections.abc.Iterable[builtins.float] | None = ...,
+        metrics: global___MetricTable | None = ...,
+        warnings: global___WarningTable | None = ...,
+        classes: global___ClassTable | None = ...,
+        confusion: global___Confusion | None = ...,
+        confusion_counts: collections.abc.Iterable[builtins.int] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["classes", b"classes", "confusion", b"confusion", "metrics", b"metrics", "shared", b"shared", "warnings", b"warnings"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["classes", b"classes", "confusion", b"confusion", "confusion_counts", b"confusion_counts", "metrics", b"metrics", "positions", b"positions", "rows", b"rows", "shared", b"shared", "thresholds_in_use", b"thresholds_in_use", "warnings", b"warnings", "weights", b"weights"]) -> None: ...
+
+global___ReportTable = ReportTable
+
+@typing.final
+class ClassTable(google.protobuf.message.Message):
+    """The ClassReports of one report, or of the n reports of a ReportTable. Class c of report r is entry c * n + r."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMES_FIELD_NUMBER: builtins.int
+    SUPPORTS_FIELD_NUMBER: builtins.int
+    TRUE_POSITIVES_FIELD_NUMBER: builtins.int
+    FALSE_POSITIVES_FIELD_NUMBER: builtins.int
+    FALSE_NEGATIVES_FIELD_NUMBER: builtins.int
+    TRUE_NEGATIVES_FIELD_NUMBER: builtins.int
+    METRICS_FIELD_NUMBER: builtins.int
+    @property
+    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """One for each class."""
+
+    @property
+    def supports(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def true_positives(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """These four are empty if some rows have no decision."""
+
+    @property
+    def false_positives(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def false_negatives(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def true_negatives(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def metrics(self) -> global___MetricTable: ...
+    def __init__(
+        self,
+        *,
+        names: collections.abc.Iterable[builtins.str] | None = ...,
+        supports: collections.abc.Iterable[builtins.float] | None = ...,
+        true_positives: collections.abc.Iterable[builtins.float] | None = ...,
+        false_positives: collections.abc.Iterable[builtins.float] | None = ...,
+        false_negatives: collections.abc.Iterable[builtins.float] | None = ...,
+        true_negatives: collections.abc.Iterable[builtins.float] | None = ...,
+        metrics: global___MetricTable | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["metrics", b"metrics"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["false_negatives", b"false_negatives", "false_positives", b"false_positives", "metrics", b"metrics", "names", b"names", "supports", b"supports", "true_negatives", b"true_negatives", "true_positives", b"true_positives"]) -> None: ...
+
+global___ClassTable = ClassTable
+
+@typing.final
+class MetricTable(google.protobuf.message.Message):
+    """The Metrics of a table's n entries, which are reports or classes. Metric m of entry e is at m * n + e in each list."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAMES_FIELD_NUMBER: builtins.int
+    VALUES_FIELD_NUMBER: builtins.int
+    STD_ERRORS_FIELD_NUMBER: builtins.int
+    LOWS_FIELD_NUMBER: builtins.int
+    HIGHS_FIELD_NUMBER: builtins.int
+    ERROR_BOUNDS_FIELD_NUMBER: builtins.int
+    REASON_INDICES_FIELD_NUMBER: builtins.int
+    REASONS_FIELD_NUMBER: builtins.int
+    @property
+    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """One for each metric."""
+
+    @property
+    def values(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """A value that is not finite is undefined. Only its reason then has a meaning."""
+
+    @property
+    def std_errors(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """One that is not finite stands for unset."""
+
+    @property
+    def lows(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """There is an interval only where both ends are finite."""
+
+    @property
+    def highs(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def error_bounds(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Empty if all are 0."""
+
+    @property
+    def reason_indices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Indices into `reasons`, which have a meaning only where the value is undefined. Empty if no value is."""
+
+    @property
+    def reasons(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        names: collections.abc.Iterable[builtins.str] | None = ...,
+        values: collections.abc.Iterable[builtins.float] | None = ...,
+        std_errors: collections.abc.Iterable[builtins.float] | None = ...,
+        lows: collections.abc.Iterable[builtins.float] | None = ...,
+        highs: collections.abc.Iterable[builtins.float] | None = ...,
+        error_bounds: collections.abc.Iterable[builtins.float] | None = ...,
+        reason_indices: collections.abc.Iterable[builtins.int] | None = ...,
+        reasons: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["error_bounds", b"error_bounds", "highs", b"highs", "lows", b"lows", "names", b"names", "reason_indices", b"reason_indices", "reasons", b"reasons", "std_errors", b"std_errors", "values", b"values"]) -> None: ...
+
+global___MetricTable = MetricTable
+
+@typing.final
+class WarningTable(google.protobuf.message.Message):
+    """The Warnings of a ReportTable, one report after another. Each list of counts cuts the lists below it into runs."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COUNTS_FIELD_NUMBER: builtins.int
+    CODES_FIELD_NUMBER: builtins.int
+    SEVERITIES_FIELD_NUMBER: builtins.int
+    MESSAGES_FIELD_NUMBER: builtins.int
+    FIGURE_COUNTS_FIELD_NUMBER: builtins.int
+    FIGURE_NAMES_FIELD_NUMBER: builtins.int
+    FIGURES_FIELD_NUMBER: builtins.int
+    CLASS_COUNTS_FIELD_NUMBER: builtins.int
+    CLASSES_FIELD_NUMBER: builtins.int
+    CLASS_FIGURE_COUNTS_FIELD_NUMBER: builtins.int
+    CLASS_FIGURE_NAMES_FIELD_NUMBER: builtins.int
+    CLASS_FIGURES_FIELD_NUMBER: builtins.int
+    @property
+    def counts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """How many warnings each report has."""
+
+    @property
+    def codes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def severities(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[global___Severity.ValueType]: ...
+    @property
+    def messages(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def figure_counts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """How many figures each warning has."""
+
+    @property
+    def figure_names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def figures(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    @property
+    def class_counts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """How many classes each warning concerns."""
+
+    @property
+    def classes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def class_figure_counts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """How many class figures each warning has. Each is one name, and one number for each of the warning's classes."""
+
+    @property
+    def class_figure_names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def class_figures(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        counts: collections.abc.Iterable[builtins.int] | None = ...,
+        codes: collections.abc.Iterable[builtins.str] | None = ...,
+        severities: collections.abc.Iterable[global___Severity.ValueType] | None = ...,
+        messages: collections.abc.Iterable[builtins.str] | None = ...,
+        figure_counts: collections.abc.Iterable[builtins.int] | None = ...,
+        figure_names: collections.abc.Iterable[builtins.str] | None = ...,
+        figures: collections.abc.Iterable[builtins.float] | None = ...,
+        class_counts: collections.abc.Iterable[builtins.int] | None = ...,
+        classes: collections.abc.Iterable[builtins.str] | None = ...,
+        class_figure_counts: collections.abc.Iterable[builtins.int] | None = ...,
+        class_figure_names: collections.abc.Iterable[builtins.str] | None = ...,
+        class_figures: collections.abc.Iterable[builtins.float] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["class_counts", b"class_counts", "class_figure_counts", b"class_figure_counts", "class_figure_names", b"class_figure_names", "class_figures", b"class_figures", "classes", b"classes", "codes", b"codes", "counts", b"counts", "figure_counts", b"figure_counts", "figure_names", b"figure_names", "figures", b"figures", "messages", b"messages", "severities", b"severities"]) -> None: ...
+
+global___WarningTable = WarningTable

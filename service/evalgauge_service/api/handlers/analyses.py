@@ -29,14 +29,14 @@ def compare(request: analysis_pb2.CompareRequest, batch: Batch) -> analysis_pb2.
     else:
         found = comparison.compare(_candidates(request, batch), request.metric)
     response = analysis_pb2.CompareResponse()
-    fill_comparison(response.comparison, found)
+    fill_comparison(response.comparison, found, request.options.allow_tables)
     return response
 
 
 def find_ceiling(request: analysis_pb2.FindCeilingRequest, batch: Batch) -> analysis_pb2.FindCeilingResponse:
     found = ceiling.find_ceiling(_candidates(request, batch), request.metric)
     response = analysis_pb2.FindCeilingResponse(weak_link=found.weak_link)
-    fill_comparison(response.comparison, found.comparison)
+    fill_comparison(response.comparison, found.comparison, request.options.allow_tables)
     for name, gain, p_value in found.stages:
         fill_metric(response.stages.add(name=name, p_value=none_if_nan(p_value)).gain, gain)
     return response
@@ -46,7 +46,7 @@ def blend(request: analysis_pb2.BlendRequest, batch: Batch) -> analysis_pb2.Blen
     loss = blending.choose_loss(requests.task_from(request.task), request.metric)
     found = blending.blend(_candidates(request, batch), loss, requests.options_from(request.options))
     response = analysis_pb2.BlendResponse(weights=found.weights)
-    fill_comparison(response.comparison, found.comparison)
+    fill_comparison(response.comparison, found.comparison, request.options.allow_tables)
     return response
 
 

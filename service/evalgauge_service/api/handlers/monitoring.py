@@ -48,8 +48,9 @@ def list_import_batches(
 
 def query(request: service_pb2.QueryRequest, context: StoreContext) -> service_pb2.QueryResponse:
     selection, options = selection_from(request.selection), requests.options_from(request.options)
+    report = context.monitor.query(request.selection.model, selection, options, request.by)
     response = service_pb2.QueryResponse()
-    fill_report(response.report, context.monitor.query(request.selection.model, selection, options, request.by))
+    fill_report(response.report, report, request.options.allow_tables)
     return response
 
 
@@ -58,7 +59,7 @@ def history(request: service_pb2.HistoryRequest, context: StoreContext) -> servi
     step = seconds_in(request, "step") or 0
     response = service_pb2.HistoryResponse()
     for report in context.monitor.history(request.selection.model, selection, step, options):
-        fill_report(response.reports.add(), report)
+        fill_report(response.reports.add(), report, request.options.allow_tables)
     return response
 
 
@@ -69,7 +70,7 @@ def compare_versions(
     model, versions = request.selection.model, request.versions
     found = context.monitor.compare_versions(model, versions, selection, options, request.metric)
     response = service_pb2.CompareVersionsResponse()
-    fill_comparison(response.comparison, found)
+    fill_comparison(response.comparison, found, request.options.allow_tables)
     return response
 
 

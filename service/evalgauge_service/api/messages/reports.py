@@ -8,27 +8,22 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from google.protobuf.wrappers_pb2 import BytesValue
 
 from evalgauge.v1 import report_pb2
 
 from ...core.metrics.derived.counts import FN, TP
 from ...core.metrics.registry import metric_named
-from ...core.numeric.arrays import Array
 from ...core.numeric.intervals import Estimate
 from ...core.report.curves import Curve
-from ...core.report.report import Report
+from ...core.report.report import Report, Slices
 from ...core.report.thresholds import OperatingPoint, ThresholdChoice
 from ...core.tasks import KINDS
 from ...core.warnings import Finding
+from .report_fields import SEVERITIES, class_outcomes, extend, fill_confusion, shared_fields
+from .report_tables import fill_class_table, fill_report_table
 
-_LENGTH_DELIMITED = 2
-_FEW_VALUES = 64
-_SEVERITIES = {
-    "info": report_pb2.SEVERITY_INFO,
-    "warning": report_pb2.SEVERITY_WARNING,
-    "critical": report_pb2.SEVERITY_CRITICAL,
-}
+# With fewer classes, their messages are as quick to write as a table.
+_MANY_CLASSES = 12
 _DIRECTIONS = {
     "higher": report_pb2.DIRECTION_HIGHER,
     "lower": report_pb2.DIRECTION_LOWER,
@@ -36,8 +31,8 @@ _DIRECTIONS = {
 }
 
 
-def fill_report(message: report_pb2.Report, report: Report) -> None:
-    _fill_plain([message], report, report.covers)
+def fill_report(message: report_pb2.Report, report: Report, allow_tables: bool) -> None:
+    _fill_one(message, report, report.covers, allow_tables)
     message.MergeFrom(_metric_traits(report.task.kind, tuple(report.metrics)))
     for field in ("drift", "estimated"):
         for name, estimate in getattr(report, field).items():
@@ -48,9 +43,10 @@ def fill_report(message: report_pb2.Report, report: Report) -> None:
     if report.threshold is not None:
         _fill_threshold(message.threshold, report.threshold)
     for column, slices in report.slices.items():
-        messages = [message.slices.add(column=column, value=value).report for value in slices.values]
-        for indices, stack in slices.stacks:
-            _fill_plain([messages[index] for index in indices], stack, slices.covers)
+        if not allow_tables:
+            _fill_slices([message.slices.add(column=column, value=value).report for value in slices.values], slices)
+        elif slices.values:
+            _fill_slice_table(message.slice_tables.add(column=column, values=slices.values), slices)
     for weak in report.weak_slices:
         message.weak_slices.add(**weak._asdict())
     if report.labelling is not None:
@@ -62,7 +58,7 @@ def fill_metric(message: report_pb2.Metric, estimate: Estimate) -> None:
 
 
 def fill_warning(message: report_pb2.Warning, code: str, finding: Finding) -> None:
-    message.code, message.message, message.severity = code, finding.message, _SEVERITIES[finding.severity]
+    message.code, message.message, message.severity = code, finding.message, SEVERITIES[finding.severity]
     figures = message.figures
     for name, figure in finding.figures.items():
         figures[name] = figure
@@ -82,13 +78,32 @@ def _metric_traits(kind: str, names: tuple[str, ...]) -> report_pb2.Report:
     return message
 
 
+def _fill_one(message: report_pb2.Report, report: Report, covers: tuple[int, int] | None, allow_tables: bool) -> None:
+    _fill_plain([message], report, covers)
+    if allow_tables and len(report.classes) >= _MANY_CLASSES and not report.class_curves:
+        fill_class_table(message.class_table, report)
+    else:
+        _fill_classes([message.classes.add], report)
+
+
+def _fill_slices(messages: Sequence[report_pb2.Report], slices: Slices) -> None:
+    for positions, stack in slices.stacks:
+        stacked = [messages[position] for position in positions]
+        _fill_plain(stacked, stack, slices.covers)
+        _fill_classes([message.classes.add for message in stacked], stack)
+
+
+def _fill_slice_table(message: report_pb2.SliceTable, slices: Slices) -> None:
+    for positions, stack in slices.stacks:
+        if np.ndim(stack.rows):
+            fill_report_table(message.tables.add(), positions, stack, slices.covers)
+        else:
+            _fill_one(message.reports[positions[0]], stack, slices.covers, allow_tables=True)
+
+
 def _fill_plain(messages: Sequence[report_pb2.Report], report: Report, covers: tuple[int, int] | None) -> None:
-    """Fills in the fields that every report has. A stack's report fills one message for each summary."""
-    shared = report_pb2.Report(task=report.task.kind, confidence=report.confidence, metric_order=report.metrics)
-    if report.task.has_one_class_per_row and report.has_decisions:
-        shared.confusion.SetInParent()
-    if covers is not None:
-        shared.start.seconds, shared.end.seconds = covers
+    """Fills in what every report has, but for its classes. A stack's report fills one message for each summary."""
+    shared = shared_fields(report, covers)
     columns = (report.rows, report.weight, report.threshold_in_use, report.warnings, report.confusion)
     for message, rows, weight, threshold, warnings, confusion in zip(messages, *map(_entries, columns), strict=False):
         message.CopyFrom(shared)
@@ -98,17 +113,15 @@ def _fill_plain(messages: Sequence[report_pb2.Report], report: Report, covers: t
         for code, finding in warnings.items():
             fill_warning(message.warnings.add(), code, finding)
         if confusion:
-            _extend(cells := message.confusion, "labels", confusion.labels, "<u4")
-            _extend(cells, "predictions", confusion.predictions, "<u4")
-            _extend(cells, "weights", confusion.sums[0], "<f8")
+            fill_confusion(message.confusion, confusion)
     _fill_maps([message.metrics for message in messages], report.metrics)
-    _fill_classes([message.classes.add for message in messages], report)
 
 
 def _fill_classes(adders: Sequence[Callable[[], report_pb2.ClassReport]], report: Report) -> None:
-    columns = [repeat(0.0)] * 4 if report.counts is None else report.counts.weights.reshape(4, -1).tolist()
-    maps = []
-    for (name, add), cells in zip(product(report.classes, adders), zip(*columns, strict=True), strict=False):
+    if not report.classes:
+        return
+    maps, outcomes = [], zip(*class_outcomes(report).tolist(), strict=True)
+    for (name, add), cells in zip(product(report.classes, adders), outcomes, strict=True):
         message = add()
         message.name, message.support = name, cells[TP] + cells[FN]
         if report.has_decisions:
@@ -151,7 +164,7 @@ def _fill_curves(messages: Any, curves: Mapping[str, Curve]) -> None:
     for name, curve in curves.items():
         for field, values in curve._asdict().items():
             if values is not None:
-                _extend(messages[name], field, values, "<f8")
+                extend(messages[name], field, values, "<f8")
 
 
 def _fill_threshold(message: report_pb2.ThresholdChoice, choice: ThresholdChoice) -> None:
@@ -171,12 +184,3 @@ def _fill_known(message: Any, numbers: Mapping[str, Any]) -> None:
     for name, number in numbers.items():
         if isfinite(number):
             setattr(message, name, number if isinstance(number, int) else float(number))
-
-
-def _extend(message: Any, field: str, values: Array, dtype: str) -> None:
-    """Extends a repeated field of fixed width. On the wire it is like `bytes`, and merging those is far quicker."""
-    if len(values) <= _FEW_VALUES:
-        getattr(message, field).extend(values.tolist())
-    else:
-        tag = message.DESCRIPTOR.fields_by_name[field].number << 3 | _LENGTH_DELIMITED
-        message.MergeFromString(bytes([tag]) + BytesValue(value=values.astype(dtype).tobytes()).SerializeToString()[1:])
