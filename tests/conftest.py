@@ -11,7 +11,7 @@ from .servers import Server
 from .simulation import Simulation
 
 # The tests in these folders run on both stores, unless they are marked `embedded`.
-ON_BOTH_STORES = {"service", "join", "gauges", "imports", "conformance"}
+ON_BOTH_STORES = {"service", "join", "gauges", "imports", "conformance", "databases"}
 
 
 def pytest_configure(config):

@@ -25,7 +25,7 @@ MAY_IMPORT = {
     "api": {"monitor", "store", "core", "background", "evalgauge"},
     "exporter": {"monitor", "store", "core", "background"},
     "monitor": {"store", "core", "background"},
-    "store": set(),
+    "store": {"core"},
     "core": set(),
 }
 

@@ -7,6 +7,7 @@ from evalgauge import errors
 from evalgauge.v1 import batch_pb2, error_pb2
 
 from ..core import errors as refusals
+from ..core.cancellation import Abandoned
 from ..core.errors import Advice, Fault
 from ..store import ModelGone, StoreError, StoreUnavailable, Superseded
 
@@ -19,11 +20,20 @@ _PUBLIC_CLASSES: dict[type[Exception], type[errors.Error]] = {
 _LOCATION = ("column", "first_row", "rows", "context", "candidate")
 
 
+class Cancelled(errors.Error):
+    """The call's caller has left, or was cut off. A transport raises this from the call's body."""
+
+    status = "CANCELLED"
+    reason = "cancelled"
+
+
 def public_error(error: Exception) -> Exception:
     """Returns the error as callers see it. An unexpected one is returned as it is."""
     match error:
         case refusals.Refusal():
             return error_of(_PUBLIC_CLASSES[type(error)], error.fault)
+        case Abandoned():
+            return Cancelled("the caller left, or its deadline passed, before the work was done")
         case ModelGone():
             return errors.NotFound("the model was deleted", reason="model_not_found")
         case Superseded():

@@ -18,6 +18,7 @@ from ..monitor import Monitor
 from . import incoming
 from .access import Access
 from .admission import Admission, Caller
+from .errors import Cancelled as Cancelled
 from .errors import public_error
 from .messages.codec import Codec
 from .methods import RPCS
@@ -27,13 +28,6 @@ _LOG_REFUSALS_EVERY = 10
 _LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 _log = structlog.get_logger()
-
-
-class Cancelled(errors.Error):
-    """A transport raises this from the body of a call that its caller has left, or that was cut off."""
-
-    status = "CANCELLED"
-    reason = "cancelled"
 
 
 class Pipeline:

@@ -1,4 +1,4 @@
-"""Watches whether the store answers, and tells the readiness checks and Prometheus."""
+"""Watches whether the store answers and takes writes, and tells the readiness checks and Prometheus."""
 
 import threading
 import time
@@ -21,7 +21,7 @@ class Readiness:
     def __init__(self, database: Database, announce: Callable[[bool], None], registry: CollectorRegistry) -> None:
         self._database = database
         self._announce = announce
-        self._gauge = Gauge("evalgauge_store_up", "1 while the store answers, and 0 otherwise.", registry=registry)
+        self._gauge = Gauge("evalgauge_store_up", "1 while the store answers and is not read-only.", registry=registry)
         self._stopping = threading.Event()
         self._answered = time.monotonic()
         self._failure: str | None = None
@@ -45,8 +45,7 @@ class Readiness:
 
     def _probe(self) -> None:
         try:
-            with self._database.read() as cursor:
-                cursor.rows("SELECT format FROM evalgauge_format")
+            self._database.probe()
         except Exception as error:
             self._failure = str(error)
         else:

@@ -9,8 +9,9 @@ writes one group of tables. Its functions take a cursor, so the caller decides w
     join_tables.py  the join's inbox, index and segments
     imports.py      which rows of which files were recorded
 
-`sqlite.py`, with `sqlite_files.py` and `group_commit.py`, is the embedded database, and `postgres.py` is the shared
-one. `backup.py` and `transfer.py` copy a store, and `format_1_imports.py` is one step of a migration.
+`sqlite.py`, with `sqlite_files.py`, `sqlite_space.py` and `group_commit.py`, is the embedded database. `postgres.py`,
+with `postgres_pool.py` and `postgres_locks.py`, is the shared one. Both use `locks.py`.
+`backup.py` and `transfer.py` copy a store, and `format_1_imports.py` is one step of a migration.
 
 Stored names never change, so two tables differ from the code's words: `parts` has the chunks, and `runs` has the
 index runs.

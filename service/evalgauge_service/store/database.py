@@ -3,10 +3,9 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Protocol, TypeAlias, TypeVar
-from weakref import WeakValueDictionary
 
 import xxhash
 
@@ -53,37 +52,30 @@ class Database(Protocol):
         """Opens a read transaction, which sees every write that returned before it."""
 
     def write(self, work: Callable[[Cursor], Result]) -> Result:
-        """Runs `work` in a transaction, perhaps on another thread, and returns once that is on disk."""
+        """Runs `work` in a transaction, and returns once that is on disk."""
 
     def write_together(self, work: Work[Item], item: Item) -> None:
-        """Like `write`, but one call of `work` may take the items of several threads. One item never fails another."""
+        """Like `write`, but one call of `work` may take the items of several threads. One item never fails another.
+
+        It is for the writes that callers wait for: they share a commit, and go ahead of a queue of other writes.
+        """
 
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
-        """Excludes everyone else who locks the name, in any replica. Yields whether the lock was taken."""
+        """Excludes everyone else who locks the name, in any replica. Yields whether the lock was taken.
+
+        A wait raises `Abandoned` once its result is no longer wanted.
+        """
+
+    def probe(self) -> None:
+        """Raises if the store does not answer, or is read-only. It writes nothing, so a full disk passes."""
 
     def tidy(self) -> None:
-        """Does the database's housekeeping. It is called every few seconds."""
+        """Does the database's housekeeping, for half a second at most. It is called about once a second."""
+
+    def reclaim(self) -> None:
+        """Makes an older store able to give disk back, if there is room to. It is called at each start."""
 
     def close(self) -> None: ...
-
-
-class NamedLocks:
-    """Locks by name within one process. A lock exists only while someone has it or waits for it."""
-
-    def __init__(self) -> None:
-        self._guard = threading.Lock()
-        self._locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-
-    @contextmanager
-    def hold(self, name: str, wait: bool) -> Iterator[bool]:
-        with self._guard:
-            lock = self._locks.setdefault(name, threading.Lock())
-        taken = lock.acquire(wait)
-        try:
-            yield taken
-        finally:
-            if taken:
-                lock.release()
 
 
 _id_lock = threading.Lock()

@@ -3,7 +3,8 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import Context
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,8 +21,12 @@ class _Write:
 
 
 class GroupCommit:
-    def __init__(self, transaction: Callable[[], AbstractContextManager[Cursor]]) -> None:
-        self._transaction = transaction
+    def __init__(
+        self,
+        transaction: Callable[[], AbstractContextManager[Cursor]],
+        writers_turn: Callable[[], AbstractContextManager[object]] = nullcontext,
+    ) -> None:
+        self._transaction, self._writers_turn = transaction, writers_turn
         self._condition = threading.Condition(threading.Lock())
         self._waiting: list[_Write] = []
         self._is_busy = False
@@ -31,25 +36,32 @@ class GroupCommit:
 
         The thread that finds no commit under way commits all that are waiting.
         """
-        write, writes = _Write(work, item), []
-        try:
-            with self._condition:
-                self._waiting.append(write)
-                while self._is_busy and not write.is_over:
-                    self._condition.wait()
-                if not write.is_over:
-                    writes, self._waiting, self._is_busy = self._waiting, [], True
-            if writes:
-                self._commit(writes)
-        finally:
-            if writes:
-                with self._condition:
-                    for each in writes:
-                        each.is_over = True
-                    self._is_busy = False
-                    self._condition.notify_all()
+        write = _Write(work, item)
+        with self._condition:
+            self._waiting.append(write)
+            while self._is_busy and not write.is_over:
+                self._condition.wait()
+            if leads := not write.is_over:
+                self._is_busy = True
+        if leads:
+            # In an empty context, so that this thread's cancellation does not reach the other threads' writes.
+            Context().run(self._commit_waiting)
         if not write.is_committed:
             raise write.error or StoreUnavailable("the thread that was writing was interrupted")
+
+    def _commit_waiting(self) -> None:
+        writes: list[_Write] = []
+        try:
+            with self._writers_turn():
+                with self._condition:
+                    writes, self._waiting = self._waiting, []
+                self._commit(writes)
+        finally:
+            with self._condition:
+                for write in writes:
+                    write.is_over = True
+                self._is_busy = False
+                self._condition.notify_all()
 
     def _commit(self, writes: list[_Write]) -> None:
         items = defaultdict(list)

@@ -1,8 +1,10 @@
 """The embedded database: one SQLite file, in a folder that one server locks."""
 
 import json
+import os
 import sqlite3
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
@@ -14,7 +16,6 @@ from .database import (
     Cursor,
     Item,
     ModelGone,
-    NamedLocks,
     Result,
     StoreError,
     StoreUnavailable,
@@ -23,11 +24,13 @@ from .database import (
     insertion,
 )
 from .group_commit import GroupCommit
-from .sqlite_files import FILE_NAME, check_file, holds_store, lock_folder, log_of, new_file
+from .locks import FairLock, NamedLocks
+from .sqlite_files import FILE_NAME, check_file, holds_store, lock_folder, new_file, refuse_old_sqlite
+from .sqlite_space import DiskSpace, OpenReads
 
 # Reading every page takes up to 10 seconds a gigabyte, and a restart must not take minutes.
 _CHECKED_AT_START = 2**30
-_LARGEST_LOG = 256 * 2**20
+_PAUSE_IN_WRITES = 2.0
 _ROWS_PER_INSERT = 16
 _TRANSIENT_ERRORS = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOMEM", "SQLITE_CANTOPEN")
 
@@ -57,24 +60,23 @@ class _Cursor:
 
 class SqliteDatabase:
     def __init__(self, folder: Path) -> None:
+        refuse_old_sqlite()
         self._path = folder / FILE_NAME
         self._locks = NamedLocks()
         self._readers: deque[sqlite3.Connection] = deque()
-        self._commits = GroupCommit(self._transaction)
-        self._writing = threading.Lock()
+        self._open_reads = OpenReads()
+        self._writing, self._lone_writes = FairLock(), FairLock()
+        self._commits = GroupCommit(self._transaction, self._writing.hold)
+        self._changes, self._last_write = 0, time.monotonic()
+        self._tidying = threading.Lock()
         self._closed = False
         self._folder_lock = lock_folder(folder)
         try:
             if not holds_store(folder):
                 _create(self._path)
             found = check_file(self._path, whole_up_to=_CHECKED_AT_START)
-            self._writer = self._connect()
-            # FULL, since NORMAL can lose an acknowledged commit when the power goes.
-            self._writer.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -16000;"
-                f"PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = {_LARGEST_LOG // 2};"
-            )
+            self._writer = self._connect_to_write()
+            self._space = DiskSpace(self._path, self._connect_to_write(), self._lone_turn, self._open_reads)
             if found < schema.FORMAT:
                 self.write(lambda cursor: schema.migrate(cursor, found))
         except BaseException as error:
@@ -85,7 +87,7 @@ class SqliteDatabase:
 
     @contextmanager
     def read(self) -> Iterator[Cursor]:
-        with self._translated():
+        with self._open_reads, self._translated():
             try:
                 connection = self._readers.pop()
             except IndexError:
@@ -99,9 +101,8 @@ class SqliteDatabase:
                 self._readers.append(connection)
 
     def write(self, work: Callable[[Cursor], Result]) -> Result:
-        results: list[Result] = []
-        self._commits.write(lambda cursor, _: results.append(work(cursor)), None)
-        return results[-1]
+        with self._lone_turn(), self._transaction() as cursor:
+            return work(cursor)
 
     def write_together(self, work: Work[Item], item: Item) -> None:
         self._commits.write(work, item)
@@ -109,27 +110,40 @@ class SqliteDatabase:
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
         return self._locks.hold(name, wait)
 
-    def tidy(self) -> None:
-        """Restarts a large log.
+    def probe(self) -> None:
+        with self.read() as cursor:
+            cursor.rows("SELECT format FROM evalgauge_format")
+        if not os.access(self._path, os.W_OK):
+            raise StoreUnavailable(f"{self._path} is read-only, or has been removed")
 
-        Readers that overlap without a break keep it from restarting, so it would grow for ever.
-        """
-        log = log_of(self._path)
-        if log.exists() and log.stat().st_size > _LARGEST_LOG:
-            with self._writing, self._translated():
-                self._writer.execute("PRAGMA wal_checkpoint(RESTART)")
+    def tidy(self) -> None:
+        with self._tidying, self._translated():
+            self._space.tidy(writes_have_paused=time.monotonic() - self._last_write >= _PAUSE_IN_WRITES)
+
+    def reclaim(self) -> None:
+        # Without room for a copy of the store it stays as it is, and the next start tries again.
+        with self._tidying, suppress(StoreUnavailable), self._translated():
+            self._space.enable_auto_vacuum()
 
     def close(self) -> None:
-        with self._writing:
+        with self._tidying, self._writing.hold():
             self._closed = True
             while self._readers:
                 self._readers.pop().close()
+            self._space.close()
             self._writer.close()
         self._folder_lock.close()
 
     @contextmanager
+    def _lone_turn(self) -> Iterator[None]:
+        """Takes the writer. Lone writes queue among themselves first, so a group commit waits for only one of them."""
+        with self._lone_writes.hold(), self._writing.hold():
+            yield
+
+    @contextmanager
     def _transaction(self) -> Iterator[Cursor]:
-        with self._writing, self._translated():
+        """The caller must have the writer."""
+        with self._translated():
             try:
                 # These two give up the GIL once each, where `execute` would five times.
                 self._writer.executescript("BEGIN IMMEDIATE")
@@ -139,6 +153,19 @@ class SqliteDatabase:
                 with suppress(sqlite3.Error):
                     self._writer.rollback()
                 raise
+            finally:
+                if self._writer.total_changes != self._changes:
+                    self._changes, self._last_write = self._writer.total_changes, time.monotonic()
+
+    def _connect_to_write(self) -> sqlite3.Connection:
+        connection = self._connect()
+        # FULL, since NORMAL can lose an acknowledged commit when the power goes.
+        connection.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+            "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -16000;"
+            "PRAGMA wal_autocheckpoint = 4000"
+        )
+        return connection
 
     def _connect(self) -> sqlite3.Connection:
         return sqlite3.connect(self._path, timeout=5, isolation_level=None, check_same_thread=False)
@@ -166,7 +193,10 @@ class SqliteDatabase:
 def _create(path: Path) -> None:
     """Creates a store that is whole from the start, so a file without tables is never one that a crash cut short."""
     with new_file(path) as partial, closing(sqlite3.connect(partial, isolation_level=None)) as connection:
-        connection.executescript("PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN")
+        connection.executescript(
+            "PRAGMA page_size = 8192; PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL;"
+            "PRAGMA journal_mode = OFF; BEGIN"
+        )
         schema.migrate(_Cursor(connection), 0)
         connection.execute("COMMIT")
         connection.execute("PRAGMA journal_mode = WAL").fetchall()

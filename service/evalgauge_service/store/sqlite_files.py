@@ -13,6 +13,25 @@ from .database import StoreError
 
 FILE_NAME = "evalgauge.db"
 
+# The first that can check one table of a large store. Upserts, row values and VACUUM INTO are older.
+_OLDEST_SQLITE = (3, 33)
+
+
+def refuse_old_sqlite() -> None:
+    try:
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.execute("SELECT value FROM json_each('[]')")
+    except sqlite3.OperationalError:
+        found = f"{sqlite3.sqlite_version} without them"
+    else:
+        if sqlite3.sqlite_version_info >= _OLDEST_SQLITE:
+            return
+        found = sqlite3.sqlite_version
+    raise StoreError(
+        f"the embedded store needs SQLite {'.'.join(map(str, _OLDEST_SQLITE))} or newer with its JSON functions, and "
+        f"this Python has {found}. Use a newer Python or SQLite, or PostgreSQL"
+    )
+
 
 def lock_folder(folder: Path) -> sqlite3.Connection:
     """Locks the folder until the connection closes or the process dies. SQLite's locks work on every system."""
@@ -37,6 +56,7 @@ def check_file(path: Path, whole_up_to: float = math.inf) -> int:
 
     Of a file over `whole_up_to` bytes, only the length and the table of models are checked.
     """
+    refuse_old_sqlite()
     has_log = log_of(path).exists() and log_of(path).stat().st_size > 0
     if not (path.exists() or has_log):
         return 0
