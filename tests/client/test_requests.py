@@ -1,4 +1,6 @@
 import pickle
+import random
+import time
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -153,3 +155,12 @@ def test_half_a_default_label_is_refused(client):
 def test_a_reference_is_columns_or_a_range(client, arguments, told):
     with pytest.raises(eg.InvalidInput, match=told):
         client.set_reference("m", **arguments)
+
+
+def test_batch_ids_differ_under_one_seed_and_one_time(client, monkeypatch):
+    monkeypatch.setattr(time, "time_ns", lambda: 0)
+    ids = set()
+    for _ in range(2):
+        random.seed(0)
+        ids.add(client.record("m", labels=[1], scores=[0.5]).batch_id)
+    assert len(ids) == 2

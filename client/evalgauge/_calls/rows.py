@@ -1,6 +1,7 @@
 """The calls that store rows."""
 
-import secrets
+import os
+import random
 import time
 from collections.abc import Mapping
 from typing import Unpack
@@ -15,6 +16,9 @@ from evalgauge.data.batch import make_batch
 from evalgauge.data.times import Moment, Span
 from evalgauge.errors import Error, InvalidInput
 from evalgauge.v1 import service_pb2
+
+# The system's own random bytes would cost each call a release of the GIL. No `random.seed` reaches this generator.
+_random = random.Random()
 
 
 @takes_columns(is_recorded=True)
@@ -56,9 +60,10 @@ def record(
 def _new_batch_id() -> str:
     """Returns a random id that starts with the time.
 
-    Rising ids go to one end of the store's index, so a commit writes fewer pages.
+    Rising ids go to one end of the store's index, so a commit writes fewer pages. Forked workers draw the same
+    random bits, so the process id is mixed in.
     """
-    return f"{time.time_ns():016x}{secrets.token_hex(8)}"
+    return f"{time.time_ns():016x}{_random.getrandbits(64) ^ os.getpid():016x}"
 
 
 @takes_columns(without=["slices"])

@@ -13,7 +13,8 @@ from evalgauge.v1 import batch_pb2, service_pb2
 
 PIECE_BYTES = 1 << 20
 """A piece this small stays in the processor's cache, and the server can read one while the next is made."""
-_SMALL_DICTIONARY = 256
+# A dictionary is sent whole if it is small, or if it is of middling size and has no more entries than there are values.
+_SMALL_DICTIONARY, _MIDDLING_DICTIONARY = 256, 2_048
 _RAW_TYPE_OF: dict[np.dtype[Any], Any] = {dtype: number for number, dtype in RAW_TYPES.items()}
 _RPCS = service_pb2.DESCRIPTOR.services_by_name["EvalGaugeService"].methods_by_name
 
@@ -73,7 +74,7 @@ class Upload:
 
 def _encode(message: batch_pb2.Column, column: Column, rows: slice) -> None:
     values, dictionary = column.values[rows], column.dictionary
-    if dictionary is not None and len(dictionary) > _SMALL_DICTIONARY:
+    if dictionary is not None and len(dictionary) > max(_SMALL_DICTIONARY, min(values.size, _MIDDLING_DICTIONARY)):
         # The first entry always stays: without a dictionary, missing text would pass for the number -1.
         used = np.union1d(values[values > 0], [0])
         dictionary = [dictionary[code] for code in used.tolist()]
@@ -83,11 +84,14 @@ def _encode(message: batch_pb2.Column, column: Column, rows: slice) -> None:
     message.raw_type = _RAW_TYPE_OF[values.dtype]
     if values.ndim == 2:
         message.width = values.shape[1]
-    message.dictionary.extend(dictionary or ())
-    message.headings.extend(column.headings)
-    message.order.extend(column.order)
+    if dictionary:
+        message.dictionary.extend(dictionary)
+    if column.headings:
+        message.headings.extend(column.headings)
+    if column.order:
+        message.order.extend(column.order)
 
 
 def _size(column: Column) -> int:
     entries = column.dictionary or ()
-    return column.values.nbytes + sum(map(len, entries)) + 2 * len(entries)
+    return column.values.nbytes + len("".join(entries)) + 2 * len(entries)

@@ -1,8 +1,7 @@
 """Reads the arguments that are not columns, and reports a bad one under its name."""
 
-import contextlib
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,17 +13,23 @@ from evalgauge.errors import InvalidInput
 Names: TypeAlias = str | Iterable[str]
 
 
-@contextlib.contextmanager
-def argument(name: str, *, is_column: bool = False) -> Iterator[None]:
-    """Reports a value that cannot be encoded as `InvalidInput`, under the argument's name."""
-    try:
-        yield
-    except InvalidInput:
-        raise
-    except (TypeError, ValueError, OverflowError) as error:
-        if is_column:
-            raise InvalidInput(f"{name}: {error}", name, cause=str(error)) from None
-        raise InvalidInput(f"{name}: {error}") from None
+class argument:
+    """A context that reports a value that cannot be encoded as `InvalidInput`, under the argument's name.
+
+    Every call enters several, and a class costs far less to enter than a generator does.
+    """
+
+    def __init__(self, name: str, *, is_column: bool = False) -> None:
+        self._name, self._is_column = name, is_column
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, (TypeError, ValueError, OverflowError)) and not isinstance(error, InvalidInput):
+            if self._is_column:
+                raise InvalidInput(f"{self._name}: {error}", self._name, cause=str(error)) from None
+            raise InvalidInput(f"{self._name}: {error}") from None
 
 
 def one_or_many(value: Any) -> list[Any]:

@@ -12,10 +12,14 @@ import numpy as np
 from evalgauge.columns import Column
 from evalgauge.data._arrays import from_array, from_categories, from_objects, reshaped, side_by_side, with_missing
 
+# Most arguments have one of these, and belong to no other library.
+_PLAIN_TYPES = frozenset({list, tuple, np.ndarray, type(None)})
+
 
 def is_instance(data: object, library: str, *classes: str) -> bool:
-    module = sys.modules.get(library)
-    return module is not None and isinstance(data, tuple(getattr(module, name, ()) for name in classes))
+    if type(data) in _PLAIN_TYPES or (module := sys.modules.get(library)) is None:
+        return False
+    return isinstance(data, tuple(getattr(module, name, ()) for name in classes))
 
 
 def from_anything(data: Any) -> Column:
@@ -62,6 +66,8 @@ def named_columns(data: Any) -> list[tuple[Any, Any]] | None:
 
 def ordered_categories(data: Any) -> Any:
     """Returns the categories of a column whose type puts them in order, or else None."""
+    if type(data) in _PLAIN_TYPES:
+        return None
     dtype = getattr(data, "dtype", None)
     if is_instance(dtype, "pandas", "CategoricalDtype"):
         return data.dtype.categories if data.dtype.ordered else None

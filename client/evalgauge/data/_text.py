@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import operator
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, time
@@ -20,6 +21,8 @@ _BLOCK_ROWS = 30_000
 
 def coded_text(codes: NDArray[Any], entries: Sequence[Any]) -> Column:
     """Returns the text column whose values are `entries[code]`. Entries may repeat or be missing."""
+    if is_all_text(entries) and len(set(entries)) == len(entries):
+        return text_column(codes, list(entries))
     index: dict[str, int] = {}
     recode = [-1 if text is None else index.setdefault(text, len(index)) for text in map(text_of, entries)]
     if not index:
@@ -27,12 +30,23 @@ def coded_text(codes: NDArray[Any], entries: Sequence[Any]) -> Column:
         return Column(np.full(codes.shape, np.nan))
     if len(index) < len(entries):
         codes = np.array([*recode, -1], np.int32)[codes]
-    "".join(index).encode()  # Protobuf takes only valid Unicode.
-    return Column(codes, list(index))
+    return text_column(codes, list(index))
+
+
+def text_column(codes: NDArray[Any], dictionary: Sequence[str]) -> Column:
+    "".join(dictionary).encode()  # Protobuf takes only valid Unicode.
+    return Column(codes, dictionary)
+
+
+def is_all_text(items: Sequence[Any]) -> bool:
+    """Whether there are items, and each is its own name. An instance of a subclass of str may have another."""
+    return 0 < len(items) == operator.countOf(map(type, items), str)
 
 
 def text_from_objects(items: Sequence[Any]) -> Column:
     codes, entries = _factorise(items)
+    if is_all_text(entries):
+        return text_column(codes, entries)
     if _may_hide_other_texts(entries):
         codes, entries = _factorise(list(map(text_of, items)))
     return coded_text(codes, entries)

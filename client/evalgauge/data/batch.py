@@ -9,9 +9,10 @@ from evalgauge.columns import Batch, Column, slice_title
 from evalgauge.data._arguments import argument
 from evalgauge.data._arrays import BOOLEAN_NAMES
 from evalgauge.data._libraries import from_anything, is_instance, named_columns, ordered_categories
-from evalgauge.data._text import coded_text
+from evalgauge.data._text import coded_text, is_all_text, text_column
 from evalgauge.data.names import name_of
 from evalgauge.data.times import times_column
+from evalgauge.data.wire import row_numbers
 from evalgauge.errors import InvalidInput
 
 # A report lists no more values of a slice column than this, so a longer order is not sent.
@@ -20,9 +21,10 @@ _MOST_ORDERED_VALUES = 1_000
 
 def make_batch(*, slices: Any = None, times: Any = None, **given: Any) -> Batch:
     """Encodes columns that are given as in `Client.record`, and leaves out those that are None."""
+    given = {name: data for name, data in given.items() if data is not None}
     slice_data = _slice_data(slices)
     _check_indexes({**given, "times": times} | {slice_title(name): data for name, data in slice_data.items()})
-    columns = {name: _numbers_for_booleans(_column(name, data)) for name, data in given.items() if data is not None}
+    columns = {name: _numbers_for_booleans(_column(name, data)) for name, data in given.items()}
     if times is not None:
         with argument("times", is_column=True):
             rows = next((len(column.values) for column in columns.values()), 0)
@@ -104,10 +106,7 @@ def _check_indexes(given: Mapping[str, Any]) -> None:
 def _plain_text_ids(data: Any) -> Column | None:
     """Returns None unless every id is text. Ids seldom repeat, so this skips the search for equal values."""
     texts = _as_list(data)
-    if not texts or not set(map(type, texts)) <= {str}:
-        return None
-    "".join(texts).encode()  # Protobuf takes only valid Unicode.
-    return Column(np.arange(len(texts), dtype=np.int32), texts)
+    return text_column(row_numbers(len(texts)), texts) if texts and is_all_text(texts) else None
 
 
 def _as_list(data: Any) -> Any:

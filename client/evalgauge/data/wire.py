@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evalgauge.columns import Batch, Column
 from evalgauge.v1 import batch_pb2
@@ -17,12 +18,22 @@ RAW_TYPES: dict[int, np.dtype[Any]] = {
     batch_pb2.RAW_TYPE_UINT64: np.dtype("<u8"),
     batch_pb2.RAW_TYPE_BOOL: np.dtype("?"),
 }
+_FIRST_ROW_NUMBERS = np.arange(4_096, dtype=np.int32)
+_FIRST_ROW_NUMBERS.flags.writeable = False
+
+
+def row_numbers(rows: int) -> NDArray[Any]:
+    """Returns the codes of a column whose dictionary is its rows.
+
+    A short one is a view: `np.arange` releases the GIL, and getting that back from other threads is slow.
+    """
+    return _FIRST_ROW_NUMBERS[:rows] if rows <= len(_FIRST_ROW_NUMBERS) else np.arange(rows, dtype=np.int32)
 
 
 def is_plain_text(column: Column) -> bool:
     """Whether the dictionary is the rows themselves, in order."""
     values, dictionary = column.values, column.dictionary
-    return dictionary is not None and np.array_equal(values, np.arange(len(dictionary)))
+    return dictionary is not None and np.array_equal(values, row_numbers(len(dictionary)))
 
 
 def narrowed(batch: Batch) -> Batch:
@@ -40,5 +51,5 @@ def _narrowed(column: Column) -> Column:
         bound = max(int(values.max()), ~int(values.min()))
     for size in (1, 2, 4, 8):
         if bound.bit_length() < 8 * size:
-            return column._replace(values=values.astype(f"i{size}", copy=False))
+            return Column(values.astype(f"i{size}", copy=False), *column[1:])
     return column

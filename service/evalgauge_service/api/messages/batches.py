@@ -1,18 +1,15 @@
 """Decodes a Batch message into NumPy columns, and refuses one that is malformed."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from itertools import count
-
 import numpy as np
 
 from evalgauge.columns import candidate_title
-from evalgauge.data.wire import RAW_TYPES
+from evalgauge.data.wire import RAW_TYPES, row_numbers
 from evalgauge.v1 import batch_pb2
 
 from ...core import limits
 from ...core.analyses.candidates import check_names
 from ...core.columns.batch import Batch, Column
+from ...core.columns.texts import dictionary_encoded, in_blocks
 from ...core.errors import InvalidInput, quote
 from ...core.numeric.arrays import Array
 
@@ -22,7 +19,7 @@ _VALUE_FIELDS = (*_TYPED, "strings", "raw")
 
 def decode_batch(message: batch_pb2.Batch) -> Batch:
     limits.check_count("slice columns", len(message.slices), limits.SLICE_COLUMNS)
-    sent = {field.name: column for field, column in message.ListFields() if isinstance(column, batch_pb2.Column)}
+    sent = {field.name: column for field, column in message.ListFields() if type(column) is batch_pb2.Column}
     columns = {name: _decode(name, column) for name, column in (sent | _candidates_columns(message)).items()}
     return Batch(columns, {name: _decode(f"slice {quote(name)}", column) for name, column in message.slices.items()})
 
@@ -46,11 +43,14 @@ def _decode(name: str, message: batch_pb2.Column) -> Column:
     sent = [field for field in _VALUE_FIELDS if field in fields]
     if len(sent) > 1:
         raise InvalidInput(f"{name}: set only one of {' and '.join(sent)}")
-    dictionary = fields["dictionary"][:] if "dictionary" in fields else None
+    dictionary = list(in_blocks(fields["dictionary"])) if "dictionary" in fields else None
     if "strings" in fields:
         if dictionary is not None:
             raise InvalidInput(f"{name}: a dictionary goes with whole numbers, not with strings")
-        values, dictionary = _dictionary_encoded(fields["strings"], are_distinct=name == "ids")
+        if name == "ids":  # They seldom repeat, so a search for equal ones would not pay.
+            dictionary, values = list(in_blocks(fields["strings"])), row_numbers(len(fields["strings"]))
+        else:
+            dictionary, values = dictionary_encoded(fields["strings"])
     elif "raw" in fields:
         values = _from_raw(name, fields["raw"], message.raw_type)
     else:
@@ -59,20 +59,12 @@ def _decode(name: str, message: batch_pb2.Column) -> Column:
         if values.dtype.kind not in "iu" or int(values.min()) < -1 or int(values.max()) >= len(fields["dictionary"]):
             raise InvalidInput(f"{name}: the values must be whole numbers that index the dictionary, or -1")
         values = values.astype(np.int64) if values.dtype.kind == "u" else values
-    width = message.width or 1
+    width, headings, order = fields.get("width", 1), fields.get("headings", [])[:], fields.get("order", [])[:]
     if len(values) % width:
         raise InvalidInput(f"{name}: {len(values):,} values do not make rows of width {width:,}")
-    if message.headings and len(message.headings) != width:
-        raise InvalidInput(f"{name}: {len(message.headings):,} headings do not fit width {width:,}")
-    return Column(values.reshape(-1, width) if width > 1 else values, dictionary, message.headings[:], message.order[:])
-
-
-def _dictionary_encoded(texts: Sequence[str], are_distinct: bool) -> tuple[Array, Sequence[str]]:
-    """Returns a code per text, and a dictionary that has each text once, so that it is stored and looked up once."""
-    if are_distinct:
-        return np.arange(len(texts), dtype=np.int32), texts[:]
-    codes: defaultdict[str, int] = defaultdict(count().__next__)
-    return np.fromiter(map(codes.__getitem__, texts), np.int32, len(texts)), list(codes)
+    if headings and len(headings) != width:
+        raise InvalidInput(f"{name}: {len(headings):,} headings do not fit width {width:,}")
+    return Column(values.reshape(-1, width) if width > 1 else values, dictionary, headings, order)
 
 
 def _from_raw(name: str, raw: bytes, raw_type: int) -> Array:

@@ -10,6 +10,7 @@ from ..errors import Advice, Fault, InvalidInput, count_of, listing, quote
 from ..numeric.arrays import Array
 from .batch import Batch, Column, as_text, number_text, recode, whole_numbers
 from .classes import UNKNOWN, class_index, number_in
+from .texts import blocks_of, dictionary_encoded, in_blocks
 
 MISSING_SLICE = "(missing)"
 
@@ -158,10 +159,15 @@ class ColumnChecker:
         _check_width(name, column, 1)
         texts, codes = as_text(column)
         # The entry at the end is the one that the code -1 finds.
-        names, table = _distinct([text or MISSING_SLICE for text in (*texts, "")], np.arange(len(texts) + 1))
-        codes = table.take(codes)
-        unfit = np.array([len(text) > limits.NAME_LENGTH or "\0" in text for text in names])
-        if unfit.any():
+        names, distinct = [*texts, MISSING_SLICE], dict.fromkeys(in_blocks(texts))
+        if len(distinct) == len(texts) and "" not in distinct and MISSING_SLICE not in distinct:
+            codes = codes.astype(np.intp)
+            codes[codes < 0] = len(texts)
+        else:
+            names, table = dictionary_encoded([text or MISSING_SLICE for text in names])
+            codes = table.take(codes)
+        if any(map(_has_unfit_name, blocks_of(names))):
+            unfit = np.fromiter((_has_unfit_name([text]) for text in names), bool)
             rule = f"is longer than {limits.NAME_LENGTH} characters or holds a NUL"
             self.flag(name, unfit.take(codes), lambda cell: f"{quote(names[codes[cell]])} {rule}")
         return Categorical(names, codes)
@@ -201,8 +207,11 @@ def _check_width(name: str, column: Column, width: int, advice: Advice | None = 
         raise InvalidInput(Fault("wrong_width", cause, advice, name))
 
 
+def _has_unfit_name(texts: Sequence[str]) -> bool:
+    return max(map(len, texts)) > limits.NAME_LENGTH or "\0" in "".join(texts)
+
+
 def _distinct(texts: Sequence[str], codes: Array) -> Categorical:
     """Merges the equal entries of a dictionary."""
-    positions: dict[str, int] = {}
-    table = [positions.setdefault(text, len(positions)) for text in texts]
-    return Categorical(list(positions), recode(codes, table, missing=-1))
+    names, table = dictionary_encoded(texts)
+    return Categorical(names, codes if len(names) == len(texts) else np.append(table, np.int32(-1)).take(codes))
