@@ -16,7 +16,8 @@ from evalgauge_service.core.tasks import Task
 from evalgauge_service.core.tasks.binary import Binary
 from evalgauge_service.core.tasks.checking import check
 from evalgauge_service.core.tasks.regression import Regression
-from evalgauge_service.monitor.chunks.buckets import DAY, HOUR, MINUTE
+
+from .harness import DAY, HOUR, MINUTE
 
 LOOK = 15
 WINDOWS = (5 * MINUTE, HOUR, DAY, 7 * DAY)

@@ -10,8 +10,7 @@ import pandas as pd
 import evalgauge as eg
 
 from . import peers
-
-rng = np.random.default_rng()
+from .samples import rng, scored
 
 
 class Job(NamedTuple):
@@ -30,12 +29,6 @@ def job(task, columns, family, extra=None, **options):
         ):
             found[name.removeprefix(f"{family}_").replace("_", "-")] = partial(function, **arguments)
     return Job(task, columns, found, options)
-
-
-def scored(rows, share=0.1):
-    labels = (rng.random(rows) < share).astype(np.int64)
-    labels[:2] = 0, 1
-    return {"labels": labels, "scores": 1 / (1 + np.exp(1.5 - 2 * labels - rng.normal(size=rows)))}
 
 
 def binary(rows, share=0.1, change=lambda columns: {}):

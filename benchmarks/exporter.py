@@ -1,158 +1,147 @@
-"""The exporter under load, against a real server: `python -m benchmarks.exporter [freshness] [memory]`.
+"""The gauges under load, against a real server.
 
-freshness  200 versions, each with a week of full sketches, all get a batch every second while the clock passes a
-           minute's and an hour's end. The store takes about 10 GB of scratch space.
-memory     The server's resident memory while a billion rows arrive.
+versions  200 versions with slices and a week of rows. The server restarts, and then each gets 100 rows every second.
+models    200 models, each with 20 predictions in 30 slice values and their labels, every 5 seconds.
+memory    The server's resident memory while a billion rows arrive.
+
+An age is that of the oldest acknowledged row, of any version, that a scrape does not count yet.
 """
 
-import argparse
-import re
-import sys
-import tempfile
-import threading
 import time
-from itertools import count, product
-from pathlib import Path
+from itertools import product
 
 import numpy as np
 
 import evalgauge as eg
-from evalgauge_service.monitor.chunks.buckets import DAY, HOUR, MINUTE, bucket_of
-from evalgauge_service.store import chunks
-from evalgauge_service.store.sqlite import SqliteDatabase
-from tests.servers import Server, eventually
-from tests.simulation import Simulation
+from tests.servers import eventually
 
-HOUR_END = 20_000 * DAY + 13 * HOUR
-# The clock runs from the moment that the file named by the first argument says how far to move it.
-SHIFTED = """
-import pathlib, sys, time
-real, shift, start = time.time, [], float(sys.argv.pop(1))
-signal = pathlib.Path(sys.argv.pop(1))
-def shifted():
-    if not shift and signal.exists():
-        shift.append(start - real())
-    return real() + shift[0] if shift else start
-time.time = shifted
-from evalgauge_service.cli import main
-main()
-"""
+from .deployment import STORES, Deployment
+from .harness import milliseconds, options_parser, print_heading, print_row, print_table
+from .samples import scored
+from .watching import GaugeWatch, steadily
+from .workload import Shape, Workload
+
+CALLERS = 4
+BUSY_BATCH_ROWS = 100
+JOINED_ROWS, JOINED_EVERY_SECONDS = 20, 5
+# Short of a week, so that no row leaves the longest window during the run.
+HISTORY_DAYS = 6.8
 
 
-def scored(random, rows):
-    labels = random.integers(0, 2, rows, dtype=np.int8)
-    return {"labels": labels, "scores": 1 / (1 + np.exp(-random.normal(2.0 * labels - 1, 2**0.5)))}
+def ages_of(watch: GaugeWatch) -> list[str]:
+    return [f"{np.median(watch.ages):.1f}", f"{max(watch.ages):.1f}"]
 
 
-def names_of(models, versions):
-    return [(f"model-{model}", f"v{version}") for model, version in product(range(models), range(versions // models))]
+def busy_versions(models: int, versions: int, shape: Shape, seconds: int, store: str) -> list[str]:
+    names = [(f"model-{model}", f"v{version}") for model, version in product(range(models), range(versions // models))]
+    workloads = [Workload(shape, seed) for seed in range(len(names))]
+    with Deployment(store) as deployment:
+        server, client, watch = deployment.server, deployment.client, GaugeWatch(deployment.server)
 
+        def record(index: int, rows: np.ndarray) -> None:
+            model, version = names[index]
+            client.record(model, version=version, **workloads[index].complete(rows))
+            watch.acknowledge(names[index], len(rows))
 
-def fill_week(folder, names, now):
-    """One full summary of each version is stored again in every bucket, since recording them all would take hours."""
-    random = np.random.default_rng(0)
-    buckets = sorted({bucket_of(moment, now) for moment in range(int(now) - 7 * DAY, int(now) - MINUTE, MINUTE)})
-    with Simulation(SqliteDatabase(folder)) as simulation:
-        simulation.now, database = now, simulation.monitor.database
-        for model, version in names:
-            simulation.client.register(model, eg.Binary(), objectives=["accuracy >= 0.7"])
-            simulation.client.record(model, version=version, **scored(random, 50_000))
-            model_id = simulation.monitor.describe(model)[0].id
-            with database.read() as cursor:
-                listed = chunks.starting_within(cursor, model_id, "", int(now) - MINUTE, int(now) + 1)
-                (part,) = (part for part in listed if part.version == version and part.arrived == int(now))
-                summary = bytes(chunks.summaries(cursor, model_id, [part.id])[0])
-            new = [chunks.NewPart(part.series, *bucket, part.row_count, sum(bucket), summary) for bucket in buckets]
-            database.write(lambda cursor, model_id=model_id, new=new: chunks.insert(cursor, model_id, new))
-            database.tidy()
-        simulation.maintain()
+        def record_new(number: int) -> None:
+            index = number % len(names)
+            record(index, workloads[index].new_rows(BUSY_BATCH_ROWS))
 
+        for model in {model for model, _ in names}:
+            client.register(model, eg.Binary(), objectives=["accuracy >= 0.7"])
+        for rows, index in product(workloads[0].history_rows(), range(len(names))):
+            record(index, rows)
+        deployment.wait_until_idle()
+        server.stop()
 
-def send(server, names, stopping, latencies):
-    random, started = np.random.default_rng(1), time.monotonic()
-    with server.client() as client:
-        for index in count():
-            if stopping.wait(max(started + index / len(names) - time.monotonic(), 0)):
-                return
-            model, version = names[index % len(names)]
-            batch, before = scored(random, 100), time.monotonic()
-            client.record(model, version=version, **batch)
-            latencies.append(time.monotonic() - before)
-
-
-def value_in(text, name):
-    return float(re.search(rf"^{name} (\S+)$", text, re.MULTILINE)[1])
-
-
-def freshness(folder, models, versions, seconds):
-    names, start = names_of(models, versions), HOUR_END - 30
-    fill_week(folder / "data", names, start)
-    command = [sys.executable, "-c", SHIFTED, str(start), str(folder / "go")]
-    with Server(folder, command=command) as server:
         started = time.monotonic()
-        eventually(lambda: time.sleep(0.5) or server.scrape().count("\nevalgauge_rows{") == 4 * len(names), 900)
+        server.start()
+        eventually(watch.scrape, 900)
         first_gauges = time.monotonic() - started
-        eventually(lambda: value_in(server.scrape(), "evalgauge_gauges_age_seconds") < 10, 60)
-        (folder / "go").touch()
-        stopping, latencies, scrapes, ages = threading.Event(), [], [], []
-        sender = threading.Thread(target=send, args=(server, names, stopping, latencies))
-        sender.start()
-        started = time.monotonic()
-        try:
-            while (before := time.monotonic()) < started + seconds:
-                text = server.scrape()
-                scrapes.append(time.monotonic() - before)
-                ages.append(value_in(text, "evalgauge_gauges_age_seconds"))
-                time.sleep(0.5)
-        finally:
-            stopping.set()
-            sender.join()
-    print(
-        f"| {models} x {len(names) // models} | {text.count(chr(10) + 'evalgauge_'):,} | {first_gauges:.0f} s "
-        f"| {np.median(scrapes) * 1e3:.0f} ms | {max(scrapes) * 1e3:.0f} ms | {np.median(ages):.1f} s "
-        f"| {max(ages):.1f} s | {len(latencies) / seconds:.0f} of {len(names)} "
-        f"| {np.quantile(latencies, 0.99) * 1e3:.0f} ms "
-        f"| {value_in(text, 'process_resident_memory_bytes') / 2**20:,.0f} MiB |",
-        flush=True,
+        eventually(lambda: time.sleep(0.2) or watch.scrape() == len(names), 900)
+        all_gauges = time.monotonic() - started
+        client.list_models()  # It connects again.
+        with steadily(record_new, len(names), CALLERS) as latencies:
+            watch.watch_for(seconds)
+        return [
+            f"{models} x {len(names) // models}",
+            format(server.scrape().count("\nevalgauge_"), ","),
+            f"{first_gauges:.1f}",
+            f"{all_gauges:.1f}",
+            *ages_of(watch),
+            milliseconds(max(watch.scrape_seconds)),
+            milliseconds(np.quantile(latencies, 0.99)),
+            f"{deployment.peak_memory() / 2**20:,.0f}",
+        ]
+
+
+def small_models(models: int, seconds: int, store: str) -> None:
+    workloads = [Workload(Shape(columns=1, values=30), seed) for seed in range(models)]
+    with Deployment(store) as deployment:
+        client, watch = deployment.client, GaugeWatch(deployment.server)
+
+        def record(number: int) -> None:
+            model, workload = f"model-{number % models}", workloads[number % models]
+            rows = workload.new_rows(JOINED_ROWS)
+            client.record(model, version="v1", **workload.predictions(rows))
+            client.record(model, **workload.labels(rows))
+            watch.acknowledge((model, "v1"), JOINED_ROWS)
+
+        for number, workload in enumerate(workloads):
+            workload.register(client, f"model-{number}")
+        with steadily(record, models / JOINED_EVERY_SECONDS, CALLERS) as latencies:
+            # Until every model has gauges, the work is less than it will be.
+            time.sleep(3 * JOINED_EVERY_SECONDS)
+            cpu, started = deployment.cpu(), time.monotonic()
+            watch.watch_for(seconds)
+            share = (deployment.cpu() - cpu) / (time.monotonic() - started)
+        memory = f"{deployment.peak_memory() / 2**20:,.0f}"
+    print_table(
+        ["models", "share of a core", "age, median s", "worst", "two Records, p99 ms", "peak MiB"],
+        [[str(models), f"{share:.2f}", *ages_of(watch), milliseconds(np.quantile(latencies, 0.99)), memory]],
     )
 
 
-def memory(folder, rows):
-    random, size = np.random.default_rng(2), 1_000_000
-    batches = [scored(random, size) for _ in range(10)]
-    print("| rows | resident memory, median | highest |\n|--:|--:|--:|")
-    with Server(folder) as server, server.client() as client:
-        client.register("model", eg.Binary())
+def memory(rows: int, store: str) -> None:
+    size = 1_000_000
+    batches = [scored(size, 0.5) for _ in range(10)]
+    print_heading(["rows", "resident MiB, median", "highest"])
+    with Deployment(store) as deployment:
+        deployment.client.register("model", eg.Binary())
         for tenth in range(1, 11):
             resident = []
             for index in range(rows // size // 10):
-                client.record("model", version=f"v{index % 4}", **batches[index % len(batches)])
-                resident.append(value_in(server.scrape(), "process_resident_memory_bytes") / 2**20)
-            print(f"| {tenth * rows // 10:,} | {np.median(resident):.0f} MiB | {max(resident):.0f} MiB |", flush=True)
-        assert client.query("model").rows == rows
+                deployment.client.record("model", version=f"v{index % 4}", **batches[index % len(batches)])
+                resident.append(deployment.server.gauge("process_resident_memory_bytes") / 2**20)
+            print_row([f"{tenth * rows // 10:,}", f"{np.median(resident):.0f}", f"{max(resident):.0f}"])
+        assert deployment.client.query("model").rows == rows
 
 
-def main(arguments=()):
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", default=["freshness", "memory"])
-    parser.add_argument("--models", type=int, nargs="+", default=[20, 1], help="that share the versions; a run each")
-    parser.add_argument("--versions", type=int, default=200)
-    parser.add_argument("--seconds", type=int, default=150)
-    parser.add_argument("--rows", type=int, default=10**9, help="a multiple of 10 million")
-    options = parser.parse_args(arguments)
-    if "freshness" in options.parts:
-        print(
-            "| models x versions | series | first gauges | scrape, median | worst | age, median | worst "
-            "| batches a second | Record, p99 | memory |\n|---" + "|--:" * 9 + "|"
-        )
+def main() -> None:
+    parser = options_parser(__doc__, parts=["versions", "models", "memory"])
+    parser.add_argument("--versions", type=int, default=200, help="that are busy")
+    parser.add_argument("--models", type=int, nargs="+", default=[20, 1, 200], help="that share them; a run each")
+    parser.add_argument("--week-rows", type=int, default=50_000, help="of each busy version, before the restart")
+    parser.add_argument("--columns", type=int, default=3, help="of slices, in the busy versions")
+    parser.add_argument("--values", type=int, default=20, help="in each of those columns")
+    parser.add_argument("--small-models", type=int, default=200, help="in the part `models`")
+    parser.add_argument("--seconds", type=int, default=40, help="of traffic to watch")
+    parser.add_argument("--rows", type=int, default=10**9, help="in the part `memory`; a multiple of 10 million")
+    parser.add_argument("--store", choices=STORES, default="embedded", help="of the server")
+    options = parser.parse_args()
+    if "versions" in options.parts:
+        shape = Shape(options.week_rows, options.columns, options.values, days=HISTORY_DAYS)
+        start = ["models x versions", "series", "first gauges, s", "all"]
+        traffic = ["age, median s", "worst", "scrape, worst ms", "Record, p99 ms"]
+        print_heading([*start, *traffic, "peak MiB"])
         for models in options.models:
-            with tempfile.TemporaryDirectory() as folder:
-                freshness(Path(folder), models, options.versions, options.seconds)
+            print_row(busy_versions(models, options.versions, shape, options.seconds, options.store))
         print()
+    if "models" in options.parts:
+        small_models(options.small_models, options.seconds, options.store)
     if "memory" in options.parts:
-        with tempfile.TemporaryDirectory() as folder:
-            memory(Path(folder), options.rows)
+        memory(options.rows, options.store)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

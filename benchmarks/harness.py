@@ -1,5 +1,6 @@
 """Timing, memory and tables."""
 
+import argparse
 import re
 import statistics
 import time
@@ -8,12 +9,38 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+MINUTE, HOUR, DAY = 60, 3_600, 86_400
 TURNS = 10
 
 
 class Timed(NamedTuple):
     seconds: float
     result: Any
+
+
+class Lap(NamedTuple):
+    cpu: float
+    seconds: float
+
+
+class Stopwatch:
+    """Adds up the time spent in its `with` blocks. CPU time is that of all of this process's threads."""
+
+    def __init__(self) -> None:
+        self._cpu = self._seconds = 0.0
+
+    def __enter__(self) -> None:
+        self._cpu -= time.process_time()
+        self._seconds -= time.perf_counter()
+
+    def __exit__(self, *_: object) -> None:
+        self._cpu += time.process_time()
+        self._seconds += time.perf_counter()
+
+    def lap(self) -> Lap:
+        """Returns the totals, and starts again from zero."""
+        lap, self._cpu, self._seconds = Lap(self._cpu, self._seconds), 0.0, 0.0
+        return lap
 
 
 def race(contestants: Mapping[str, Callable[[], Any]], budget: float = 0.4) -> dict[str, Timed]:
@@ -60,8 +87,29 @@ def milliseconds(seconds: float) -> str:
     return f"{seconds * 1e3:,.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
 
 
+def megabytes(size: float) -> str:
+    return f"{size / 1e6:,.{0 if size >= 1e7 else 2}f}"
+
+
 def ratio(times: float) -> str:
     return f"{times:.{1 if times >= 1 else 2}f}"
+
+
+def options_parser(description: str, parts: Sequence[str] = ()) -> argparse.ArgumentParser:
+    """A benchmark that has `parts` takes the names of those to run."""
+
+    class Help(argparse.RawDescriptionHelpFormatter, argparse.ArgumentDefaultsHelpFormatter):
+        pass
+
+    def part(name: str) -> str:
+        if name not in parts:
+            raise argparse.ArgumentTypeError(f"choose from {', '.join(parts)}")
+        return name
+
+    parser = argparse.ArgumentParser(description=description, formatter_class=Help)
+    if parts:
+        parser.add_argument("parts", nargs="*", type=part, default=list(parts), help="to run")
+    return parser
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
