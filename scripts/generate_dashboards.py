@@ -209,6 +209,8 @@ def service():
     up = {"replicas up": f"sum(up{{{JOB}}})", "replicas that reach the store": f"sum(evalgauge_store_up{{{JOB}}})"}
     omitted = f"sum({stored('omitted', 'model, what', JOB)}) or vector(0)"
     size = {"models": f"count({stored('model_info', 'model', JOB)})", "left out by limits": omitted}
+    oldest = f"topk(5, min by (model) (evalgauge_model_gauges_age_seconds{{{JOB}}}))"
+    set_aside = f"sum({stored('set_aside_rows', 'model', JOB)})"
     panels = [
         panel("stat", "Replicas", up),
         panel("stat", "Gauges", size, "evalgauge_omitted says what is left out."),
@@ -218,6 +220,8 @@ def service():
         ),
         graph("Latency", latencies, width=8, unit="s"),
         graph("Age of the gauges", by_replica("evalgauge_gauges_age_seconds"), unit="s"),
+        graph("Models with the oldest gauges", {"{{model}}": oldest}, unit="s"),
+        graph("Rows set aside", {"rows": set_aside}, "Rows that could not be joined. The log has the cause."),
         graph("Failed refreshes", {"{{instance}}": rate("evalgauge_refresh_failures_total", "instance")}, unit="ops"),
         graph("CPU cores in use", {"{{instance}}": rate("process_cpu_seconds_total", "instance")}),
         graph("Memory", by_replica("process_resident_memory_bytes"), unit="bytes"),

@@ -126,6 +126,15 @@ groups:
           summary: Some gauges of {{ $labels.model }} are left out, and cannot raise alerts
           action: Raise --max-series, or send fewer versions or slice columns.
 
+      - alert: EvalgaugeRowsSetAside
+        expr: max by (model) (evalgauge_set_aside_rows) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: Some rows of {{ $labels.model }} could not be joined, and count in no metric
+          action: Read the cause in the server's log. The rows stay in the store, and are tried again at each start.
+
   - name: evalgauge-service
     rules:
       - alert: EvalgaugeBatchesRejected
@@ -168,10 +177,24 @@ groups:
           action: Check the database or the disk. The server's log has the cause.
 
       - alert: EvalgaugeGaugesStale
-        expr: min(evalgauge_gauges_age_seconds) > 60 unless max(evalgauge_store_up) == 0
+        expr: |
+          min(evalgauge_gauges_age_seconds) > 60
+          unless min(evalgauge_model_gauges_age_seconds) <= 60
+          unless max(evalgauge_store_up) == 0
         for: 5m
         labels:
           severity: warning
         annotations:
-          summary: Gauges are over a minute old on every replica, and are withheld
+          summary: All gauges are over a minute old on every replica, and are withheld
           action: Read the server's log. If it shows no fault, give the server more CPU or fewer --windows.
+
+      - alert: EvalgaugeModelGaugesStale
+        expr: |
+          min by (model) (evalgauge_model_gauges_age_seconds) > 60
+          and on () min(evalgauge_model_gauges_age_seconds) <= 60
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: The gauges of {{ $labels.model }} are over a minute old on every replica, and are withheld
+          action: Look for the model in the server's log. If it shows no fault, send fewer versions or slice columns.

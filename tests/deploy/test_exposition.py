@@ -31,7 +31,11 @@ def test_promtool_accepts_every_family_and_the_reference_has_them(own_server):
         return set(re.findall(r"^# TYPE evalgauge_(\w+)", own_server.scrape(), re.MULTILINE))
 
     eventually(lambda: {"defaulted_rows", "omitted", "slice_ndcg", "slice_rmse"} <= present())
+    eventually(lambda: len(own_server.samples("evalgauge_model_info")) == len(TASKS) + 2)
     assert FAMILIES.keys() - present() == set()
+    for sample in own_server.samples():
+        if family := FAMILIES.get(sample.name.removeprefix("evalgauge_")):
+            assert tuple(sample.labels) == family.labels
     command = [require_program("promtool"), "check", "metrics"]
     result = subprocess.run(command, input=own_server.scrape().encode(), capture_output=True)
     assert (result.returncode, result.stdout + result.stderr) == (0, b"")

@@ -51,6 +51,11 @@ def objective(version, model, rows_today=500):
     ]
 
 
+def ages(**by_model):
+    of_each = [series("model_gauges_age_seconds", age, model=model) for model, age in by_model.items()]
+    return [*of_each, series("gauges_age_seconds", max(by_model.values()))]
+
+
 def fox(name, hour, week, weight=1):
     """Among 1,000 rows an hour."""
     rows = 1_000, 24_000, 168_000
@@ -134,7 +139,16 @@ CASES = {
         Case([series("store_up", 0), series("gauges_age_seconds", 900)], {}),
         Case([series("store_up", 1)]),
     ],
-    "EvalgaugeGaugesStale": [Case([series("gauges_age_seconds", 90)], {}), Case([series("gauges_age_seconds", 20)])],
+    "EvalgaugeGaugesStale": [
+        Case([series("gauges_age_seconds", 90)], {}),
+        Case(ages(m=90, other=70), {}),
+        Case(ages(m=20, other=5)),
+    ],
+    "EvalgaugeModelGaugesStale": [Case(ages(m=90, other=5), MODEL), Case(ages(m=50, other=5))],
+    "EvalgaugeRowsSetAside": [
+        Case([series("set_aside_rows", 3, **MODEL)], MODEL),
+        Case([series("set_aside_rows", 0, **MODEL)]),
+    ],
 }
 # These need another replica that is well.
 WITH_OTHERS = {
@@ -143,6 +157,7 @@ WITH_OTHERS = {
         Case([], first_only=[series("up", "1x27 0x3")]),
     ],
     "EvalgaugeStoreAway": [Case([series("store_up", 1)], first_only=[series("store_up", 0)])],
+    "EvalgaugeModelGaugesStale": [Case(ages(m=5, other=5), first_only=ages(m=90, other=5))],
 }
 
 
@@ -192,4 +207,4 @@ def test_each_alert_is_tested_both_ways_and_says_what_to_do(alert):
 
 def test_the_rules_read_gauges_that_exist():
     names = set(re.findall(r"(?<!:)\bevalgauge_(\w+)", RULES.read_text()))
-    assert names - FAMILIES.keys() == {"requests_total", "store_up", "gauges_age_seconds"}
+    assert names - FAMILIES.keys() == {"requests_total", "store_up", "gauges_age_seconds", "model_gauges_age_seconds"}

@@ -82,6 +82,29 @@ def test_the_series_limit_is_visible_and_spares_small_models(database):
         assert simulation.gauges(model="large", window="7d")["model_objective_breached"] == 1
 
 
+def test_the_series_limit_drops_the_smallest_slices_first(database):
+    shops = np.repeat([f"shop-{index}" for index in range(20)], np.arange(10, 30))
+    with Simulation(database, most_series=1_000) as simulation:
+        simulation.client.register("m", eg.Binary())
+        simulation.client.record("m", slices={"shop": shops}, **rows_of("binary", np.random.default_rng(0), len(shops)))
+        limited = simulation.samples()
+        simulation._gauges._most_series = 10**6
+        whole = simulation.samples()
+    (omitted,) = (sample for sample in limited if sample not in whole)
+    assert (omitted.name, omitted.value, len(limited)) == ("evalgauge_omitted", len(whole) - 1_000, 1_001)
+    kept = values_of(limited, "value")
+    assert 1 < len(kept) < 20
+    assert kept == {f"shop-{19 - index}" for index in range(len(kept))}
+
+
+def test_rows_set_aside_are_shown(simulation, monkeypatch):
+    simulation.client.register("m", eg.Binary())
+    assert simulation.gauges()["set_aside_rows"] == 0
+    windows = simulation.monitor.windows
+    monkeypatch.setattr(simulation.monitor, "windows", lambda *given: windows(*given)._replace(set_aside_rows=7))
+    assert simulation.gauges()["set_aside_rows"] == 7
+
+
 def test_classes_and_slice_values_past_their_limits_are_counted(simulation):
     names = [f"name-{index}" for index in range(60)]
     simulation.client.register("m", eg.Multiclass(classes=names))

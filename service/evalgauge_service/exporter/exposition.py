@@ -1,34 +1,36 @@
-"""Writes Prometheus's text format model by model, so that only a model that has changed is written again."""
+"""Writes Prometheus's text format in parts, so that only a part that has changed is written again."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from typing import TypeAlias
 
 from .families import FAMILIES
-from .samples import Sample
+
+# The family's name, the text between the braces, and the value.
+Sample: TypeAlias = tuple[str, str, float]
+Lines: TypeAlias = Mapping[str, bytes]  # by family
 
 
-def lines_by_family(samples: Iterable[Sample]) -> dict[str, bytes]:
+def label(name: str, value: str) -> str:
+    escaped = value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
+    return f'{name}="{escaped}"'
+
+
+def lines_of(samples: Iterable[Sample]) -> Lines:
     lines = defaultdict(list)
     for name, labels, value in samples:
-        lines[name].append(f"evalgauge_{name}{_label_set(FAMILIES[name].labels, labels)} {float(value)!r}\n")
+        lines[name].append(f"evalgauge_{name}{{{labels}}} {float(value)!r}\n")
     return {name: "".join(texts).encode() for name, texts in lines.items()}
 
 
-def exposition(models: Iterable[Mapping[str, bytes]]) -> bytes:
-    """Joins the models' lines. The format wants all the lines of a family together."""
+def exposition(parts: Iterable[Lines]) -> bytes:
+    """Joins the parts. The format wants all the lines of a family together."""
     pieces = defaultdict(list)
-    for model in models:
-        for name, lines in model.items():
+    for part in parts:
+        for name, lines in part.items():
             pieces[name].append(lines)
     return b"".join(piece for name, texts in pieces.items() for piece in (_heading(name), *texts))
 
 
 def _heading(name: str) -> bytes:
     return f"# HELP evalgauge_{name} {FAMILIES[name].meaning}\n# TYPE evalgauge_{name} gauge\n".encode()
-
-
-@lru_cache(maxsize=256)
-def _label_set(names: tuple[str, ...], values: tuple[str, ...]) -> str:
-    escaped = (value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"") for value in values)
-    return "{" + ",".join(f'{name}="{value}"' for name, value in zip(names, escaped, strict=True)) + "}"

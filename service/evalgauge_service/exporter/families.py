@@ -89,6 +89,7 @@ _FAMILIES = [
     Family("unmatched_labels", ("model",), "Labels that wait for a prediction."),
     Family("expired_predictions", ("model",), "Predictions that got no label within label_wait, in all."),
     Family("expired_labels", ("model",), "Labels that met no prediction within label_wait, in all."),
+    Family("set_aside_rows", ("model",), "Acknowledged rows that the join could not process, and has set aside."),
     Family("omitted", ("model", "what"), "Classes, slice values or series that the limits keep out of the gauges."),
 ]
 FAMILIES = {family.name: family for family in _FAMILIES}

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.metrics.context import DEFAULT_CONFIDENCE, MetricContext, SliceContexts
 from ...core.metrics.registry import measure, names_of
+from ...core.numeric.arrays import Array
 from ...core.numeric.intervals import Estimate
 from ...core.summary.breakdown import Breakdown
 from ...core.summary.summary import ROWS, Summary, without_error_bounds
@@ -27,7 +28,11 @@ class SliceWindow(NamedTuple):
 
 
 class SliceWindows(NamedTuple):
-    shown: list[SliceWindow]  # by column, largest value first
+    """The slices are in the order that a limit keeps them: by column, largest value first."""
+
+    labels: list[tuple[str, str, str]]  # the window, the column and the value
+    rows: Array
+    metrics: dict[str, Array]  # each of shape (3, slices): value, low and high. NaN is undefined
     values_omitted: int
 
 
@@ -43,7 +48,11 @@ def read_slice_windows(snapshot: Snapshot, selections: Mapping[str, Selection]) 
         omitted += len(values[SLICE_VALUES_SHOWN:])
         by_window = [_read(snapshot, *window, column, values[:SLICE_VALUES_SHOWN]) for window in selections.items()]
         shown += [window for of_value in zip(*by_window, strict=True) for window in of_value]
-    return SliceWindows(shown, omitted)
+    metrics = {
+        name: np.array([it.metrics.get(name, Estimate(*[np.nan] * 4))[:4] for it in shown]).T[[0, 2, 3]]
+        for name in dict.fromkeys(name for it in shown for name in it.metrics)
+    }
+    return SliceWindows([it[:3] for it in shown], np.array([it.rows for it in shown]), metrics, omitted)
 
 
 def _read(

@@ -32,6 +32,7 @@ class ModelWindows(NamedTuple):
     versions: dict[str, dict[str, Report]]  # those with rows in some window
     breaches: dict[str, Breaches]  # by version, and under "" for all
     slices: SliceWindows
+    set_aside_rows: int = 0  # acknowledged rows that the join could not process
 
 
 class _Inputs(NamedTuple):

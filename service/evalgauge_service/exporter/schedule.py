@@ -1,0 +1,87 @@
+"""Decides whose gauges are refreshed next: the most overdue model's, with slow models kept to some of the workers."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+WORKERS = 4
+
+_SLOW_AT_ONCE = 2
+# A refresh is slow if it takes more than either.
+_SLOW_SECONDS, _SLOW_CPU_SECONDS = 1.0, 0.1
+# Periods stretch so that refreshing takes this share of a core, but never so far that gauges become 10 seconds old.
+_SHARE_OF_A_CORE = 0.3
+_SHORTEST_PERIOD, _LONGEST_PERIOD = 2.0, 7.5
+# Threads that compete for the GIL gain nothing and delay calls. So a second quick refresh starts only once the
+# first has taken this long, or when its model is this late.
+_HEAD_START, _LATE = 0.1, 1.0
+
+
+@dataclass
+class Turn:
+    """One model's place in the schedule."""
+
+    name: str
+    due: float
+    started: float | None = None  # while it is being refreshed
+    is_slow: bool = False
+    cpu_seconds: float = 0.0  # of its last refresh
+
+
+class Schedule:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._turns: dict[str, Turn] = {}
+        self._running: list[Turn] = []
+
+    def set_models(self, names: Iterable[str]) -> None:
+        """A new model is due at once."""
+        with self._lock:
+            now = self._clock()
+            self._turns = {name: self._turns.get(name) or Turn(name, now) for name in names}
+
+    def start_next(self) -> Turn | None:
+        """Returns the turn that the caller must now take and then `finish`, or None if there is none to take."""
+        with self._lock:
+            now = self._clock()
+            just_started = sum(not it.is_slow and now - (it.started or 0) < _HEAD_START for it in self._running)
+            if just_started > 1:
+                return None
+            due_by, allows_slow = now - _LATE * just_started, self._has_room_for_slow()
+            ready = [
+                turn
+                for turn in self._turns.values()
+                if turn.due <= due_by and turn.started is None and (allows_slow or not turn.is_slow)
+            ]
+            if (turn := min(ready, key=lambda turn: turn.due, default=None)) is not None:
+                turn.started = now
+                self._running.append(turn)
+            return turn
+
+    def may_go_on(self, turn: Turn) -> bool:
+        """A refresh that turns out slow must stop if slow ones have all their workers. It then queues with them."""
+        if turn.is_slow or self._clock() - (turn.started or 0) <= _SLOW_SECONDS:
+            return True
+        with self._lock:
+            turn.is_slow = self._has_room_for_slow()
+            return turn.is_slow
+
+    def finish(self, turn: Turn, cpu_seconds: float, was_stopped: bool = False) -> None:
+        with self._lock:
+            now = self._clock()
+            seconds = now - (turn.started or 0)
+            self._running = [other for other in self._running if other is not turn]
+            turn.started, turn.cpu_seconds = None, cpu_seconds
+            turn.is_slow = seconds > _SLOW_SECONDS or cpu_seconds > _SLOW_CPU_SECONDS
+            if was_stopped:
+                return
+            # A slow model stretches only its own period.
+            round_cost = sum(it.cpu_seconds for it in self._turns.values() if it is turn or not it.is_slow)
+            # Gauges are as old as the start of their refresh, and stay until the end of the next one.
+            period = max(min(round_cost / _SHARE_OF_A_CORE, _LONGEST_PERIOD - seconds), _SHORTEST_PERIOD)
+            turn.due = now + max(period - seconds, min(seconds, _SHORTEST_PERIOD))
+
+    def _has_room_for_slow(self) -> bool:
+        return sum(turn.is_slow for turn in self._running) < _SLOW_AT_ONCE
