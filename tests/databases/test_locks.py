@@ -86,9 +86,9 @@ def test_a_shared_write_waits_for_one_lone_write_and_lone_writes_keep_their_orde
         pool.submit(write_in_a_loop)
         eventually(lambda: order)
         pool.submit(database.write, lambda _: order.append("lone"))
-        eventually(lambda: len(database._lone_writes._queue) == 2)
+        eventually(lambda: len(database._lone_writes._waiters) == 1)
         pool.submit(database.write_together, lambda _, items: order.extend(items), "shared")
-        eventually(lambda: len(database._writing._queue) == 2)
+        eventually(lambda: len(database._writing._waiters) == 1)
         release.set()
     assert order == ["loop", "shared", "lone", "loop"]
 

@@ -4,7 +4,6 @@ import hashlib
 import hmac
 import re
 from collections.abc import Iterator
-from operator import attrgetter
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -37,7 +36,7 @@ class Grant(NamedTuple):
     def check_model(self, method: Method, request: Message) -> None:
         """Refuses a request for a model that the token does not cover, whether or not that model exists."""
         if self.models is not None and method.model_field:
-            model = attrgetter(method.model_field)(request)
+            model = method.model_of(request)
             if model not in self.models:
                 raise errors.PermissionDenied(f"this token is not for the model {quote(model)}")
 

@@ -1,8 +1,9 @@
-"""Bounds the calls and the bytes in flight, and ends calls whose senders stall."""
+"""Bounds the calls and the bytes in flight, gives each model a share of them, and ends calls whose senders stall."""
 
 import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, Protocol
@@ -44,6 +45,8 @@ class CallInFlight:
 
     def __init__(self, caller: Caller, read_timeout: float) -> None:
         self.caller = caller
+        self.model = ""  # also for the calls that have none, which count as one more model
+        self.share: tuple[str, bool] | None = None  # the model and `is_heavy`, once the call counts against them
         self.size = 0
         self.deadline = math.inf
         self._read_timeout = read_timeout
@@ -75,6 +78,7 @@ class Admission(Background):
         self._lock = threading.Lock()
         self._watched: set[CallInFlight] = set()
         self._admitted = 0
+        self._by_share: Counter[tuple[str, bool]] = Counter()
         self._large: list[CallInFlight] = []
 
     @contextmanager
@@ -90,6 +94,10 @@ class Admission(Background):
                 self._watched.remove(call)
                 if call in self._large:
                     self._large.remove(call)
+                if call.share is not None:
+                    self._by_share[call.share] -= 1
+                    if not self._by_share[call.share]:
+                        del self._by_share[call.share]
 
     @contextmanager
     def admitted(self, caller: Caller) -> Iterator[CallInFlight]:
@@ -105,6 +113,19 @@ class Admission(Background):
             with self._lock:
                 self._admitted -= 1
 
+    def assign(self, call: CallInFlight, model: str, is_heavy: bool) -> None:
+        """Counts a call against its model's share, or raises Unavailable if the model has more calls than are free.
+
+        So one busy model gets half of the calls, two get a third each, and there is always room for another.
+        A model's heavy calls count apart from its others, so that a flood of queries keeps no batch out.
+        """
+        share = model, is_heavy
+        with self._lock:
+            if self._by_share[share] > self.capacity.calls - self._admitted:
+                raise errors.Unavailable("the server is busy with other calls like this one; try again", reason="busy")
+            self._by_share[share] += 1
+            call.model, call.share = model, share
+
     def reserve(self, call: CallInFlight, size: int) -> None:
         """Adds bytes to a call, or raises Unavailable if too many are in flight.
 
@@ -116,8 +137,18 @@ class Admission(Background):
         with self._lock:
             if call not in self._large:
                 self._large.append(call)
-            if call is not self._large[0] and sum(large.size for large in self._large) > self.capacity.bytes:
+            if call is not self._large[0] and not self._has_room_for(call):
                 raise errors.Unavailable("the server is busy with other large batches; try again", reason="busy")
+
+    def _has_room_for(self, call: CallInFlight) -> bool:
+        """A model's share is half of the bytes. Only its oldest call may pass that, and takes no room from others."""
+        half, sizes = self.capacity.bytes // 2, Counter[str]()
+        for large in self._large:
+            sizes[large.model] += large.size
+        own = sizes.pop(call.model)
+        if own > half and call is not next(large for large in self._large if large.model == call.model):
+            return False
+        return own + sum(min(size, half) for size in sizes.values()) <= self.capacity.bytes
 
     def _run(self) -> None:
         """Cuts off the calls that have stalled."""

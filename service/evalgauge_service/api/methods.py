@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,8 @@ class Method:
     # Where the request names its model. A token that is limited to some models is checked against this.
     model_field: str | None = None
     needs_store: bool = False
+    # Whether a small request can take long, as its work follows the rows that are stored.
+    is_heavy: bool = False
 
     @property
     def rpc_names(self) -> tuple[str, ...]:
@@ -45,6 +48,10 @@ class Method:
     def function(self) -> Callable[..., Message]:
         function: Callable[..., Message] = resolve_name(f"{__package__}.handlers.{self.handler}")
         return function
+
+    def model_of(self, request: Message) -> str:
+        """Returns the name of the request's model, or "" if the method has none."""
+        return str(attrgetter(self.model_field)(request)) if self.model_field else ""
 
     def run(
         self, request: Message, batch: Batch, monitor: "Callable[[], Monitor]", models: frozenset[str] | None = None
@@ -65,13 +72,15 @@ METHODS = (
     Method("Record", "monitoring:record", WRITERS, "model", needs_store=True),
     Method("FindImports", "monitoring:find_imports", WRITERS, "model", needs_store=True),
     Method("ListImportBatches", "monitoring:list_import_batches", WRITERS, "model", needs_store=True),
-    Method("SetReference", "monitoring:set_reference", WRITERS, "model", needs_store=True),
-    Method("Query", "monitoring:query", READERS, "selection.model", needs_store=True),
-    Method("History", "monitoring:history", READERS, "selection.model", needs_store=True),
-    Method("CompareVersions", "monitoring:compare_versions", READERS, "selection.model", needs_store=True),
+    Method("SetReference", "monitoring:set_reference", WRITERS, "model", needs_store=True, is_heavy=True),
+    Method("Query", "monitoring:query", READERS, "selection.model", needs_store=True, is_heavy=True),
+    Method("History", "monitoring:history", READERS, "selection.model", needs_store=True, is_heavy=True),
+    Method(
+        "CompareVersions", "monitoring:compare_versions", READERS, "selection.model", needs_store=True, is_heavy=True
+    ),
     Method("GetModel", "monitoring:get_model", ROLES, "model", needs_store=True),
     Method("ListModels", "monitoring:list_models", READERS, needs_store=True),
-    Method("DeleteModel", "monitoring:delete_model", ADMINS, "model", needs_store=True),
+    Method("DeleteModel", "monitoring:delete_model", ADMINS, "model", needs_store=True, is_heavy=True),
 )
 
 RPCS = {name: method for method in METHODS for name in method.rpc_names}

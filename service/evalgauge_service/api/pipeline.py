@@ -4,16 +4,18 @@ A transport supplies a `Caller`, the body as bytes, and a `Codec` for them. It g
 `evalgauge.Error` to turn into its own kind of status.
 """
 
-import threading
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import partial
 
 import structlog
+from google.protobuf.message import Message
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from evalgauge import errors
 
+from ..core import cancellation
 from ..monitor import Monitor
 from . import incoming
 from .access import Access
@@ -22,8 +24,8 @@ from .errors import Cancelled as Cancelled
 from .errors import public_error
 from .messages.codec import Codec
 from .methods import RPCS
+from .work_slots import LARGEST_LIGHT_BATCH, WorkSlots
 
-_WORKING_AT_ONCE = 32
 _LOG_REFUSALS_EVERY = 10
 _LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
@@ -34,7 +36,7 @@ class Pipeline:
     def __init__(self, monitor: Monitor, access: Access, admission: Admission, registry: CollectorRegistry) -> None:
         self.access, self.admission = access, admission
         self._monitor = monitor
-        self._working = threading.Semaphore(_WORKING_AT_ONCE)
+        self._slots = WorkSlots()
         self._next_log: dict[tuple[str, str], float] = {}  # by RPC and status
         requests = Counter(
             "evalgauge_requests", "Calls that have ended, by gRPC status.", ["method", "code"], registry=registry
@@ -75,15 +77,25 @@ class Pipeline:
         grant.check_method(rpc)
         method = RPCS[rpc]
         receive = incoming.receive_one if rpc == method.name else incoming.receive_stream
-        with self.admission.admitted(caller) as call:
-            request, batch = receive(
-                call.paced(body), codec, partial(grant.check_model, method), partial(self.admission.reserve, call)
-            )
-            with self._working:
-                if not caller.is_waiting():
-                    raise errors.DeadlineExceeded("the caller gave up before the work began")
-                response = method.run(request, batch, lambda: self._monitor, grant.models)
+
+        def check_request(request: Message) -> None:
+            grant.check_model(method, request)
+            self.admission.assign(call, method.model_of(request), method.is_heavy)
+
+        with (
+            self.admission.admitted(caller) as call,
+            cancellation.while_wanted(caller.is_waiting),
+            ExitStack() as working,
+        ):
+            request, batch = receive(call.paced(body), codec, check_request, partial(self.admission.reserve, call))
+            try:
+                working.enter_context(self._slots.taken(call.model, method.is_heavy or call.size > LARGEST_LIGHT_BATCH))
+                cancellation.check()
+            except cancellation.Abandoned:
+                raise errors.DeadlineExceeded("the caller gave up before the work began") from None
+            response = method.run(request, batch, lambda: self._monitor, grant.models)
             del request, batch  # so that encoding can have their memory
+            cancellation.check()
             return codec.encode(response)
 
     def _log_refusal(self, rpc: str, error: errors.Error, caller: Caller) -> None:

@@ -24,9 +24,9 @@ class GroupCommit:
     def __init__(
         self,
         transaction: Callable[[], AbstractContextManager[Cursor]],
-        writers_turn: Callable[[], AbstractContextManager[object]] = nullcontext,
+        writers_turn: AbstractContextManager[object] | None = None,
     ) -> None:
-        self._transaction, self._writers_turn = transaction, writers_turn
+        self._transaction, self._writers_turn = transaction, writers_turn or nullcontext()
         self._condition = threading.Condition(threading.Lock())
         self._waiting: list[_Write] = []
         self._is_busy = False
@@ -52,7 +52,7 @@ class GroupCommit:
     def _commit_waiting(self) -> None:
         writes: list[_Write] = []
         try:
-            with self._writers_turn():
+            with self._writers_turn:
                 with self._condition:
                     writes, self._waiting = self._waiting, []
                 self._commit(writes)

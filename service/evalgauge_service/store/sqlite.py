@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ..core.fair_semaphore import FairSemaphore
 from . import schema
 from .database import (
     Cursor,
@@ -24,7 +25,7 @@ from .database import (
     insertion,
 )
 from .group_commit import GroupCommit
-from .locks import FairLock, NamedLocks
+from .locks import NamedLocks
 from .sqlite_files import FILE_NAME, check_file, holds_store, lock_folder, new_file, refuse_old_sqlite
 from .sqlite_space import DiskSpace, OpenReads
 
@@ -65,8 +66,8 @@ class SqliteDatabase:
         self._locks = NamedLocks()
         self._readers: deque[sqlite3.Connection] = deque()
         self._open_reads = OpenReads()
-        self._writing, self._lone_writes = FairLock(), FairLock()
-        self._commits = GroupCommit(self._transaction, self._writing.hold)
+        self._writing, self._lone_writes = FairSemaphore(), FairSemaphore()
+        self._commits = GroupCommit(self._transaction, self._writing)
         self._changes, self._last_write = 0, time.monotonic()
         self._tidying = threading.Lock()
         self._closed = False
@@ -126,7 +127,7 @@ class SqliteDatabase:
             self._space.enable_auto_vacuum()
 
     def close(self) -> None:
-        with self._tidying, self._writing.hold():
+        with self._tidying, self._writing:
             self._closed = True
             while self._readers:
                 self._readers.pop().close()
@@ -137,7 +138,7 @@ class SqliteDatabase:
     @contextmanager
     def _lone_turn(self) -> Iterator[None]:
         """Takes the writer. Lone writes queue among themselves first, so a group commit waits for only one of them."""
-        with self._lone_writes.hold(), self._writing.hold():
+        with self._lone_writes, self._writing:
             yield
 
     @contextmanager

@@ -1,10 +1,7 @@
 """`evalgauge serve`."""
 
-import gc
-import signal
-import sys
-import threading
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import click
@@ -12,7 +9,6 @@ import click
 from ..options.common import EXISTING_FILE, PORT, data_dir, seconds_in, setting
 
 _COUNT = click.IntRange(1)
-_M_ARENA_MAX = -8
 
 
 def _windows(context: click.Context, option: click.Parameter, text: str) -> dict[str, float]:
@@ -43,7 +39,9 @@ def _at_least(least: str) -> Callable[[click.Context, click.Parameter, str | Non
 @setting("--max-versions", default=500, type=_COUNT, help="Per model, with rows in the last 7 days.")
 @setting("--max-slice-values", default=1_000, type=_COUNT, help="Per model and slice column.")
 @setting("--max-series", default=200_000, type=_COUNT, help="Of quality gauges, over all models.")
-@setting("--max-calls", default=128, type=_COUNT, help="At once. More are told to try again.")
+@setting(
+    "--max-calls", default=128, type=_COUNT, help="At once, half of them for one model. More are told to try again."
+)
 @setting(
     "--max-in-flight-mib", default=1_024, type=_COUNT, help="Of large batches at once. More are told to try again."
 )
@@ -63,28 +61,22 @@ def _at_least(least: str) -> Callable[[click.Context, click.Parameter, str | Non
 @setting("--log-level", default="info", type=click.Choice(["debug", "info", "warning", "error"]))
 def serve(log_level: str, **settings: Any) -> None:
     """Runs the service until it gets SIGTERM or Ctrl-C."""
-    stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stopping.set())
+    from ...server.process import stop_on_signal, tune_interpreter
 
-    import ctypes
+    stopping = stop_on_signal()
 
+    from ...core.cancellation import Abandoned, while_wanted
     from ...server.app import Settings, running
     from ...server.errors import StartupError
     from ..logs import configure_logging
 
-    # A thread that is back from NumPy, SQLite or gRPC waits this long for one that is busy; by default 5 ms.
-    sys.setswitchinterval(0.0005)
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        # glibc gives each thread a heap of its own, which keeps the room of the largest batch that it has served.
-        libc.mallopt(_M_ARENA_MAX, 2)
     configure_logging(log_level)
-    # Otherwise every full collection walks all that the imports made.
-    gc.freeze()
+    tune_interpreter()
     try:
-        with running(Settings(**settings)):
-            # A signal that lands on another thread is handled only when this one wakes.
-            while not stopping.wait(0.2):
-                pass
+        with suppress(Abandoned), ExitStack() as server:
+            # A start can be long, when it migrates the store.
+            with while_wanted(lambda: not stopping.is_set()):
+                server.enter_context(running(Settings(**settings)))
+            stopping.wait()
     except StartupError as error:
         raise click.ClickException(str(error)) from None
