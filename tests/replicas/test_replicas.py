@@ -15,10 +15,10 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import evalgauge as eg
 
+from ..operations.traffic import MODEL, Traffic
 from ..postgres import Postgres
 from ..servers import COMMAND, Server, eventually
 
-ROWS = 50
 EXAMPLE = Path(__file__).parents[2] / "examples" / "parallel_backfill.py"
 
 
@@ -60,48 +60,6 @@ def is_ready(server):
     with grpc.insecure_channel(server.address) as channel:
         answer = health_pb2_grpc.HealthStub(channel).Check(request, timeout=5)
     return answer.status == health_pb2.HealthCheckResponse.SERVING
-
-
-@contextmanager
-def under_load(servers):
-    """Writers of complete rows and of halves. Yields the list of the batches that were acknowledged."""
-    acknowledged, stopping = [], threading.Event()
-    labels, scores = np.arange(ROWS) % 2, np.linspace(0, 1, ROWS)
-
-    def write(writer):
-        with eg.Client([server.address for server in servers], timeout=60) as client:
-            client.register("m", eg.Binary())
-            for batch in range(5_000):
-                if stopping.is_set():
-                    return
-                ids = [f"{writer}-{batch}-{row}" for row in range(ROWS)]
-                if writer % 2:
-                    client.record("m", labels=labels, scores=scores)
-                else:
-                    client.record("m", ids=ids, labels=labels)
-                    client.record("m", ids=ids, scores=scores)
-                acknowledged.append(batch)
-
-    with ThreadPoolExecutor(4) as pool:
-        writers = [pool.submit(write, writer) for writer in range(4)]
-        try:
-            yield acknowledged
-        finally:
-            stopping.set()
-    for writer in writers:
-        writer.result()
-
-
-def more_arrive(acknowledged):
-    count = len(acknowledged)
-    eventually(lambda: len(acknowledged) > count + 60, 60)
-
-
-def assert_counted_once(server, acknowledged):
-    with server.client(timeout=60) as client:
-        report = client.query("m")
-    assert report.rows == report.labelling.predictions == ROWS * len(acknowledged)
-    assert (report.labelling.waiting_predictions, report.labelling.unmatched_labels) == (0, 0)
 
 
 def test_one_batch_id_sent_to_both_at_once_counts_once(clients, model):
@@ -148,31 +106,31 @@ def test_replicas_agree_on_reports_gauges_and_deletions(replicas, clients, model
 
 def test_killing_a_replica_under_load_loses_and_doubles_nothing(postgres, tmp_path):
     with started_together(tmp_path, postgres.new_database()) as servers:
-        with under_load(servers) as acknowledged:
+        with Traffic([server.address for server in servers]) as traffic:
             for server in servers:
-                more_arrive(acknowledged)
+                traffic.advance(10)
                 server.kill()
-                more_arrive(acknowledged)
+                traffic.advance(10)
                 server.start()
-        assert_counted_once(servers[0], acknowledged)
+        assert all(traffic.check(server.address) for server in servers)
 
 
 def test_while_the_database_is_away_nothing_is_lost_or_passed_off_as_fresh(tmp_path):
     with Postgres() as own, started_together(tmp_path, own.new_database()) as servers:
-        with under_load(servers) as acknowledged:
-            more_arrive(acknowledged)
-            eventually(lambda: all(server.samples("evalgauge_f1") for server in servers))
+        with Traffic([server.address for server in servers]) as traffic:
+            traffic.advance(10)
+            eventually(lambda: all(server.samples("evalgauge_mae") for server in servers))
             own.stop()
             with servers[0].client(timeout=4) as client, pytest.raises(eg.Unavailable):
-                client.query("m")
+                client.query(MODEL)
             for server in servers:
-                eventually(lambda server=server: not is_ready(server) and not server.samples(model="m"))
+                eventually(lambda server=server: not is_ready(server) and not server.samples(model=MODEL))
                 assert server.gauge("evalgauge_store_up") == 0
             own.start()
-            more_arrive(acknowledged)
+            traffic.advance(10)
         for server in servers:
-            assert_counted_once(server, acknowledged)
-            eventually(lambda server=server: is_ready(server) and server.samples("evalgauge_f1"))
+            assert traffic.check(server.address)
+            eventually(lambda server=server: is_ready(server) and server.samples("evalgauge_mae"))
 
 
 @pytest.mark.parametrize("fault", ["newer", "absent", "malformed"])
