@@ -41,7 +41,7 @@ def test_accumulators_keep_the_order_of_fields_that_they_are_stored_in():
     assert {tag: accumulator._fields for tag, accumulator in ACCUMULATORS.items()} == {
         "centred": ("centre", "moments"),
         "confusion": ("classes", "labels", "predictions", "sums"),
-        "maximum": ("value",),
+        "maximum": ("value", "ties"),
         "moments": ("plain", "squared"),
         "sketch": ("values", "weights", "errors", "weight", "squared_weight"),
         "spread": ("weight", "mean", "squares"),

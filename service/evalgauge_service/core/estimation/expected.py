@@ -14,6 +14,7 @@ from ..metrics.areas import why_no_scores
 from ..numeric.arrays import Array, dot, sum_of_others
 from ..numeric.intervals import Undefined
 from ..summary import keys
+from ..summary.compression import compressed
 from ..summary.confusion import Confusion
 from ..summary.keys import ScoreSketches
 from ..summary.sketch import Sketch
@@ -93,7 +94,7 @@ def expected_summary(task: Task, outputs: Sequence[Summary], calibrations: Calib
     together = merge([version.only(keys.ROWS, keys.UNDECIDED_ROWS, keys.OUTPUT_SCORES) for version in outputs])
     if len(outputs) > 1:
         # Curves need no version's threshold, so one thinned sample serves them.
-        thinned = {name: sketch.compressed(_CURVE_POINTS) for name, sketch in together[keys.OUTPUT_SCORES].items()}
+        thinned = {name: compressed(sketch, _CURVE_POINTS) for name, sketch in together[keys.OUTPUT_SCORES].items()}
         splits = _split([thinned], calibrations.of_class)
     weight, squared_weight = confusion.sums.sum(1)
     return (

@@ -81,12 +81,13 @@ def over_equal_counts(context: MetricContext) -> BinnedError:
     else:
         rarer_rows = at_most(observed, weight - observed) * weight / squared_weight
     is_worthwhile = (bins[0].max(0) > _CROWDED * weight) & (rarer_rows > _FEWEST_RARER_ROWS - 0.5)
-    if not np.count_nonzero(is_worthwhile):
+    if not (np.count_nonzero(is_worthwhile) and (found_where := probabilities_where(context, is_worthwhile))):
         return over_equal_widths(context)
-    bounds = np.zeros(context.shape)
-    for position, probabilities in probabilities_where(context, is_worthwhile):
-        at = (..., position) if context.shape else (...,)
-        bins[at], bounds[at] = probabilities.bins(), probabilities.error_bound()
+    chosen, probabilities = found_where
+    bounds = np.zeros(len(chosen))
+    bins = bins.reshape(*bins.shape[:2], -1)
+    bins[..., chosen], bounds[chosen] = probabilities.bins(), probabilities.error_bound()
+    bins, bounds = bins.reshape(*bins.shape[:2], *context.shape), bounds.reshape(context.shape)
     errors = np.abs(bins[2] - bins[1]).sum(0) / weight
     if not np.count_nonzero(errors + _NEAR * bounds > large_error(context) / 2):
         return over_equal_widths(context)

@@ -1,10 +1,9 @@
 """What a formula gets to read: a summary or a stack of them, its task, and what other formulas have worked out."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
-from itertools import compress, repeat
-from typing import Any, NamedTuple, NewType, Protocol, TypeVar, cast
+from itertools import compress
+from typing import Any, NewType, Protocol, TypeVar, cast
 
 import numpy as np
 
@@ -14,8 +13,8 @@ from ..numeric.distributions import two_sided_z
 from ..numeric.intervals import Estimate, Undefined
 from ..summary import keys
 from ..summary.breakdown import Breakdown
-from ..summary.confusion import Confusion
-from ..summary.stacks import Outline, outline_of, stack
+from ..summary.confusion import Confusion, ConfusionStack
+from ..summary.stacks import alike
 from ..summary.summary import Key, Summary
 from .derived.areas import Areas, areas_of
 from .derived.counts import Counts
@@ -84,8 +83,8 @@ class MetricContext:
         return value
 
     def each(self, accumulator: _Value) -> Sequence[_Value]:
-        """Lists each summary's sketch or confusion matrix. A stack holds these as a list already."""
-        return cast("list[_Value]", accumulator) if self.shape else [accumulator]
+        """Lists each summary's sketch. A stack of them can be indexed already."""
+        return cast("Sequence[_Value]", accumulator) if self.shape else [accumulator]
 
     def where(self, condition: Numeric, *columns: Numeric) -> Iterable[tuple[Any, ...]]:
         """Gives each summary that meets the condition: its position in the stack, then its entry of each column."""
@@ -105,16 +104,14 @@ class MetricContext:
     def classes(self) -> list[str]:
         """The task's classes, and then any others that the rows hold."""
         confusion = self.summary.get(keys.CONFUSION)
-        found = self.each(confusion)[0].classes if confusion else self.summary.get(keys.OUTCOMES) or ()
+        found = confusion.classes if confusion else self.summary.get(keys.OUTCOMES) or ()
         return list(dict.fromkeys([*self.task.class_names, *found]))
 
     @cached_property
-    def confusion(self) -> Confusion | list[Confusion] | None:
-        """The confusion matrix, or a stack's list of them, indexed by `classes`. None if the task has none."""
-        if (confusion := self.summary.get(keys.CONFUSION)) is None:
-            return None
-        matrices = [matrix.over(self.classes) for matrix in self.each(confusion)]
-        return matrices if self.shape else matrices[0]
+    def confusion(self) -> Confusion | ConfusionStack | None:
+        """The confusion matrix, or a stack of them, indexed by `classes`. None if the task has none."""
+        confusion = self.summary.get(keys.CONFUSION)
+        return None if confusion is None else confusion.over(self.classes)
 
     @cached_property
     def counts(self) -> Counts:
@@ -125,56 +122,35 @@ class MetricContext:
         """The areas under the curves of the positive class or, if the task has none, of each class."""
         if self._given_areas is not None:
             return self._given_areas
+        by_class = self.summary.get(keys.SCORES) or {}
         if self.task.positive_class is not None:
-            return areas_of(self._ranks(self.task.positive_class), self.shape)
-        ranks = (each for name in self.classes for each in self._ranks(name))
-        return areas_of(ranks, (len(self.classes), *self.shape))
+            return areas_of([by_class.get(self.task.positive_class)], self.shape)
+        return areas_of([by_class.get(name) for name in self.classes], (len(self.classes), *self.shape))
 
     def ranks(self, name: str) -> Ranks | None:
         """Returns how a class's scores rank in a single summary, or None if no row with that label has scores."""
-        return next(self._ranks(name))
-
-    def _ranks(self, name: str) -> Iterator[Ranks | None]:
-        if (sides := (self.summary.get(keys.SCORES) or {}).get(name)) is None:
-            return repeat(None, math.prod(self.shape))
-        pairs = zip(self.each(sides["positive"]), self.each(sides["negative"]), strict=True)
-        return (Ranks(positive, negative) if positive.weight else None for positive, negative in pairs)
-
-
-class _StackKey(NamedTuple):
-    """What summaries must share in order to be stacked."""
-
-    outline: Outline
-    other_classes: tuple[str, ...]  # those that the task does not have
+        sides = (self.summary.get(keys.SCORES) or {}).get(name)
+        return Ranks(sides["positive"], sides["negative"]) if sides and sides["positive"].weight else None
 
 
 class SliceContexts:
-    """The summaries of a column's slices, put in as few stacks as they allow, with a context for each stack."""
+    """A breakdown's summaries, put in as few stacks as they allow, with a context for each stack."""
 
     def __init__(self, task: TaskTraits, breakdown: Breakdown, confidence: float) -> None:
-        summaries = [breakdown.summary(code) for code in breakdown.codes.tolist()]
-        self.task, self.summaries, self.confidence = task, summaries, confidence
-        known = frozenset(task.class_names)
-        alike: dict[_StackKey | int, list[int]] = {}
-        for position, summary in enumerate(summaries):
-            found = confusion.classes if (confusion := summary.get(keys.CONFUSION)) else ()
-            other_classes = () if known.issuperset(found) else tuple(name for name in found if name not in known)
-            # A summary with no rows is never stacked.
-            stack_key = _StackKey(outline_of(summary.tree), other_classes) if keys.ROWS in summary else position
-            alike.setdefault(stack_key, []).append(position)
-        # Each stack comes with the positions of its summaries.
-        self.stacks: list[tuple[list[int], MetricContext]] = []
-        for positions in alike.values():
-            members = [summaries[position] for position in positions]
-            summary = stack(members) if len(members) > 1 else members[0]
-            self.stacks.append((positions, MetricContext(task, summary, confidence)))
+        self.task, self.breakdown, self.confidence = task, breakdown, confidence
+        self.count = len(breakdown.codes)
+        # Each stack comes with the positions of its summaries among the breakdown's codes.
+        self.stacks: list[tuple[list[int], MetricContext]] = [
+            (positions.tolist(), MetricContext(task, stack, confidence))
+            for positions, stack in (alike(breakdown.stack, task.class_names) if breakdown else ())
+        ]
 
     def gather(self, read: Callable[[MetricContext], Iterable[_Value]]) -> list[_Value]:
         """Calls `read` on each stack, for a result per summary. Returns the results in the order of the slices."""
         results: dict[int, _Value] = {}
         for positions, context in self.stacks:
             results.update(zip(positions, read(context), strict=True))
-        return [results[position] for position in range(len(self.summaries))]
+        return [results[position] for position in range(self.count)]
 
 
 def remembered(compute: Callable[[MetricContext], _Value]) -> Callable[[MetricContext], _Value]:

@@ -11,6 +11,7 @@ from ..numeric.intervals import Estimate, Undefined, on_log_scale
 from ..numeric.row_groups import RowGroups
 from ..summary.moments import CentredMoments, Moments
 from ..summary.sketch import OrderStatistics, Sketch
+from ..summary.sketch_stack import SketchStack, as_stack
 from ..summary.summary import Key, Maximum, Summary, counter
 from .context import MetricContext, remembered
 from .means import row_mean
@@ -22,9 +23,16 @@ LABEL, SQUARED_LABEL, SQUARED_ERROR = range(3)  # The label is taken from the ac
 SIZES = Key[Moments]("sizes")
 ABSOLUTE_LABEL, ABSOLUTE_ERROR = range(2)
 
-HIGHEST_LABEL, NEGATED_LOWEST_LABEL = Key[Maximum]("highest_label"), Key[Maximum]("negated_lowest_label")
+
+def _label_varies(summary: Summary) -> Numeric:
+    return VARIATION in summary and summary[VARIATION].moments.plain.squares[LABEL, LABEL] > 0
+
+
+# These only tell whether every label is the same.
+HIGHEST_LABEL = Key[Maximum]("highest_label", bound_suffices=_label_varies)
+NEGATED_LOWEST_LABEL = Key[Maximum]("negated_lowest_label", bound_suffices=_label_varies)
 ZERO_LABELS = counter("zero_labels")
-ABSOLUTE_ERRORS = Key[Sketch | OrderStatistics]("absolute_errors")
+ABSOLUTE_ERRORS = Key[Sketch | SketchStack | OrderStatistics]("absolute_errors")
 RESIDUALS = Key[Sketch]("residuals", covers=None)  # Only the curve reads it.
 
 _QUANTILES = np.array([0.5, 0.95])
@@ -50,11 +58,13 @@ class Errors:
         """Returns the accumulators that are not plain row means. `centre` is a value near the labels' mean."""
         np.subtract(self.labels, row_groups.for_rows(centre), out=self._variation[LABEL])
         np.square(self._variation[LABEL], out=self._variation[SQUARED_LABEL])
+        highest, lowest = row_groups.max(self.labels), row_groups.min(self.labels)
+        ties = if_else(highest == lowest, row_groups.count(len(self.labels)), 1)
         return (
             VARIATION.of(CentredMoments(centre, Moments.of(self._variation, weights, row_groups)))
             | SIZES.of(Moments.of(self._sizes, weights, row_groups))
-            | HIGHEST_LABEL.of(Maximum(row_groups.max(self.labels)))
-            | NEGATED_LOWEST_LABEL.of(Maximum(-row_groups.min(self.labels)))
+            | HIGHEST_LABEL.of(Maximum(highest, ties))
+            | NEGATED_LOWEST_LABEL.of(Maximum(-lowest, ties))
         )
 
     def influences(self, weights: Array | None) -> dict[str, Array]:
@@ -165,8 +175,8 @@ def wape(context: MetricContext) -> Estimate:
 
 @_loss("max_error", REGRESSION, "Largest absolute error.", sketched=True, has_interval=False)
 def max_error(context: MetricContext) -> Estimate:
-    largest = [sketch.values[-1] for sketch in context.each(context.require(ABSOLUTE_ERRORS))]
-    return Estimate(np.reshape(largest, context.shape))
+    sketch = context.require(ABSOLUTE_ERRORS)
+    return Estimate(sketch.values[sketch.bounds[1:] - 1 if isinstance(sketch, SketchStack) else -1])
 
 
 @_loss("median_absolute_error", REGRESSION, "Absolute error that half of the rows stay within.", sketched=True)
@@ -185,13 +195,13 @@ def _absolute_error_quantiles(context: MetricContext) -> Array:
 
     An interval goes from the row of the lowest rank that the quantile may have to that of the highest.
     """
-    sketches = context.each(context.require(ABSOLUTE_ERRORS))
-    rows = np.array([[sketch.effective_rows] for sketch in sketches])
+    sketch = context.require(ABSOLUTE_ERRORS)
+    rows = np.reshape(sketch.effective_rows, (-1, 1))
     margin = context.z * np.sqrt(_QUANTILES * (1 - _QUANTILES) / rows) + 0.5 / rows
-    wanted = _QUANTILES + margin[:, None] * _MIDDLE_AND_ENDS
-    found = [sketch.quantile(shares) for sketch, shares in zip(sketches, wanted, strict=True)]
-    values, lows, highs = np.array(found).swapaxes(0, 1)
-    bounds = np.array([sketch.quantile_error(_QUANTILES) for sketch in sketches])
+    values, lows, highs = sketch.quantile(_QUANTILES + margin[:, None] * _MIDDLE_AND_ENDS).swapaxes(0, 1)
+    bounds = np.zeros(values.shape)
+    if not isinstance(sketch, OrderStatistics) and sketch.errors is not None:
+        bounds = as_stack(sketch).quantile_error(_QUANTILES)
     is_open = _QUANTILES + margin > 1
     highs[is_open] = lows[is_open] = np.nan
     table = np.array([values, (highs - lows) / 2 / context.z, lows, highs, bounds])

@@ -2,12 +2,15 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .. import cancellation
 
 Array: TypeAlias = NDArray[Any]
 # A number, or an array with one for each class, or for each summary of a stack, or both.
@@ -32,9 +35,17 @@ _this_thread = _ThreadState()
 
 
 def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item], values: int) -> list[_Result]:
-    """Maps `work` over `items`, with more threads if the job has enough `values` to repay starting them."""
+    """Maps `work` over `items`, with more threads if the job has enough `values` to repay starting them.
+
+    It stops between items once the result is no longer wanted.
+    """
+
+    def checked(item: _Item) -> _Result:
+        cancellation.check()
+        return work(item)
+
     if values < _WORTH_THREADS or min(_THREADS, len(items)) < 2 or _this_thread.is_worker:
-        return [work(item) for item in items]
+        return [checked(item) for item in items]
     results: list[Any] = [None] * len(items)
     turns = iter(range(len(items)))
 
@@ -43,8 +54,9 @@ def in_parallel(work: Callable[[_Item], _Result], items: Sequence[_Item], values
         _this_thread.is_worker = True
         try:
             for turn in turns:
-                results[turn] = work(items[turn])
+                results[turn] = checked(items[turn])
         finally:
+            deque(turns, 0)  # After an error, the other threads start nothing more.
             _this_thread.is_worker = False
 
     # Each call has a new pool, so that neither a fork nor another request can leave it waiting.

@@ -44,8 +44,8 @@ def report_curves(context: MetricContext, points: int) -> dict[str, Curve]:
 def _calibration(context: MetricContext) -> Curve:
     """Makes the reliability curve, in bins of equal count, or of equal width if the probabilities were not kept."""
     bins = context.summary[CALIBRATION]["bins"].values
-    for _, probabilities in probabilities_where(context, True):
-        bins = probabilities.bins()
+    if found := probabilities_where(context, True):
+        bins = found[1].bins()[..., 0]
     weights, expected, observed = bins[:3, bins[0] > 0]
     return Curve(expected / weights, observed / weights, weights=weights)
 

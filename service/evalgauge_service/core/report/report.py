@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import limits
+from .. import cancellation, limits
 from ..columns.batch import Batch
 from ..errors import InvalidInput
 from ..estimation.quality import estimate_quality
@@ -54,7 +54,7 @@ class Options:
 
 @dataclass
 class Report:
-    """The report on one summary. For a stack, its fields are arrays and lists, like the stack's own."""
+    """The report on one summary. For a stack, its fields are arrays and lists, with an entry for each summary."""
 
     task: Task
     rows: Numeric
@@ -123,16 +123,16 @@ def make_report(
     task = task.for_comparison() if options.for_comparison else task
     # A ranking group is one observation, however many rows it has.
     slice_sizes = {
-        column: {
-            name: breakdown.summary(code).count(keys.GROUPS) or breakdown.summary(code).count(keys.ROWS)
-            for code, name in enumerate(names)
-        }
-        for column, (names, breakdown) in sliced.items()
+        column: dict(
+            zip(names, np.ravel(each.stack.count(keys.GROUPS if task.has_groups else keys.ROWS)).tolist(), strict=False)
+        )
+        for column, (names, each) in sliced.items()
     }
     overall = ReportContext(task, summary, options.confidence, slice_sizes, recorded)
     report = _overall_report(overall, options)
     columns = {}
     for column, (values, breakdown) in sliced.items():
+        cancellation.check()
         contexts = SliceContexts(task, breakdown, options.confidence)
         stacks = [(positions, plain_report(task, context, options.muted)) for positions, context in contexts.stacks]
         report.slices[column], columns[column] = Slices(values, stacks), (values, contexts)
@@ -157,7 +157,8 @@ def plain_report(task: Task, context: MetricContext, muted: Collection[str]) -> 
         report.counts, report.threshold_in_use = context.counts, threshold_in_use(context)
         report.has_decisions = keys.has_decisions(context.summary)
         report.missing_rows = context.summary.count(keys.MISSING_ROWS)
-        report.confusion = context.confusion if report.has_decisions else None
+        if report.has_decisions and context.confusion is not None:
+            report.confusion = list(context.confusion) if context.shape else context.confusion
     return report
 
 

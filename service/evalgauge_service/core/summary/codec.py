@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .breakdown import Breakdown
-from .confusion import Confusion
+from .confusion import Confusion, ConfusionStack
 from .moments import CentredMoments, Moments, Welford
 from .sketch import Sketch
+from .sketch_stack import SketchStack
 from .summary import Maximum, Summary, Sums
 
 # The tags are part of the store's format, and so is the order of each accumulator's fields, which a test pins.
@@ -23,7 +24,9 @@ ACCUMULATORS: dict[str, type] = {
     "spread": Welford,
     "sums": Sums,
 }
-_TAGS = {accumulator: tag for tag, accumulator in ACCUMULATORS.items()}
+STACKS: dict[str, type] = {"confusions": ConfusionStack, "sketches": SketchStack}
+_TYPES = ACCUMULATORS | STACKS
+_TAGS = {kind: tag for tag, kind in _TYPES.items()}
 _OUTLINE_LENGTH = struct.Struct("<Q")
 _ALIGNMENT = 8
 
@@ -37,11 +40,12 @@ def decode_summary(data: bytes | memoryview) -> Summary:
 
 
 def encode_breakdown(breakdown: Breakdown) -> bytes:
-    return encode({str(code): breakdown.summary(code).tree for code in breakdown.codes.tolist()})
+    return encode({"codes": breakdown.codes, "stack": breakdown.stack.tree})
 
 
 def decode_breakdown(data: bytes | memoryview) -> Breakdown:
-    return Breakdown.of_summaries({int(code): Summary(tree) for code, tree in decode(data).items()})
+    tree = decode(data)
+    return Breakdown(tree["codes"], Summary(tree["stack"]))
 
 
 def encode(tree: Mapping[str, Any]) -> bytes:
@@ -54,7 +58,7 @@ def encode(tree: Mapping[str, Any]) -> bytes:
         if kind is dict:
             return {name: outline(node) for name, node in value.items()}
         if kind in _TAGS:
-            return [_TAGS[kind], *map(outline, value)]
+            return [_TAGS[kind], *[outline(getattr(value, field)) for field in kind.__match_args__]]
         if kind is np.ndarray:
             dtype = value.dtype.newbyteorder("<")
             padding = bytes(-value.nbytes % _ALIGNMENT)
@@ -81,7 +85,7 @@ def decode(data: bytes | memoryview) -> dict[str, Any]:
         if tag == "array":
             dtype, shape, start = fields
             return np.ndarray(shape, dtype, data, arrays_start + start)
-        return fields[0] if tag == "list" else ACCUMULATORS[tag](*map(filled, fields))
+        return fields[0] if tag == "list" else _TYPES[tag](*map(filled, fields))
 
     tree: dict[str, Any] = filled(json.loads(bytes(data[_OUTLINE_LENGTH.size : arrays_start])))
     return tree

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..numeric.arrays import ONE, Array, Numeric, at_least, if_else
-from ..numeric.row_groups import ALL_ROWS, RowGroups
+from ..numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
 
 
 class Welford(NamedTuple):
@@ -42,9 +42,18 @@ class Welford(NamedTuple):
             weight, mean, sum([it.squares + it.weight * product(it.mean - mean, it.mean - mean) for it in states])
         )
 
-    def mapped(self, matrix: Array, shift: Array) -> "Welford":
-        """Returns the state of the same rows, with each vector x replaced by `matrix @ x + shift`."""
-        return Welford(self.weight, matrix @ self.mean + shift, matrix @ self.squares @ matrix.T)
+    def pooled(self, groups: ManyRowGroups) -> "Welford":
+        """Merges each group of a stack's entries, as `merge` does."""
+        weight = ONE * groups.sum(self.weight)
+        origin = _of_heaviest(self.mean, self.weight, groups)
+        mean = origin + groups.dot(self.mean - groups.for_rows(origin), self.weight) / np.where(weight > 0, weight, ONE)
+        offsets = self.mean - groups.for_rows(mean)
+        return Welford(weight, mean, groups.sum(self.squares + self.products(self.weight * offsets, offsets)))
+
+    @staticmethod
+    def products(left: Array, right: Array) -> Array:
+        """Multiplies two arrays that have the shape of a stack's `mean` into one that has the shape of `squares`."""
+        return np.asarray(left * right if left.ndim == 1 else left[:, None] * right)
 
 
 class Moments(NamedTuple):
@@ -63,6 +72,10 @@ class Moments(NamedTuple):
         plain, squared = zip(*accumulators, strict=True)
         merged = Welford.merge(plain)
         return cls(merged, merged if all(map(is_, plain, squared)) else Welford.merge(squared))
+
+    def pooled(self, groups: ManyRowGroups) -> "Moments":
+        plain = self.plain.pooled(groups)
+        return Moments(plain, plain if self.squared is self.plain else self.squared.pooled(groups))
 
     @classmethod
     def of_zeros(cls, weight: Numeric, squared_weight: Numeric) -> "Moments":
@@ -112,14 +125,33 @@ class CentredMoments(NamedTuple):
         weights = [each.moments.plain.weight for each in accumulators]
         offsets = [each.centre - origin + each.moments.mean[0] for each in accumulators]
         centre = origin + float(np.average(offsets, weights=weights))
-        return cls(centre, Moments.merge([each._around(centre) for each in accumulators]))
+        return cls(centre, Moments.merge([each.around(centre) for each in accumulators]))
 
-    def _around(self, centre: float) -> Moments:
-        if centre == self.centre:
-            return self.moments
+    def pooled(self, groups: ManyRowGroups) -> "CentredMoments":
+        weights, means, _ = self.moments.plain
+        origin, weight = _of_heaviest(self.centre, weights, groups), groups.sum(weights)
+        offsets = self.centre - groups.for_rows(origin) + means[0]
+        centre = origin + groups.dot(offsets, weights) / np.where(weight > 0, weight, ONE)
+        return CentredMoments(centre, self.around(groups.for_rows(centre)).pooled(groups))
+
+    def around(self, centre: Numeric) -> Moments:
+        """Returns the moments of the same rows about another centre."""
         step = self.centre - centre
-        matrix = np.eye(len(self.moments.mean))
-        matrix[1, 0] = 2 * step
-        shift = np.zeros(len(matrix))
-        shift[:2] = step, step * step
-        return Moments(*(state.mapped(matrix, shift) for state in self.moments))
+        if not np.count_nonzero(step):
+            return self.moments
+
+        def moved(state: Welford) -> Welford:
+            mean, squares = state.mean.copy(), state.squares.copy()
+            mean[1] += step * (2 * mean[0] + step)
+            mean[0] += step
+            squares[1] += 2 * step * squares[0]
+            squares[:, 1] += 2 * step * squares[:, 0]
+            return Welford(state.weight, mean, squares)
+
+        plain, squared = self.moments
+        return Moments(first := moved(plain), first if squared is plain else moved(squared))
+
+
+def _of_heaviest(values: Array, weights: Array, groups: ManyRowGroups) -> Numeric:
+    """Returns the values of each group's heaviest entry."""
+    return groups.max(np.where(weights == groups.for_rows(groups.max(weights)), values, -np.inf))

@@ -5,7 +5,7 @@ groups at both tails, and the sketch records how far that can have moved its dis
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,9 @@ import numpy as np
 from ..numeric.arrays import ONE, Array, Numeric, dot, order_by_value, run_lengths, run_starts
 from ..numeric.row_groups import ALL_ROWS
 
-_POINT_BYTES = 20
+POINT_BYTES = 20  # a value, a weight and an error
+# An even step of the weight is read just short of its middle, so that rounding never decides between two values.
+INTO_STEP = 0.499
 
 
 class Sketch(NamedTuple):
@@ -64,10 +66,13 @@ class Sketch(NamedTuple):
     @property
     def points(self) -> int:
         """The size in weighted points. A value without a weight takes less room than one."""
-        return len(self.values) if self.weights is not None else -(-self.values.nbytes // _POINT_BYTES)
+        return len(self.values) if self.weights is not None else -(-self.values.nbytes // POINT_BYTES)
 
     def point_weights(self) -> Array:
         return np.ones(len(self.values)) if self.weights is None else self.weights
+
+    def without_errors(self) -> "Sketch":
+        return self._replace(errors=None)
 
     def distinct(self) -> "Sketch":
         """Returns the sketch with equal values joined into one point."""
@@ -102,81 +107,19 @@ class Sketch(NamedTuple):
 
     def quantile(self, shares: Numeric) -> Numeric:
         """Inverts the distribution function. Between two values it takes the middle, as a median does."""
-        ends = _around(shares, self.weight)
+        ends = weights_around(shares, self.weight)
         index = ends.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(ends)
         return self.values.take(index, mode="clip").mean(0)
-
-    def quantile_error(self, shares: Array) -> Array:
-        """Returns how far `quantile` can be from that of the rows themselves."""
-        if self.errors is None:
-            return np.zeros(len(shares))
-        lowest, highest = (np.abs(extreme.quantile(shares) - self.quantile(shares)) for extreme in self.extremes())
-        return np.asarray(np.maximum(lowest, highest))
 
     def spaced(self, most: int) -> Array:
         """Returns at most `most` values at even steps of the weight. Few enough rows of one weight are all kept."""
         count = min(round(self.effective_rows), most)
-        steps = (np.arange(count) + 0.499) * (self.weight / count)
+        steps = (np.arange(count) + INTO_STEP) * (self.weight / count)
         index = steps.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(steps, "right")
         return self.values.take(index, mode="clip")
 
-    def extremes(self) -> tuple["Sketch", "Sketch"]:
-        """Returns the lowest-lying and the highest-lying distribution that the true one can be."""
-        if self.errors is None:
-            return self, self
-        at_or_below, errors = self.point_weights().cumsum(), self.errors * np.float64(self.weight)
-        total = at_or_below[-1]
-        most = np.minimum.accumulate(np.minimum(at_or_below + errors, total)[::-1])[::-1]
-        least = np.maximum.accumulate(np.maximum(at_or_below - errors, 0))
-        least[-1] = total
-        return self._replace(weights=_steps(most), errors=None), self._replace(weights=_steps(least), errors=None)
-
-    def compressed(self, points: int) -> "Sketch":
-        """Shrinks the sketch to the size of `points` weighted points, by replacing neighbours with their mean."""
-        sketch = self.distinct() if self.weights is None and self.values.nbytes > points * _POINT_BYTES else self
-        if sketch.weights is None and sketch.values.nbytes <= points * _POINT_BYTES:
-            return sketch
-        if len(sketch.values) <= points:
-            return sketch._replace(errors=None if sketch.errors is None else _narrowed(sketch.errors))
-        values, weights = sketch.values, sketch.weights
-        cumulative = None if weights is None else weights.cumsum()
-        # Grouping by mid-rank leaves a heavy point, such as a much-tied score, in a group of its own.
-        edges = _group_edges(points) * sketch.weight
-        if cumulative is None or weights is None:
-            cuts = np.ceil(edges - 0.5).astype(np.intp)
-        else:
-            cuts = (cumulative - weights / 2).searchsorted(edges)
-        starts = np.concatenate([[0, 1], cuts.clip(1, len(values) - 1), [len(values) - 1]])
-        starts = starts.take(run_starts(starts))
-        lengths = run_lengths(starts, len(values))
-        lasts = starts + lengths - 1
-        group_weights = lengths.astype(np.float64) if weights is None else np.add.reduceat(weights, starts)
-        sums = np.add.reduceat(values if weights is None else values * weights, starts)
-        means = (sums / group_weights).clip(values[starts], values[lasts])
-        errors = sketch._errors_after(means, lasts, cumulative)
-        return sketch._replace(values=means, weights=group_weights, errors=_narrowed(errors))
-
-    def _errors_after(self, means: Array, lasts: Array, cumulative: Array | None) -> Array:
-        """Bounds each new gap's error: the worst, over the old gaps under it, of their error plus the share moved."""
-
-        def share_up_to(index: Array) -> Numeric:
-            return (index + 1 if cumulative is None else cumulative.take(index)) / self.weight
-
-        new_shares, firsts = share_up_to(lasts), self.values.searchsorted(means)
-        lengths = run_lengths(firsts, len(self.values))
-        straddled = firsts - (self.values.take(firsts) > means)
-        at_mean = np.abs(new_shares - share_up_to(straddled))
-        if self.errors is None or cumulative is None:
-            # The share that moved is greatest at one end of the gap.
-            errors: Array = np.maximum(at_mean, np.abs(share_up_to(firsts + lengths - 1) - new_shares))
-        else:
-            moved = np.abs(cumulative / self.weight - np.repeat(new_shares, lengths))
-            errors = np.maximum(at_mean + self.errors.take(straddled), np.maximum.reduceat(moved + self.errors, firsts))
-        errors[-1] = 0
-        return errors
-
     def _error_steps(self, share: float) -> Array:
-        return np.zeros(len(self.values)) if self.errors is None else _steps(self.errors * np.float64(share))
+        return np.zeros(len(self.values)) if self.errors is None else steps_of(self.errors * np.float64(share))
 
 
 class OrderStatistics(NamedTuple):
@@ -205,29 +148,17 @@ class OrderStatistics(NamedTuple):
         return len(self.values)
 
     def quantile(self, shares: Numeric) -> Numeric:
-        return self.values.take(_around(shares, len(self.values)).astype(np.intp), mode="clip").mean(0)
-
-    def quantile_error(self, shares: Array) -> Array:
-        return np.zeros(len(shares))
+        return self.values.take(weights_around(shares, len(self.values)).astype(np.intp), mode="clip").mean(0)
 
 
-def _around(shares: Numeric, weight: float) -> Array:
+def weights_around(shares: Numeric, weight: Numeric) -> Array:
     """Returns the weights just under and over these shares, so that rounding cannot hide that one is on a step."""
     targets, slack = np.multiply(shares, weight), 1e-12 * weight
     return np.array([targets - slack, targets + slack])
 
 
-def _steps(cumulative: Array) -> Array:
+def steps_of(cumulative: Array) -> Array:
+    """Undoes a cumulative sum."""
     steps = cumulative.copy()
     steps[1:] -= cumulative[:-1]
     return steps
-
-
-def _narrowed(errors: Array) -> Array:
-    """Converts to float32, rounding up so that a bound stays a bound."""
-    return errors if errors.dtype == np.float32 else (errors * (1 + 1e-6)).astype(np.float32)
-
-
-@lru_cache(maxsize=64)
-def _group_edges(points: int) -> Array:
-    return np.asarray((1 - np.cos(np.linspace(0, np.pi, points - 1)[1:-1])) / 2)

@@ -1,14 +1,16 @@
 """A summary holds accumulators under typed keys. Summaries merge key by key, whatever the task."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from ..numeric.arrays import Numeric
+from ..numeric.row_groups import ManyRowGroups
+from .compression import compressed
 from .sketch import OrderStatistics, Sketch
+from .sketch_stack import SketchStack
 
 _Value = TypeVar("_Value")
 
@@ -16,8 +18,9 @@ _Value = TypeVar("_Value")
 FULL_POINTS = 4_000
 SLICE_POINTS = 512
 _FEWEST_POINTS = 64
+_OBJECT_BYTES, _NUMBER_BYTES = 112, 32
 # These two branches of a summary's tree belong to no key. See `Key.is_aside` and `Summary.rows_not_covered`.
-_ASIDE, _UNCOVERED = "aside", "uncovered"
+ASIDE, UNCOVERED = "aside", "uncovered"
 
 
 class Accumulator(Protocol):
@@ -36,15 +39,25 @@ class Sums(NamedTuple):
     def merge(cls, accumulators: Sequence["Sums"]) -> "Sums":
         return cls(sum([each.values for each in accumulators]))
 
+    def pooled(self, groups: ManyRowGroups) -> "Sums":
+        """Merges each group of a stack's entries."""
+        return Sums(groups.sum(self.values))
+
 
 class Maximum(NamedTuple):
     """A number that merges by keeping the largest."""
 
     value: Numeric
+    ties: Numeric = 1  # At least this many rows have the value, so it stands until they have all been subtracted.
 
     @classmethod
     def merge(cls, accumulators: Sequence["Maximum"]) -> "Maximum":
-        return cls(max(each.value for each in accumulators))
+        value = max(each.value for each in accumulators)
+        return cls(value, sum(each.ties for each in accumulators if each.value == value))
+
+    def pooled(self, groups: ManyRowGroups) -> "Maximum":
+        value = np.where(groups.lengths, groups.max(self.value), -np.inf)
+        return Maximum(value, groups.dot(self.ties, self.value == groups.for_rows(value)))
 
 
 # A branch holds accumulators of one type, such as one for each class or each cut-off.
@@ -66,6 +79,8 @@ class Key(Generic[_Value]):
     left_out: "Key[Sums] | None" = None
     # Sketches that serve no metric are set aside, where they get a quarter of the points.
     is_aside: bool = False
+    # For a Maximum: where this holds, an upper bound serves as well, so the last row that has it may be subtracted.
+    bound_suffices: Callable[["Summary"], Numeric] | None = None
 
     def __post_init__(self) -> None:
         first = self if self.is_aside else _KEYS.setdefault(self.name, self)
@@ -80,11 +95,22 @@ class Key(Generic[_Value]):
     def of(self, value: _Value) -> "Summary":
         """Returns a summary with only this entry. Join several with `|`."""
         tree: dict[str, Any] = {self.name: value}
-        return Summary({_ASIDE: tree} if self.is_aside else tree)
+        return Summary({ASIDE: tree} if self.is_aside else tree)
 
 
 # `merge` knows an entry only by its name, whatever the task, so keys of one name must cover the same rows.
 _KEYS: dict[str, Key[Any]] = {}
+
+
+def key_named(name: str) -> Key[Any] | None:
+    return _KEYS.get(name)
+
+
+def rows_to_cover(name: str, summary: "Summary") -> Numeric:
+    """Counts the rows that an entry should cover. A name that this release does not know was stored by a later one."""
+    if name in (ASIDE, UNCOVERED):
+        return 0
+    return _KEYS[name].rows_to_cover(summary) if name in _KEYS else all_rows(summary)
 
 
 def counter(name: str) -> Key[Sums]:
@@ -117,12 +143,12 @@ class Summary:
     def __or__(self, other: "Summary") -> "Summary":
         """Joins the entries of two summaries of the same rows. Where both have a key, the other's entry stands."""
         tree = self.tree | other.tree
-        if _ASIDE in self.tree and _ASIDE in other.tree:
-            tree[_ASIDE] = self._branch(_ASIDE) | other._branch(_ASIDE)
+        if ASIDE in self.tree and ASIDE in other.tree:
+            tree[ASIDE] = self.branch(ASIDE) | other.branch(ASIDE)
         return Summary(tree)
 
     def get(self, key: Key[_Value]) -> _Value | None:
-        branch: dict[str, Any] = self._branch(_ASIDE) if key.is_aside else self.tree
+        branch: dict[str, Any] = self.branch(ASIDE) if key.is_aside else self.tree
         return branch.get(key.name)
 
     def count(self, key: Key[Sums]) -> Numeric:
@@ -136,12 +162,12 @@ class Summary:
         """Counts the rows that an entry should cover and lacks, since they were summarised before it was declared."""
         if self.get(key) is None:
             return key.rows_to_cover(self)
-        if key.covers is None or _UNCOVERED not in self.tree:
+        if key.covers is None or UNCOVERED not in self.tree:
             return 0
-        uncovered = self._branch(_UNCOVERED).get(key.name)
+        uncovered = self.branch(UNCOVERED).get(key.name)
         return uncovered.values if isinstance(uncovered, Sums) else 0
 
-    def _branch(self, name: str) -> Tree:
+    def branch(self, name: str) -> Tree:
         return cast(Tree, self.tree.get(name, {}))
 
 
@@ -160,53 +186,49 @@ def merge(summaries: Sequence[Summary]) -> Summary:
     by_name = _by_name(summary.tree for summary in summaries)
     incomplete = [name for name, nodes in by_name.items() if len(nodes) < len(summaries)]
     for name in incomplete:
-        if name not in (_ASIDE, _UNCOVERED):
-            # A name that this release does not know was stored by a later one.
-            rows_to_cover = _KEYS[name].rows_to_cover if name in _KEYS else all_rows
-            if (rows := sum(rows_to_cover(summary) for summary in summaries if name not in summary.tree)) > 0:
-                by_name.setdefault(_UNCOVERED, []).append({name: Sums(rows)})
+        if (rows := sum(rows_to_cover(name, summary) for summary in summaries if name not in summary.tree)) > 0:
+            by_name.setdefault(UNCOVERED, []).append({name: Sums(rows)})
     with np.errstate(all="ignore"):
         return Summary(_merge_by_name(by_name))
 
 
 def compress(summary: Summary, points: int = FULL_POINTS) -> Summary:
     """Bounds the size of a summary, at the price of some error in what is read from its sketches."""
-    tree = _compress({name: node for name, node in summary.tree.items() if name != _ASIDE}, points)
-    if _ASIDE in summary.tree:
-        tree[_ASIDE] = _compress(summary._branch(_ASIDE), points // 4)
+    tree = _compress({name: node for name, node in summary.tree.items() if name != ASIDE}, points)
+    if ASIDE in summary.tree:
+        tree[ASIDE] = _compress(summary.branch(ASIDE), points // 4)
     return Summary(tree)
 
 
-def subtract(summary: Summary, removed: Summary) -> tuple[Summary, float]:
-    """Returns the summary without some of its rows, and the bits of precision lost. Infinity means: summarise anew."""
-    return summary, math.inf if removed else 0.0
-
-
 def nbytes(summary: Summary) -> int:
-    """Returns about how much memory a summary takes."""
+    """Returns about how much memory a summary or a stack takes."""
 
     def size(node: Any) -> int:
-        if isinstance(node, dict | tuple):
-            return 100 + sum(map(size, node.values() if isinstance(node, dict) else node))
-        return 100 + node.nbytes if isinstance(node, np.ndarray) else 24
+        if isinstance(node, np.ndarray):
+            return _OBJECT_BYTES + node.nbytes
+        if is_dataclass(node):
+            node = [getattr(node, field.name) for field in fields(node)]
+        if isinstance(node, dict | tuple | list):
+            return _OBJECT_BYTES + sum(map(size, node.values() if isinstance(node, dict) else node))
+        return _NUMBER_BYTES
 
     return size(summary.tree)
 
 
 def most_points(summary: Summary) -> int:
     """Returns the size of the largest sketch, in the points that `compress` counts."""
-    return max((sketch.points for sketch in _sketches(summary.tree)), default=0)
+    return max((int(np.max(sketch.points)) for sketch in _sketches(summary.tree)), default=0)
 
 
 def without_sketches(summary: Summary) -> Summary:
     """Drops the entries that grow with the rows."""
     tree = summary.tree.items()
-    return Summary({name: it for name, it in tree if not (isinstance(it, OrderStatistics) or any(_sketches(it)))})
+    return Summary({name: it for name, it in tree if not (isinstance(it, OrderStatistics) or list(_sketches(it)))})
 
 
 def without_error_bounds(summary: Summary) -> Summary:
     """Returns the summary as if its sketches were exact, which halves the cost of a report."""
-    return Summary(_map_sketches(summary.tree, lambda name, sketch: sketch._replace(errors=None)))
+    return Summary(_map_sketches(summary.tree, lambda name, sketch: sketch.without_errors()))
 
 
 def _by_name(trees: Iterable[Tree]) -> dict[str, list[Any]]:
@@ -234,21 +256,21 @@ def _compress(tree: Tree, points: int) -> Tree:
     each = max(int(points * (2 / max(count, 2)) ** 0.5), _FEWEST_POINTS)
     # Two like distributions on one grid would err the same way at every point. On different grids the errors cancel.
     special = {"negative": each * 15 // 16, "label_delay": 2 * _FEWEST_POINTS}
-    return _map_sketches(tree, lambda name, sketch: sketch.compressed(special.get(name, each)))
+    return _map_sketches(tree, lambda name, sketch: compressed(sketch, special.get(name, each)))
 
 
-def _sketches(node: Accumulator | Tree) -> Iterator[Sketch]:
+def _sketches(node: Accumulator | Tree) -> Iterator[Sketch | SketchStack]:
     if isinstance(node, dict):
         for child in node.values():
             yield from _sketches(child)
-    elif isinstance(node, Sketch):
+    elif isinstance(node, Sketch | SketchStack):
         yield node
 
 
-def _map_sketches(tree: Tree, change: Callable[[str, Sketch], Sketch]) -> Tree:
+def _map_sketches(tree: Tree, change: Callable[[str, Any], Any]) -> Tree:
     def changed(name: str, node: Accumulator | Tree) -> Accumulator | Tree:
         if isinstance(node, dict):
             return _map_sketches(node, change)
-        return change(name, node) if isinstance(node, Sketch) else node
+        return change(name, node) if isinstance(node, Sketch | SketchStack) else node
 
     return {name: changed(name, node) for name, node in tree.items()}

@@ -91,7 +91,7 @@ class Binary(ThresholdClassifier):
         return summary | keys.CONFUSION.of(confusion)
 
     def _confusion(self, sides: list[scoring.SortedScores]) -> Any:
-        """Counts the decisions at the threshold. Several row groups give a list of matrices."""
+        """Counts the decisions at the threshold. Several row groups give a stack."""
         highest_negative = np.array([math.nextafter(cut_at(self.threshold, self.score_type), -math.inf)])
         by_label = []
         for scores, weights, row_groups in sides:

@@ -149,8 +149,8 @@ class Classifier(Task, ABC):
             summary = self._summarise_complete(replace(with_outputs, row_groups=rows.row_groups.among(kept)))
         if len(kept) < rows.count:
             summary |= self._summarise_decisions(replace(decided, scores=None, confidences=None))
-            if thresholds := summary.get(keys.ROWS_BY_THRESHOLD):
-                summary |= keys.ROWS_BY_THRESHOLD.of(dict.fromkeys(thresholds, Sums(rows.row_groups.count(rows.count))))
+            if rows.predictions is None and self.decision_threshold is not None:
+                summary |= scoring.threshold_counts(self.decision_threshold, rows)
         return (
             summary
             | keys.MISSING_ROWS.of(Sums(rows.row_groups.sum(is_unanswered(rows), np.float64)))

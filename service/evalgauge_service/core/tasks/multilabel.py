@@ -101,10 +101,12 @@ class Multilabel(ThresholdClassifier):
             sums = np.array([[row_groups.dot(flags, power) for flags in outcomes] for power in (weights, weights**2)])
         per_row = _per_row(outcomes)
         block = RowOutcomes(per_row[TP], per_row[FP], per_row[FN], len(labels))
+        most = row_groups.max(involved := per_row.sum(0))
+        ties = row_groups.sum(involved == row_groups.for_rows(most), np.float64)
         return (
             keys.OUTCOMES.of(dict(zip(self.classes, map(Sums, np.moveaxis(sums, 2, 0)), strict=True)))
             | keys.OUTCOMES_PER_ROW.of(Moments.of(per_row, weights, row_groups))
-            | keys.MOST_CLASSES_IN_A_ROW.of(Maximum(row_groups.max(per_row.sum(0))))
+            | keys.MOST_CLASSES_IN_A_ROW.of(Maximum(most, ties))
             | summarise_means(self, block, weights, row_groups)
         )
 

@@ -14,7 +14,8 @@ from ..metrics.means import mean_terms, summarise_means
 from ..metrics.registry import REGRESSION
 from ..metrics.regression import ABSOLUTE_ERRORS, RESIDUALS, Errors, ranks_in_reports
 from ..numeric.arrays import Array, in_parallel, pick
-from ..summary.sketch import OrderStatistics, Sketch
+from ..summary.sketch import OrderStatistics
+from ..summary.sketch_stack import sketch_sorted
 from ..summary.summary import Summary, merge, union
 from .base import Purpose, RowTerms, Task
 
@@ -80,5 +81,5 @@ class Regression(Task):
 
 
 def _sketch(values: Array, rows: Rows) -> Any:
-    """Returns a sketch, or for several row groups a list of them."""
-    return rows.row_groups.map(Sketch.of_sorted, *rows.row_groups.sorted(values, rows.weights))
+    """Returns a sketch, or for several row groups a stack."""
+    return sketch_sorted(*rows.row_groups.sorted(values, rows.weights), rows.row_groups)

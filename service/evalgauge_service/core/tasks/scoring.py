@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,14 +15,15 @@ from ..columns.rows import Rows
 from ..errors import Advice, Fault, InvalidInput
 from ..metrics.score_units import ScoreType
 from ..numeric.arrays import Array, in_parallel, pick, sort_in_place
-from ..numeric.row_groups import RowGroups
+from ..numeric.row_groups import ManyRowGroups, RowGroups
 from ..summary import keys
 from ..summary.keys import CalibrationBins, ScoreSketches
-from ..summary.sketch import Sketch
+from ..summary.sketch_stack import sketch_sorted
 from ..summary.summary import Summary, Sums
 
 SET_SCORE_TYPE = Advice("set_score_type", 'for other scores set score_type to "logit" or "raw"')
 _BIN_EDGES = np.arange(1, 10) / 10
+_SCORES_AT_ONCE = 65_536
 _ABOVE_ONE = math.nextafter(1, 2)
 
 
@@ -84,7 +87,7 @@ def sorted_sides(scores: Array, is_class: Array, rows: Rows, may_overwrite: bool
 
 
 def sketches_of(sides: Sequence[SortedScores]) -> ScoreSketches:
-    negative, positive = [row_groups.map(Sketch.of_sorted, scores, weights) for scores, weights, row_groups in sides]
+    negative, positive = [sketch_sorted(*side) for side in sides]
     return {"positive": positive, "negative": negative}
 
 
@@ -94,7 +97,24 @@ def sketches_by_class(classes: Sequence[str], scores: Array, is_class: Callable[
     def sketches(index: int) -> ScoreSketches:
         return sketches_of(sorted_sides(scores[index], is_class(index), rows, may_overwrite=True))
 
-    by_class = in_parallel(sketches, range(len(classes)), scores.size if rows.count > 5_000 else 0)
+    def stacks(block: range) -> list[ScoreSketches]:
+        """Sorts several classes in one pass, with a group for each class in each row group."""
+        [count], flags = rows.row_groups.shape, np.concatenate([is_class(index) for index in block])
+        groups = ManyRowGroups.of_lengths(np.tile(rows.row_groups.count(rows.count), len(block)))
+        weights = None if rows.weights is None else np.tile(rows.weights, len(block))
+        cells = replace(rows, weights=weights, row_groups=groups)
+        sides: dict[str, Any] = dict(sketches_of(sorted_sides(scores[block.start : block.stop].ravel(), flags, cells)))
+        return [
+            {"positive": sides["positive"].span(at, at + count), "negative": sides["negative"].span(at, at + count)}
+            for at in range(0, len(block) * count, count)
+        ]
+
+    if rows.row_groups.shape:
+        step = max(_SCORES_AT_ONCE // rows.count, 1)
+        pieces = [range(len(classes))[start : start + step] for start in range(0, len(classes), step)]
+        by_class = list(chain.from_iterable(in_parallel(stacks, pieces, scores.size)))
+    else:
+        by_class = in_parallel(sketches, range(len(classes)), scores.size if rows.count > 5_000 else 0)
     return summary_of_scores(dict(zip(classes, by_class, strict=True)), rows)
 
 

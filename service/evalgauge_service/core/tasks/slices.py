@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..columns.rows import Rows
 from ..numeric.arrays import Array, in_parallel, order_by_code
 from ..numeric.row_groups import ManyRowGroups
 from ..summary.breakdown import Breakdown
-from ..summary.stacks import unstack
+from ..summary.stacks import stack_of_one
 from ..summary.summary import Summary
 from .base import Purpose, Task
 
@@ -25,6 +25,8 @@ _ENTRIES_PER_REPORT = 20
 # Both sizes are rows times their width. A large slice gains nothing from being summarised with others, and a work
 # batch of small ones stays in the processor's cache.
 _LARGE_SLICE, _WORK_BATCH = 10_000, 65_536
+# Each class costs a few calls per work batch, so wide rows count as if they were no wider than this.
+_WIDEST = 16
 
 
 class Sliced(NamedTuple):
@@ -70,21 +72,22 @@ def summarise_slices(task: Task, rows: Rows, codes: Array, purpose: Purpose = "a
     """Summarises the rows of each code apart. Small slices are summarised together, in one pass."""
     if not rows.count:
         return Breakdown()
+    purpose = "metrics" if purpose == "one report" else purpose
     order, sizes = order_by_code(codes), np.bincount(codes)
     codes = sizes.nonzero()[0]
     bounds = np.concatenate([[0], sizes.take(codes).cumsum()])
     width = (rows.labels if rows.scores is None else rows.scores).size // rows.count
 
-    def summarise(edges: Array) -> list[Summary]:
+    def summarise(edges: Array) -> Summary:
         taken = rows.take(order[edges[0] : edges[-1]], with_slices=False)
         if len(edges) == 2:
-            return [task.summarise(taken, purpose)]
-        return unstack(
-            task.summarise(replace(taken, row_groups=ManyRowGroups(edges - edges[0])), purpose), len(edges) - 1
-        )
+            return stack_of_one(task.summarise(taken, purpose))
+        return task.summarise(replace(taken, row_groups=ManyRowGroups(edges - edges[0])), purpose)
 
-    results = in_parallel(summarise, list(_work_batches(bounds, width)), rows.count * width)
-    return Breakdown.of_summaries(dict(zip(codes.tolist(), chain.from_iterable(results), strict=True)))
+    work_batches = list(_work_batches(bounds, min(width, _WIDEST)))
+    stacks = in_parallel(summarise, work_batches, rows.count * width)
+    ends = np.cumsum([len(edges) - 1 for edges in work_batches])
+    return Breakdown.merge(list(map(Breakdown, np.split(codes, ends[:-1]), stacks)))
 
 
 def _work_batches(bounds: Array, width: int) -> Iterator[Array]:

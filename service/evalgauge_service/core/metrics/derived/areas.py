@@ -1,22 +1,30 @@
 """The areas under the ROC and precision-recall curves, and their variances, for many classes or slices at once."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from operator import call
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ...numeric.arrays import ONE, Array, Numeric, at_least, at_most, if_else, in_parallel
-from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
+from ...numeric.row_groups import ALL_ROWS, RowGroups
+from ...summary.keys import ScoreSketches
 from ...summary.moments import Welford
-from .ranks import RankBounds, Ranks, Steps
+from ...summary.sketch import Sketch
+from ...summary.sketch_stack import SketchStack
+from .ranks import RankBounds, Ranks, RankStack, Steps
 
-# The temporaries of this many steps stay in the processor's cache.
-_BLOCK_STEPS = 50_000
-# Ranks with this many steps gain nothing from being worked on with others.
-_LONG = 4_000
+# The temporaries of this many steps stay in the processor's cache, and so do those of a stack with this many points.
+_BLOCK_STEPS, _BLOCK_POINTS = 50_000, 80_000
+# A pair of sketches with this many positives, or this many negatives, gains nothing from being worked on with others.
+_LONG, _MANY_NEGATIVES = 4_000, 200_000
 # In a table with a column for each field of Areas: the columns, where each Area starts, and its bound's offset.
 _FIELDS, _ROC, _PRECISION_RECALL, _ERROR_BOUND = 12, 0, 4, 3
+# A job returns some positions in the table, and their rows.
+_Job: TypeAlias = Callable[[], list[tuple[Any, Array]]]
 
 
 class Area(NamedTuple):
@@ -68,67 +76,100 @@ class _Block(NamedTuple):
     total_loss: float
 
 
-def areas_of(all_ranks: Iterable[Ranks | None], shape: tuple[int, ...]) -> Areas:
-    """Returns the areas in arrays of this shape. None stands for no positive row, and gives NaN."""
-    work_batches = list(_work_batches(all_ranks))
-    steps = sum([len(ranks.cuts) for work_batch in work_batches for ranks in work_batch.values()])
+def areas_of(by_class: Sequence[ScoreSketches | None], shape: tuple[int, ...]) -> Areas:
+    """Takes each class's sketches, or stacks of them. Returns arrays of this shape, with NaN where none is positive."""
     table = np.zeros((math.prod(shape), _FIELDS))
     table[:, _ROC] = table[:, _PRECISION_RECALL] = np.nan
-    results = in_parallel(lambda work_batch: _table_of(list(work_batch.values())), work_batches, 2 * steps)
-    for work_batch, result in zip(work_batches, results, strict=True):
-        table[list(work_batch)] = result
+    count = len(table) // len(by_class) if by_class else 0
+    pairs = {at * count: (it["positive"], it["negative"]) for at, it in enumerate(by_class) if it}
+    pairs = {at: pair for at, pair in pairs.items() if len(pair[0].values)}
+    steps = sum([len(positive.values) for positive, _ in pairs.values()])
+    for results in in_parallel(call, list(_jobs(pairs)), 2 * steps):
+        for positions, rows in results:
+            table[positions] = rows
     roc, precision_recall, sides = table.T.reshape(3, 4, *shape)
     return Areas(Area(*roc), Area(*precision_recall), Sides(*sides))
 
 
-def _work_batches(all_ranks: Iterable[Ranks | None]) -> Iterator[dict[int, Ranks]]:
-    """Puts short ranks together, so that one pass serves them all. Each is keyed by its position."""
-    work_batch, steps = {}, 0
-    for position, ranks in enumerate(all_ranks):
-        if ranks is not None and len(ranks.cuts) >= _LONG:
-            yield {position: ranks}
-        elif ranks is not None:
-            work_batch[position] = ranks
-            steps += len(ranks.cuts)
-            if steps >= _BLOCK_STEPS:
-                yield work_batch
-                work_batch, steps = {}, 0
-    if work_batch:
-        yield work_batch
+def _jobs(pairs: dict[int, tuple[Any, Any]]) -> Iterator[_Job]:
+    """Puts small classes together, so that one pass serves them all, and cuts up large stacks."""
+    small, points = {}, 0
+    for position, (positive, negative) in pairs.items():
+        size = len(positive.values) + len(negative.values)
+        if type(positive) is Sketch and (len(pairs) == 1 or _is_long(len(positive.values), len(negative.values))):
+            yield partial(_of_sketches, position, positive, negative)
+        elif type(positive) is SketchStack and size >= _BLOCK_POINTS:
+            yield from _jobs_in_stack(position, positive, negative)
+        else:
+            small[position], points = (positive, negative), points + size
+            if points >= _BLOCK_POINTS:
+                yield partial(_of_classes, small)
+                small, points = {}, 0
+    if small:
+        yield partial(_of_classes, small)
 
 
-def _table_of(all_ranks: Sequence[Ranks]) -> Array:
-    """Returns a row for each of the ranks, with the fields of its Areas in order."""
-    pairs = [(ranks.positive, ranks.negative) for ranks in all_ranks]
-    totals = np.array([(p.weight, p.squared_weight, n.weight, n.squared_weight) for p, n in pairs]).T
-    if len(all_ranks) == 1:
-        sides, ranks = Sides(*totals[:, 0]), all_ranks[0]
-        starts = range(0, len(ranks.cuts), _BLOCK_STEPS)
-        blocks = in_parallel(lambda at: _block_of(ranks.steps(at, at + _BLOCK_STEPS)), starts, 3 * starts.stop)
-    else:
-        sides, blocks = Sides(*totals), [_block_of(*_concatenated([ranks.steps() for ranks in all_ranks]))]
-    table: Array = np.array([*_roc(blocks, sides), *_precision_recall(blocks, sides), *sides]).reshape(_FIELDS, -1).T
-    for row, ranks in zip(table, all_ranks, strict=True):
-        if ranks.negative.weight and not (ranks.positive.errors is None and ranks.negative.errors is None):
-            bounds = RankBounds(ranks.distinct, ranks.negative)
-            for area, (least, most) in ((_ROC, bounds.roc()), (_PRECISION_RECALL, bounds.precision_recall())):
-                row[area + _ERROR_BOUND] = max(row[area] - least, most - row[area], 0) + 1e-12
-    return table
+def _is_long(positives: Numeric, negatives: Numeric) -> Numeric:
+    return (positives >= _LONG) | (negatives >= _MANY_NEGATIVES)
 
 
-def _concatenated(all_steps: Sequence[Steps]) -> tuple[Steps, RowGroups]:
-    weights, found, flagged, tied = zip(*all_steps, strict=True)
-    lengths = [len(each) - 1 for each in found]
+def _jobs_in_stack(position: int, positive: SketchStack, negative: SketchStack) -> Iterator[_Job]:
+    is_long = _is_long(positive.lengths, negative.lengths) & (positive.lengths > 0)
+    crosses = np.diff((positive.bounds + negative.bounds)[:-1] // _BLOCK_POINTS) > 0
+    cuts = (is_long[:-1] | is_long[1:] | crosses).nonzero()[0] + 1
+    for first, last in pairwise([0, *cuts.tolist(), len(positive)]):
+        if is_long[first]:
+            yield partial(_of_sketches, position + first, positive[first], negative[first])
+        else:
+            positions = np.arange(position + first, position + last)
+            yield partial(_of_stacks, positions, positive.span(first, last), negative.span(first, last))
 
-    def joined(columns: Sequence[Array | None], otherwise: float) -> Array | None:
-        if all(column is None for column in columns):
-            return None
-        filled = zip(columns, lengths, strict=True)
-        return np.concatenate([np.full(length, otherwise) if column is None else column for column, length in filled])
 
-    # Of the entries for the step above, which are all 0, only the very last stays.
-    totals = np.delete([np.concatenate(found), np.concatenate(flagged)], np.cumsum(np.add(lengths, 1))[:-1] - 1, axis=1)
-    return Steps(joined(weights, 1.0), totals[0], totals[1], joined(tied, 0.0)), ManyRowGroups.of_lengths(lengths)
+def _of_sketches(position: int, positive: Sketch, negative: Sketch) -> list[tuple[Any, Array]]:
+    ranks = Ranks(positive, negative)
+    starts = range(0, len(ranks.cuts), _BLOCK_STEPS)
+    blocks = in_parallel(lambda at: _block_of(ranks.steps(at, at + _BLOCK_STEPS)), starts, 3 * starts.stop)
+    totals = np.array([positive.weight, positive.squared_weight, negative.weight, negative.squared_weight])
+    rows = _rows_of(blocks, Sides(*totals))
+    if not (positive.errors is None and negative.errors is None):
+        _add_bounds(rows, RankStack(SketchStack.of([ranks.distinct]), SketchStack.of([negative])))
+    return [(position, rows[0])]
+
+
+def _of_classes(pairs: dict[int, tuple[Any, Any]]) -> list[tuple[Any, Array]]:
+    positives, negatives = zip(*pairs.values(), strict=True)
+    if type(positives[0]) is Sketch:
+        return _of_stacks(np.array(list(pairs)), SketchStack.of(positives), SketchStack.of(negatives))
+    positions = np.add.outer(list(pairs), np.arange(len(positives[0]))).ravel()
+    return _of_stacks(positions, SketchStack.concatenate(positives), SketchStack.concatenate(negatives))
+
+
+def _of_stacks(positions: Array, positive: SketchStack, negative: SketchStack) -> list[tuple[Any, Array]]:
+    if not len(positive.values):
+        return []
+    has_positives = positive.lengths > 0
+    positive, negative = positive.where(has_positives), negative.where(has_positives)
+    ranks = RankStack(positive, negative)
+    sides = Sides(positive.weight, positive.squared_weight, negative.weight, negative.squared_weight)
+    rows = _rows_of([_block_of(ranks.steps(), ranks.groups)], sides)
+    _add_bounds(rows, ranks)
+    return [(positions[has_positives], rows)]
+
+
+def _rows_of(blocks: Sequence[_Block], sides: Sides) -> Array:
+    """Returns a row for each pair of sketches, with the fields of its Areas in order."""
+    return np.array([*_roc(blocks, sides), *_precision_recall(blocks, sides), *sides]).reshape(_FIELDS, -1).T
+
+
+def _add_bounds(rows: Array, ranks: RankStack) -> None:
+    if ranks.positive.errors is None and ranks.negative.errors is None:
+        return
+    has_error = (ranks.positive.is_compressed | ranks.negative.is_compressed) & (ranks.negative.weight > 0)
+    if has_error.any():
+        bounds = RankBounds(ranks)
+        for area, (least, most) in ((_ROC, bounds.roc()), (_PRECISION_RECALL, bounds.precision_recall())):
+            error = np.maximum(np.maximum(rows[:, area] - least, most - rows[:, area]), 0)
+            rows[:, area + _ERROR_BOUND] = np.where(has_error, error + 1e-12, 0)
 
 
 def _block_of(steps: Steps, row_groups: RowGroups = ALL_ROWS) -> _Block:

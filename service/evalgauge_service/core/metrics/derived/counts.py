@@ -8,8 +8,8 @@ import numpy as np
 from ...caching import cached_property
 from ...numeric.arrays import Array, Numeric, at_most, sum_of_others
 from ...numeric.intervals import Tally
-from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
-from ...summary.confusion import Confusion
+from ...numeric.row_groups import ALL_ROWS, RowGroups
+from ...summary.confusion import Confusion, ConfusionStack
 from ...summary.keys import MOST_CLASSES_IN_A_ROW, OUTCOMES
 from ...summary.summary import Summary
 
@@ -51,11 +51,10 @@ class Counts:
         self._mistakes, self._most_classes_in_a_row = mistakes, most_classes_in_a_row
 
     @classmethod
-    def of_confusion(cls, confusion: Confusion | list[Confusion]) -> "Counts":
+    def of_confusion(cls, confusion: Confusion | ConfusionStack) -> "Counts":
         row_groups = ALL_ROWS
-        if isinstance(confusion, list):
-            row_groups = ManyRowGroups.of_lengths([len(each.labels) for each in confusion])
-            confusion = Confusion.concatenate(confusion, confusion[0].classes)
+        if isinstance(confusion, ConfusionStack):
+            row_groups, confusion = confusion.groups, confusion.cells
         classes, labels, predictions, sums = confusion
         labels, predictions = (row_groups.numbered(side.astype(np.intp)) for side in (labels, predictions))
         counts = np.zeros((2, 4, len(classes), *row_groups.shape))

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numeric.arrays import Array, dot
-from ...numeric.row_groups import ALL_ROWS, RowGroups
-from ...summary.sketch import Sketch
+from ...numeric.arrays import Array, Numeric
+from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
+from ...summary.sketch import Sketch, steps_of
+from ...summary.sketch_stack import SketchStack
 
 
 class Placements(NamedTuple):
@@ -53,7 +54,7 @@ class Steps(NamedTuple):
         effects = np.empty(len(found), complex)
         np.multiply(per_row, precision, out=effects.imag)
         np.subtract(per_row, effects.imag, out=effects.real)
-        row_groups.map(lambda column: column.cumsum(out=column), effects)
+        row_groups.accumulate(effects)
         return PrecisionEffects(precision, effects.real, effects.imag)
 
 
@@ -82,37 +83,81 @@ class Ranks:
         return Steps(weights, self._positives_from(np.arange(start, end + 1)), flagged, tied)
 
 
+class RankStack:
+    """The `Ranks` of many pairs of sketches at once. Each pair must have a positive row."""
+
+    def __init__(self, positive: SketchStack, negative: SketchStack) -> None:
+        self.positive, self.negative = positive.distinct() if positive.weights is None else positive, negative
+        self.groups = self.positive.groups  # of the steps
+        cuts, scores = self.positive.values, negative.values
+        self._ends = self.groups.for_rows(negative.bounds[1:])
+        # For each step, these index the first negative that is not below it, and the first that is above it.
+        self.below = self.above = negative.search(cuts, self.groups)
+        if len(scores) and len(ties := (scores.take(self.below, mode="clip") == cuts).nonzero()[0]):
+            self.above = self.below.copy()
+            self.above[ties] = negative.search(cuts.take(ties), self.groups.among(ties), "right")
+
+    def steps(self) -> Steps:
+        """Returns the steps of each pair in turn."""
+        positive, negative, groups = self.positive, self.negative, self.groups
+        found, flagged = np.zeros((2, len(self.below) + 1))
+        if positive.weights is None:
+            np.subtract(groups.for_rows(positive.bounds[1:]), np.arange(len(self.below)), out=found[:-1])
+        else:
+            found[:-1] = positive.weights
+            groups.accumulate_back(found[:-1])
+        from_top = None if negative.weights is None else negative.groups.accumulate_back(np.append(negative.weights, 0))
+
+        def negatives_from(index: Array) -> Numeric:
+            return self._ends - index if from_top is None else from_top.take(index) * (index < self._ends)
+
+        flagged[:-1] = negatives_from(self.below)
+        tied = None if self.above is self.below else flagged[:-1] - negatives_from(self.above)
+        return Steps(positive.weights, found, flagged, tied)
+
+
 class RankBounds:
-    """The least and the most that the areas can be, given the errors of two compressed sketches."""
+    """The least and the most that each pair's areas can be, given the errors of its compressed sketches."""
 
-    def __init__(self, positive: Sketch, negative: Sketch) -> None:
-        """The positives' values must be distinct."""
-        self._low_positive, self._high_positive = positive.extremes()
-        self._low_negative, self._high_negative = negative.extremes()
-        # For each positive, these are the number of negatives below it, and the number not above it.
-        self._ends = np.array([negative.values.searchsorted(positive.values, side) for side in ("left", "right")])
+    def __init__(self, ranks: RankStack) -> None:
+        self._groups, self._odds = ranks.groups, ranks.negative.weight / ranks.positive.weight
+        # The share of the positives at or below each step, if they lie as low as they can, and as high.
+        self._low, self._high, self._positives_before = ranks.positive.extremes()
+        most, least, before = ranks.negative.extremes()
+        total = self._groups.for_rows(before[1:])
 
-    def roc(self) -> tuple[float, float]:
+        def shares_from(cumulative: Array) -> tuple[Array, Array]:
+            """Returns the share of the negatives at or above each step, and that with ties counted as half."""
+            under = np.append(0, cumulative)
+            flagged = total - under.take(ranks.below)
+            return flagged, flagged if ranks.above is ranks.below else (flagged + total - under.take(ranks.above)) / 2
+
+        self._fewest_flagged, self._fewest_ahead = shares_from(most)
+        self._most_flagged, self._most_ahead = shares_from(least)
+
+    def roc(self) -> tuple[Array, Array]:
         """Bounds roc_auc. Moving positives down or negatives up can only lower it."""
+        dot = self._groups.dot
+        return 1 - dot(steps_of(self._low), self._most_ahead), 1 - dot(steps_of(self._high), self._fewest_ahead)
 
-        def area(positive: Sketch, negative: Sketch) -> float:
-            lost = dot(positive.point_weights(), negative.weight_from(self._ends).sum(0)) / 2
-            return 1 - lost / positive.weight / negative.weight
-
-        return area(self._low_positive, self._high_negative), area(self._high_positive, self._low_negative)
-
-    def precision_recall(self) -> tuple[float, float]:
+    def precision_recall(self) -> tuple[Array, Array]:
         """Bounds average precision. At each recall the true score lies between two steps, which bound precision."""
-        below = self._ends[0, ::-1]
-        from_top = np.arange(len(below))[::-1]
-        fewest, most = self._low_positive.weight_from(from_top), self._high_positive.weight_from(from_top)
-        ends = np.sort(np.concatenate([[0], fewest, most]))
-        begins, ends = ends[:-1], ends[1:]
-        lowest, highest = (np.minimum(found.searchsorted(ends), len(below) - 1) for found in (fewest, most))
-        best = most.take(lowest)
-        best = best / (best + self._low_negative.weight_from(below.take(highest)))
-        worst = np.maximum(begins, fewest.take(highest))
-        worst = worst / (worst + self._high_negative.weight_from(below.take(lowest)))
-        shares = (ends - begins) / self._low_positive.weight
+        count, pieces = len(self._low), ManyRowGroups(2 * self._groups.bounds)
+        # The two distributions cut the positives into pieces, each of which has one lowest and one highest step.
+        ends = np.concatenate([self._low, self._high])
+        order = ends.argsort(kind="stable")
+        ends = ends.take(order)
+        is_low = order < count
+        lowest = is_low.cumsum()
+        lowest -= is_low
+        highest = np.arange(2 * count) - lowest
+        # A piece of no weight between two pairs may get the wrong pair's steps, which changes nothing.
+        totals, odds = self._groups.for_rows(self._positives_before[1:]), self._groups.for_rows(self._odds)
+        fewest_found, most_found = (totals - np.append(0, below[:-1]) for below in (self._low, self._high))
+        best = most_found.take(lowest, mode="clip")
+        best /= best + (odds * self._fewest_flagged).take(highest, mode="clip")
+        worst = np.maximum(pieces.for_rows(self._positives_before[1:]) - ends, fewest_found.take(highest, mode="clip"))
+        worst /= worst + (odds * self._most_flagged).take(lowest, mode="clip")
+        shares = steps_of(ends)
         # Where 0 was divided by 0, anything is possible.
-        return dot(shares, np.fmax(worst, 0)), dot(shares, np.fmin(best, 1))
+        return pieces.dot(shares, np.fmax(worst, 0)), pieces.dot(shares, np.fmin(best, 1))

@@ -1,7 +1,6 @@
 """A metric on each slice of a column, and on the rest of that column."""
 
 from collections.abc import Callable, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +10,14 @@ from ...metrics.registry import Metric, measure
 from ...metrics.regression import LABEL, VARIATION
 from ...numeric.arrays import Array, Numeric, sum_of_others
 from ...numeric.distributions import two_sided_z
+from ...summary import stacks
 from ...summary.breakdown import Breakdown
-from ...summary.summary import SLICE_POINTS, Summary, compress, merge, without_sketches
+from ...summary.summary import SLICE_POINTS
 
 FEWEST_ROWS = 10
+_POOLED_POINTS = 8 * SLICE_POINTS
+# The rests of this many slices are merged pair by pair, and those of more slices block by block.
+_BLOCK = 8
 
 
 class SliceEstimates(NamedTuple):
@@ -29,12 +32,11 @@ class SliceEstimates(NamedTuple):
 
 
 def by_slice(contexts: SliceContexts, read: Callable[[MetricContext], Sequence[Numeric]], count: int) -> Array:
-    """Reads `count` numbers from each summary, as numbers x slices. They are NaN for a slice with no rows."""
-    table = np.full((count, len(contexts.summaries)), np.nan)
+    """Reads `count` numbers from each summary, as numbers x slices."""
+    table = np.full((count, contexts.count), np.nan)
     for positions, context in contexts.stacks:
-        if context.has_rows:
-            for row, number in zip(table, read(context), strict=True):
-                row[positions] = number
+        for row, number in zip(table, read(context), strict=True):
+            row[positions] = number
     return table
 
 
@@ -51,10 +53,9 @@ def estimates_of(contexts: SliceContexts, name: str) -> SliceEstimates:
 def outcomes_of(contexts: SliceContexts) -> Array:
     """Returns the weights as (TP, FP, FN, TN) x classes x slices."""
     count = len(contexts.task.class_names)
-    table = np.zeros((4, count, len(contexts.summaries)))
+    table = np.zeros((4, count, contexts.count))
     for positions, context in contexts.stacks:
-        if context.has_rows:
-            table[:, :, positions] = context.counts.weights[:, :count].reshape(4, count, -1)
+        table[:, :, positions] = context.counts.weights[:, :count].reshape(4, count, -1)
     return table
 
 
@@ -113,17 +114,31 @@ def _label_variation(context: MetricContext) -> Numeric:
     return variation.moments.plain.squares[LABEL, LABEL] if variation else context.weight
 
 
-def pooled(contexts: SliceContexts, chosen: Sequence[int], sketched: bool) -> SliceContexts:
-    """Merges, for each chosen slice, all the column's other rows. With none chosen, it merges the whole column."""
-    summaries = list(contexts.summaries if sketched else map(without_sketches, contexts.summaries))
+def whole_column(contexts: SliceContexts, sketched: bool) -> SliceContexts:
+    """Merges all of a column's slices into one."""
+    breakdown = contexts.breakdown if sketched else contexts.breakdown.without_sketches()
+    return SliceContexts(contexts.task, _pooled(breakdown, np.zeros(contexts.count, np.intp)), contexts.confidence)
 
-    def joined(*sides: Summary) -> Summary:
-        return compress(merge(sides), 8 * SLICE_POINTS) if sketched else merge(sides)
 
-    of_chosen = [summaries[position] for position in chosen]
-    others = joined(*[summaries[position] for position in sorted({*range(len(summaries))} - {*chosen})])
-    # A chosen slice's rest is the merge of those before it and of those after it.
-    before = accumulate(of_chosen[:-1], joined, initial=others)
-    after = list(accumulate(of_chosen[:0:-1], joined, initial=joined()))[::-1]
-    rests = [merge(sides) for sides in zip(before, after, strict=True)]
-    return SliceContexts(contexts.task, Breakdown.of_summaries(dict(enumerate(rests))), contexts.confidence)
+def rests_of(contexts: SliceContexts, chosen: Array, sketched: bool) -> SliceContexts:
+    """Merges, for each chosen slice, all the column's other rows. The positions must rise."""
+    breakdown = contexts.breakdown if sketched else contexts.breakdown.without_sketches()
+    # The slices that were not chosen are in every rest, so they become one, with the last code.
+    codes = np.full(contexts.count, len(chosen))
+    codes[chosen] = np.arange(len(chosen))
+    return SliceContexts(contexts.task, _rests(_pooled(breakdown, codes), len(chosen)), contexts.confidence)
+
+
+def _pooled(breakdown: Breakdown, codes: Array) -> Breakdown:
+    return Breakdown.pooled([(codes, breakdown.stack)]).compressed(_POOLED_POINTS)
+
+
+def _rests(parts: Breakdown, wanted: int) -> Breakdown:
+    """Merges all the other parts, for each of the first few. Taking a part from the whole would lose small rests."""
+    blocks = parts.codes // _BLOCK
+    owners, others = (np.equal.outer(blocks[:wanted], blocks) & ~np.eye(wanted, len(blocks), dtype=bool)).nonzero()
+    pieces = [(owners, stacks.take(parts.stack, others))]
+    if blocks[-1]:
+        beyond = _rests(_pooled(parts, blocks), blocks[wanted - 1] + 1).compressed(_POOLED_POINTS)
+        pieces.append((np.arange(wanted), stacks.take(beyond.stack, blocks[:wanted])))
+    return Breakdown.pooled(pieces)

@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ... import limits
+from ... import cancellation, limits
 from ...errors import InvalidInput, quote
 from ...metrics.context import MetricContext, SliceContexts
 from ...metrics.registry import Metric, declared_name, measure, metric_named, metrics_of
 from ...numeric.arrays import Array
 from ...numeric.distributions import two_sided_z
-from ...summary.summary import ROWS, Summary
 from ...tasks import Task
 from ...tasks.slices import OTHER
 from ...warnings.registry import ReportContext
 from . import base_rates
-from .estimates import FEWEST_ROWS, Peers, SliceEstimates, by_slice, estimates_of, numbers_of, pooled
+from .estimates import FEWEST_ROWS, Peers, SliceEstimates, by_slice, estimates_of, numbers_of, rests_of, whole_column
 
 MOST_PER_COLUMN = 10
 # A gap matters from this share of the rest's value, or of its distance from 1 if that is less.
@@ -67,8 +66,8 @@ def find_weak_slices(
     for (column, name), (slices, rest, p_values) in tests.items():
         values, contexts = columns[column]
         for at in (p_values * count <= 1 - overall.confidence).nonzero()[0].tolist():
-            if _trails_in_comparison(overall, name, contexts.summaries[at]):
-                rows = int(contexts.summaries[at].count(ROWS))
+            if _trails_in_comparison(overall, name, contexts, at):
+                rows = int(contexts.breakdown.rows[at])
                 significant.append(
                     WeakSlice(column, values[at], name, slices[at], rest[at], rows, p_values[at] * count)
                 )
@@ -82,10 +81,11 @@ def find_weak_slices(
     return weakest
 
 
-def _trails_in_comparison(overall: ReportContext, name: str, summary: Summary) -> bool:
+def _trails_in_comparison(overall: ReportContext, name: str, contexts: SliceContexts, at: int) -> bool:
     """Whether a slice is still behind once the task counts what it usually leaves out, such as empty groups."""
     if (task := overall.task.for_comparison()) == overall.task:
         return True
+    summary = contexts.breakdown.summary(contexts.breakdown.codes[at])
     of_slice, of_all = (measure(MetricContext(task, each), name).value for each in (summary, overall.summary))
     return bool(of_slice < of_all if metric_named(task, name).better == "higher" else of_slice > of_all)
 
@@ -100,6 +100,7 @@ def _effect(overall: MetricContext, weak: WeakSlice) -> float:
 
 def _test(overall: MetricContext, contexts: SliceContexts, name: str, is_named: Array, is_default: bool) -> _Tests:
     """Tests a column's slices. `is_named` is false for the slice of all other values, which cannot be acted on."""
+    cancellation.check()
     metric, slices = metric_named(contexts.task, name), estimates_of(contexts, name)
     if np.isnan(slices.value).all():
         return _Tests(slices.value, slices.value, slices.value)
@@ -136,14 +137,14 @@ def _pooled_rest(overall: MetricContext, contexts: SliceContexts, name: str, sli
     if rows.sum() == overall.rows:
         whole = numbers_of(overall, name)
     else:
-        whole = list(estimates_of(pooled(contexts, [], metric.sketched), name))
+        whole = list(estimates_of(whole_column(contexts, metric.sketched), name))
     rest = SliceEstimates(*(np.full(len(rows), number) for number in whole))
     p_values = _p_values(slices, rest, rest.value, metric, contexts.confidence)
     # A slice with few rows can still hold much of what a metric rests on, and then hides its own weakness.
     may_hide = (p_values < 1) & (rest.std_error**2 > _SMALL_SHARE * slices.std_error**2)
     close = ((weights > _SMALL_SHARE * weights.sum()) | (p_values < 1 - contexts.confidence) | may_hide).nonzero()[0]
     if len(close):
-        exact = estimates_of(pooled(contexts, close.tolist(), metric.sketched), name)
+        exact = estimates_of(rests_of(contexts, close, metric.sketched), name)
         for field, exact_field in zip(rest, exact, strict=True):
             field[close] = exact_field
     return rest
