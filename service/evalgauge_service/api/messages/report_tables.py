@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from itertools import chain, count
 from operator import methodcaller
 from typing import Any
@@ -15,7 +15,7 @@ from ...core.metrics.derived.counts import FN, TP
 from ...core.numeric.arrays import Array
 from ...core.numeric.intervals import Estimate
 from ...core.report.report import Report
-from ...core.summary.confusion import Confusion
+from ...core.summary.confusion import Confusion, ConfusionStack
 from ...core.warnings import Finding
 from .report_fields import SEVERITIES, class_outcomes, extend, fill_confusion, shared_fields
 
@@ -37,7 +37,10 @@ def fill_report_table(
     _fill_warning_table(message.warnings, stack.warnings)
     if stack.classes:
         fill_class_table(message.classes, stack)
-    if stack.confusion:
+    if isinstance(stack.confusion, ConfusionStack):
+        fill_confusion(message.confusion, stack.confusion.cells)
+        extend(message, "confusion_counts", np.diff(stack.confusion.bounds), "<u4")
+    elif stack.confusion:
         fill_confusion(message.confusion, Confusion.concatenate(stack.confusion, stack.classes))
         message.confusion_counts.extend([len(matrix.labels) for matrix in stack.confusion])
 
@@ -85,19 +88,23 @@ def _fill_reasons(message: report_pb2.MetricTable, reasons: Sequence[Any], is_un
 
 
 def _fill_warning_table(message: report_pb2.WarningTable, by_report: Sequence[Mapping[str, Finding]]) -> None:
-    message.counts.extend(map(len, by_report))
+    _fill_counts(message, "counts", by_report)
     if not any(by_report):
         return
     severities, texts, figures, classes, class_figures = zip(*_flattened(map(_values_of, by_report)), strict=True)
     message.codes.extend(_flattened(by_report))
     message.severities.extend(map(SEVERITIES.__getitem__, severities))
     message.messages.extend(texts)
-    message.figure_counts.extend(map(len, figures))
+    _fill_counts(message, "figure_counts", figures)
     message.figure_names.extend(_flattened(figures))
     extend(message, "figures", np.fromiter(_flattened(map(_values_of, figures)), float), "<f8")
-    message.class_counts.extend(map(len, classes))
+    _fill_counts(message, "class_counts", classes)
     message.classes.extend(_flattened(classes))
-    message.class_figure_counts.extend(map(len, class_figures))
-    message.class_figure_names.extend(_flattened(class_figures))
-    by_class = _flattened(_flattened(map(_values_of, class_figures)))
+    _fill_counts(message, "class_figure_counts", class_figures)
+    message.class_figure_names.extend(_flattened(filter(None, class_figures)))
+    by_class = _flattened(_flattened(map(_values_of, filter(None, class_figures))))
     extend(message, "class_figures", np.fromiter(by_class, float), "<f8")
+
+
+def _fill_counts(message: report_pb2.WarningTable, field: str, runs: Sequence[Sized]) -> None:
+    extend(message, field, np.fromiter(map(len, runs), np.uint32, len(runs)), "<u4")

@@ -17,6 +17,7 @@ from ...core.numeric.intervals import Estimate
 from ...core.report.curves import Curve
 from ...core.report.report import Report, Slices
 from ...core.report.thresholds import OperatingPoint, ThresholdChoice
+from ...core.summary.confusion import ConfusionStack
 from ...core.tasks import KINDS
 from ...core.warnings import Finding
 from .report_fields import SEVERITIES, class_outcomes, extend, fill_confusion, shared_fields
@@ -152,8 +153,10 @@ def _fill_metrics(messages: Iterable[report_pb2.Metric], estimate: Estimate) -> 
 
 
 def _entries(column: Any) -> Any:
-    """Returns one entry for each report of a stack. A value that is not an array or a list is repeated."""
-    return column.ravel().tolist() if type(column) is np.ndarray else column if type(column) is list else repeat(column)
+    """Returns one entry for each report of a stack. A value for all of them is repeated."""
+    if type(column) is np.ndarray:
+        return column.ravel().tolist()
+    return column if type(column) in (list, ConfusionStack) else repeat(column)
 
 
 def _fill_outcomes(message: report_pb2.Outcomes, cells: Sequence[float]) -> None:
