@@ -142,8 +142,15 @@ def _plausible_errors(gaps: Array, noise: Array, context: MetricContext) -> tupl
     # The ratios are bins x true sums.
     ratios = np.fmax((gaps + noise) / (noise * (error + all_noise)), 0)[:, None] * truths
     # What the absolute value adds to the mean of a normal variable, to within 0.002 of its standard deviation.
-    added = _MEAN_ABSOLUTE_NORMAL * np.exp(ratios * (-1.25 - 0.32 * ratios))
-    bias, spread = inner(added, noise[:, None]), np.sqrt(inner(1 - added * (2 * ratios + added), variances[:, None]))
+    # A stack makes these arrays large, so the work is done in place.
+    added = -0.32 * ratios
+    added -= 1.25
+    added *= ratios
+    np.multiply(np.exp(added, out=added), _MEAN_ABSOLUTE_NORMAL, out=added)
+    ratios *= 2
+    ratios += added
+    ratios *= added
+    bias, spread = inner(added, noise[:, None]), np.sqrt(variances.sum(0) - inner(ratios, variances[:, None]))
     # An interval always reaches up to the value. Where that keeps its upper end from missing, the lower end may.
     lower_z = np.interp(bias / spread, [z - 0.5, z], [z, two_sided_z(2 * context.confidence - 1)])
     expected = truths + bias

@@ -1,6 +1,6 @@
 """What a formula gets to read: a summary or a stack of them, its task, and what other formulas have worked out."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from itertools import compress
 from typing import Any, NewType, Protocol, TypeVar, cast
@@ -81,10 +81,6 @@ class MetricContext:
         if (value := self.find(key)) is None:
             raise Undefined(otherwise)
         return value
-
-    def each(self, accumulator: _Value) -> Sequence[_Value]:
-        """Lists each summary's sketch. A stack of them can be indexed already."""
-        return cast("Sequence[_Value]", accumulator) if self.shape else [accumulator]
 
     def where(self, condition: Numeric, *columns: Numeric) -> Iterable[tuple[Any, ...]]:
         """Gives each summary that meets the condition: its position in the stack, then its entry of each column."""

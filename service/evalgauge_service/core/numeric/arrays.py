@@ -76,9 +76,9 @@ def sort_in_place(values: Array) -> None:
         in_parallel(np.ndarray.sort, (values[:middle], values[middle:]), len(values))
 
 
-def blocks(rows: int, width: int = 1) -> list[slice]:
+def blocks(rows: int, width: int = 1, fewest: int = 256) -> list[slice]:
     """Cuts rows into blocks whose temporaries stay in the processor's cache."""
-    step = max(_CACHE_SIZED // width, 256)
+    step = max(_CACHE_SIZED // width, fewest)
     return [slice(start, start + step) for start in range(0, rows, step)]
 
 

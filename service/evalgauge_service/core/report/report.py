@@ -26,7 +26,7 @@ from ..warnings import find_warnings
 from ..warnings.registry import ReportContext
 from .curves import Curve, class_curves, report_curves
 from .thresholds import Goal, ThresholdChoice, choose_threshold, threshold_in_use
-from .weak_slices import WeakSlice, check_slice_metrics, find_weak_slices
+from .weak_slices import SliceColumn, WeakSlice, check_slice_metrics, find_weak_slices
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Report:
 class Slices:
     """The reports on one column's values."""
 
-    values: Sequence[str]  # as `Sliced.in_report_order` gives them
+    values: Sequence[str]  # in the order of `Sliced.report_order`
     stacks: list[tuple[list[int], Report]]  # each with the positions of its values
     covers: tuple[int, int] | None = None
 
@@ -115,27 +115,27 @@ def make_report(
     recorded: Recorded | None = None,
 ) -> Report:
     check_slice_metrics(task, options.slice_metrics)
-    sliced = {
-        column: each.in_report_order(options.slice_orders.get(column, ())) for column, each in (sliced or {}).items()
-    }
-    check_slice_count(task, sum(len(each.names) for each in sliced.values()))
+    sliced = sliced or {}
+    check_slice_count(task, sum(len(each.breakdown.codes) for each in sliced.values()))
     summary = summary if options.error_bounds else without_error_bounds(summary)
     task = task.for_comparison() if options.for_comparison else task
     # A ranking group is one observation, however many rows it has.
+    size_key = keys.GROUPS if task.has_groups else keys.ROWS
     slice_sizes = {
-        column: dict(
-            zip(names, np.ravel(each.stack.count(keys.GROUPS if task.has_groups else keys.ROWS)).tolist(), strict=False)
-        )
-        for column, (names, each) in sliced.items()
+        column: dict(zip(each.values, np.ravel(each.breakdown.stack.count(size_key)).tolist(), strict=False))
+        for column, each in sliced.items()
     }
     overall = ReportContext(task, summary, options.confidence, slice_sizes, recorded)
     report = _overall_report(overall, options)
     columns = {}
-    for column, (values, breakdown) in sliced.items():
+    for column, each in sliced.items():
         cancellation.check()
-        contexts = SliceContexts(task, breakdown, options.confidence)
-        stacks = [(positions, plain_report(task, context, options.muted)) for positions, context in contexts.stacks]
-        report.slices[column], columns[column] = Slices(values, stacks), (values, contexts)
+        values, contexts = each.values, SliceContexts(task, each.breakdown, options.confidence)
+        order = each.report_order(options.slice_orders.get(column, ()))
+        places = np.argsort(order)
+        stacks = [(places[at].tolist(), plain_report(task, context, options.muted)) for at, context in contexts.stacks]
+        report.slices[column] = Slices([values[at] for at in order], stacks)
+        columns[column] = SliceColumn(values, places, contexts)
     report.weak_slices = find_weak_slices(overall, columns, options.slice_metrics)
     return report
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -169,7 +169,9 @@ class ConfusionStack:
         return Confusion(classes, labels[span], predictions[span], sums[:, span])
 
     def __iter__(self) -> Iterator[Confusion]:
-        return map(self.__getitem__, range(len(self)))
+        classes, labels, predictions, sums = self.cells
+        spans = starmap(slice, pairwise(self.bounds.tolist()))
+        return (Confusion(classes, labels[span], predictions[span], sums[:, span]) for span in spans)
 
     def alone(self, index: int) -> Confusion:
         """Returns one matrix with its own classes, as if it had never been in a stack."""

@@ -14,8 +14,6 @@ from ..numeric.arrays import ONE, Array, Numeric, dot, order_by_value, run_lengt
 from ..numeric.row_groups import ALL_ROWS
 
 POINT_BYTES = 20  # a value, a weight and an error
-# An even step of the weight is read just short of its middle, so that rounding never decides between two values.
-INTO_STEP = 0.499
 
 
 class Sketch(NamedTuple):
@@ -110,13 +108,6 @@ class Sketch(NamedTuple):
         ends = weights_around(shares, self.weight)
         index = ends.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(ends)
         return self.values.take(index, mode="clip").mean(0)
-
-    def spaced(self, most: int) -> Array:
-        """Returns at most `most` values at even steps of the weight. Few enough rows of one weight are all kept."""
-        count = min(round(self.effective_rows), most)
-        steps = (np.arange(count) + INTO_STEP) * (self.weight / count)
-        index = steps.astype(np.intp) if self.weights is None else self.weights.cumsum().searchsorted(steps, "right")
-        return self.values.take(index, mode="clip")
 
     def _error_steps(self, share: float) -> Array:
         return np.zeros(len(self.values)) if self.errors is None else steps_of(self.errors * np.float64(share))

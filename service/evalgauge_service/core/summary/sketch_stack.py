@@ -1,6 +1,6 @@
 """Many sketches in flat arrays, so that one pass merges or reads them all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -8,11 +8,13 @@ import numpy as np
 
 from ..numeric.arrays import ONE, Array, pick, run_lengths
 from ..numeric.row_groups import ManyRowGroups, Pooling, RowGroups, bounds_of
-from .sketch import INTO_STEP, POINT_BYTES, Sketch, steps_of, weights_around
+from .sketch import POINT_BYTES, Sketch, steps_of, weights_around
 
 # New points are inserted into a stack that has this many times more, and at least this many. Otherwise all are sorted.
 _DOMINANT, _WORTH_INSERTING = 4, 5_000
 _FEW_SKETCHES = 16
+# An even step of the weight is read just short of its middle, so that rounding never decides between two values.
+_INTO_STEP = 0.499
 # `extremes` are sums over many sketches, and are off by far less than this share of one.
 _ROUNDING = 1e-9
 
@@ -168,6 +170,14 @@ class SketchStack:
         groups = self.groups
         return groups.numbers_within() + ONE if self.weights is None else groups.accumulate(self.weights.copy())
 
+    def tail_weights(self) -> Callable[[Array, Array], Array]:
+        """Returns a function that gives the weight from each index on, given also where each one's sketch ends."""
+        if self.weights is None:
+            return lambda index, ends: np.subtract(ends, index, dtype=np.float64)
+        # The sums start from the top, where small ones decide a classifier's precision.
+        from_top = self.groups.accumulate_back(np.append(self.weights, 0))
+        return lambda index, ends: from_top.take(index) * (index < ends)
+
     def quantile(self, shares: Array) -> Array:
         """Does what `Sketch.quantile` does, with the sketches on the first axis of `shares`. None may be empty."""
         ends = np.moveaxis(weights_around(shares.T, self.weight).T, -1, 1)
@@ -204,19 +214,19 @@ class SketchStack:
         return most, np.maximum.accumulate(np.maximum(least, 0, out=least), out=least), below
 
     def thinned(self, most: int) -> "SketchStack":
-        """Moves each sketch's weight onto the values that `Sketch.spaced` gives."""
+        """Keeps at most `most` values, at even steps of the weight. Few enough rows of one weight are all kept."""
         counts = np.minimum(np.nan_to_num(self.effective_rows).round(), most).astype(np.intp)
         step, groups = self.weight / np.maximum(counts, 1), self.groups
         if counts.sum() < len(self.values):
             steps = ManyRowGroups.of_lengths(counts)
-            wanted = (steps.numbers_within() + INTO_STEP) * steps.for_rows(step)
+            wanted = (steps.numbers_within() + _INTO_STEP) * steps.for_rows(step)
             if self.weights is None:
                 index = wanted.astype(np.intp) + steps.for_rows(self.bounds[:-1])
             else:
                 index = groups.search(self.cumulative(), wanted, steps, "right")
             return SketchStack.of_sorted(self.values.take(index), steps.for_rows(step), steps)
         # With fewer points than steps, it is quicker to count the steps that each point gets.
-        passed = np.ceil(self.cumulative() / groups.for_rows(step) - INTO_STEP) + groups.for_rows(
+        passed = np.ceil(self.cumulative() / groups.for_rows(step) - _INTO_STEP) + groups.for_rows(
             bounds_of(counts)[:-1]
         )
         kept = ((taken := steps_of(passed)) > 0).nonzero()[0]

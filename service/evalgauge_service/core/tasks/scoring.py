@@ -14,7 +14,7 @@ from ..columns.checker import ColumnChecker
 from ..columns.rows import Rows
 from ..errors import Advice, Fault, InvalidInput
 from ..metrics.score_units import ScoreType
-from ..numeric.arrays import Array, in_parallel, pick, sort_in_place
+from ..numeric.arrays import Array, blocks, in_parallel, pick, sort_in_place
 from ..numeric.row_groups import ManyRowGroups, RowGroups
 from ..summary import keys
 from ..summary.keys import CalibrationBins, ScoreSketches
@@ -23,7 +23,6 @@ from ..summary.summary import Summary, Sums
 
 SET_SCORE_TYPE = Advice("set_score_type", 'for other scores set score_type to "logit" or "raw"')
 _BIN_EDGES = np.arange(1, 10) / 10
-_SCORES_AT_ONCE = 65_536
 _ABOVE_ONE = math.nextafter(1, 2)
 
 
@@ -110,8 +109,7 @@ def sketches_by_class(classes: Sequence[str], scores: Array, is_class: Callable[
         ]
 
     if rows.row_groups.shape:
-        step = max(_SCORES_AT_ONCE // rows.count, 1)
-        pieces = [range(len(classes))[start : start + step] for start in range(0, len(classes), step)]
+        pieces = [range(len(classes))[block] for block in blocks(len(classes), rows.count, fewest=1)]
         by_class = list(chain.from_iterable(in_parallel(stacks, pieces, scores.size)))
     else:
         by_class = in_parallel(sketches, range(len(classes)), scores.size if rows.count > 5_000 else 0)

@@ -35,15 +35,17 @@ class Sliced(NamedTuple):
     names: Sequence[str]  # by code; some may have no rows
     breakdown: Breakdown
 
-    def in_report_order(self, order: Sequence[str]) -> "Sliced":
-        """Numbers the values that have rows from 0: those that `order` has, and then the others, largest first."""
-        positions, codes = {value: position for position, value in enumerate(order)}, self.breakdown.codes.tolist()
-        names = [self.names[code] for code in codes]
-        ranks = [positions.get(name, len(order)) for name in names]
-        ranked = sorted(zip(ranks, (-self.breakdown.rows).tolist(), names, codes, strict=True))
-        table = np.zeros(len(self.names), np.intp)
-        table[[code for *_, code in ranked]] = np.arange(len(ranked))
-        return Sliced([name for _, _, name, _ in ranked], self.breakdown.renumbered(table))
+    @property
+    def values(self) -> list[str]:
+        """The names of the codes that have rows."""
+        return [self.names[code] for code in self.breakdown.codes.tolist()]
+
+    def report_order(self, order: Sequence[str]) -> list[int]:
+        """Returns positions in `values`: of those that `order` has, and then of the others, largest first."""
+        places = {value: place for place, value in enumerate(order)}
+        pairs = zip(self.values, self.breakdown.rows.tolist(), strict=True)
+        sort_keys = [(places.get(value, len(order)), -rows, value) for value, rows in pairs]
+        return sorted(range(len(sort_keys)), key=sort_keys.__getitem__)
 
 
 def check_slice_count(task: Task, slices: int) -> None:

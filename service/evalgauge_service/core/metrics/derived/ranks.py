@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...numeric.arrays import Array, Numeric
+from ...numeric.arrays import Array
 from ...numeric.row_groups import ALL_ROWS, ManyRowGroups, RowGroups
 from ...summary.sketch import Sketch, steps_of
 from ...summary.sketch_stack import SketchStack
@@ -90,7 +90,6 @@ class RankStack:
         self.positive, self.negative = positive.distinct() if positive.weights is None else positive, negative
         self.groups = self.positive.groups  # of the steps
         cuts, scores = self.positive.values, negative.values
-        self._ends = self.groups.for_rows(negative.bounds[1:])
         # For each step, these index the first negative that is not below it, and the first that is above it.
         self.below = self.above = negative.search(cuts, self.groups)
         if len(scores) and len(ties := (scores.take(self.below, mode="clip") == cuts).nonzero()[0]):
@@ -106,13 +105,9 @@ class RankStack:
         else:
             found[:-1] = positive.weights
             groups.accumulate_back(found[:-1])
-        from_top = None if negative.weights is None else negative.groups.accumulate_back(np.append(negative.weights, 0))
-
-        def negatives_from(index: Array) -> Numeric:
-            return self._ends - index if from_top is None else from_top.take(index) * (index < self._ends)
-
-        flagged[:-1] = negatives_from(self.below)
-        tied = None if self.above is self.below else flagged[:-1] - negatives_from(self.above)
+        negatives_from, ends = negative.tail_weights(), groups.for_rows(negative.bounds[1:])
+        flagged[:-1] = negatives_from(self.below, ends)
+        tied = None if self.above is self.below else flagged[:-1] - negatives_from(self.above, ends)
         return Steps(positive.weights, found, flagged, tied)
 
 

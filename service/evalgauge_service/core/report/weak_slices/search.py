@@ -34,6 +34,14 @@ class WeakSlice(NamedTuple):
     p_value: float
 
 
+class SliceColumn(NamedTuple):
+    """A column's slices, in the order of their breakdown."""
+
+    values: Sequence[str]
+    places: Array  # in the report; they decide between equally weak slices
+    contexts: SliceContexts
+
+
 class _Tests(NamedTuple):
     """The tests of one metric, with an entry for each slice of a column."""
 
@@ -51,12 +59,12 @@ def check_slice_metrics(task: Task, names: Sequence[str]) -> None:
 
 
 def find_weak_slices(
-    overall: ReportContext, columns: Mapping[str, tuple[Sequence[str], SliceContexts]], named: Sequence[str]
+    overall: ReportContext, columns: Mapping[str, SliceColumn], named: Sequence[str]
 ) -> list[WeakSlice]:
-    """Takes each column's values and their contexts. The p-values have Bonferroni's correction for all the tests."""
+    """Lists the weakest first. The p-values have Bonferroni's correction for all the tests."""
     tests = {
         (column, name): _test(overall, contexts, name, np.array(values, object) != OTHER, is_default=not named)
-        for column, (values, contexts) in columns.items()
+        for column, (values, _, contexts) in columns.items()
         if len(values) > 1
         for name in named or overall.task.slice_metrics
     }
@@ -64,8 +72,8 @@ def find_weak_slices(
 
     significant = []
     for (column, name), (slices, rest, p_values) in tests.items():
-        values, contexts = columns[column]
-        for at in (p_values * count <= 1 - overall.confidence).nonzero()[0].tolist():
+        values, places, contexts = columns[column]
+        for at in sorted((p_values * count <= 1 - overall.confidence).nonzero()[0].tolist(), key=places.item):
             if _trails_in_comparison(overall, name, contexts, at):
                 rows = int(contexts.breakdown.rows[at])
                 significant.append(
