@@ -5,6 +5,7 @@ number gains a last axis, with an entry for each group, and a sketch or a confus
 """
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,8 @@ from .arrays import Array, Numeric, blocks, dot, dots, order_by_code, order_by_v
 # A NumPy call for each group costs more than the work on this many rows. Such short groups are padded into one table.
 _SHORT = 48
 _FEWEST_IN_A_TABLE = 40
+# For groups of this many rows, a call for each is quicker than a temporary array of products.
+_LONG = 20_000
 # A call for each group costs as much as this many steps of a bisection, and each round of steps as this many calls.
 _STEPS_PER_CALL, _CALLS_PER_ROUND = 150, 6
 
@@ -133,6 +136,8 @@ class ManyRowGroups(RowGroups):
         return self._with_empty_groups(np.add.reduceat(values, self._starts, -1, dtype))
 
     def dot(self, values: Array, weights: Array | None) -> Numeric:
+        if weights is not None and values.ndim == 1 and len(values) > _LONG * len(self.lengths):
+            return np.array([dot(values[start:end], weights[start:end]) for start, end in pairwise(self.bounds)])
         return self.sum(values if weights is None else values * weights)
 
     def max(self, values: Array) -> Numeric:

@@ -142,7 +142,9 @@ def make_report(
 
 def plain_report(task: Task, context: MetricContext, muted: Collection[str]) -> Report:
     """Makes a report with only metrics, counts and warnings."""
-    metrics, warnings = {name: measure(context, name) for name in names_of(context)}, find_warnings(context, muted)
+    metrics = {name: measure(context, name) for name in names_of(context)}
+    cancellation.check()
+    warnings = find_warnings(context, muted)
     report = Report(
         task,
         context.rows if context.shape else int(context.rows),

@@ -168,11 +168,8 @@ class _Subtraction:
         is_whole = is_constant & is_moderate & (np.abs(mean - np.rint(mean)) <= _ROUNDING * size)
         # A mean near 0 loses nothing if the rows lie far from it.
         spread = np.sqrt(np.square(mean) + np.where(is_constant, 0, after) / weight)
-        self._note(
-            np.abs(state.mean) + share * np.abs(offset),
-            spread,
-            is_changed & ~is_whole & (size > 0) & np.isfinite(before),
-        )
+        terms = np.abs(state.mean) + share * np.abs(offset)
+        self._note(terms, spread, is_changed & ~is_whole & (terms > 0) & np.isfinite(before))
         # What was NaN or infinite may have been so only for the rows that leave.
         _require(np.isfinite(removed.mean) & np.isfinite(_diagonal(removed.squares)))
         varies = has_rows & ~is_constant
@@ -200,7 +197,8 @@ class _Subtraction:
     def _of_sketches(self, stack: SketchStack, removed: SketchStack) -> SketchStack:
         if not len(removed.values):
             return stack
-        _require((removed.errors is None) and (stack.lengths > 0) | (removed.lengths == 0))
+        _require(removed.errors is None)
+        _require((stack.lengths > 0) | (removed.lengths == 0))
         if stack.weights is None and removed.weights is None:
             return _without_values(stack, removed)
         stack, removed = stack.distinct(), removed.distinct()

@@ -17,8 +17,8 @@ from ...summary.sketch import Sketch
 from ...summary.sketch_stack import SketchStack
 from .ranks import RankBounds, Ranks, RankStack, Steps
 
-# The temporaries of this many steps stay in the processor's cache, and so do those of a stack with this many points.
-_BLOCK_STEPS, _BLOCK_POINTS = 50_000, 80_000
+# The temporaries of this many steps stay in the processor's cache, and so do those of a stack of this size.
+_BLOCK_STEPS, _BLOCK_SIZE = 50_000, 300_000
 # A pair of sketches with this many positives, or this many negatives, gains nothing from being worked on with others.
 _LONG, _MANY_NEGATIVES = 4_000, 200_000
 # In a table with a column for each field of Areas: the columns, where each Area starts, and its bound's offset.
@@ -93,20 +93,25 @@ def areas_of(by_class: Sequence[ScoreSketches | None], shape: tuple[int, ...]) -
 
 def _jobs(pairs: dict[int, tuple[Any, Any]]) -> Iterator[_Job]:
     """Puts small classes together, so that one pass serves them all, and cuts up large stacks."""
-    small, points = {}, 0
+    small, total = {}, 0
     for position, (positive, negative) in pairs.items():
-        size = len(positive.values) + len(negative.values)
+        size = _size(len(positive.values), len(negative.values))
         if type(positive) is Sketch and (len(pairs) == 1 or _is_long(len(positive.values), len(negative.values))):
             yield partial(_of_sketches, position, positive, negative)
-        elif type(positive) is SketchStack and size >= _BLOCK_POINTS:
+        elif type(positive) is SketchStack and size >= _BLOCK_SIZE // 2:
             yield from _jobs_in_stack(position, positive, negative)
         else:
-            small[position], points = (positive, negative), points + size
-            if points >= _BLOCK_POINTS:
+            small[position], total = (positive, negative), total + size
+            if total >= _BLOCK_SIZE:
                 yield partial(_of_classes, small)
-                small, points = {}, 0
+                small, total = {}, 0
     if small:
         yield partial(_of_classes, small)
+
+
+def _size(positives: Numeric, negatives: Numeric) -> Numeric:
+    """Most of the work is on the steps, and a negative is only searched."""
+    return 4 * positives + negatives
 
 
 def _is_long(positives: Numeric, negatives: Numeric) -> Numeric:
@@ -115,7 +120,7 @@ def _is_long(positives: Numeric, negatives: Numeric) -> Numeric:
 
 def _jobs_in_stack(position: int, positive: SketchStack, negative: SketchStack) -> Iterator[_Job]:
     is_long = _is_long(positive.lengths, negative.lengths) & (positive.lengths > 0)
-    crosses = np.diff((positive.bounds + negative.bounds)[:-1] // _BLOCK_POINTS) > 0
+    crosses = np.diff(_size(positive.bounds, negative.bounds)[:-1] // _BLOCK_SIZE) > 0
     cuts = (is_long[:-1] | is_long[1:] | crosses).nonzero()[0] + 1
     for first, last in pairwise([0, *cuts.tolist(), len(positive)]):
         if is_long[first]:

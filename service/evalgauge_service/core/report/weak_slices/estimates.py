@@ -17,7 +17,7 @@ from ...summary.summary import SLICE_POINTS
 FEWEST_ROWS = 10
 _POOLED_POINTS = 8 * SLICE_POINTS
 # The rests of this many slices are merged pair by pair, and those of more slices block by block.
-_BLOCK = 8
+_BLOCK = 16
 
 
 class SliceEstimates(NamedTuple):
