@@ -18,7 +18,7 @@ _LONGEST_STOP = 11.0  # calls in progress get 10 seconds of it
 def tune_interpreter() -> None:
     """Call it after the imports."""
     # A thread that is back from NumPy, SQLite or gRPC waits this long for one that is busy; by default 5 ms.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0002)
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         # glibc gives each thread a heap of its own, which keeps the room of the largest batch that it has served.
         libc.mallopt(_M_ARENA_MAX, 2)
