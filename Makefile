@@ -15,7 +15,7 @@ demo: $(UV)
 # Tests start hundreds of servers and commands. Where Python writes no bytecode, each would compile the source again.
 test: $(UV)
 	$(RUN) python -m compileall -q client service
-	$(RUN) pytest --numprocesses=3 --dist=loadfile $(ARGS)
+	$(RUN) pytest --numprocesses=3 --dist=loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(UV)
 	$(RUN) ruff check .

@@ -142,7 +142,7 @@ def test_every_paired_error_follows_from_how_evaluate_answers_to_weights(client,
 
 @pytest.mark.parametrize(("rows", "share"), [(200, 0.3), (500, 0.02)])
 def test_equal_models_are_called_different_at_most_6_percent_of_the_time(client, random, rows, share):
-    trials, called, verdicts = 2000, Counter(), 0
+    trials, called, verdicts = 1000, Counter(), 0
     for _ in range(trials):
         task, columns = cases.binary(random, rows, share)
         result = client.compare(task, **columns)

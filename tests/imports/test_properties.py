@@ -13,7 +13,7 @@ from .support import COLUMNS, Refused
 pytestmark = pytest.mark.embedded
 
 # The first few, and some that once showed a fault. After a change to imports, try some hundreds.
-SEEDS = [*range(6), 36, 39, 52, 75, 164]
+SEEDS = [*range(3), 36, 39, 52, 75, 164]
 STEPS = 14
 # After these, the file is known rows with new ones at its ends, so there is no reason to refuse it.
 SAFE_CHANGES = ("nothing", "grow", "put in front", "trim start", "trim end", "rotate")

@@ -6,6 +6,7 @@ import os
 from playwright.sync_api import sync_playwright
 
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+VIEWPORT = {"width": 1160, "height": 800}
 
 
 @contextlib.contextmanager
@@ -14,5 +15,5 @@ def chromium(program, **options):
     with sync_playwright() as playwright:
         # Chromium's sandbox refuses to start as root.
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS, chromium_sandbox=os.geteuid() != 0)
-        yield browser.new_context(offline=True, viewport={"width": 1160, "height": 800}, **options)
+        yield browser.new_context(offline=True, viewport=VIEWPORT, **options)
         browser.close()

@@ -1,7 +1,7 @@
 import pytest
 
 from ..programs import require_program
-from .browser import chromium
+from .browser import VIEWPORT, chromium
 
 # What is wrong with each chart, and with each table that is cut off.
 FLAWS = """() => [
@@ -26,26 +26,30 @@ FLAWS = """() => [
 
 # Not for the whole run: while it lives, its event loop is in the way of tests that start their own.
 @pytest.fixture(scope="package")
-def browser():
+def tab():
+    """One page for all tests, since each new one starts a process. With it comes the list of what it did unasked."""
     with chromium(require_program("chromium")) as context:
-        yield context
+        page, events = context.new_page(), []
+        page.on("request", lambda request: events.append(request.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda what: events.append(what))
+        yield page, events
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(tab, tmp_path):
     """Opens HTML as a saved file, and checks what must hold for every page."""
-    page, events, file = browser.new_page(), [], tmp_path / "page.html"
-    page.on("request", lambda request: request.url == file.as_uri() or events.append(request.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda what: events.append(what))
+    (page, events), file = tab, tmp_path / "page.html"
+    page.set_viewport_size(VIEWPORT)
+    page.emulate_media(media="screen")
 
     def show(html):
         file.write_text(html, encoding="utf-8")
+        events.clear()
         page.goto(file.as_uri())
-        assert events == []
+        assert events == [file.as_uri()]
         assert page.locator("script, img, iframe, a").count() == 0
         assert page.evaluate(FLAWS) == []
         return page
 
-    yield show
-    page.close()
+    return show
