@@ -6,6 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 import evalgauge as eg
 from evalgauge_service.exporter.gauges import Gauges
 from evalgauge_service.monitor import Monitor
+from evalgauge_service.monitor.memory_cache import MemoryCache
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 MIDNIGHT = 20_000 * DAY
@@ -33,6 +34,10 @@ class Simulation:
 
     def maintain(self):
         self.monitor.maintenance.run_all()
+
+    def forget_summaries(self):
+        """The next query reads the store, as after a restart."""
+        self.monitor._summaries = MemoryCache(2**27)
 
     def gauges(self, **labels):
         """Refreshes them, and gives the values of those with these labels by their name after "evalgauge_"."""

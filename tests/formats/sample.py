@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import evalgauge as eg
 from evalgauge_service.store import schema
@@ -17,6 +18,7 @@ from evalgauge_service.store.sqlite_files import FILE_NAME
 
 from ..imports.support import record_file
 from ..simulation import DAY, MIDNIGHT, Simulation
+from ..small_store import roll_up_early, summarise_early
 
 FOLDER = Path(__file__).parent
 LAST_RELEASED_FORMAT = 1
@@ -69,10 +71,24 @@ def fill(simulation):
     client.register("defaulted", eg.Binary(), default_label=0, default_after="1m")
     client.record("defaulted", ids=ids, scores=ids / ROWS)
     record_file(simulation, "binary", imported_file(ROWS))
-    simulation.maintain()
+    # Small as they are, these rows must leave every kind of stored value: chunks, roll-ups, removals and a purge mark.
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        summarise_early(monkeypatch)
+        roll_up_early(monkeypatch, 2**16)
+        for name, (task, outputs, labels) in models(rng).items():
+            client.register(name, task, mute=[])
+            client.record(name, labels=labels, times=MIDNIGHT - 50 * DAY, slices={"zone": ids // 20}, **outputs)
+            client.record(name, ids=ids[:10], labels=labels[:10])
+            client.query(name)
+        simulation.wait(100)
+        simulation.maintain()
+    for name, (task, _, labels) in models(rng).items():
+        client.register(name, task, mute="FEW_ROWS")
+        client.record(name, ids=ids[5:15], labels=labels[5:15])
+        client.query(name)
     client.record("defaulted", ids=[30], labels=[1], batch_id="in the inbox")
     for name, (_, outputs, labels) in models(rng).items():
-        client.record(name, labels=labels, **outputs)  # stays a raw part
+        client.record(name, labels=labels, **outputs)  # stays unnumbered
 
 
 def answers(simulation):
@@ -110,7 +126,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         with Simulation(SqliteDatabase(Path(scratch))) as simulation:
             fill(simulation)
-            assert all(map(simulation.count, schema.TABLES))
+            empty = [table for table in schema.TABLES if not simulation.count(table)]
+            assert empty == ["staged_blobs"], empty
         (FOLDER / f"format_{schema.FORMAT}.db.xz").write_bytes(lzma.compress((Path(scratch) / FILE_NAME).read_bytes()))
         with Simulation(SqliteDatabase(Path(scratch))) as simulation:
             (FOLDER / f"format_{schema.FORMAT}.json").write_text(json.dumps(answers(simulation), indent=0) + "\n")

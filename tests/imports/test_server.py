@@ -9,8 +9,8 @@ import evalgauge as eg
 from evalgauge.data.batch import make_batch
 from evalgauge.v1.imports_pb2 import Fingerprints, ImportBatch, ImportStep
 from evalgauge_service.files.imports.calls import ModelOnServer
+from evalgauge_service.monitor.migration.imports import convert_to_imports
 from evalgauge_service.store import batches
-from evalgauge_service.store.format_1_imports import convert_to_imports
 
 from ..formats.sample import imported_file
 from ..servers import COMMAND

@@ -31,12 +31,18 @@ def offer(entries, key, content, time, precedence):
 
 class Oracle:
     def __init__(self):
-        self.wait, self.time = None, 0
+        self.wait, self.time, self.now, self.last_arrival = None, 0, 0, 0
         self.latest, self.all = {}, []
         self.last_group = {}  # by item: the group, and until when
 
     def arrive(self, now):
-        self.time = max(self.time, now)
+        self.time, self.now = max(self.time, now), now
+        # Of two batches without times the later one stands, even if the clock has stepped back a little.
+        self.last_arrival = self.last_arrival if 0 < self.last_arrival - now < 600 else now
+
+    def times(self, sent):
+        """A row's time, and the time that decides whether it stands."""
+        return (self.now, self.last_arrival) if sent is None else (sent, sent)
 
     def deadline(self):
         step = max(self.wait // 1_000, 1)
@@ -49,11 +55,13 @@ class Oracle:
         return self.latest[name]
 
     def predict(self, name, item, version, outputs, time, complete):
-        offer(self.kept(name).outputs, (version, item), outputs, time, (complete, time))
+        time, latest = self.times(time)
+        offer(self.kept(name).outputs, (version, item), outputs, time, (complete, latest))
         self.last_group[item] = name, self.deadline()
 
     def label(self, name, item, label, time):
-        offer(self.kept(name).labels, item, label, time, (time,))
+        time, latest = self.times(time)
+        offer(self.kept(name).labels, item, label, time, (latest,))
 
     def group_of(self, item):
         group, until = self.last_group.get(item, (None, 0))

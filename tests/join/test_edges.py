@@ -5,7 +5,9 @@ import pytest
 
 import evalgauge as eg
 from evalgauge_service.monitor.ingest import intake
-from evalgauge_service.monitor.join import inbox, joiner, rounds, segment_writer
+from evalgauge_service.monitor.join import inbox, joiner, rounds
+from evalgauge_service.monitor.segments import segment_writer
+from evalgauge_service.monitor.summaries.change import Change
 
 from ..simulation import DAY, HOUR, MINUTE, Simulation
 from .test_rules import backlog, outcomes
@@ -94,9 +96,14 @@ def test_retention_deletes_rows_whose_ids_are_still_held(database):
         assert outcomes(client.query("m", clock="completion")) == (0, 1, 0, 0)
 
 
-def sizes_written(monkeypatch, size=lambda rows: len(rows["key"])):
-    sizes, add = [], segment_writer.SegmentWriter.add
-    monkeypatch.setattr(segment_writer.SegmentWriter, "add", lambda *given: (sizes.append(size(given[2])), add(*given)))
+def sizes_written(monkeypatch, size=lambda rows: len(rows["time"])):
+    sizes, add_rows = [], Change.add_rows
+
+    def noting(change, kind, rows, is_removal=0):
+        sizes.extend([size(rows)] if rows and not is_removal else [])
+        add_rows(change, kind, rows, is_removal=is_removal)
+
+    monkeypatch.setattr(Change, "add_rows", noting)
     return sizes
 
 
@@ -127,10 +134,11 @@ def test_an_id_that_is_resent_for_ever_takes_bounded_room(simulation):
     simulation.client.register("m", eg.Binary())
     for step in range(40):
         simulation.client.record("m", ids=["a"], scores=[0.9], labels=[step % 2])
-        simulation.wait(1)
+        simulation.wait(20)
         simulation.maintain()
     assert outcomes(simulation.client.query("m")) == (1, 0, 0, 0)
-    assert simulation.count("segments") <= 3
+    with simulation.monitor.database.read() as cursor:
+        assert cursor.rows("SELECT sum(row_count) FROM segments")[0][0] <= 4
     assert simulation.count("entry_pages") < 16
 
 
@@ -150,14 +158,6 @@ def test_a_round_of_a_deleted_model_does_not_reach_its_successor(simulation, mon
     assert (client.query("m").rows, simulation.count("segments"), simulation.count("runs")) == (0, 0, 0)
 
 
-def test_a_batch_with_ids_counts_its_spread_by_the_minute(simulation):
-    simulation.client.register("m", eg.Binary())
-    rows = np.arange(110_000)
-    columns = {"scores": np.ones(len(rows)), "times": simulation.now - rows // 1_000 * MINUTE}
-    with pytest.raises(eg.Error, match="combinations"):
-        simulation.client.record("m", ids=rows, slices={"shop": rows % 1_000}, **columns)
-
-
 class TestRanking:
     @pytest.fixture
     def client(self, simulation):
@@ -169,13 +169,8 @@ class TestRanking:
             client.record("r", groups=["q", "q"], ids=["a", "b"], scores=scores, labels=labels, times=1e9)
             client.query("r")
             simulation.wait(11 * MINUTE)
-        # They share a segment if rows with later deadlines keep both of theirs open.
-        model = simulation.monitor.describe("r")[0]
-        with simulation.monitor.database.read() as cursor:
-            prompt = [it for it in joiner.join_tables.segments(cursor, model.id) if it.kind == "prompt"]
-        with simulation.monitor._joiner._update(model) as update:
-            update.writer.rewrite(prompt)
-            update.commit()
+        simulation.maintain()
+        simulation.forget_summaries()
         assert client.query("r")["mrr"].value == 0.75
 
     def test_a_click_finds_the_last_group_of_an_item_that_was_first_shown_long_ago(self, client, simulation):
@@ -210,7 +205,7 @@ class TestRanking:
     def test_groups_without_ids_survive_being_cut_into_rounds(self, client, monkeypatch):
         for module, name in (
             (inbox, "_BYTES_PER_RECORD"),
-            (joiner, "WORK_BATCH_BYTES"),
+            (inbox, "WORK_BATCH_BYTES"),
             (segment_writer, "SEGMENT_BYTES"),
         ):
             monkeypatch.setattr(module, name, 2_048)

@@ -9,9 +9,9 @@ import evalgauge as eg
 from evalgauge_service.monitor.join import inbox
 
 from ..simulation import DAY, HOUR, MIDNIGHT, MINUTE
+from ..small_store import roll_up_early, small_pieces, summarise_early
 from .oracle import Oracle
 from .test_rules import backlog
-from .test_streams import small_pieces  # noqa: F401
 
 CLASSES = {"v1": ["a", "b"], "v2": ["c", "a", "b"], "v3": ["d", "b"]}
 TASKS = {
@@ -131,9 +131,9 @@ class Scenario:
             name, item = (row["groups"] or oracle.group_of(row["ids"]), row["ids"]) if is_ranking else (row["ids"], "")
             if version:
                 outputs = {it: row[it] for it in row.keys() - {"ids", "groups", "labels", "times"}}
-                oracle.predict(name, item, version, outputs, row.get("times", now), "labels" in row)
+                oracle.predict(name, item, version, outputs, row.get("times"), "labels" in row)
             if "labels" in row:
-                oracle.label(name, item, row["labels"], row.get("times", now))
+                oracle.label(name, item, row["labels"], row.get("times"))
 
     def columns(self, rows, classes):
         columns = {name: [row[name] for row in rows] for name in rows[0]}
@@ -182,7 +182,10 @@ class Scenario:
 @pytest.mark.parametrize("has_default", [False, True])
 @pytest.mark.parametrize("kind", TASKS)
 def test_random_operations_follow_the_rules(simulation, monkeypatch, kind, has_default, seed):
+    small_pieces(monkeypatch)
+    roll_up_early(monkeypatch)
     if seed % 2:
+        summarise_early(monkeypatch)
         monkeypatch.setattr(inbox, "_BYTES_PER_RECORD", 256)
         monkeypatch.setattr(inbox, "WORK_BATCH_BYTES", 64)
     run = Scenario(simulation, kind, has_default, seed)

@@ -6,8 +6,8 @@ import numpy as np
 
 from evalgauge_service.core.columns.rows import Rows
 from evalgauge_service.core.tasks import task_from_dict
-from evalgauge_service.monitor.join import payloads
-from evalgauge_service.monitor.join.payloads import PayloadLayout
+from evalgauge_service.monitor.segments import payloads
+from evalgauge_service.monitor.segments.payloads import PayloadLayout
 
 TASK = task_from_dict({"kind": "regression"})
 

@@ -5,9 +5,9 @@ import pytest
 from sklearn import metrics
 
 import evalgauge as eg
-from evalgauge_service.monitor.join import index, rounds, segment_writer
 
 from ..simulation import DAY, HOUR, MINUTE
+from ..small_store import roll_up_early, small_pieces, summarise_early
 
 CLASSES = ["cat", "dog", "eel"]
 ROWS = 600
@@ -21,14 +21,10 @@ TASKS = {
 
 
 @pytest.fixture(autouse=True)
-def small_pieces(monkeypatch):
-    """So that a few hundred rows fill many pages, stretches and segments."""
-    monkeypatch.setattr(index, "_PAGE_BYTES", 512)
-    monkeypatch.setattr(index, "_PAGES_AT_ONCE", 4)
-    monkeypatch.setattr(index, "_MERGED_AT_ONCE", 8_192)
-    monkeypatch.setattr(segment_writer, "SEGMENT_BYTES", 2_048)
-    monkeypatch.setattr(segment_writer, "_BYTES_PER_WRITE", 4_096)
-    monkeypatch.setattr(rounds, "_FOUND_BYTES", 4_096)
+def small_store(monkeypatch):
+    small_pieces(monkeypatch)
+    summarise_early(monkeypatch)
+    roll_up_early(monkeypatch, least_cost=2**17)
 
 
 def draw_labels(kind, rng):
@@ -118,7 +114,8 @@ def test_any_order_of_resends_and_corrections_gives_the_clean_report(simulation,
     simulation.maintain()
     assert_same(client.query("m", version="live"), expected("live", scored))
     assert client.query("m").labelling.expired_predictions == 2 * np.count_nonzero(~scored)
-    assert [simulation.count(table) for table in ("segments", "runs", "key_pages", "entry_pages", "inbox")] == [0] * 5
+    assert [simulation.count(table) for table in ("runs", "filter_pages", "entry_pages", "inbox")] == [0] * 4
+    assert simulation.count("chunks")
 
 
 def test_a_messy_stream_with_the_server_killed_midway_gives_scikit_learns_values(own_server):

@@ -80,7 +80,7 @@ def test_the_report_is_that_of_evaluate_with_the_lowest_score(simulation, defaul
     assert (report.labelling.predictions, report.labelling.coverage) == (160, None if default else 0.25)
 
 
-def test_groups_that_format_1_stored_are_replaced_and_not_counted_twice(tmp_path):
+def test_groups_that_format_1_stored_are_scored_again_and_not_counted_twice(tmp_path):
     """Release 0.1.0 wrote the sample, with one query after each of these calls, a minute apart:
 
     groups q and r both return a and b; a is relevant in q; z is relevant in q and in r.
@@ -90,12 +90,16 @@ def test_groups_that_format_1_stored_are_replaced_and_not_counted_twice(tmp_path
         simulation.wait(HOUR)
         client = simulation.client
         steps = [
-            (label("z"), 2, 1, (2, 2, 0, 0)),
-            (label("b", 0), 3, 0.5, (2, 1, 0, 0)),
+            (label("z"), 6, 0.25, (0, 0, 0, 0)),
+            (label("b", 0), 6, 0.25, (0, 0, 0, 0)),
             (label("a") | {"groups": ["r"]}, 6, 0.5, (0, 0, 0, 0)),
         ]
         for columns, *expected in steps:
             client.record("r", **columns)
             for clock in ("prediction", "completion"):
                 report = client.query("r", clock=clock)
-                assert [report.rows, report["recall@10"].value, backlog(report)] == expected
+                assert [report.rows, report["recall@10"].value, backlog(report)] == [
+                    expected[0],
+                    pytest.approx(expected[1]),
+                    expected[2],
+                ]

@@ -12,8 +12,15 @@ from evalgauge_service.core.summary import summary
 from evalgauge_service.core.warnings import registry as warnings
 
 from ..simulation import DAY
+from ..small_store import summarise_early
 
 NEGATIVE = "a label or a prediction is -1 or less"
+
+
+@pytest.fixture(autouse=True)
+def as_summaries(monkeypatch):
+    """Rows that are still rows give any metric, so these tests have theirs summarised at once."""
+    summarise_early(monkeypatch)
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +73,7 @@ def test_it_stays_undefined_once_old_and_new_rows_are_compacted_together(simulat
         client.record("m", **prices(5_000, seed), times=then)
     simulation.wait(2 * DAY)
     simulation.maintain()
-    assert simulation.count("parts") == 1
+    assert simulation.count("chunks") == 1
     assert client.query("m")["msle"].reason == NOT_COVERED
 
 

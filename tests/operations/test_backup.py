@@ -128,7 +128,7 @@ def test_nothing_is_ever_overwritten(stored, tmp_path):
 
 
 def test_a_damaged_value_fails_the_backup(stored, tmp_path):
-    change(stored, "UPDATE parts SET summary = zeroblob(100)")
+    change(stored, "UPDATE blobs SET data = zeroblob(100)")
     with pytest.raises(StoreError, match="checksum"):
         back_up(stored.parent, tmp_path / "backup")
     assert not list(tmp_path.glob("backup*"))

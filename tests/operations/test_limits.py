@@ -158,6 +158,9 @@ TOO_MUCH = {
         client, model, MANY, **LISTED, slices=many_slices(1_000, 1)
     ).query(model, by=["c0"]),
     "curves by classes": lambda client, model: client.evaluate(WIDE, **matrices(1_100), curves=100_000),
+}
+# Each of these would need a summary for every row, day and slice. They are stored as the rows that they are.
+SPREAD_THIN = {
     "days by slices": lambda client, model: recorded(
         client, model, eg.Binary(), **pairs(19_000), times=days(19_000), slices=many_slices(19_000, 16)
     ),
@@ -191,6 +194,14 @@ def test_a_small_request_for_much_is_refused_before_it_is_allocated(measured, mo
     assert peak_megabytes(measured) < 300
     for registered in client.list_models():
         client.delete_model(registered.name)
+
+
+@pytest.mark.parametrize("case", SPREAD_THIN)
+def test_rows_that_are_spread_thin_cost_only_their_own_size(measured, model, case):
+    client = SPREAD_THIN[case](measured.client(), model)
+    assert client.query(model).rows in (1_000, 19_000)
+    assert peak_megabytes(measured) < 300
+    client.delete_model(model)
 
 
 def test_huge_cutoffs_and_curves_cost_only_what_the_rows_need(measured):

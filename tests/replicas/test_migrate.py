@@ -11,6 +11,7 @@ from evalgauge_service.store.sqlite import SqliteDatabase
 from ..imports.support import record_file, table
 from ..servers import COMMAND, Server
 from ..simulation import DAY, Simulation
+from ..small_store import roll_up_early
 
 
 def migrate(folder, url):
@@ -18,7 +19,8 @@ def migrate(folder, url):
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
-def test_reports_are_the_same_after_migrate_and_waiting_rows_still_join(postgres, tmp_path):
+def test_reports_are_the_same_after_migrate_and_waiting_rows_still_join(postgres, tmp_path, monkeypatch):
+    roll_up_early(monkeypatch, 2**16)
     rng, url = np.random.default_rng(0), postgres.new_database()
     labels, scores, ids = rng.integers(0, 2, 30_000), rng.random(30_000), np.arange(30_000)
 
@@ -38,6 +40,8 @@ def test_reports_are_the_same_after_migrate_and_waiting_rows_still_join(postgres
         client.record("fraud", version="v1", batch_id="backfill", slices={"zone": ids % 3}, **backfill)
         client.record("fraud", version="v2", ids=ids, scores=scores)
         client.record("fraud", ids=ids[:10_000], labels=labels[:10_000])
+        client.register("dense", eg.Binary())
+        client.record("dense", labels=labels, scores=scores)
         before.maintain()
         expected = reports(client)
         client.register("in the inbox", eg.Regression())
@@ -46,7 +50,7 @@ def test_reports_are_the_same_after_migrate_and_waiting_rows_still_join(postgres
         record_file(before, "imported", table(100))
         expected[0] = client.list_models()
         counts = {table: before.count(table) for table in schema.TABLES}
-    assert all(counts.values()), counts
+    assert [table for table, count in counts.items() if not count] == ["staged_blobs"]
 
     assert migrate(tmp_path, url).returncode == 0
     with Simulation(PostgresDatabase(url)) as after:
@@ -64,7 +68,7 @@ def test_reports_are_the_same_after_migrate_and_waiting_rows_still_join(postgres
         assert record_file(after, "imported", table(110))["new_rows"] == 10
 
     again = migrate(tmp_path, url)
-    assert (again.returncode, "already has a model 'fraud'" in again.stderr) == (1, True)
+    assert (again.returncode, "already has a model 'dense'" in again.stderr) == (1, True)
 
 
 def test_migrate_refuses_a_store_that_is_in_use_or_absent(postgres, tmp_path):

@@ -5,11 +5,13 @@ import pytest
 
 import evalgauge as eg
 from evalgauge_service.core.report.report import Options
-from evalgauge_service.monitor.chunks import merging
-from evalgauge_service.monitor.query import reporting
-from evalgauge_service.monitor.query.selection import Selection, select
+from evalgauge_service.monitor.query import queries
+from evalgauge_service.monitor.query.selection import Selection
+from evalgauge_service.monitor.summaries import contents, merger
+from evalgauge_service.store import blobs
 
 from ..simulation import DAY, HOUR, MINUTE
+from ..small_store import roll_up_early, small_pieces, summarise_early
 
 
 class Ledger:
@@ -46,9 +48,14 @@ def ledger(simulation):
     return Ledger(simulation)
 
 
-def test_any_range_counts_its_rows_whenever_maintenance_runs(simulation, ledger):
+@pytest.mark.parametrize("as_chunks", [False, True])
+def test_any_range_counts_its_rows_whenever_maintenance_runs(simulation, ledger, monkeypatch, as_chunks):
+    small_pieces(monkeypatch)
+    roll_up_early(monkeypatch, 2**19 if as_chunks else 200)
+    if as_chunks:
+        summarise_early(monkeypatch)
     random, spans = ledger.random, [MINUTE, HOUR, DAY, 9 * DAY, 45 * DAY]
-    for _ in range(40):
+    for _ in range(24):
         ledger.send(random.uniform(0, random.choice(spans), 25), random.choice(["v1", "v2"]))
         simulation.wait(random.uniform(0, random.choice(spans[:-1])))
         if random.random() < 0.6:
@@ -60,57 +67,62 @@ def test_any_range_counts_its_rows_whenever_maintenance_runs(simulation, ledger)
     assert simulation.count("rollups")
 
 
-def test_a_busy_minute_is_kept_to_a_few_chunks_and_ends_as_one(simulation):
+def test_a_busy_minute_is_kept_to_a_few_segments_and_ends_as_one(simulation):
     simulation.client.register("m", eg.Regression())
-    for _ in range(100):
+    for _ in range(40):
         simulation.client.record("m", labels=[0], predictions=[1])
         simulation.maintain()
-        assert simulation.count("parts") <= 8
+        assert simulation.count("segments") <= 8
     simulation.wait(2 * MINUTE)
     simulation.maintain()
-    assert (simulation.count("parts"), simulation.client.query("m").rows) == (1, 100)
+    assert (simulation.count("segments"), simulation.client.query("m").rows) == (1, 40)
 
 
 def test_roll_ups_are_read_and_late_rows_still_count(simulation, ledger, monkeypatch):
-    read, pieces = merging._read, []
-    monkeypatch.setattr(merging, "_read", lambda *args: pieces.append(len(args[-1])) or read(*args))
+    summarise_early(monkeypatch)
+    read, pieces = blobs.read, []
+    monkeypatch.setattr(blobs, "read", lambda *args: pieces.append(len(args[-1])) or read(*args))
 
     def pieces_in_a_query():
         ledger.check(c="a")
         ledger.check(start=simulation.now - 70 * DAY, end=simulation.now - 45 * DAY)
         pieces.clear()
+        simulation.forget_summaries()
         ledger.check()
         return sum(pieces)
 
-    ledger.send(np.arange(40, 130) * DAY)
-    assert pieces_in_a_query() == 90
+    simulation.now = 320 * 64 * DAY
+    ledger.send(np.arange(40, 128) * DAY)
+    assert pieces_in_a_query() == 88
+    simulation.wait(MINUTE)
     simulation.maintain()
-    assert pieces_in_a_query() <= 4
+    assert pieces_in_a_query() == 2
     for _ in range(3):
         ledger.send([60 * DAY, 61 * DAY, 100 * DAY])
-        assert pieces_in_a_query() <= 7
+        assert pieces_in_a_query() <= 2 + 3 * 3
         simulation.wait(DAY)
         simulation.maintain()
-        assert pieces_in_a_query() <= 4
-    assert simulation.count("rollups") <= 3 * 4
+    simulation.wait(DAY)
+    simulation.maintain()
+    assert (pieces_in_a_query(), simulation.count("rollups")) == (2, 4)
 
 
 def test_more_chunks_than_are_merged_at_once(ledger, monkeypatch):
-    monkeypatch.setattr(merging, "_MOST_AT_ONCE", 2)
-    monkeypatch.setattr(merging, "_COMPRESSED_AT_ONCE", 3)
+    summarise_early(monkeypatch)
+    monkeypatch.setattr(contents, "_MOST_AT_ONCE", 2)
+    monkeypatch.setattr(merger, "_MERGED_AT_ONCE", 1)
     ledger.send(np.arange(10, 71) * DAY)
     ledger.check()
 
 
-def test_a_query_keeps_its_snapshot_while_its_chunks_are_compacted_away(simulation, ledger):
+def test_a_query_keeps_its_snapshot_while_its_segments_are_compacted_away(simulation, ledger):
     for _ in range(20):
         ledger.send([0, 0])
     simulation.wait(4 * HOUR)
     with simulation.monitor.snapshot("m") as snapshot:
-        selected = select(snapshot, Selection())
-        before = simulation.count("parts")
+        before = simulation.count("segments")
         simulation.maintain()
-        assert simulation.count("parts") <= 3 < before
+        assert simulation.count("segments") <= 3 < before
         ledger.send([4 * HOUR])
-        assert reporting.report_on(snapshot, Selection(), selected, Options()).rows == 40
+        assert queries.query(snapshot, Selection(), Options()).rows == 40
     ledger.check()

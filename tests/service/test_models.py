@@ -8,6 +8,7 @@ from evalgauge_service.store.schema import TABLES
 
 from ..servers import eventually
 from ..simulation import HOUR
+from ..small_store import roll_up_early
 
 ROWS = {"labels": [0, 1, 1, 0], "scores": [0.1, 0.9, 0.4, 0.3]}
 
@@ -105,7 +106,8 @@ def test_gauges_do_not_outlive_a_model_that_returns_between_two_refreshes(simula
         client.delete_model("m")
 
 
-def test_nothing_is_left_of_a_deleted_model(simulation):
+def test_nothing_is_left_of_a_deleted_model(simulation, monkeypatch):
+    roll_up_early(monkeypatch)
     client = simulation.client
     client.register("m", eg.Binary())
     client.set_reference("m", **ROWS)

@@ -48,14 +48,14 @@ class Scenario:
 
     def maintain(self):
         self.simulation.maintain()
-        self.most_chunks = max(self.most_chunks, self.simulation.count("parts"))
+        self.most_chunks = max(self.most_chunks, self.simulation.count("chunks"))
 
     def check(self):
         labels, scores = np.concatenate(self.labels), np.concatenate(self.scores)
         report = self.simulation.client.query("m")
         error, bound = abs(report["roc_auc"].value - roc_auc_score(labels, scores)), report["roc_auc"].error_bound
         with self.simulation.monitor.database.read() as cursor:
-            sizes = cursor.rows("SELECT size FROM parts UNION ALL SELECT size FROM rollups")
+            sizes = cursor.rows("SELECT size FROM chunks UNION ALL SELECT size FROM rollups")
         largest = max(size for (size,) in sizes)
         print(f"{self.shape}: error {error:.1e}, bound {bound:.1e}, {largest:,} bytes, {self.most_chunks} chunks")
         assert report.rows == len(labels)
@@ -79,7 +79,7 @@ def test_after_2000_batches_and_compaction(simulation, shape):
         run.maintain()
     run.check()
     assert run.most_chunks < 60
-    assert simulation.count("parts") <= 2
+    assert simulation.count("chunks") <= 2
 
 
 def live_a_year(run, every, rows, late_batches):

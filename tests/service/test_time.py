@@ -3,8 +3,11 @@
 import pytest
 
 import evalgauge as eg
+from evalgauge_service.monitor import Monitor
+from evalgauge_service.store import StoreError
 
 from ..simulation import DAY, HOUR, MIDNIGHT, MINUTE, Simulation
+from ..small_store import summarise_early
 
 NOON = MIDNIGHT + 12 * HOUR
 
@@ -56,12 +59,19 @@ def test_open_ranges_state_what_they_cover(at_noon):
     assert (window.rows, covered(window)) == (2, (NOON - 5 * MINUTE, NOON + 6 * MINUTE))
 
 
-def test_slices_start_at_hours(at_noon):
-    send(at_noon, NOON - 50 * MINUTE, NOON - 70 * MINUTE, slices={"c": ["a", "a"]})
-    report = at_noon.client.query("m", window="5m", slice={"c": "a"})
-    assert (report.rows, covered(report)) == (1, (NOON - HOUR, NOON + HOUR))
-    with pytest.raises(eg.InvalidInput, match="whole number of hours"):
-        at_noon.client.history("m", step="1m", slice={"c": "a"})
+@pytest.mark.parametrize("as_chunks", [False, True])
+def test_slices_have_the_same_rows_as_their_report(at_noon, monkeypatch, as_chunks):
+    if as_chunks:
+        summarise_early(monkeypatch)
+    at_noon.wait(20 * MINUTE)
+    send(at_noon, *(at_noon.now - minutes * MINUTE for minutes in (1, 4, 7, 70)), slices={"c": list("abaa")})
+    for _ in ("before maintenance", "after"):
+        report = at_noon.client.query("m", window="5m", by="c")
+        assert (report.rows, {value: it.rows for value, it in report.slices["c"].items()}) == (2, {"a": 1, "b": 1})
+        assert covered(report.slices["c"]["a"]) == covered(report) == (NOON + 15 * MINUTE, NOON + 21 * MINUTE)
+        steps = at_noon.client.history("m", step="1m", window="10m", slice={"c": "a"})
+        assert [step.rows for step in steps] == [1, 0, 0, 0, 0, 0, 1]
+        at_noon.maintain()
 
 
 def test_times_before_1970_are_kept_and_times_in_the_future_refused(at_noon):
@@ -74,7 +84,8 @@ def test_times_before_1970_are_kept_and_times_in_the_future_refused(at_noon):
             send(at_noon, time)
 
 
-def test_a_clock_that_steps_back_loses_no_row(at_noon):
+def test_a_clock_that_steps_back_loses_no_row(at_noon, monkeypatch):
+    summarise_early(monkeypatch)
     send(at_noon, NOON - 30 * MINUTE)
     at_noon.wait(4 * HOUR)
     at_noon.maintain()
@@ -156,7 +167,10 @@ def test_batch_ids_are_remembered_for_seven_days_and_a_backfills_for_good(at_noo
     assert send_both() == 3
 
 
-def test_retention_deletes_whole_buckets_and_then_their_batch_ids(database):
+@pytest.mark.parametrize("as_chunks", [False, True])
+def test_retention_deletes_whole_buckets_and_then_their_batch_ids(database, monkeypatch, as_chunks):
+    if as_chunks:
+        summarise_early(monkeypatch)
     with Simulation(database, retention=40 * DAY) as simulation:
         simulation.now = NOON
         simulation.client.register("m", eg.Regression())
@@ -168,4 +182,15 @@ def test_retention_deletes_whole_buckets_and_then_their_batch_ids(database):
             assert simulation.count("batches") == 1
         simulation.wait(8 * DAY)
         simulation.maintain()
-        assert [simulation.count(table) for table in ("parts", "rollups", "batches")] == [0, 0, 0]
+        assert [simulation.count(table) for table in ("segments", "chunks", "blobs", "batches")] == [0] * 4
+
+
+def test_a_retention_that_would_delete_rows_before_their_default_label_counts_is_refused(database):
+    with Simulation(database, retention=14 * DAY) as simulation:
+        client = simulation.client
+        client.register("m", eg.Binary(), default_label=0, default_after="13d")
+        for name in ("m", "new"):
+            with pytest.raises(eg.InvalidInput, match=r"30 days old .* deletes them at 14 days"):
+                client.register(name, eg.Binary(), default_label=0, default_after="30d")
+        with pytest.raises(StoreError, match="model 'm' count once they are 13 days old"):
+            Monitor(database, retention=7 * DAY)

@@ -472,7 +472,7 @@ global___RecordStreamResponse = RecordStreamResponse
 class Selection(google.protobuf.message.Message):
     """Which recorded rows to report on. With only `model` set, it is all of them.
 
-    Rows are kept in UTC buckets: minutes for 2 hours, hours for 8 days, and days after that. Slices start at hours.
+    Rows are kept in UTC buckets: minutes for 2 hours, hours for 8 days, and days after that.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor

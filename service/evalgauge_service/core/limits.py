@@ -9,10 +9,9 @@ CUTOFFS = 10
 SLICE_COLUMNS = 16
 SLICE_VALUES = 1_000
 CURVE_POINTS = 100_000
-# These three keep a small request from taking more than a few hundred megabytes.
+# These two keep a small request from taking more than a few hundred megabytes.
 CURVE_POINTS_OVER_CLASSES = 1_000_000
 SLICE_ENTRIES = 200_000
-SUMMARIES = 100_000
 # Standard errors need fourth powers of values times squared weights, and those must fit a float64.
 MAGNITUDE = 1e50
 WEIGHT = 1e30

@@ -8,6 +8,7 @@ from pathlib import Path
 from .database import StoreError, verified
 from .sqlite_files import FILE_NAME, check_file, holds_store, lock_folder, new_file, open_read_only
 
+_SMALLEST_PAGE = 512
 _CHECKSUMMED = ("summary", "entries", "data", "checksums", "fingerprints")
 
 
@@ -18,7 +19,8 @@ def back_up(folder: Path, target: Path) -> None:
     if os.path.lexists(target):
         raise StoreError(f"{target} exists, and a backup never replaces a file")
     store = folder / FILE_NAME
-    if not store.is_file() or not store.stat().st_size:
+    # SQLite would read a file that is empty, or cut short within its last page, without a word.
+    if not store.is_file() or not store.stat().st_size or store.stat().st_size % _SMALLEST_PAGE:
         check_file(store)
     _copy(store, target)
 

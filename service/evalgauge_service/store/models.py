@@ -1,9 +1,21 @@
 """The tables of models, and of their versions, references and lists of names."""
 
+import uuid
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from . import progress
 from .database import Cursor, new_id, read_values, with_checksum
+
+# Each has its key after the model's id, and how many of its rows to delete in one transaction.
+_LARGE_TABLES = (
+    ("blobs", "id, part", 16),
+    ("entry_pages", "run, page", 1_000),
+    ("filter_pages", "run, page", 2_000),
+    ("chunks", "id", 2_000),
+    ("batches", "batch_id", 2_000),
+    ("import_batches", "import_id, start", 100),
+)
 
 
 class VersionRow(NamedTuple):
@@ -20,23 +32,38 @@ def find(cursor: Cursor, name: str) -> tuple[int, int] | None:
 
 
 def names_after(cursor: Cursor, after: str, limit: int) -> list[str]:
-    return [
-        name for (name,) in cursor.rows("SELECT name FROM models WHERE name > ? ORDER BY name LIMIT ?", after, limit)
-    ]
+    sql = "SELECT name FROM models WHERE name > ? AND is_deleted = 0 ORDER BY name LIMIT ?"
+    return [name for (name,) in cursor.rows(sql, after, limit)]
 
 
 def count(cursor: Cursor) -> int:
-    return int(cursor.rows("SELECT count(*) FROM models")[0][0])
+    return int(cursor.rows("SELECT count(*) FROM models WHERE is_deleted = 0")[0][0])
 
 
 def create(cursor: Cursor, name: str, settings: str) -> int:
     model_id = new_id()
-    cursor.execute("INSERT INTO models VALUES (?, ?, 0, ?)", model_id, name, settings)
+    cursor.execute("INSERT INTO models VALUES (?, ?, 0, ?, 0)", model_id, name, settings)
+    progress.create(cursor, model_id)
     return model_id
 
 
-def delete(cursor: Cursor, name: str) -> bool:
-    return cursor.execute("DELETE FROM models WHERE name = ?", name) > 0
+def mark_deleted(cursor: Cursor, model_id: int) -> None:
+    """Hides a model and frees its name. Its rows are left to `erase_some`."""
+    cursor.execute("UPDATE models SET is_deleted = 1, name = ? WHERE id = ?", uuid.uuid4().hex, model_id)
+
+
+def deleted(cursor: Cursor) -> list[int]:
+    return [model_id for (model_id,) in cursor.rows("SELECT id FROM models WHERE is_deleted = 1")]
+
+
+def erase_some(cursor: Cursor, model_id: int) -> bool:
+    """Deletes a bounded part of a deleted model, so that other writers get their turn. Says whether more is left."""
+    for table, key, most in _LARGE_TABLES:
+        some = f"SELECT {key} FROM {table} WHERE model_id = ? LIMIT {most}"
+        if cursor.execute(f"DELETE FROM {table} WHERE model_id = ? AND ({key}) IN ({some})", model_id, model_id):
+            return True
+    cursor.execute("DELETE FROM models WHERE id = ?", model_id)
+    return False
 
 
 def settings(cursor: Cursor, model_id: int) -> str:

@@ -3,71 +3,57 @@
 Times are seconds since 1970 UTC. Every table is keyed by model, and loses a model's rows when it is deleted.
 """
 
-from collections.abc import Callable, Sequence
-
+from . import format_1
 from .database import Cursor, StoreError
-from .format_1_imports import convert_to_imports
-
-_MODEL = "model_id BIGINT NOT NULL REFERENCES models (id) ON DELETE CASCADE"
-_SERIES = "slice_column TEXT NOT NULL, slice_value TEXT NOT NULL, version TEXT NOT NULL, kind TEXT NOT NULL"
-_BUCKET = "start BIGINT NOT NULL, width BIGINT NOT NULL"
-
-_FORMAT_1 = [
-    """CREATE TABLE models (
-        id BIGINT PRIMARY KEY, name TEXT NOT NULL UNIQUE, revision BIGINT NOT NULL, settings TEXT NOT NULL)""",
-    f"""CREATE TABLE versions (
-        {_MODEL}, name TEXT NOT NULL, task TEXT, last_batch DOUBLE PRECISION, last_row DOUBLE PRECISION,
-        PRIMARY KEY (model_id, name))""",
-    f"""CREATE TABLE names (
-        {_MODEL}, list TEXT NOT NULL, code BIGINT NOT NULL, name TEXT NOT NULL, PRIMARY KEY (model_id, list, code))""",
-    f"""CREATE TABLE reference_summaries (
-        {_MODEL}, version TEXT NOT NULL, id BIGINT NOT NULL, summary BYTEA NOT NULL,
-        PRIMARY KEY (model_id, version))""",
-    f"""CREATE TABLE batches (
-        {_MODEL}, batch_id TEXT NOT NULL, digest BYTEA NOT NULL, receipt TEXT NOT NULL, expires BIGINT,
-        last_row BIGINT NOT NULL, PRIMARY KEY (model_id, batch_id))""",
-    "CREATE INDEX batches_by_expiry ON batches (model_id, expires)",
-    f"""CREATE TABLE parts (
-        {_MODEL}, id BIGINT NOT NULL, {_SERIES}, {_BUCKET}, row_count BIGINT NOT NULL, arrived BIGINT NOT NULL,
-        segment BIGINT NOT NULL, is_raw BIGINT NOT NULL, size BIGINT NOT NULL, summary BYTEA NOT NULL,
-        PRIMARY KEY (model_id, id))""",
-    # It holds every column but the summary, so that listing chunks never reads the table.
-    """CREATE INDEX parts_by_time ON parts (
-        model_id, slice_column, start, width, slice_value, version, kind, id, row_count, arrived, segment, is_raw,
-        size)""",
-    "CREATE INDEX parts_by_segment ON parts (model_id, segment) WHERE segment <> 0",
-    f"""CREATE TABLE rollups (
-        {_MODEL}, id BIGINT NOT NULL, {_SERIES}, {_BUCKET}, size BIGINT NOT NULL, members BYTEA NOT NULL,
-        summary BYTEA NOT NULL, PRIMARY KEY (model_id, id))""",
-    "CREATE INDEX rollups_by_time ON rollups (model_id, slice_column, start)",
-    f"""CREATE TABLE inbox (
-        {_MODEL}, id BIGINT NOT NULL, size BIGINT NOT NULL, entries BYTEA NOT NULL, PRIMARY KEY (model_id, id))""",
-    f"""CREATE TABLE runs (
-        {_MODEL}, id BIGINT NOT NULL, list TEXT NOT NULL, position BIGINT NOT NULL, bits BIGINT NOT NULL,
-        row_count BIGINT NOT NULL, deadline BIGINT NOT NULL, columns TEXT NOT NULL, PRIMARY KEY (model_id, id))""",
-    *(
-        f"""CREATE TABLE {table} (
-        {_MODEL}, run BIGINT NOT NULL, page BIGINT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (model_id, run, page))"""
-        for table in ("key_pages", "entry_pages")
-    ),
-    f"""CREATE TABLE segments (
-        {_MODEL}, id BIGINT NOT NULL, version TEXT NOT NULL, kind TEXT NOT NULL, {_BUCKET},
-        first_time DOUBLE PRECISION NOT NULL, last_time DOUBLE PRECISION NOT NULL, first_round BIGINT NOT NULL,
-        last_round BIGINT NOT NULL, deadline BIGINT NOT NULL, arrived BIGINT NOT NULL, size BIGINT NOT NULL,
-        entries BYTEA NOT NULL, PRIMARY KEY (model_id, id))""",
-    """CREATE INDEX segments_by_time ON segments (
-        model_id, start, width, version, kind, id, first_time, last_time, first_round, last_round, deadline, arrived,
-        size)""",
-    f"""CREATE TABLE waiting (
-        {_MODEL}, version TEXT NOT NULL, deadline BIGINT NOT NULL, row_count BIGINT NOT NULL,
-        PRIMARY KEY (model_id, version, deadline))""",
-    f"""CREATE TABLE join_rounds (
-        {_MODEL}, round BIGINT NOT NULL, time DOUBLE PRECISION NOT NULL, PRIMARY KEY (model_id))""",
-]
+from .format_1 import MODEL
 
 _FORMAT_2 = [
+    "ALTER TABLE models ADD COLUMN is_deleted BIGINT NOT NULL DEFAULT 0",
+    *(f"ALTER TABLE {table} RENAME TO format_1_{table}" for table in format_1.REPLACED),
+    "CREATE TABLE format_1_models AS SELECT id FROM models",  # those that are still to be converted
+    "ALTER TABLE evalgauge_format ADD COLUMN has_format_1_rows BIGINT NOT NULL DEFAULT 1",
+    f"""CREATE TABLE blobs (
+        {MODEL}, id BIGINT NOT NULL, part BIGINT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (model_id, id, part))""",
+    f"CREATE TABLE staged_blobs ({MODEL}, id BIGINT NOT NULL, since BIGINT NOT NULL, PRIMARY KEY (model_id, id))",
+    f"""CREATE TABLE progress (
+        {MODEL}, seq BIGINT NOT NULL, round BIGINT NOT NULL, expired_until DOUBLE PRECISION NOT NULL,
+        last_arrival DOUBLE PRECISION NOT NULL, deleted_before BIGINT NOT NULL, PRIMARY KEY (model_id))""",
+    "INSERT INTO progress SELECT id, 0, 0, 0, 0, -1099511627776 FROM models",
+    f"""CREATE TABLE segments (
+        {MODEL}, id BIGINT NOT NULL, kind TEXT NOT NULL, is_removal BIGINT NOT NULL,
+        first_time DOUBLE PRECISION NOT NULL, last_time DOUBLE PRECISION NOT NULL,
+        first_completed DOUBLE PRECISION NOT NULL, last_completed DOUBLE PRECISION NOT NULL,
+        first_seq BIGINT NOT NULL, last_seq BIGINT NOT NULL, deadline BIGINT NOT NULL,
+        layouts TEXT NOT NULL, row_count BIGINT NOT NULL, size BIGINT NOT NULL, stored_size BIGINT NOT NULL,
+        level BIGINT NOT NULL, written BIGINT NOT NULL, PRIMARY KEY (model_id, id))""",
+    f"""CREATE TABLE chunks (
+        {MODEL}, id BIGINT NOT NULL, kind TEXT NOT NULL, slice_column TEXT NOT NULL, version TEXT NOT NULL,
+        start BIGINT NOT NULL, width BIGINT NOT NULL, first_seq BIGINT NOT NULL, last_seq BIGINT NOT NULL,
+        row_count BIGINT NOT NULL, size BIGINT NOT NULL, written BIGINT NOT NULL, PRIMARY KEY (model_id, id))""",
+    "CREATE INDEX chunks_by_time ON chunks (model_id, kind, slice_column, start, last_seq)",
+    "CREATE INDEX chunks_by_seq ON chunks (model_id, last_seq)",
+    f"""CREATE TABLE rollups (
+        {MODEL}, id BIGINT NOT NULL, kind TEXT NOT NULL, grouped_by TEXT NOT NULL, version TEXT NOT NULL,
+        start BIGINT NOT NULL, width BIGINT NOT NULL, as_of BIGINT NOT NULL, updates BIGINT NOT NULL,
+        lost_bits DOUBLE PRECISION NOT NULL, size BIGINT NOT NULL, PRIMARY KEY (model_id, id))""",
+    "CREATE INDEX rollups_by_subject ON rollups (model_id, kind, grouped_by, version)",
+    f"""CREATE TABLE inbox (
+        {MODEL}, id BIGINT NOT NULL, position BIGINT NOT NULL, arrived DOUBLE PRECISION NOT NULL,
+        label_wait DOUBLE PRECISION NOT NULL, has_times BIGINT NOT NULL, only_held_ids BIGINT NOT NULL,
+        row_count BIGINT NOT NULL, row_bytes BIGINT NOT NULL, rows_taken BIGINT NOT NULL,
+        is_set_aside BIGINT NOT NULL, PRIMARY KEY (model_id, id))""",
+    "CREATE INDEX inbox_by_position ON inbox (model_id, position)",
+    f"""CREATE TABLE runs (
+        {MODEL}, id BIGINT NOT NULL, list TEXT NOT NULL, position BIGINT NOT NULL, page_bits BIGINT NOT NULL,
+        filter_words BIGINT NOT NULL, row_count BIGINT NOT NULL, deadline BIGINT NOT NULL, packing TEXT NOT NULL,
+        state TEXT NOT NULL, touched BIGINT NOT NULL, PRIMARY KEY (model_id, id))""",
+    *(
+        f"""CREATE TABLE {table} (
+        {MODEL}, run BIGINT NOT NULL, page BIGINT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (model_id, run, page))"""
+        for table in ("entry_pages", "filter_pages")
+    ),
     f"""CREATE TABLE imports (
-        {_MODEL}, id TEXT NOT NULL, first_position BIGINT NOT NULL, end_position BIGINT NOT NULL,
+        {MODEL}, id TEXT NOT NULL, first_position BIGINT NOT NULL, end_position BIGINT NOT NULL,
         batches BIGINT NOT NULL, has_ids BIGINT NOT NULL, has_labels BIGINT NOT NULL, has_outputs BIGINT NOT NULL,
         created BIGINT NOT NULL, written BIGINT NOT NULL, intact_since BIGINT NOT NULL, ids_expire BIGINT,
         last_row BIGINT NOT NULL, PRIMARY KEY (model_id, id))""",
@@ -79,11 +65,14 @@ _FORMAT_2 = [
         FOREIGN KEY (model_id, import_id) REFERENCES imports (model_id, id) ON DELETE CASCADE)""",
 ]
 
-# MIGRATIONS[n] takes a store of format n to n + 1, by statements and by functions. A released step never changes.
-MIGRATIONS: list[Sequence[str | Callable[[Cursor], None]]] = [_FORMAT_1, [*_FORMAT_2, convert_to_imports]]
+# MIGRATIONS[n] takes the tables of format n to those of n + 1. A released step never changes.
+MIGRATIONS = [format_1.CREATE, _FORMAT_2]
 FORMAT = len(MIGRATIONS)
 # The tables, in an order in which they can be filled.
-TABLES = [sql.split()[2] for step in MIGRATIONS for sql in step if isinstance(sql, str) and "CREATE TABLE" in sql]
+TABLES = [
+    *(sql.split()[2] for sql in format_1.CREATE if "CREATE TABLE" in sql and sql.split()[2] not in format_1.REPLACED),
+    *(sql.split()[2] for sql in _FORMAT_2 if "CREATE TABLE" in sql and "format_1" not in sql),
+]
 
 
 def refuse_if_newer(found: int, store_name: str) -> None:
@@ -95,14 +84,26 @@ def refuse_if_newer(found: int, store_name: str) -> None:
 
 
 def migrate(cursor: Cursor, found: int) -> None:
-    """Brings a store from format `found` to the latest. An empty database has format 0."""
+    """Brings a store's tables from format `found` to the latest. An empty database has format 0.
+
+    The rows of format 1 are left in their renamed tables for `monitor/migration`, which can read them.
+    """
     if not found:
         cursor.execute("CREATE TABLE evalgauge_format (format BIGINT NOT NULL)")
         cursor.execute("INSERT INTO evalgauge_format VALUES (0)")
     for step in MIGRATIONS[found:]:
-        for action in step:
-            if isinstance(action, str):
-                cursor.execute(action)
-            else:
-                action(cursor)
+        for sql in step:
+            cursor.execute(sql)
     cursor.execute("UPDATE evalgauge_format SET format = ?", FORMAT)
+    if not found:
+        drop_format_1(cursor)
+
+
+def has_format_1_rows(cursor: Cursor) -> bool:
+    return bool(cursor.rows("SELECT has_format_1_rows FROM evalgauge_format")[0][0])
+
+
+def drop_format_1(cursor: Cursor) -> None:
+    for table in (*format_1.REPLACED, "models"):
+        cursor.execute(f"DROP TABLE format_1_{table}")
+    cursor.execute("UPDATE evalgauge_format SET has_format_1_rows = 0")

@@ -1,27 +1,32 @@
 """Copies an embedded store into PostgreSQL."""
 
 import sqlite3
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from . import models, schema
-from .database import StoreError
+from .database import Database, StoreError
 from .postgres import PostgresDatabase
 from .sqlite import SqliteDatabase
 from .sqlite_files import FILE_NAME
 
 
-def copy_to_postgres(folder: Path, url: str) -> dict[str, int]:
-    """Copies the whole store or, if anything fails, none of it. Returns the number of rows copied, by table."""
+def copy_to_postgres(folder: Path, url: str, convert_rows: Callable[[Database], None]) -> dict[str, int]:
+    """Copies the whole store or, if anything fails, none of it. Returns the number of rows copied, by table.
+
+    `convert_rows` brings a store's rows to today's format.
+    """
     if not (folder / FILE_NAME).is_file():
         raise StoreError(f"there is no evalgauge store in {folder}")
-    # Opening the store checks it, brings it to today's format, and keeps a server off it meanwhile.
+    # Opening the store checks it, and keeps a server off it meanwhile.
     with (
-        closing(SqliteDatabase(folder)),
+        closing(SqliteDatabase(folder)) as embedded,
         closing(sqlite3.connect(folder / FILE_NAME)) as source,
         closing(PostgresDatabase(url)) as target,
         target.transaction() as cursor,
     ):
+        convert_rows(embedded)
         cursor.execute("LOCK TABLE models IN EXCLUSIVE MODE")
         names = [name for (name,) in source.execute("SELECT name FROM models")]
         if taken := [name for name in names if models.find(cursor, name)]:

@@ -12,7 +12,7 @@ from ...core import limits
 from ...core.errors import InvalidInput, quote
 from ...core.report.objectives import MOST_OBJECTIVES, Objective
 from ...core.tasks import Task, task_to_dict
-from ...monitor.chunks.kinds import Clock
+from ...monitor.kinds import Clock
 from ...monitor.models.catalog import Registration
 from ...monitor.models.model import NO_VERSION, DefaultLabel, Model
 from ...monitor.query.selection import Selection

@@ -1,5 +1,6 @@
 """`evalgauge migrate`."""
 
+import time
 from pathlib import Path
 
 import click
@@ -13,8 +14,9 @@ from ..options.common import setting
 def migrate(data_dir: Path, database_url: str) -> None:
     """Copies an embedded store into PostgreSQL.
 
-    Stop its server first. Waiting rows and batch ids go along, and the folder stays as it is.
+    Stop its server first. Waiting rows and batch ids go along. The folder is kept, in today's format.
     """
+    from ...monitor.migration import convert_format_1
     from ...store import StoreError, StoreUnavailable
 
     try:
@@ -22,7 +24,7 @@ def migrate(data_dir: Path, database_url: str) -> None:
     except ImportError:
         raise click.ClickException('PostgreSQL needs an extra: in a clone, run pip install ".[postgres]"') from None
     try:
-        copied = copy_to_postgres(data_dir, database_url)
+        copied = copy_to_postgres(data_dir, database_url, lambda store: convert_format_1(store, time.time()))
     except (StoreError, StoreUnavailable) as error:
         raise click.ClickException(str(error)) from None
     click.echo(f"Models copied: {copied['models']:,}. Now run `evalgauge serve` with the same --database-url.")

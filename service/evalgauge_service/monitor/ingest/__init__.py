@@ -2,6 +2,7 @@
 
 intake.py        checks the rows against the model's task, and hashes their ids
 new_names.py     finds the version, slice values and layout that the model does not know yet
-join_entries.py  turns rows with ids into entries for the join; other rows go to `chunks/chunk_writer.py`
+join_entries.py  turns rows with ids into entries for the join
+final_rows.py    stores the other rows, and counts those that were skipped
 imports.py       notes the batch in its import, if `evalgauge record` sent it from a file
 """

@@ -8,15 +8,14 @@ from typing import NamedTuple
 from ...core import limits
 from ...core.columns.batch import Batch
 from ...core.errors import UNCODED, Advice, Conflict, Fault, Refusal, quote
-from ...store import Cursor, Database, ModelGone, Superseded, batches, chunks, join_tables, models
-from ...store.chunks import NewChunk
-from ..chunks import kinds
-from ..chunks.buckets import DAY, HOUR, MINUTE
-from ..chunks.chunk_writer import chunks_of, skipped_chunks
+from ...store import Cursor, Database, ModelGone, Superseded, batches, inbox, models
+from ..buckets import DAY, HOUR, MINUTE
 from ..join import Joiner
-from ..join.inbox import encode_records
+from ..join.inbox import new_records
 from ..models.catalog import Catalog
 from ..models.model import Model
+from ..summaries.change import Change
+from .final_rows import add_final_rows, add_skipped_rows
 from .imports import ImportStep, check_step, write_step
 from .intake import Intake, digest_of, take_in
 from .join_entries import entries_of
@@ -82,16 +81,16 @@ class _Write(NamedTuple):
     version: str
     activity: _Activity
     saves_activity: bool
-    chunks: list[NewChunk]
-    inbox: list[bytes]
+    change: Change
+    records: list[inbox.Record]
     import_step: ImportStep | None
 
 
 class BatchWriter:
     def __init__(self, database: Database, catalog: Catalog, joiner: Joiner, clock: Callable[[], float]) -> None:
         self._database, self._catalog, self._joiner, self._clock = database, catalog, joiner, clock
-        # The bytes of new chunks, for each model that has had a batch since maintenance last replaced this counter.
-        self.written: Counter[str] = Counter()
+        # For each model that has had a batch, the bytes of segments and chunks that maintenance has yet to number.
+        self.unnumbered: Counter[str] = Counter()
         self._saved_activity: dict[_VersionKey, _Activity] = {}
 
     def record(
@@ -122,7 +121,6 @@ class BatchWriter:
         It takes the model's lock only if the batch brings new names, or if `model` proves to be out of date.
         """
         try:
-            self._joiner.make_room(model)
             intake, names = self._check(model, request)
             if names is None:
                 return self._store(model, request, intake, names)
@@ -142,26 +140,31 @@ class BatchWriter:
 
     def _store(self, model: Model, request: _Request, intake: Intake, names: NewNames | None) -> Receipt:
         checked, version, now = intake.checked, intake.version, request.now
-        new_chunks, inbox = skipped_chunks(checked, version, now), []
+        change, records = Change(self._database.write, names.added_to(model) if names else model, now), []
+        add_skipped_rows(change, intake)
         if intake.uses_join:
             only_held_ids = bool(request.step and request.step.only_held_ids)
-            entries = entries_of(names.added_to(model) if names else model, intake, now)
-            inbox = encode_records(model, entries, now, only_held_ids)
+            flags = int(checked.rows.times is not None), int(only_held_ids)
+            template = inbox.Record(0, now, model.settings.label_wait, *flags, row_count=0, row_bytes=0)
+            records = new_records(change.blobs, entries_of(change.model, intake, now), template)
         else:
-            kind = kinds.COMPLETE if intake.has_labels else kinds.OUTPUTS
-            new_chunks += chunks_of(checked.task, checked.counted(), version, kind, now)
+            add_final_rows(change, intake)
         receipt = Receipt(checked.rows.count - checked.skipped, checked.skipped, checked.faults)
         first_row, last_row = _good_times(intake, now)
         expires = None if first_row < now - _BACKFILL_AGE else int(now + BATCH_ID_MEMORY)
         claim = batches.Claim(model.id, request.batch_id, request.digest, receipt.to_json(), expires, int(last_row))
         key, activity = _VersionKey(model.id, version), _Activity(now, last_row)
         saves_activity = intake.has_outputs and self._is_worth_saving(key, activity)
-        write = _Write(model, claim, names, version, activity, saves_activity, new_chunks, inbox, request.step)
-        self._database.write_together(_write_all, write)
+        write = _Write(model, claim, names, version, activity, saves_activity, change, records, request.step)
+        try:
+            self._database.write_together(_write_all, write)
+        except (Refusal, Superseded):
+            change.blobs.discard()
+            raise
         if saves_activity:
             self._saved_activity[key] = activity
-        self._joiner.count_posted(model, sum(map(len, inbox)))
-        self.written[model.name] += sum([len(chunk.summary) for chunk in new_chunks])
+        self._joiner.count_posted(model, records)
+        self.unnumbered[model.name] += change.size
         return receipt
 
     def _is_worth_saving(self, key: _VersionKey, activity: _Activity) -> bool:
@@ -186,11 +189,12 @@ def _write_all(cursor: Cursor, writes: Sequence[_Write]) -> None:
     for model in {write.model for write in writes}:
         if models.find(cursor, model.name) != (model.id, model.revision):
             raise Superseded
-        chunks.insert(cursor, model.id, [chunk for write in writes if write.model is model for chunk in write.chunks])
+        of_model = [write for write in writes if write.model is model]
+        Change.commit_all(cursor, [write.change for write in of_model])
+        inbox.post(cursor, model.id, [record for write in of_model for record in write.records])
     for write in writes:
         if write.names:
             write.names.write(cursor, write.model)
-        join_tables.post(cursor, write.model.id, write.inbox)
         if write.saves_activity:
             models.touch_version(cursor, write.model.id, write.version, *write.activity)
         if write.import_step:

@@ -10,15 +10,13 @@ from evalgauge.columns import OUTPUT_COLUMNS, accepted_columns
 from ...core import limits
 from ...core.columns.batch import Batch, Column, as_text, whole_numbers
 from ...core.columns.checker import ColumnChecker
-from ...core.columns.rows import Rows
-from ...core.errors import InvalidInput, LimitExceeded, quote
+from ...core.columns.texts import in_blocks
+from ...core.errors import InvalidInput, quote
 from ...core.numeric.arrays import Array
 from ...core.tasks.checking import Checked, read_rows, refuse_other_columns
-from ..chunks.buckets import HOUR, MINUTE, bucket_codes
 from ..models.model import DEFAULT_VERSION, NO_VERSION, Model
 
 _LONGEST_LEAD = 600  # seconds that a row's time may lie in the future
-_CLASSES_PER_SUMMARY = 4
 
 
 class Intake(NamedTuple):
@@ -58,7 +56,6 @@ def take_in(model: Model, version: str, batch: Batch, skip: bool, now: float) ->
     group_ids = _hashed(checker, "groups") if ids is not None and checker.has("groups") else None
     checked = read_rows(task, checker, has_labels, has_outputs, latest=now + _LONGEST_LEAD)
     uses_join = ids is not None or model.settings.default_label is not None
-    _check_spread(checked.rows, now, uses_join)
     return Intake(version, checked, has_labels, has_outputs, uses_join, ids, group_ids)
 
 
@@ -83,7 +80,7 @@ def _hashed(checker: ColumnChecker, name: str) -> Array:
     if column.dictionary is None:
         column = _numbers_as_text(checker, name, column.values)
     texts, codes = as_text(column)
-    longest = max(map(len, texts), default=0)
+    longest = max(map(len, in_blocks(texts)), default=0)
     if codes.min() < 0 or longest > limits.NAME_LENGTH or not all(texts):
         lengths = np.array([*map(len, texts), 0]).take(codes)
         checker.flag(name, lengths == 0, lambda cell: "a value is missing or empty", "missing_value")
@@ -108,27 +105,5 @@ def _numbers_as_text(checker: ColumnChecker, name: str, values: Array) -> Column
 
 def _hashes(column: Column) -> Array:
     assert column.dictionary is not None
-    digests = b"".join(map(xxhash.xxh3_128_digest, map(str.encode, column.dictionary))) + bytes(16)
+    digests = b"".join(map(xxhash.xxh3_128_digest, map(str.encode, in_blocks(column.dictionary)))) + bytes(16)
     return np.frombuffer(digests, "<u8").reshape(-1, 2).take(column.values, axis=0)
-
-
-def _check_spread(rows: Rows, now: float, uses_join: bool) -> None:
-    """Refuses a batch whose rows are spread so thinly over times and slices that it would swell when it is stored.
-
-    Each bucket needs a summary, and one more for each slice value that occurs in it.
-    """
-    widest = max(column.size // rows.count for column in rows.columns().values())
-    most = limits.SUMMARIES // (1 + widest // _CLASSES_PER_SUMMARY)
-    finest = MINUTE if uses_join else HOUR  # the join keeps slices for each segment, and so by the minute
-    buckets = None if rows.times is None else bucket_codes(np.nan_to_num(rows.times, nan=now), now, finest)
-    summaries = bucket_count = 1 if buckets is None else len(np.unique(buckets))
-    for names, codes in rows.slices.values():
-        possible = bucket_count * min(len(names), limits.SLICE_VALUES)
-        if possible * len(rows.slices) + bucket_count > most:
-            possible = min(possible, len(np.unique(codes if buckets is None else buckets * len(names) + codes)))
-        summaries += possible
-    if summaries > most:
-        raise LimitExceeded(
-            f"the batch has {summaries:,} combinations of a day (or a recent hour or minute) and a slice value, over "
-            f"the limit of {most:,} for this task. Sort the rows by time, or by slice, and send them in smaller batches"
-        )

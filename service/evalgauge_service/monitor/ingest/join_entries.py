@@ -4,9 +4,9 @@ import numpy as np
 
 from ...core.numeric.arrays import Array
 from ..join.inbox import ALIASES, LABELS, LOOSE_LABELS, PREDICTIONS
-from ..join.payloads import PayloadLayout, shared_labels
-from ..join.tables import Table, number_rows, take
 from ..models.model import LAYOUTS, Model
+from ..segments.payloads import PayloadLayout, shared_labels
+from ..segments.tables import Table, number_rows, take
 from .intake import Intake
 
 

@@ -9,8 +9,8 @@ from ...core import limits
 from ...core.columns.checker import Categorical
 from ...core.tasks.slices import within_limit
 from ...store import Cursor, models
-from ..join.payloads import PayloadLayout
 from ..models.model import LAYOUTS, Model, order_list, slice_list
+from ..segments.payloads import PayloadLayout
 from .intake import Intake
 
 _LAYOUTS_PER_MODEL = 100_000
@@ -47,7 +47,7 @@ def with_names(model: Model, intake: Intake, most_slice_values: int) -> tuple[In
     if slices:
         limits.check_count("slice columns in one model", len({*model.slice_columns, *slices}), limits.SLICE_COLUMNS)
         intake = intake._replace(checked=checked._replace(rows=replace(checked.rows, slices=slices)))
-    if intake.uses_join and intake.has_outputs:
+    if intake.has_outputs:
         layout, layouts = PayloadLayout.of(intake.version, checked.task, checked.rows).to_json(), model.codes(LAYOUTS)
         if layout not in layouts:
             limits.check_count("versions and sets of columns", len(layouts) + 1, _LAYOUTS_PER_MODEL)

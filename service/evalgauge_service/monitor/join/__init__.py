@@ -7,18 +7,17 @@ A late label passes through these files in order, and so does a prediction with 
    empty. Each round takes one *work batch* of entries.
 3. `rounds.py`: a round takes the next three steps, and counts what still waits for a partner.
 4. `index.py`: finds the earlier entries with the same ids, among them the label's prediction.
-5. `resolution.py`: decides which entry *stands* for each id (is in force), and pairs predictions with labels. A label
-   that has no prediction yet waits in the index.
-6. `segment_writer.py`: stores the joined rows in *segments*, and has `segments.py` summarise them into chunks. For a
-   correction, it writes the row's segment again without the old row.
-7. `joiner.py`: commits the chunks, the new entries of the index and the removal from the inbox in one transaction.
+5. `resolution.py`: decides which entry *stands* for each id (is in force). A label that has no prediction yet waits
+   in the index.
+6. `pairing.py`: makes the rows of the entries that stood before the round, and of those that stand after it. New rows
+   are added, and for a correction the old row is appended as a removal.
+7. `joiner.py`: commits the segments, the new entries of the index and the emptied inbox in one transaction.
 
 The other files serve those steps:
 
-    tables.py    a table of entries or rows, as NumPy columns by name
-    payloads.py  packs a prediction's columns into bytes, and unpacks them
-    ranking.py   the extra steps for rows that are scored in groups
-    cutting.py   cuts a segment's rows at an exact time, for queries on a model with a default label
+    bloom_filter.py  tells which index runs cannot have an id
+    index_writer.py  writes and merges index runs
+    ranking.py       the extra steps for rows that are scored in groups
 """
 
 from .joiner import Joiner

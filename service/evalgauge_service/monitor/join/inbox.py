@@ -7,20 +7,24 @@ An entry is one prediction or one label. Entries are kept in tables, one for eac
     content     a label, or a prediction's payload
     layout      for a prediction, the code of its payload's layout
     complete    for a prediction, whether its label came with it
-    latest      the latest time at which the same content was sent
+    latest      the latest time at which the same content was sent. Of two entries, the later by this time stands
     record      which record of the work batch the entry came from
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.summary import codec
-from ..chunks.buckets import ceiling, floor
+from ...store import Cursor, blobs
+from ...store.blobs import NewBlobs
+from ...store.inbox import Record
+from ...store.progress import Progress
+from ..buckets import MINUTE, ceiling, floor
 from ..models.model import Model
-from .payloads import widest_payload
-from .tables import Table, concat, length, row_bytes, take
+from ..segments import packing
+from ..segments.payloads import widest_payload
+from ..segments.tables import Table, concat, length, row_bytes, take
 
 PREDICTIONS, LABELS = "predictions", "labels"
 # Only ranking uses these. A loose label was sent without its group. An alias says which group an id was last in.
@@ -28,67 +32,95 @@ ALIASES, LOOSE_LABELS = "aliases", "loose_labels"
 LISTS = (PREDICTIONS, LABELS, ALIASES, LOOSE_LABELS)
 
 # A round's memory is about ten times its work batch.
-WORK_BATCH_BYTES = 16 * 2**20
+WORK_BATCH_BYTES = 12 * 2**20
+_WORK_BATCH_RECORDS = 4_000
 _BYTES_PER_RECORD = 4 * 2**20
 # Ids expire in steps, so that a work batch has one deadline and waiting rows are counted under few deadlines.
 _STEPS_PER_WAIT = 1_000
-_ONLY_HELD_IDS = "only_held_ids"
+# Clocks that differ by up to this much do not change the order of batches without times.
+_CLOCK_SKEW = 10 * MINUTE
 
 
 class WorkBatch(NamedTuple):
     """The entries that one round takes from the inbox."""
 
-    entries: dict[str, Table]  # by list
-    records: int  # how many it takes whole
-    rest: bytes | None  # what is left of the next record, if it takes only some of that one's rows
+    records: list[Record]  # as they are after the round. Only the last may have rows left
     time: float  # ids that had expired by then are gone
     deadline: int  # when its new ids expire
-    only_held_ids: bool  # whether to drop the entries whose ids are not in the index yet
+    last_arrival: float
+    entries: dict[str, Table]  # by list
+
+    @property
+    def only_held_ids(self) -> bool:
+        return bool(self.records[0].only_held_ids)
 
 
-def encode_records(model: Model, tables: dict[str, Table], now: float, only_held_ids: bool) -> list[bytes]:
-    """Encodes a batch's tables, by list. A large batch makes several records, so that no round needs it whole."""
-    if not tables:
-        return []
-    rows = max(map(length, tables.values()))
-    step = max(_BYTES_PER_RECORD // sum(map(row_bytes, tables.values())), 1)
-    record = {"arrived": now, "wait": model.settings.label_wait} | tables
-    if only_held_ids:
-        record[_ONLY_HELD_IDS] = 1
-    return [codec.encode(_some_rows(record, slice(start, start + step))) for start in range(0, rows, step)]
+def new_records(new_blobs: NewBlobs, tables: dict[str, Table], template: Record) -> list[Record]:
+    """Stores a batch's tables, by list. A large batch makes several records, so that no round needs it whole."""
+    rows, each_row = length(next(iter(tables.values()), {})), sum(map(row_bytes, tables.values()))
+    step, records = max(_BYTES_PER_RECORD // max(each_row, 1), 1), []
+    for start in range(0, rows, step):
+        some = tables if rows <= step else {name: take(it, slice(start, start + step)) for name, it in tables.items()}
+        blob_id = new_blobs.add(packing.encode(some))
+        records.append(template._replace(id=blob_id, row_count=min(step, rows - start), row_bytes=each_row))
+    return records
 
 
-def read_work_batch(model: Model, records: Sequence[memoryview], expired_until: float) -> WorkBatch:
-    """Decodes the oldest entries that fit in one round and whose ids expire at the same time, their *deadline*.
+def records_that_fit(model: Model, pending: Sequence[Record], expired_until: float) -> list[tuple[Record, int]]:
+    """Chooses the oldest records that fit in one round and whose ids expire together, and how many rows of each."""
+    first, chosen, room = pending[0], list[tuple[Record, int]](), WORK_BATCH_BYTES
+    step_end = _end_of_step(first, expired_until)
+    # A narrow label brings up a wide prediction.
+    payload = widest_payload(model)
+    for record in pending[:_WORK_BATCH_RECORDS]:
+        is_alike = (record.label_wait, record.only_held_ids) == (first.label_wait, first.only_held_ids)
+        if room <= 0 or record.arrived >= step_end or not is_alike:
+            break
+        each_row = max(record.row_bytes, payload)
+        chosen.append((record, min(record.row_count - record.rows_taken, room // each_row + 1)))
+        room -= chosen[-1][1] * each_row
+    return chosen
+
+
+def read_work_batch(
+    cursor: Cursor, model: Model, chosen: Sequence[tuple[Record, int]], progress: Progress
+) -> WorkBatch:
+    """Decodes the chosen rows.
 
     Ids expire by when their rows arrived, not by when they are joined, and stay expired if the clock goes back.
     """
-    first = codec.decode(records[0])
-    wait, time = first["wait"], max(first["arrived"], expired_until)
-    step = max(int(wait) // _STEPS_PER_WAIT, 1)
-    step_end, most_rows = floor(time, step) + step, WORK_BATCH_BYTES // max(widest_payload(model), 1) + 1
-    taken, rows, rest = [], 0, None
-    for record in map(codec.decode, records):
-        if rows == most_rows or record["wait"] != wait or record["arrived"] >= step_end:
-            break
-        if record.get(_ONLY_HELD_IDS) != first.get(_ONLY_HELD_IDS):
-            break
-        size, room = max(length(record.get(name, {})) for name in LISTS), most_rows - rows
-        if size > room:
-            record, rest = _some_rows(record, slice(room)), codec.encode(_some_rows(record, slice(room, None)))
-        taken.append(record)
-        rows += min(size, room)
+    records, counts = [record for record, _ in chosen], [rows for _, rows in chosen]
+    decoded = list(map(packing.decode, blobs.read(cursor, model.id, [record.id for record in records])))
+    for tables, (record, rows) in zip(decoded, chosen, strict=True):
+        if rows < record.row_count:
+            tables |= {
+                name: take(it, slice(record.rows_taken, record.rows_taken + rows)) for name, it in tables.items()
+            }
+    # A batch that was acknowledged after another is the later one, whatever its replica's clock said.
+    last_arrival, at_least = progress.last_arrival, []
+    for record in records:
+        if not 0 < last_arrival - record.arrived < _CLOCK_SKEW:
+            last_arrival = record.arrived
+        at_least.append(-np.inf if record.has_times else last_arrival)
     entries = {}
     for name in LISTS:
-        tables = [record.get(name, {}) for record in taken]
-        entries[name] = table = concat(tables)
+        entries[name] = table = concat([tables.get(name, {}) for tables in decoded])
         if table:
-            table["latest"] = table["time"]
-            table["record"] = np.repeat(np.arange(len(tables), dtype=np.int32), list(map(length, tables)))
-    return WorkBatch(
-        entries, len(taken) - bool(rest), rest, time, ceiling(step_end + wait, step), _ONLY_HELD_IDS in first
-    )
+            sizes = [rows if name in tables else 0 for tables, rows in zip(decoded, counts, strict=True)]
+            table["record"] = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+            # Of an id's aliases the last to arrive stands, so they all keep their one time.
+            table["latest"] = (
+                table["time"] if name == ALIASES else np.maximum(table["time"], np.repeat(at_least, sizes))
+            )
+    first = records[0]
+    deadline = ceiling(_end_of_step(first, progress.expired_until) + first.label_wait, _step(first))
+    taken = [record._replace(rows_taken=record.rows_taken + rows) for record, rows in chosen]
+    return WorkBatch(taken, max(first.arrived, progress.expired_until), deadline, last_arrival, entries)
 
 
-def _some_rows(record: dict[str, Any], rows: slice) -> dict[str, Any]:
-    return record | {name: take(record[name], rows) for name in LISTS if name in record}
+def _step(record: Record) -> int:
+    return max(int(record.label_wait) // _STEPS_PER_WAIT, 1)
+
+
+def _end_of_step(record: Record, expired_until: float) -> int:
+    return floor(max(record.arrived, expired_until), _step(record)) + _step(record)

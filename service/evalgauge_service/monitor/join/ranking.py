@@ -7,16 +7,11 @@ of a group's rows the same time, weight and slices.
 import numpy as np
 
 from ...core.numeric.arrays import Array, order_by_code, run_starts
-from .payloads import SCORE_BYTES
+from ..segments.payloads import SCORE_BYTES
+from ..segments.tables import Table, concat, length, number_rows, take
 from .resolution import partners
-from .tables import Table, concat, length, number_rows, take
 
 _ROUTED_COLUMNS = ("key", "check", "time", "latest", "content", "record")
-# Added to the `round` of every ranking entry after store format 1. That format stored a group without its unreturned
-# items, and such a group must be taken out as it was put in. It is known by having no `round` this high.
-ROUND_OFFSET = 2**30
-# In place of the label's delay, it marks an unreturned item in a segment.
-UNRETURNED = -1.0
 _LOWEST_SCORE = np.array([-np.inf], "<f8").view(np.uint8)
 
 
@@ -38,7 +33,7 @@ def routed_labels(stored_aliases: Table, stored_labels: Table, sent_aliases: Tab
 
 
 def item_keys(predictions: Table) -> Array:
-    """Returns the keys that tell ranking items apart in a segment. The item with the least key leads its group."""
+    """Returns the keys that tell ranking items apart. The item with the least key leads its group."""
     keys: Array = predictions["key"] + predictions["check"] + predictions["item"]
     return keys
 
@@ -56,11 +51,7 @@ def unreturned_items(predictions: Table, labels: Table, groups: Array, is_absent
     label_counts = np.bincount(labels["entity"], minlength=size)
     matched = np.bincount(groups, partners(predictions, labels) >= 0).take(groups)
     lacks_items = matched < label_counts.take(entities)
-    if not lacks_items.any():
-        return {}, groups[:0]
-    is_current = _changed_since_format_1(labels, size).take(entities)
-    is_current |= _over(groups, np.maximum, predictions["round"]) >= ROUND_OFFSET
-    members = (lacks_items & is_current & ~is_absent).nonzero()[0]
+    members = (lacks_items & ~is_absent).nonzero()[0]
     if not len(members):
         return {}, groups[:0]
     # Each takes its weight and slices from the item that leads its group in `as_whole_groups`.
@@ -84,9 +75,8 @@ def unreturned_items(predictions: Table, labels: Table, groups: Array, is_absent
 def in_answered_groups(labels: Table, predictions: Table) -> Array:
     """Marks the labels that count in some version's answer to their group, whether or not it returned their item."""
     size = int(max(predictions["entity"].max(), labels["entity"].max())) + 1
-    is_answered = np.bincount(predictions["entity"], minlength=size) > 0
-    counts: Array = is_answered & (_changed_since_format_1(labels, size) | _changed_since_format_1(predictions, size))
-    return counts.take(labels["entity"])
+    is_answered: Array = np.bincount(predictions["entity"], minlength=size) > 0
+    return is_answered.take(labels["entity"])
 
 
 def as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
@@ -103,12 +93,6 @@ def as_whole_groups(rows: Table, groups: Array, is_absent: Array) -> Table:
     shared = {name: _over(sets, reduce, rows[name]) for name, reduce in reducers.items()}
     shared["round"] = _over(groups, np.maximum, rows["round"])
     return rows | shared | {"content": content, "layout": rows["layout"].take(leaders)}
-
-
-def _changed_since_format_1(entries: Table, size: int) -> Array:
-    """Marks each group that has an entry which was added or changed after store format 1. See `ROUND_OFFSET`."""
-    has_new: Array = np.bincount(entries["entity"][entries["round"] >= ROUND_OFFSET], minlength=size) > 0
-    return has_new
 
 
 def _in_arrival_order(stored: Table, sent: Table) -> Table:

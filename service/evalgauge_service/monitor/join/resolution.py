@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.numeric.arrays import Array, order_by_code, run_lengths, run_starts
-from .tables import Table, concat, last_of_each, length, number_rows, positions_of, take, without
+from ..segments.tables import Table, concat, last_of_each, length, number_rows, positions_of, take, without
 
 NUMBERING = ("entity", "slot", "identity")
 

@@ -2,21 +2,22 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core import limits
+from ...core import cancellation, limits
+from ...core.cancellation import Abandoned
 from ...core.columns.batch import Batch, Column
 from ...core.columns.checker import ColumnChecker
-from ...core.errors import Conflict, Fault, InvalidInput, LimitExceeded, NotFound, quote
+from ...core.errors import Advice, Conflict, Fault, InvalidInput, LimitExceeded, NotFound, quote
 from ...core.numeric.arrays import Array
 from ...core.report.objectives import Objective, check_objectives
 from ...core.tasks import Task, task_from_dict, task_to_dict
 from ...core.warnings import check_codes
 from ...store import Cursor, Database, models
-from ..chunks.buckets import DAY
+from ..buckets import DAY
 from .model import LAYOUTS, DefaultLabel, Model, Settings
 
 _LONGEST_WAIT = 3_653 * DAY
@@ -31,6 +32,7 @@ class Limits:
     active_versions: int = 500  # per model, with rows in the last 7 days
     versions: int = 20_000  # per model, ever
     slice_values: int = limits.SLICE_VALUES  # per model and column
+    retention: float | None = None  # the age at which rows are deleted
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Catalog:
         if model is None or (model.id, model.revision) != found:
             if len(self._cached) > self.limits.models:
                 self._cached.clear()
-            model = self._cached[name] = _read_model(cursor, name, *found)
+            model = self._cached[name] = read_model(cursor, name, *found)
         return model
 
     def names(self, after: str = "", limit: int = 2**31) -> list[str]:
@@ -93,14 +95,37 @@ class Catalog:
                 model = self.get(name)
             except NotFound:
                 settings = _updated_settings(Settings(task, self._clock(), task.class_names), registration, [task])
+                self.check_retention(name, settings)
                 self._create(name, settings, version)
             else:
                 self._revise(model, replace(registration, task=task))
 
     def delete(self, name: str) -> None:
         with self.changing(name):
-            self.get(name)
-            self._database.write(lambda cursor: models.delete(cursor, name))
+            model_id = self.get(name).id
+            self._database.write(lambda cursor: models.mark_deleted(cursor, model_id))
+        # The model is gone already. If the caller leaves, maintenance erases the rest.
+        with suppress(Abandoned):
+            for _ in self.erase(model_id):
+                cancellation.check()
+
+    def erase(self, model_id: int) -> Iterator[None]:
+        """Frees what a deleted model had stored. It yields between transactions."""
+        while self._database.write(lambda cursor: models.erase_some(cursor, model_id)):
+            yield
+
+    def check_retention(self, name: str, settings: Settings) -> None:
+        """Refuses a default label whose rows would be deleted before they count."""
+        retention, default = self.limits.retention, settings.default_label
+        if retention is not None and default and default.after >= retention:
+            cause = (
+                f"rows of model {quote(name)} count once they are {default.after / DAY:g} days old (default_after), "
+                f"but --retention deletes them at {retention / DAY:g} days"
+            )
+            advice = Advice(
+                "lengthen_retention", "make the retention longer than default_after plus the longest window"
+            )
+            raise InvalidInput(Fault("retention_too_short", cause, advice))
 
     def check_room_for_version(self, model: Model) -> None:
         since = self._clock() - _ACTIVE_FOR
@@ -140,6 +165,7 @@ class Catalog:
         task.with_classes(classes).completed(None)
         settings = replace(model.settings, task=model.settings.task if version else task, classes=classes)
         settings = _updated_settings(settings, registration, [model.shared_task, task])
+        self.check_retention(model.name, settings)
         if _label_of(settings) != _label_of(model.settings) and self._has_rows(model):
             raise Conflict(f"model {quote(model.name)} has rows, so its default label cannot be set or changed")
 
@@ -211,7 +237,7 @@ def _task_json(task: Task) -> str:
     return json.dumps(task_to_dict(task))
 
 
-def _read_model(cursor: Cursor, name: str, model_id: int, revision: int) -> Model:
+def read_model(cursor: Cursor, name: str, model_id: int, revision: int) -> Model:
     versions = {
         version.name: task_from_dict(json.loads(version.task)) if version.task else None
         for version in models.versions(cursor, model_id)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from ...core.errors import Fault, NotFound, listing, quote
 from ...core.report.objectives import Objective
 from ...core.tasks import Task, task_from_dict, task_to_dict
-from ..chunks.buckets import DAY
+from ..buckets import DAY
 
 DEFAULT_VERSION = "default"
 # Labels that are sent alone, and the reference for the whole model, are stored under this version.
 NO_VERSION = ""
-LAYOUTS = "layouts"  # the name of the list of the join's layouts
+LAYOUTS = "layouts"  # the name of the list of payload layouts
 _SLICE_LIST = "slice:"
 
 

@@ -1,58 +1,64 @@
-"""Makes the report on the selected chunks, for queries and gauges alike."""
+"""Makes the report on selected rows, for queries and gauges alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ...core.drift.measures import DRIFT_MEASURES
 from ...core.errors import Fault, NotFound, listing, quote
 from ...core.numeric.intervals import Estimate
 from ...core.recorded import Labelling, Recorded, VersionRows
 from ...core.report.report import Options, Report, make_report
-from ...core.summary.breakdown import Breakdown
 from ...core.summary.keys import DEFAULTED_ROWS, INVALID_ROWS, LABEL_DELAY
-from ...core.summary.summary import FULL_POINTS, SLICE_POINTS, Summary, compress, merge, without_error_bounds
+from ...core.summary.summary import Summary, merge
 from ...core.tasks.slices import Sliced
-from ..chunks import kinds
-from ..chunks.buckets import EVER, MINUTE, Span, ceiling, floor, width_at
+from .. import kinds
+from ..buckets import EVER, MINUTE, Span, ceiling, floor, width_at
 from ..models.model import NO_VERSION, Model
-from .selection import Selected, Selection, chunks_in_span, version_summaries
-from .snapshot import Snapshot, Subject, SummaryKey
+from ..summaries.contents import Subject
+from ..summaries.groupings import COUNTING
+from .selection import Selected, Selection, widened
+from .snapshot import Snapshot
 
-_MOST_UNCOMPRESSED_VERSIONS = 8
-_MINOR_VERSIONS = 20
+# Their counts give the share of predictions that have a label.
+_COUNTED_KINDS = (kinds.COMPLETE, kinds.BY_PREDICTION, kinds.OUTPUTS)
+
+
+class ReportInputs(NamedTuple):
+    """All that a report is made from. That of a slice has only a summary."""
+
+    summary: Summary
+    recorded: Recorded | None = None
+    without_reference: Sequence[str] = ()  # the versions that have rows, and no reference
+
+
+def inputs_of(
+    snapshot: Snapshot, selection: Selection, selected: Selected, expected_delay: float = math.nan
+) -> ReportInputs:
+    labelled = {version: selected.labelled_of(version) for version in (NO_VERSION, *selected.versions)}
+    summary = merge(list(filter(None, labelled.values())))
+    del labelled[NO_VERSION]
+    without_reference = [version for version in labelled if not snapshot.model.reference_id(version)]
+    compared = [
+        VersionRows(of_version, selected.outputs_of(snapshot.model, version), reference)
+        for version, of_version in labelled.items()
+        if not without_reference and (reference := snapshot.reference(version))
+    ]
+    labelling = _labelling(snapshot, selection, selected, summary, expected_delay)
+    return ReportInputs(summary, Recorded(labelling, compared), without_reference)
 
 
 def report_on(
-    snapshot: Snapshot,
+    model: Model,
     selection: Selection,
-    selected: Selected,
+    inputs: ReportInputs,
     options: Options,
-    sliced: dict[str, dict[str, Summary]] | None = None,
-    window: str = "",
-    expected_delay: float = math.nan,
+    sliced: Mapping[str, Sliced] | None = None,
 ) -> Report:
-    """Merges the selected chunks and reports on them.
-
-    The gauges give the name of their `window`. Each version is then merged apart, so that its summary is cached once
-    for both its report and the report on all versions.
-    """
-    without_reference = [version for version in selected.named if not snapshot.model.reference_id(version)]
-    is_compared = not (selection.slice or without_reference)
-    if is_compared or window:
-        summary, compared = _version_by_version(snapshot, selected, options, window, is_compared)
-    else:
-        summary, compared = snapshot.summary(selected.labelled, selected.span), []
-    recorded = None
-    if not selection.slice:
-        recorded = Recorded(_labelling(snapshot, selection, selected, summary, expected_delay), compared)
-    options = replace(options, muted=snapshot.model.settings.muted)
-    columns = {
-        column: Sliced(list(by_value), Breakdown.of_summaries(dict(enumerate(by_value.values()))))
-        for column, by_value in (sliced or {}).items()
-    }
-    report = make_report(snapshot.model.reported_task(selection.version), summary, options, columns, recorded)
-    _explain_gaps(report, snapshot.model, selection, without_reference)
+    options = replace(options, muted=model.settings.muted)
+    report = make_report(model.reported_task(selection.version), inputs.summary, options, sliced, inputs.recorded)
+    _explain_gaps(report, model, selection, inputs.without_reference)
     return report
 
 
@@ -68,34 +74,6 @@ def _unknown_version(model: Model, version: str) -> str:
     return f"there is no version {quote(version)}; the model has {listing(sorted(model.versions)) or 'none'}"
 
 
-def _version_by_version(
-    snapshot: Snapshot, selected: Selected, options: Options, window: str, is_compared: bool
-) -> tuple[Summary, list[VersionRows]]:
-    versions, all_rows = selected.named, selected.labelled_rows
-    summaries, compared = [], []
-    if unversioned := selected.versions.get(NO_VERSION):
-        summaries.append(snapshot.summary(unversioned.labelled, key=SummaryKey(window, Subject("labelled"))))
-    for version, chunks in versions.items():
-        summary, outputs = version_summaries(snapshot, selected, version, window, with_outputs=is_compared)
-        if len(versions) > _MOST_UNCOMPRESSED_VERSIONS:
-            is_minor = chunks.labelled_rows * _MINOR_VERSIONS < all_rows and not is_compared
-            summary, outputs = _shrunk(summary, options, is_minor), compress(outputs)
-        summaries.append(summary)
-        if is_compared and (reference := snapshot.reference(version)):
-            compared.append(VersionRows(summary, outputs, reference))
-    return merge([summary for summary in summaries if summary]), compared
-
-
-def _shrunk(summary: Summary, options: Options, is_minor: bool) -> Summary:
-    """Compresses the summary of one version among many.
-
-    Where no bound is reported, a version with few of the rows is compressed further, since such errors cancel out.
-    """
-    if options.error_bounds:
-        return compress(summary)
-    return compress(without_error_bounds(summary), SLICE_POINTS if is_minor else FULL_POINTS)
-
-
 def _explain_gaps(report: Report, model: Model, selection: Selection, without_reference: Sequence[str]) -> None:
     """Gives undefined values the reasons that only the store knows."""
     reason = _unknown_version(model, selection.version)
@@ -103,7 +81,7 @@ def _explain_gaps(report: Report, model: Model, selection: Selection, without_re
         reason = "no rows are older than the default label's delay; provisional=True includes younger ones"
     if reason:
         report.metrics = dict.fromkeys(report.metrics, Estimate(math.nan, reason=reason))
-    if without_reference and model.reference_ids and not selection.slice:
+    if without_reference and model.reference_ids:
         reason = f"version {quote(without_reference[0])} has no reference"
         report.drift = dict.fromkeys(DRIFT_MEASURES, Estimate(math.nan, reason=reason))
 
@@ -125,17 +103,16 @@ def _coverage(snapshot: Snapshot, selection: Selection, selected: Selected, dela
     """Returns the share that has a label, among the predictions whose labels were due by now."""
     if snapshot.model.settings.default_label:
         return math.nan
-    due = selected
-    if selection.clock == "completion" and (
-        delay >= 0 or any(chunks.is_sent_apart for chunks in selected.versions.values())
-    ):
-        span = _moved_back(selected.span, delay, snapshot.now) if delay >= 1 else selected.span
-        labelled, predicted = (
-            chunks_in_span(snapshot.listed("", span), span, selection.version, wanted)[0]
-            for wanted in (kinds.LABELLED["prediction"], kinds.PREDICTED)
+    labelled, predicted = selected.labelled_rows, selected.predicted_rows
+    if selection.clock == "completion" and (selected.joined or selected.sent_alone):
+        span = _moved_back(selected.spans.labelled, delay, snapshot.now) if delay >= 1 else selected.spans.labelled
+        span = widened(snapshot, span, [Subject(kind, COUNTING) for kind in _COUNTED_KINDS])
+        by_kind = (snapshot.counts(kind, span) for kind in _COUNTED_KINDS)
+        complete, joined, alone = (
+            it.get(selection.version, 0) if selection.version else sum(it.values()) for it in by_kind
         )
-        due = Selected.of(labelled, predicted, span)
-    return min(due.labelled_rows / due.predicted_rows, 1) if due.predicted_rows else math.nan
+        labelled, predicted = complete + joined, complete + alone
+    return min(labelled / predicted, 1) if predicted else math.nan
 
 
 def _moved_back(span: Span, delay: float, now: float) -> Span:

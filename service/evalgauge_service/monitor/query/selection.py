@@ -1,19 +1,18 @@
-"""Finds the chunks that a selection covers in a snapshot, and merges them by version or by slice."""
+"""Turns a selection into spans of whole buckets, and summarises its rows by version or by slice."""
 
-from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import NamedTuple
 
 from ...core.errors import InvalidInput
+from ...core.summary.breakdown import Breakdown
 from ...core.summary.summary import Summary, merge
-from ...store.chunks import Chunk
-from ..chunks import kinds
-from ..chunks.buckets import DAY, EVER, Span, bucket_of, ceiling, floor, width_at
-from ..chunks.chunk_writer import finest_width
-from ..models.model import NO_VERSION, Model
-from .snapshot import ByVersion, Snapshot, Subject, SummaryKey, grouped, rows_in
+from .. import kinds
+from ..buckets import EVER, Span, bucket_of, ceiling, width_at
+from ..models.model import NO_VERSION, Model, slice_list
+from ..summaries.contents import Subject
+from ..summaries.groupings import BY_VERSION, COUNTING, BySlice, Counts, VersionSummaries, predictions_in, sliced_by
+from .snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -36,129 +35,98 @@ class Selection:
         if self.start is not None and self.end is not None and self.start >= self.end:
             raise InvalidInput("start must be before end")
 
-    @property
-    def column(self) -> str:
-        return self.slice[0] if self.slice else ""
 
+class Spans(NamedTuple):
+    """The range of a selection's labelled rows, and that of its predictions. They differ only with a default label."""
 
-class VersionChunks(NamedTuple):
-    """The selected chunks of one version. Their totals are kept, since the gauges ask for them again and again."""
-
-    labelled: list[Chunk]
-    predicted: list[Chunk]  # of kinds.PREDICTED; none for a slice
-    labelled_rows: int
-    predicted_rows: int
-    is_sent_apart: bool  # whether any labels and outputs came apart. If not, both clocks select the same chunks
-
-    @classmethod
-    def of(cls, labelled: list[Chunk], predicted: list[Chunk]) -> "VersionChunks":
-        if labelled == predicted:  # only complete rows are both
-            return cls(labelled, predicted, rows := rows_in(labelled), rows, False)
-        return cls(labelled, predicted, rows_in(labelled), rows_in(predicted), True)
+    labelled: Span
+    predicted: Span
 
 
 class Selected(NamedTuple):
-    """The chunks that a selection covers, and the span that they cover."""
+    """The summaries of a selection's rows, by version. Skipped labels are counted under NO_VERSION."""
 
-    versions: dict[str, VersionChunks]  # in order of name. Skipped labels are under NO_VERSION
-    span: Span
-
-    @classmethod
-    def of(cls, labelled: ByVersion, predicted: ByVersion, span: Span) -> "Selected":
-        names = sorted(labelled | predicted)
-        return cls({name: VersionChunks.of(labelled.get(name, []), predicted.get(name, [])) for name in names}, span)
+    spans: Spans
+    complete: VersionSummaries
+    joined: VersionSummaries
+    outputs: VersionSummaries  # of the rows that are not complete, if they were asked for
+    sent_alone: Counts  # the predictions that are not in complete rows
 
     @property
-    def labelled(self) -> list[Chunk]:
-        return list(chain(*(chunks.labelled for chunks in self.versions.values())))
-
-    @property
-    def predicted(self) -> list[Chunk]:
-        return list(chain(*(chunks.predicted for chunks in self.versions.values())))
+    def versions(self) -> list[str]:
+        """Those that have any rows, in order of name."""
+        return sorted({*self.complete, *self.joined, *self.sent_alone} - {NO_VERSION})
 
     @property
     def labelled_rows(self) -> int:
-        return sum(chunks.labelled_rows for chunks in self.versions.values())
+        return sum(map(predictions_in, (*self.complete.values(), *self.joined.values())))
 
     @property
     def predicted_rows(self) -> int:
-        return sum(chunks.predicted_rows for chunks in self.versions.values())
-
-    @property
-    def named(self) -> dict[str, VersionChunks]:
-        """The versions other than NO_VERSION."""
-        return {name: chunks for name, chunks in self.versions.items() if name != NO_VERSION}
+        return sum(map(predictions_in, self.complete.values())) + sum(self.sent_alone.values())
 
     def only(self, version: str) -> "Selected":
-        return Selected({it: self.versions[it] for it in (NO_VERSION, version) if it in self.versions}, self.span)
+        kept = ({name: it[name] for name in (NO_VERSION, version) if name in it} for it in self[1:4])
+        counts = {version: self.sent_alone[version]} if version in self.sent_alone else {}
+        return Selected(self.spans, next(kept), next(kept), next(kept), counts)
+
+    def labelled_of(self, version: str) -> Summary:
+        return merge([by_version[version] for by_version in (self.complete, self.joined) if version in by_version])
+
+    def outputs_of(self, model: Model, version: str) -> Summary:
+        of_complete = model.task_of(version).outputs_of(self.complete.get(version, Summary()))
+        return merge(list(filter(None, [of_complete, self.outputs.get(version)])))
 
 
-def select(snapshot: Snapshot, selection: Selection) -> Selected:
-    if selection.slice:
-        return select_slices(snapshot, selection, selection.slice[0], selection.slice[1:])
-    labelled, span = _labelled(snapshot, selection, "", None)
+def select(snapshot: Snapshot, selection: Selection, spans: Spans, with_outputs: bool = False) -> Selected:
+    """Summarises a selection that is not a slice. Outputs are summarised if drift needs them, or `with_outputs`."""
+    version, model = selection.version, snapshot.model
+    complete, joined = (
+        snapshot.read(Subject(kind, BY_VERSION, version), spans.labelled) for kind in labelled_kinds(model, selection)
+    )
+    if with_outputs or model.reference_ids:
+        outputs = snapshot.read(Subject(kinds.OUTPUTS, BY_VERSION, version), spans.predicted)
+        counts = {name: predictions_in(summary) for name, summary in outputs.items()}
+    else:
+        outputs, counts = {}, snapshot.counts(kinds.OUTPUTS, spans.predicted)
+    selected = Selected(spans, complete, joined, outputs, counts)
+    return selected.only(version) if version else selected
+
+
+def slice_subjects(model: Model, selection: Selection, grouping: BySlice) -> list[Subject]:
+    return [Subject(kind, grouping, selection.version) for kind in labelled_kinds(model, selection)]
+
+
+def breakdown_of(snapshot: Snapshot, selection: Selection, grouping: BySlice, span: Span) -> Breakdown:
+    return grouping.merge([snapshot.read(it, span) for it in slice_subjects(snapshot.model, selection, grouping)])
+
+
+def one_slice(model: Model, column: str, value: str) -> BySlice:
+    """Returns the grouping that has only this value. An unknown value gets a code that no row has."""
+    model.check_slice_column(column)
+    codes = model.codes(slice_list(column))
+    return BySlice(column, codes.get(value, len(codes)))
+
+
+def labelled_kinds(model: Model, selection: Selection) -> tuple[str, str]:
+    return kinds.COMPLETE, kinds.JOINED_ON["prediction" if model.settings.default_label else selection.clock]
+
+
+def spans_of(snapshot: Snapshot, selection: Selection, columns: Sequence[str] = ()) -> Spans:
+    """Returns spans that cut through no chunk, of all rows or of these slice columns."""
+    model, version = snapshot.model, selection.version
+    labelled = [Subject(kind, it, version) for kind in labelled_kinds(model, selection) for it in sliced_by(columns)]
     # Outputs need no label, so the default label's delay does not apply to them.
-    recent = span_of(selection, snapshot.now)
-    predicted, _ = chunks_in_span(snapshot.listed("", recent), recent, selection.version, kinds.PREDICTED)
-    return Selected.of(labelled, predicted, span)
+    predicted = [Subject(kinds.OUTPUTS, COUNTING, version)]
+    recent, default = span_of(selection, snapshot.now), model.settings.default_label
+    if default and not selection.provisional:
+        of_age = span_of(selection, snapshot.now, default.after)
+        return Spans(widened(snapshot, of_age, labelled), widened(snapshot, recent, predicted))
+    span = widened(snapshot, recent, labelled + predicted)
+    return Spans(span, span)
 
 
-def select_slices(
-    snapshot: Snapshot, selection: Selection, column: str, values: Sequence[str] | None = None
-) -> Selected:
-    snapshot.model.check_slice_column(column)
-    labelled, span = _labelled(snapshot, selection, column, values)
-    return Selected.of(labelled, {}, span)
-
-
-def slice_summaries(snapshot: Snapshot, selected: Selected, window: str = "") -> dict[str, Summary]:
-    """Returns the summary of each slice value that has rows."""
-    summaries = {}
-    for value, chunks in grouped(selected.labelled, lambda chunk: chunk.slice_value).items():
-        key = SummaryKey(window, Subject("labelled", slice_column=chunks[0].slice_column, slice_value=value))
-        if summary := snapshot.summary(chunks, selected.span, key):
-            summaries[value] = summary
-    return summaries
-
-
-def version_summaries(
-    snapshot: Snapshot, selected: Selected, version: str, window: str = "", with_outputs: bool = True
-) -> tuple[Summary, Summary]:
-    """Returns the summary of one version's labelled rows, and the summary of its outputs."""
-    chunks = selected.versions[version]
-    complete_chunks, joined_chunks = chunks.labelled, []
-    if chunks.is_sent_apart:
-        complete_chunks = [chunk for chunk in chunks.labelled if chunk.kind == kinds.COMPLETE]
-        joined_chunks = [chunk for chunk in chunks.labelled if chunk.kind != kinds.COMPLETE]
-    complete = snapshot.summary(complete_chunks, selected.span, SummaryKey(window, Subject("complete", version)))
-    joined = snapshot.summary(joined_chunks, selected.span, SummaryKey(window, Subject("joined", version)))
-    outputs: list[Summary] = []
-    if with_outputs and chunks.predicted:
-        output_chunks = [chunk for chunk in chunks.predicted if chunk.kind == kinds.OUTPUTS]
-        outputs = [
-            snapshot.model.task_of(version).outputs_of(complete),
-            snapshot.summary(output_chunks, key=SummaryKey(window, Subject("outputs", version))),
-        ]
-    return merge(list(filter(None, [complete, joined]))), merge(list(filter(None, outputs)))
-
-
-def all_summaries(
-    snapshot: Snapshot, selected: Selected, window: str = "", with_outputs: bool = True
-) -> tuple[Summary, Summary]:
-    """Returns the two summaries of `version_summaries`, merged over all the selected versions."""
-    pairs = [version_summaries(snapshot, selected, version, window, with_outputs) for version in selected.named]
-    return merge([labelled for labelled, _ in pairs]), merge([outputs for _, outputs in pairs])
-
-
-def _labelled(
-    snapshot: Snapshot, selection: Selection, column: str, values: Sequence[str] | None
-) -> tuple[ByVersion, Span]:
-    span = labelled_span(snapshot.model, selection, snapshot.now, column)
-    clock = "prediction" if snapshot.model.settings.default_label else selection.clock
-    return chunks_in_span(snapshot.listed(column, span, values), span, selection.version, kinds.LABELLED[clock])
-
-
-def span_of(selection: Selection, now: float, column: str = "", delay: float | None = None) -> Span:
+def span_of(selection: Selection, now: float, delay: float | None = None) -> Span:
     """Returns the span of a selection. With a `delay`, only rows at least that old count, and a window ends there."""
     cutoff = None if delay is None else now - delay
     start, as_of = selection.start, now
@@ -167,38 +135,25 @@ def span_of(selection: Selection, now: float, column: str = "", delay: float | N
         # would make all the shorter windows the same.
         as_of = now - (delay or 0)
         start = as_of - selection.window
-    finest = finest_width(column)
-    first = -EVER if start is None or start < -EVER else bucket_of(start, as_of, finest)[0]
+    first = -EVER if start is None or start < -EVER else bucket_of(start, as_of)[0]
     if cutoff is not None and (selection.end is None or selection.end > cutoff):
-        return Span(first, ceiling(cutoff, width_at(cutoff, now, finest)), cutoff)
+        return Span(first, ceiling(cutoff, width_at(cutoff, now)), cutoff)
     if selection.end is None:
         return Span(first, EVER)
-    end = ceiling(selection.end, width_at(selection.end - 1e-3, now, finest))
+    end = ceiling(selection.end, width_at(selection.end - 1e-3, now))
     return Span(first, end, cutoff if cutoff is not None and end > cutoff else None)
 
 
-def labelled_span(model: Model, selection: Selection, now: float, column: str = "") -> Span:
-    """Returns the span of the labelled rows. With a default label, rows that are too young to have it are left out."""
-    default = model.settings.default_label
-    return span_of(selection, now, column, default.after if default and not selection.provisional else None)
+def widened(snapshot: Snapshot, span: Span, subjects: Sequence[Subject]) -> Span:
+    """Widens a span to the edges of the chunks that lie across its ends, as they can after a clock has stepped back.
 
-
-def chunks_in_span(listed: ByVersion, span: Span, version: str, wanted: Collection[str]) -> tuple[ByVersion, Span]:
-    """Returns the chunks in the span, and the span that they cover.
-
-    That is wider than the given span if a chunk lies across one of its ends and cannot be cut.
+    With a cutoff, a chunk that only counts skipped rows does not move the start.
     """
-    first, last, cutoff = span
-    selected, across = {}, []
-    for name in (NO_VERSION, version) if version else listed:
-        chunks = listed.get(name, [])
-        chunks = chunks[bisect_left(chunks, floor(first, DAY), key=lambda chunk: chunk.start) :]
-        if chunks := [chunk for chunk in chunks if first - chunk.width < chunk.start < last and chunk.kind in wanted]:
-            selected[name] = chunks
-            across += [chunk for chunk in chunks if not first <= chunk.start <= last - chunk.width]
-    uncut = [chunk for chunk in across if cutoff is None or (chunk.row_count and not chunk.segment)]
-    start = min([first, *(chunk.start for chunk in uncut)])
-    end = max([last, *(chunk.start + chunk.width for chunk in across)])
-    if (start, end) == (first, last):
-        return selected, span
-    return chunks_in_span(listed, Span(start, end, cutoff), version, wanted)
+    start, end, cutoff = span
+    for subject in subjects:
+        if abs(span.start) != EVER:
+            across = snapshot.contents.chunks_across(subject, span.start)
+            start = min([start, *(chunk.start for chunk in across if cutoff is None or chunk.row_count)])
+        if abs(span.end) != EVER:
+            end = max([end, *(it.start + it.width for it in snapshot.contents.chunks_across(subject, span.end))])
+    return span if (start, end) == span[:2] else widened(snapshot, Span(start, end, cutoff), subjects)

@@ -2,5 +2,4 @@
 
 window_reports.py  a report for each version and window, and the objectives that it breaches
 slice_windows.py   the metrics of the largest slices in each window
-window_cache.py    keeps listings and merges from one refresh to the next
 """

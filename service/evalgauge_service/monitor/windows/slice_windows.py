@@ -1,30 +1,21 @@
-"""Measures the largest slices in each window, for their gauges."""
+"""Measures the largest slices in each window, for their gauges. All columns and windows share one stack."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.metrics.context import DEFAULT_CONFIDENCE, MetricContext, SliceContexts
+from ...core.metrics.context import DEFAULT_CONFIDENCE, SliceContexts
 from ...core.metrics.registry import measure, names_of
 from ...core.numeric.arrays import Array
-from ...core.numeric.intervals import Estimate
 from ...core.summary.breakdown import Breakdown
-from ...core.summary.summary import ROWS, Summary, without_error_bounds
-from ...store import chunks
-from ..chunks.buckets import HOUR, bucket_of
-from ..query.selection import Selection, labelled_span, select_slices, slice_summaries
+from ..models.model import slice_list
+from ..query.selection import Selection, breakdown_of, spans_of
 from ..query.snapshot import Snapshot
+from ..summaries.groupings import BySlice
 
 SLICE_VALUES_SHOWN = 50
-
-
-class SliceWindow(NamedTuple):
-    window: str
-    column: str
-    value: str
-    rows: float
-    metrics: dict[str, Estimate]
 
 
 class SliceWindows(NamedTuple):
@@ -39,40 +30,28 @@ class SliceWindows(NamedTuple):
 @np.errstate(all="ignore")
 def read_slice_windows(snapshot: Snapshot, selections: Mapping[str, Selection]) -> SliceWindows:
     """`selections` has a selection for each window, the longest first."""
-    shown, omitted = list[SliceWindow](), 0
+    labels, parts, omitted = list[tuple[str, str, str]](), [], 0
     for column in snapshot.model.slice_columns if selections else ():
-        start = labelled_span(snapshot.model, next(iter(selections.values())), snapshot.now, column).start
-        values = chunks.largest_values(
-            snapshot.cursor, snapshot.model.id, column, bucket_of(start, snapshot.now, HOUR)[0]
-        )
-        omitted += len(values[SLICE_VALUES_SHOWN:])
-        by_window = [_read(snapshot, *window, column, values[:SLICE_VALUES_SHOWN]) for window in selections.items()]
-        shown += [window for of_value in zip(*by_window, strict=True) for window in of_value]
-    metrics = {
-        name: np.array([it.metrics.get(name, Estimate(*[np.nan] * 4))[:4] for it in shown]).T[[0, 2, 3]]
-        for name in dict.fromkeys(name for it in shown for name in it.metrics)
-    }
-    return SliceWindows([it[:3] for it in shown], np.array([it.rows for it in shown]), metrics, omitted)
-
-
-def _read(
-    snapshot: Snapshot, window: str, selection: Selection, column: str, values: list[str]
-) -> Iterator[SliceWindow]:
-    by_value = slice_summaries(snapshot, select_slices(snapshot, selection, column, values), window)
-    summaries = [without_error_bounds(by_value.get(value, Summary())) for value in values]
-    task, breakdown = snapshot.model.shared_task, Breakdown.of_summaries(dict(enumerate(summaries)))
-    metrics = SliceContexts(task, breakdown, DEFAULT_CONFIDENCE).gather(_metrics_of_each)
-    by_code, [empty] = (
-        dict(zip(breakdown.codes.tolist(), metrics, strict=True)),
-        _metrics_of_each(MetricContext(task, Summary())),
-    )
-    for code, (value, summary) in enumerate(zip(values, summaries, strict=True)):
-        yield SliceWindow(window, column, value, summary.count(ROWS), by_code.get(code, empty))
-
-
-def _metrics_of_each(context: MetricContext) -> list[dict[str, Estimate]]:
-    numbers = {name: np.column_stack(measure(context, name)[:4]).tolist() for name in names_of(context)}
-    return [
-        {name: Estimate(*fields) for name, fields in zip(numbers, of_slice, strict=True)}
-        for of_slice in zip(*numbers.values(), strict=True)
-    ]
+        names, shown = snapshot.model.lists[slice_list(column)], np.zeros(0, np.intp)
+        for window, selection in enumerate(selections.values()):
+            span = spans_of(snapshot, selection, [column]).labelled
+            breakdown = breakdown_of(snapshot, selection, BySlice(column), span)
+            if not window:
+                codes = breakdown.codes.tolist()
+                ranked = sorted(zip((-breakdown.rows).tolist(), map(names.__getitem__, codes), codes, strict=True))
+                shown = np.array([code for *_, code in ranked[:SLICE_VALUES_SHOWN]], np.intp)
+                omitted += len(codes) - len(shown)
+            places = np.zeros(len(names), np.intp)
+            places[shown] = len(labels) + window + len(selections) * np.arange(len(shown))
+            parts.append(breakdown.only(np.sort(shown)).without_error_bounds().renumbered(places))
+        labels += [(window, column, names[code]) for code, window in product(shown.tolist(), selections)]
+    together, rows, metrics = Breakdown.merge(parts), np.zeros(len(labels)), dict[str, Array]()
+    rows[together.codes] = together.rows
+    for positions, context in SliceContexts(snapshot.model.shared_task, together, DEFAULT_CONFIDENCE).stacks:
+        places = together.codes.take(positions)
+        for name in names_of(context):
+            if name not in metrics:
+                metrics[name] = np.full((3, len(labels)), np.nan)
+            value, _, low, high, *_ = measure(context, name)
+            metrics[name][0, places], metrics[name][1, places], metrics[name][2, places] = value, low, high
+    return SliceWindows(labels, rows, metrics, omitted)

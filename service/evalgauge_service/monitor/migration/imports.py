@@ -1,8 +1,7 @@
-"""A step of the migration from store format 1: makes an import for each file that `evalgauge record` had sent.
+"""Makes an import for each file that `evalgauge record` had sent.
 
 Format 1 knew a file only by the ids of its batches, `file-HASH-OFFSET-EDITION`. HASH stood for the file's first row,
 OFFSET counted the rows before the batch, and EDITION rose each time that a file with ids was corrected there.
-Like every step between formats, this spells out its own SQL, so that later changes to the tables leave it as it is.
 """
 
 import json
@@ -12,7 +11,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .database import Cursor, with_checksum
+from ...store import Cursor
+from ...store.database import with_checksum
 
 _BATCH_ID = re.compile(r"file-([0-9a-f]{32})-([0-9]{1,15})-([0-9]{1,9})")
 

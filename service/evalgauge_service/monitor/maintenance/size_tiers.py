@@ -1,4 +1,4 @@
-"""Size-tiered compaction: chooses which of a bucket's chunks, or segments, to merge.
+"""Size-tiered compaction: chooses which segments, or which of a bucket's chunks, to merge.
 
 Each compression adds error, and each rewrite costs time, so a large one is left alone until the small ones beside it
 have a like size between them. A row is then merged a logarithmic number of times.
@@ -15,7 +15,7 @@ _GROWTH_WHEN_SETTLED = 1.5
 def smallest_to_merge(sizes: Sequence[int], settled: bool, free: int = 0) -> int:
     """Returns how many of these rising sizes to merge, from the first.
 
-    A bucket is `settled` once rows have stopped arriving in it. Up to a total size of `free`, merging costs nothing.
+    They are `settled` once rows have stopped arriving. Up to a total size of `free`, merging costs nothing.
     """
     if not settled and len(sizes) < CROWD:
         return 0

@@ -11,7 +11,7 @@ Table: TypeAlias = dict[str, Array]
 
 
 def length(table: Table) -> int:
-    return len(table["key"]) if table else 0
+    return len(next(iter(table.values()))) if table else 0
 
 
 def take(table: Table, index: Array | slice) -> Table:
@@ -20,6 +20,8 @@ def take(table: Table, index: Array | slice) -> Table:
         taken = {name: column[index] for name, column in table.items()}
     else:
         positions = index.nonzero()[0] if index.dtype == bool else index
+        if index.dtype == bool and 0 < len(positions) == len(index):
+            return dict(table)
         taken = {name: column.take(positions, axis=0) for name, column in table.items()}
     return taken if length(taken) else {}
 
@@ -44,7 +46,7 @@ def concat(tables: Sequence[Table]) -> Table:
 
 def stacked(columns: Sequence[Array]) -> Array:
     if columns[0].ndim > 1:
-        width = max(column.shape[1] for column in columns)
+        width = max([column.shape[1] for column in columns])
         columns = [widened(column, width) for column in columns]
     return np.concatenate(columns)
 
@@ -56,6 +58,10 @@ def widened(matrix: Array, width: int) -> Array:
 
 def row_bytes(table: Table) -> int:
     return sum(column[:1].nbytes for column in table.values())
+
+
+def table_bytes(table: Table) -> int:
+    return sum([column.nbytes for column in table.values()])
 
 
 def number_rows(first: Array, *others: Array) -> Array:

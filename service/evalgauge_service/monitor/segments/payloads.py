@@ -7,6 +7,7 @@ entry has its layout's position in that list.
 
 import json
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from ...core.columns.rows import Rows
 from ...core.numeric.arrays import Array
 from ...core.tasks import Task, task_from_dict, task_to_dict
 from ..models.model import LAYOUTS, Model, slice_list
-from .tables import widened
+from .tables import Table, length, widened
 
 # A payload's columns in order, with their stored types. Scores come first: see SCORE_BYTES.
 _PAYLOAD_TYPES = {
@@ -30,6 +31,8 @@ _WHOLE_TYPES = {"b": "|b1", "i": "<i2"}
 _SLICE_CODE = "<i4"
 # In a ranking payload, only these first bytes are the item's. The rest is the same for its whole group.
 SCORE_BYTES = 8
+# In place of a label's delay, it marks a labelled ranking item that the model did not return.
+UNRETURNED = -1.0
 
 
 class PayloadLayout(NamedTuple):
@@ -49,9 +52,7 @@ class PayloadLayout(NamedTuple):
         return cls(version, task.among(()), fields, tuple(rows.slices))
 
     def to_json(self) -> str:
-        # Without unset settings, so that a setting added by a later release does not make a resent row look new.
-        settings = {name: value for name, value in task_to_dict(self.task).items() if value is not None}
-        return json.dumps([self.version, settings, self.fields, self.slices])
+        return _to_json(self)
 
     def pack(self, model: Model, rows: Rows) -> Array:
         """Returns a matrix of bytes with a payload for each row."""
@@ -60,7 +61,7 @@ class PayloadLayout(NamedTuple):
             packed[name] = sent[name]
         for index, column in enumerate(self.slices):
             codes, named = model.codes(slice_list(column)), rows.slices[column]
-            packed[str(index)] = np.array([codes.get(name, 0) for name in named.names]).take(named.codes)
+            packed[str(index)] = np.array(list(map(codes.get, named.names, repeat(0)))).take(named.codes)
         return packed.view(np.uint8).reshape(rows.count, -1)
 
     def unpack(self, model: Model, payloads: Array, labels: Array, groups: Array | None) -> Rows:
@@ -75,7 +76,19 @@ class PayloadLayout(NamedTuple):
         return Rows.from_columns(len(packed), columns, slices)
 
     def dtype(self) -> np.dtype[np.void]:
-        return np.dtype([*self.fields, *((str(index), _SLICE_CODE) for index in range(len(self.slices)))])
+        return _dtype(self.fields, len(self.slices))
+
+
+@lru_cache(maxsize=1_024)
+def _dtype(fields: tuple[tuple[str, str, tuple[int, ...]], ...], slices: int) -> np.dtype[np.void]:
+    return np.dtype([*fields, *((str(index), _SLICE_CODE) for index in range(slices))])
+
+
+@lru_cache(maxsize=1_024)
+def _to_json(layout: PayloadLayout) -> str:
+    # Without unset settings, so that a setting added by a later release does not make a resent row look new.
+    settings = {name: value for name, value in task_to_dict(layout.task).items() if value is not None}
+    return json.dumps([layout.version, settings, layout.fields, layout.slices])
 
 
 @lru_cache(maxsize=1_024)
@@ -106,8 +119,29 @@ def has_no_weight(model: Model, layouts: Array, payloads: Array) -> Array:
     return weightless
 
 
+def slice_codes(model: Model, rows: Table, column: str) -> Array:
+    """Returns each row's code in a slice column, or -1 if it was sent without the column."""
+    codes = np.full(length(rows), -1, np.int32)
+    for code in np.bincount(rows["layout"]).nonzero()[0].tolist():
+        if column in (layout := layout_at(model, code)).slices:
+            sent = _unpacked(rows["content"], layout.dtype())[str(layout.slices.index(column))]
+            np.copyto(codes, sent, where=rows["layout"] == code)
+    return codes
+
+
+def without_slices(model: Model, layouts: Array, payloads: Array) -> Array:
+    """Returns the payloads with zeros for their slices. Zeros take no room in the store."""
+    used = np.bincount(layouts).nonzero()[0].tolist()
+    widths = np.zeros(used[-1] + 1, np.intp)
+    widths[used] = [_dtype(layout_at(model, code).fields, 0).itemsize for code in used]
+    kept = np.ascontiguousarray(payloads[:, : widths.max()])
+    if widths[used].min() == widths.max():
+        return kept
+    return np.asarray(kept * (np.arange(kept.shape[1]) < widths.take(layouts)[:, None]))
+
+
 def _unpacked(payloads: Array, dtype: np.dtype[np.void]) -> Array:
-    return np.ascontiguousarray(payloads[:, : dtype.itemsize]).view(dtype)[:, 0]
+    return widened(payloads[:, : dtype.itemsize], dtype.itemsize).view(dtype)[:, 0]
 
 
 def versions_of(model: Model, layouts: Array) -> Categorical:
@@ -122,7 +156,7 @@ def versions_of(model: Model, layouts: Array) -> Categorical:
 def shared_labels(model: Model, task: Task, labels: Array) -> Array:
     """Converts labels that were checked by one version's task to a form that is the same for all versions."""
     if not task.class_names:
-        return labels.astype(np.float64)
+        return np.add(labels, 0.0, dtype=np.float64)  # The sum turns -0 into 0, so that equal labels have equal bytes.
     positions = _positions(model, task)
     if labels.ndim == 1:
         return positions.take(labels)
@@ -142,4 +176,9 @@ def task_labels(model: Model, task: Task, shared: Array) -> Array:
 
 
 def _positions(model: Model, task: Task) -> Array:
-    return np.array(list(map(class_index(model.settings.classes).find, task.label_classes)), np.int16)
+    return _class_positions(model.settings.classes, task.label_classes)
+
+
+@lru_cache(maxsize=256)
+def _class_positions(all_classes: tuple[str, ...], classes: tuple[str, ...]) -> Array:
+    return np.array(list(map(class_index(all_classes).find, classes)), np.int16)
