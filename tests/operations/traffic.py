@@ -31,6 +31,7 @@ class Traffic:
         self._dated_labels = dated_labels
         self._labels = [{} for _ in range(writers)]  # The truth, by writer and by the batch's number.
         self._unexpected = []
+        self._gives_up = False
         self._stopping = threading.Event()
         self._threads = [threading.Thread(target=self._write, args=(n,), daemon=True) for n in range(writers)]
 
@@ -41,7 +42,9 @@ class Traffic:
             thread.start()
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
+        # A test that has failed may have left no server to wait for.
+        self._gives_up = failure is not None
         self._stopping.set()
         for thread in self._threads:
             thread.join(60)
@@ -83,6 +86,8 @@ class Traffic:
             try:
                 return client.record(MODEL, batch_id=batch_id, **columns)
             except (eg.Unavailable, eg.DeadlineExceeded) as error:
+                if self._gives_up:
+                    raise
                 self.failures.append(error)
 
     def _batches(self, writer, number):
