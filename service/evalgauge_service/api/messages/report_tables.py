@@ -15,7 +15,7 @@ from ...core.metrics.derived.counts import FN, TP
 from ...core.numeric.arrays import Array
 from ...core.numeric.intervals import Estimate
 from ...core.report.report import Report
-from ...core.summary.confusion import Confusion, ConfusionStack
+from ...core.summary.confusion import ConfusionStack
 from ...core.warnings import Finding
 from .report_fields import SEVERITIES, class_outcomes, extend, fill_confusion, shared_fields
 
@@ -40,9 +40,6 @@ def fill_report_table(
     if isinstance(stack.confusion, ConfusionStack):
         fill_confusion(message.confusion, stack.confusion.cells)
         extend(message, "confusion_counts", np.diff(stack.confusion.bounds), "<u4")
-    elif stack.confusion:
-        fill_confusion(message.confusion, Confusion.concatenate(stack.confusion, stack.classes))
-        message.confusion_counts.extend([len(matrix.labels) for matrix in stack.confusion])
 
 
 def fill_class_table(message: report_pb2.ClassTable, report: Report) -> None:

@@ -160,7 +160,7 @@ def plain_report(task: Task, context: MetricContext, muted: Collection[str]) -> 
         report.has_decisions = keys.has_decisions(context.summary)
         report.missing_rows = context.summary.count(keys.MISSING_ROWS)
         if report.has_decisions and context.confusion is not None:
-            report.confusion = list(context.confusion) if context.shape else context.confusion
+            report.confusion = context.confusion
     return report
 
 

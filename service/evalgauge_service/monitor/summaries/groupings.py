@@ -34,6 +34,7 @@ ReadChunks: TypeAlias = Callable[[Sequence[Chunk]], list[memoryview]]
 
 # Up to this many versions have sketches of full size. More share as many points, each by its part of the rows.
 FULL_VERSIONS = 8
+_FULL_SLICES = 100
 
 
 class Grouping(ABC, Generic[Value]):
@@ -157,7 +158,7 @@ class BySlice(Grouping[Breakdown]):
         return value.subtract(removed)
 
     def compress(self, value: Breakdown) -> Breakdown:
-        return value.compressed(SLICE_POINTS)
+        return value.compressed(slice_points(len(value.codes)))
 
     def nbytes(self, value: Breakdown) -> int:
         return value.nbytes
@@ -232,6 +233,11 @@ class CountingSlices(Counting):
 
 
 BY_VERSION, COUNTING = ByVersion(), Counting()
+
+
+def slice_points(values: int) -> int:
+    """Returns the size of each slice's sketches. In a column of many values they are smaller, down to half."""
+    return SLICE_POINTS * _FULL_SLICES // min(max(values, _FULL_SLICES), 2 * _FULL_SLICES)
 
 
 def sliced_by(columns: Sequence[str]) -> list[Grouping[Any]]:

@@ -8,7 +8,7 @@ from ...core.summary.summary import FULL_POINTS, SLICE_POINTS
 from .. import kinds
 from ..models.model import LAYOUTS, Model, slice_list
 from ..segments.payloads import layout_at
-from .groupings import COUNTING, FULL_VERSIONS, Grouping, sliced_by
+from .groupings import COUNTING, FULL_VERSIONS, Grouping, slice_points, sliced_by
 
 _POINT_BYTES, _FEWEST_POINTS = 20, 64
 _SUMMARY_BYTES, _CLASS_BYTES = 1_000, 200
@@ -23,7 +23,8 @@ def summary_bytes(model: Model, grouping: Grouping[Any], versions: int = 1) -> i
     if grouping is COUNTING:
         return _SUMMARY_BYTES
     if grouping.slice_column:
-        return len(model.lists[slice_list(grouping.slice_column)]) * _one_summary(model, SLICE_POINTS)
+        values = len(model.lists[slice_list(grouping.slice_column)])
+        return values * _one_summary(model, slice_points(values))
     full = min(versions, FULL_VERSIONS)
     return full * _one_summary(model, FULL_POINTS) + (versions - full) * _one_summary(model, SLICE_POINTS)
 
