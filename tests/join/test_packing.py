@@ -28,7 +28,7 @@ def as_bytes(table):
 def test_a_table_is_stored_bit_for_bit(rows, width):
     table = table_of(np.random.default_rng(rows), rows, width)
     data = packing.encode({"rows": table})
-    assert as_bytes(packing.decode(memoryview(data))["rows"]) == as_bytes(table)
+    assert as_bytes(packing.decode([memoryview(data)])["rows"]) == as_bytes(table)
     assert rows < 1_000 or len(data) < rows * (8 + 5 * width) + 3_000
 
 

@@ -106,4 +106,6 @@ def _numbers_as_text(checker: ColumnChecker, name: str, values: Array) -> Column
 def _hashes(column: Column) -> Array:
     assert column.dictionary is not None
     digests = b"".join(map(xxhash.xxh3_128_digest, map(str.encode, in_blocks(column.dictionary)))) + bytes(16)
-    return np.frombuffer(digests, "<u8").reshape(-1, 2).take(column.values, axis=0)
+    # Unlike `take`, indexing keeps the GIL while the column is short.
+    hashes: Array = np.frombuffer(digests, "V16")[column.values].view("<u8")
+    return hashes.reshape(*column.values.shape, 2)

@@ -36,6 +36,9 @@ def with_names(model: Model, intake: Intake, most_slice_values: int) -> tuple[In
     """Keeps the batch's slice values within their limit, and finds the names that the model lacks, if any."""
     checked, slices, wanted = intake.checked, {}, {}
     for name, column in checked.rows.slices.items():
+        if (known_codes := model.slice_codes(name, column)).min() >= 0:
+            slices[name] = Categorical(model.lists[slice_list(name)], known_codes)
+            continue
         if checked.bad is not None:
             # A skipped row's value must not count towards the limit.
             column = Categorical(column.names, np.where(checked.bad, column.codes[checked.bad.argmin()], column.codes))

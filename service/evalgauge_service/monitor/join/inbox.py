@@ -24,7 +24,7 @@ from ..buckets import MINUTE, ceiling, floor
 from ..models.model import Model
 from ..segments import packing
 from ..segments.payloads import widest_payload
-from ..segments.tables import Table, concat, length, row_bytes, take
+from ..segments.tables import Table, length, row_bytes, take
 
 PREDICTIONS, LABELS = "predictions", "labels"
 # Only ranking uses these. A loose label was sent without its group. An alias says which group an id was last in.
@@ -89,29 +89,26 @@ def read_work_batch(
 
     Ids expire by when their rows arrived, not by when they are joined, and stay expired if the clock goes back.
     """
-    records, counts = [record for record, _ in chosen], [rows for _, rows in chosen]
-    decoded = list(map(packing.decode, blobs.read(cursor, model.id, [record.id for record in records])))
-    for tables, (record, rows) in zip(decoded, chosen, strict=True):
-        if rows < record.row_count:
-            tables |= {
-                name: take(it, slice(record.rows_taken, record.rows_taken + rows)) for name, it in tables.items()
-            }
+    records = [record for record, _ in chosen]
+    stored = blobs.read(cursor, model.id, [record.id for record in records])
+    decoded, lists_in = packing.decode(stored), list(map(packing.names_in, stored))
     # A batch that was acknowledged after another is the later one, whatever its replica's clock said.
     last_arrival, at_least = progress.last_arrival, []
     for record in records:
         if not 0 < last_arrival - record.arrived < _CLOCK_SKEW:
             last_arrival = record.arrived
         at_least.append(-np.inf if record.has_times else last_arrival)
-    entries = {}
-    for name in LISTS:
-        entries[name] = table = concat([tables.get(name, {}) for tables in decoded])
-        if table:
-            sizes = [rows if name in tables else 0 for tables, rows in zip(decoded, counts, strict=True)]
-            table["record"] = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-            # Of an id's aliases the last to arrive stands, so they all keep their one time.
-            table["latest"] = (
-                table["time"] if name == ALIASES else np.maximum(table["time"], np.repeat(at_least, sizes))
-            )
+    entries: dict[str, Table] = {name: {} for name in LISTS}
+    for name, table in decoded.items():
+        sizes = [record.row_count * (name in lists) for record, lists in zip(records, lists_in, strict=True)]
+        table["record"] = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+        # Of an id's aliases the last to arrive stands, so they all keep their one time.
+        table["latest"] = table["time"] if name == ALIASES else np.maximum(table["time"], np.repeat(at_least, sizes))
+        if any(rows < record.row_count for record, rows in chosen):
+            firsts = np.cumsum(sizes) - sizes + [record.rows_taken for record in records]
+            places = np.arange(length(table)) - firsts.take(table["record"])
+            table = take(table, (places >= 0) & (places < np.take([rows for _, rows in chosen], table["record"])))
+        entries[name] = table
     first = records[0]
     deadline = ceiling(_end_of_step(first, progress.expired_until) + first.label_wait, _step(first))
     taken = [record._replace(rows_taken=record.rows_taken + rows) for record, rows in chosen]

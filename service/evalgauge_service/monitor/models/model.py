@@ -3,9 +3,14 @@
 import json
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
+import numpy as np
+
+from ...core.columns.checker import Categorical
 from ...core.errors import Fault, NotFound, listing, quote
+from ...core.numeric.arrays import Array
 from ...core.report.objectives import Objective
 from ...core.tasks import Task, task_from_dict, task_to_dict
 from ..buckets import DAY
@@ -90,6 +95,13 @@ class Model:
         if list_name not in self._codes:
             self._codes[list_name] = {name: code for code, name in enumerate(self.lists.get(list_name, ()))}
         return self._codes[list_name]
+
+    def slice_codes(self, column: str, values: Categorical) -> Array:
+        """Returns the position of each row's value in the column's list, or -1 for a value that is not there."""
+        if values.names is self.lists.get(slice_list(column)):
+            return values.codes
+        positions = map(self.codes(slice_list(column)).get, values.names, repeat(-1))
+        return np.fromiter(positions, np.int32, len(values.names))[values.codes]
 
     def reference_id(self, version: str) -> int | None:
         """Returns the id of the version's reference, or else of the model's."""

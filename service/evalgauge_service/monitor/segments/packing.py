@@ -6,14 +6,16 @@ A stored value is a JSON heading with each table's `Packing`, and then the colum
 
 import json
 import struct
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ...core.numeric.arrays import Array
-from .tables import Table, length, table_bytes, widened
+from .tables import Table, concat, length, table_bytes, widened
 
 _LENGTHS = struct.Struct("<II")  # the bytes of the heading, and the number of rows
 # Looking for the bytes that differ has a fixed cost, which a smaller table does not repay.
@@ -127,15 +129,35 @@ def encode(tables: Mapping[str, Table]) -> bytes:
     return b"".join([_LENGTHS.pack(len(heading), rows), heading, *pieces])
 
 
-def decode(data: memoryview) -> dict[str, Table]:
-    """Reads what `encode` wrote. Columns may be read-only views of `data`."""
-    heading_bytes, rows = _LENGTHS.unpack_from(data)
-    at = _LENGTHS.size + heading_bytes
-    tables: dict[str, Table] = {}
-    for table_name, column, width in _columns_in(bytes(data[_LENGTHS.size : at])):
-        tables.setdefault(table_name, {})[column.name] = column.unpack(np.ndarray((rows, width), np.uint8, data, at))
-        at += rows * width
-    return tables
+def decode(stored: Sequence[memoryview]) -> dict[str, Table]:
+    """Reads values that `encode` wrote, and joins their tables by name. Columns may be read-only views of a value."""
+    pieces = defaultdict(list)
+    # Small values mostly have the same heading, and are then unpacked as one.
+    for heading, alike in groupby(stored, _heading_of):
+        bodies = [(_LENGTHS.unpack_from(data)[1], data[_LENGTHS.size + len(heading) :]) for data in alike]
+        all_rows, at, tables = sum([rows for rows, _ in bodies]), 0, defaultdict[str, Table](dict)
+        for table_name, column, width in _columns_in(heading):
+            parts = [body[rows * at : rows * (at + width)] for rows, body in bodies]
+            packed = np.ndarray((all_rows, width), np.uint8, parts[0] if len(parts) == 1 else b"".join(parts))
+            tables[table_name][column.name] = column.unpack(packed)
+            at += width
+        for table_name, table in tables.items():
+            pieces[table_name].append(table)
+    return {table_name: concat(tables) for table_name, tables in pieces.items()}
+
+
+def names_in(data: memoryview) -> set[str]:
+    """Returns the names of the tables in a value."""
+    return _table_names(_heading_of(data))
+
+
+def _heading_of(data: memoryview) -> bytes:
+    return bytes(data[_LENGTHS.size : _LENGTHS.size + _LENGTHS.unpack_from(data)[0]])
+
+
+@lru_cache(maxsize=256)
+def _table_names(heading: bytes) -> set[str]:
+    return {table_name for table_name, _, _ in _columns_in(heading)}
 
 
 @lru_cache(maxsize=256)

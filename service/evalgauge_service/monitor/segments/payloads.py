@@ -7,7 +7,6 @@ entry has its layout's position in that list.
 
 import json
 from functools import lru_cache
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -60,8 +59,7 @@ class PayloadLayout(NamedTuple):
         for name, _, _ in self.fields:
             packed[name] = sent[name]
         for index, column in enumerate(self.slices):
-            codes, named = model.codes(slice_list(column)), rows.slices[column]
-            packed[str(index)] = np.array(list(map(codes.get, named.names, repeat(0)))).take(named.codes)
+            packed[str(index)] = model.slice_codes(column, rows.slices[column])
         return packed.view(np.uint8).reshape(rows.count, -1)
 
     def unpack(self, model: Model, payloads: Array, labels: Array, groups: Array | None) -> Rows:

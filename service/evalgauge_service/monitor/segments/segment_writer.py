@@ -46,7 +46,7 @@ def _describe(segment_id: int, kind: str, rows: Table, sizes: tuple[int, int, in
 def read_segments(cursor: Cursor, model_id: int, segments: Sequence[Segment]) -> list[Table]:
     """Returns each segment's rows. Only those that came from several writes have the column `seq`."""
     stored = blobs.read(cursor, model_id, [segment.id for segment in segments])
-    return [packing.decode(data)["rows"] for data in stored]
+    return [packing.decode([data])["rows"] for data in stored]
 
 
 def versions_in(model: Model, segment: Segment) -> set[str]:
