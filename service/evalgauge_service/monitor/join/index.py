@@ -18,7 +18,7 @@ from ..segments.tables import Table, concat, table_bytes, take
 from . import bloom_filter
 from .bloom_filter import WORDS_PER_PAGE
 
-_PAGES_AT_ONCE = 512
+_PAGES_AT_ONCE = 64
 # This holds the filters of 40 million entries. The others are read a page at a time.
 _CACHED_FILTER_BYTES = 64 * 2**20
 

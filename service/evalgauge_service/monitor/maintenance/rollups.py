@@ -152,30 +152,32 @@ def _roll_up(
         for start, cost in zip(edges.tolist(), np.diff(costs.before(edges)).tolist(), strict=False):
             if cost <= _LEAST_COST or start < kept_from:
                 continue
-            if old := known.get((start, start + width)):
-                is_due = costs.after(old) > max(_LEAST_COST / 2, 2 * old.size)
-            else:
-                for part in largest_usable(list(known.values()), start, start + width, subject.kind, (), ()):
-                    covered = np.diff(costs.before(np.array([part.start, part.stop])))[0]
-                    cost -= covered - (_COST_OF_A_READ + part.size + costs.after(part))
-                versions = 1 if subject.version else sum(last_row >= start - MINUTE for last_row in last_rows)
-                size = summary_bytes(model, subject.grouping, max(versions, 1))
-                is_due = cost > max(_LEAST_COST, _GAIN * size) and size <= LARGEST_SUMMARY
-            if is_due:
-                known[start, start + width] = Summarised.of(_build(job, subject, start, width, old and old.stored))
-                stored = [rollup for rollup in stored if not (old and rollup is old.stored)]
+            old = known.get((start, start + width))
+            if old and costs.after(old) <= max(_LEAST_COST / 2, 2 * old.size):
+                continue
+            parts = [it for it in known.values() if it is not old]
+            for part in largest_usable(parts, start, start + width, subject.kind, (), ()):
+                covered = np.diff(costs.before(np.array([part.start, part.stop])))[0]
+                cost -= covered - (_COST_OF_A_READ + part.size + costs.after(part))
+            versions = 1 if subject.version else sum(last_row >= start - MINUTE for last_row in last_rows)
+            size = summary_bytes(model, subject.grouping, max(versions, 1))
+            if old or (cost > max(_LEAST_COST, _GAIN * size) and size <= LARGEST_SUMMARY):
+                afresh = not old or old.updates >= MOST_UPDATES or cost < old.size + costs.after(old)
+                replaced = old.stored if old else None
+                known[start, start + width] = Summarised.of(_build(job, subject, start, width, replaced, afresh))
+                stored = [rollup for rollup in stored if rollup is not replaced]
                 yield
     # Those that are finer than their bucket have now served for the wider ones.
     kept = [it.stored for it in known.values() if it.stop - it.start >= width_at(it.start, now)]
     yield from _delete(job, [rollup for rollup in stored if rollup not in kept])
 
 
-def _build(job: Job, subject: Subject, start: int, width: int, old: Rollup | None) -> Rollup:
+def _build(job: Job, subject: Subject, start: int, width: int, old: Rollup | None, afresh: bool) -> Rollup:
     with job.contents() as contents:
-        result = Reader(contents).numbered(subject, start, start + width)
+        result = Reader(contents).numbered(subject, start, start + width, afresh=afresh)
     grouping, new_blobs = subject.grouping, NewBlobs(job.database.write, job.model.id, job.clock())
     data = grouping.encode(grouping.compress(result.value))
-    updates = old.updates + 1 if old and old.updates < MOST_UPDATES else 0
+    updates = old.updates + 1 if old and not afresh else 0
     stored_as = subject.kind, grouping.name, subject.version
     new = Rollup(new_blobs.add(data), *stored_as, start, width, result.as_of, updates, result.lost_bits, len(data))
 

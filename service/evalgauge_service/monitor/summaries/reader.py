@@ -79,8 +79,13 @@ class Reader:
         parts = self._parts(subject, _Cover(span.start, span.stop, []), segments, chunks, Removals({}))
         return grouping.merge([result.value, Merger(grouping).merged(parts)])
 
-    def numbered(self, subject: Subject, start: int, stop: float, known: Summarised | None = None) -> Summarised:
-        """Summarises the rows in a range that have sequence numbers. `known` is an earlier result with its start."""
+    def numbered(
+        self, subject: Subject, start: int, stop: float, known: Summarised | None = None, afresh: bool = False
+    ) -> Summarised:
+        """Summarises the rows in a range that have sequence numbers. `known` is an earlier result with its start.
+
+        With `afresh`, a stored roll-up of this very range is not used.
+        """
         contents = self._contents
         if known and not (known.stop <= stop and known.as_of <= contents.progress.seq and known.updates < MOST_UPDATES):
             known = None
@@ -97,8 +102,7 @@ class Reader:
             known = None
         chunks = [it for it in contents.chunks(subject, start, stop) if it.last_seq != UNNUMBERED]
         stored = [Summarised.of(it) for it in contents.rollups(subject)] if segments or chunks else []
-        # The roll-up of this very range is no use to one who wants a fresh one.
-        candidates = [it for it in stored if it.updates < MOST_UPDATES or (it.start, it.stop) != (start, stop)]
+        candidates = [it for it in stored if not afresh or (it.start, it.stop) != (start, stop)]
         candidates += [known] if known else []
         while True:
             cover = _Cover(start, stop, largest_usable(candidates, start, stop, subject.kind, segments, chunks))
