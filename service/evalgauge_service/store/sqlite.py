@@ -103,7 +103,15 @@ class SqliteDatabase:
 
     def write(self, work: Callable[[Cursor], Result]) -> Result:
         with self._lone_turn(), self._transaction() as cursor:
-            return work(cursor)
+            result = work(cursor)
+        # SQLite's own checkpoints keep the writer meanwhile. So they are only a last resort, and this comes first.
+        if self._tidying.acquire(blocking=False):
+            try:
+                with suppress(StoreUnavailable), self._translated():
+                    self._space.keep_log_short()
+            finally:
+                self._tidying.release()
+        return result
 
     def write_together(self, work: Work[Item], item: Item) -> None:
         self._commits.write(work, item)
@@ -164,7 +172,7 @@ class SqliteDatabase:
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -16000;"
-            "PRAGMA wal_autocheckpoint = 4000"
+            "PRAGMA wal_autocheckpoint = 16000"
         )
         return connection
 

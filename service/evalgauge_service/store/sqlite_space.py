@@ -5,15 +5,17 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from ..core import cancellation
+from ..core.cancellation import Abandoned
 from .sqlite_files import log_of
 
 _INCREMENTAL = 2
 _PAGES_PER_STEP, _LOG_BYTES_PER_STEP = 64, 16 * 2**20
-_USUAL_LOG, _LARGEST_LOG = 48 * 2**20, 128 * 2**20
+_CHECKPOINT_EVERY = 0.2
+_RESTARTED_LOG, _USUAL_LOG, _LARGEST_LOG = 24 * 2**20, 48 * 2**20, 128 * 2**20
 _SECONDS_PER_CALL = 0.5
 # Free pages that stay in the file, so that steady churn does not shrink it and grow it again.
 _SLACK_WHILE_BUSY, _SLACK_WHILE_PAUSED = 16 * 2**20, 2**20
@@ -66,7 +68,7 @@ class DiskSpace:
     ) -> None:
         self._log, self._connection, self._writers_turn, self._reads = log_of(path), connection, writers_turn, reads
         self._page_size = self._pragma("page_size")
-        self._failed_restarts = 0
+        self._failed_restarts, self._next_checkpoint = 0, 0.0
         connection.executescript("PRAGMA busy_timeout = 10; PRAGMA wal_autocheckpoint = 0")
 
     def tidy(self, writes_have_paused: bool) -> None:
@@ -76,6 +78,14 @@ class DiskSpace:
         self._shrink_log(0 if writes_have_paused else _USUAL_LOG, until)
         if self._return_free_pages(writes_have_paused, until) and writes_have_paused:
             self._shrink_log(0, until)
+
+    def keep_log_short(self) -> None:
+        """Copies the log into the file beside the writer, a few times a second, and restarts it once it is long."""
+        if time.monotonic() >= self._next_checkpoint:
+            if self._checkpoint()[0] * self._page_size > _RESTARTED_LOG:
+                with suppress(Abandoned):  # The caller's own write is done.
+                    self._restart_log(cut=False)
+            self._next_checkpoint = time.monotonic() + _CHECKPOINT_EVERY
 
     def enable_auto_vacuum(self) -> None:
         """Rewrites a file that was made without auto_vacuum. All of it passes through the log."""
@@ -127,14 +137,18 @@ class DiskSpace:
         while self._log_size() > size and time.monotonic() < until and self._restart_log():
             cancellation.check()
 
-    def _restart_log(self) -> bool:
-        """Restarts the log, and cuts a piece off its file. Returns False if a read still needs it."""
+    def _restart_log(self, cut: bool = True) -> bool:
+        """Restarts the log, and may cut a piece off its file. Returns False if a read still needs it."""
         # The second checkpoint copies what was written during the first, which leaves little for the writer's turn.
         self._checkpoint()
         logged, copied = self._checkpoint()
         if not 0 <= logged == copied:
             return False
         with self._writers_turn():
+            if not cut:
+                # Now that nothing is being written this copies all, and the next write starts the log again.
+                logged, copied = self._checkpoint()
+                return 0 <= logged == copied
             if (rest := self._log_size() - _LOG_BYTES_PER_STEP) <= 0:
                 return not self._pragma("wal_checkpoint(TRUNCATE)")
             if self._pragma("wal_checkpoint(RESTART)"):

@@ -10,7 +10,7 @@ from evalgauge.columns import OUTPUT_COLUMNS, accepted_columns
 from ...core import limits
 from ...core.columns.batch import Batch, Column, as_text, whole_numbers
 from ...core.columns.checker import ColumnChecker
-from ...core.columns.texts import in_blocks
+from ...core.columns.texts import blocks_of, in_blocks
 from ...core.errors import InvalidInput, quote
 from ...core.numeric.arrays import Array
 from ...core.tasks.checking import Checked, read_rows, refuse_other_columns
@@ -105,7 +105,9 @@ def _numbers_as_text(checker: ColumnChecker, name: str, values: Array) -> Column
 
 def _hashes(column: Column) -> Array:
     assert column.dictionary is not None
-    digests = b"".join(map(xxhash.xxh3_128_digest, map(str.encode, in_blocks(column.dictionary)))) + bytes(16)
-    # Unlike `take`, indexing keeps the GIL while the column is short.
-    hashes: Array = np.frombuffer(digests, "V16")[column.values].view("<u8")
-    return hashes.reshape(*column.values.shape, 2)
+    # A block at a time, so that other threads can run in between.
+    blocks = [b"".join(map(xxhash.xxh3_128_digest, map(str.encode, it))) for it in blocks_of(column.dictionary)]
+    digests = np.frombuffer(b"".join([*blocks, bytes(16)]), "V16")
+    # `take` gives up the GIL, which a short column loses by.
+    hashes: Array = digests[column.values] if len(blocks) == 1 else digests.take(column.values)
+    return hashes.view("<u8").reshape(*column.values.shape, 2)
