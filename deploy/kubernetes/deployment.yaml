@@ -45,12 +45,13 @@ spec:
           ports:
             - {name: grpc, containerPort: 50051}
             - {name: metrics, containerPort: 9464}
-          # Liveness asks about the process alone, so that a database outage restarts nothing.
+          # A replica listens only once the store is migrated, so it gets a day. One that cannot start exits by itself.
           startupProbe:
             grpc: {port: 50051, service: ""}
             periodSeconds: 2
             timeoutSeconds: 2
-            failureThreshold: 60
+            failureThreshold: 43200
+          # Liveness asks about the process alone, so that a database outage restarts nothing.
           livenessProbe:
             grpc: {port: 50051, service: ""}
             timeoutSeconds: 5

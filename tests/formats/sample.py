@@ -120,6 +120,21 @@ def answers(simulation):
     return {"stored": stored, "joined": joined, "imported": {"new_rows": imported["new_rows"]}}
 
 
+def unpack(number, folder):
+    """Puts the sample of a format into a data folder, and returns the folder."""
+    folder.mkdir(exist_ok=True)
+    (folder / FILE_NAME).write_bytes(lzma.decompress((FOLDER / f"format_{number}.db.xz").read_bytes()))
+    return folder
+
+
+def check_answers(simulation, number):
+    found = answers(simulation)
+    for stage, expected in json.loads((FOLDER / f"format_{number}.json").read_text()).items():
+        # Later releases may have more metrics.
+        for name, value in expected.items():
+            assert found[stage][name] == (value and pytest.approx(value, rel=1e-9)), (stage, name, found[stage][name])
+
+
 def main():
     if schema.FORMAT <= LAST_RELEASED_FORMAT:
         raise SystemExit(f"Format {schema.FORMAT} is released, and its sample stays as it is.")

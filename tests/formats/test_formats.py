@@ -1,18 +1,15 @@
 """A store of every format opens whole: with the reports that it gave, and with its ids still ready to be joined."""
 
 import hashlib
-import json
-import lzma
 
 import pytest
 
 from evalgauge_service.core.summary.codec import ACCUMULATORS
 from evalgauge_service.store import schema
 from evalgauge_service.store.sqlite import SqliteDatabase
-from evalgauge_service.store.sqlite_files import FILE_NAME
 
 from ..simulation import Simulation
-from .sample import FOLDER, answers
+from .sample import FOLDER, check_answers, unpack
 
 # What each release wrote. Writing one of these again would hide a change that breaks users' stores.
 RELEASED = {
@@ -28,13 +25,8 @@ def test_a_released_sample_is_untouched(name):
 
 @pytest.mark.parametrize("number", range(1, schema.FORMAT + 1))
 def test_a_stored_sample_gives_the_values_that_it_gave_when_it_was_written(tmp_path, number):
-    (tmp_path / FILE_NAME).write_bytes(lzma.decompress((FOLDER / f"format_{number}.db.xz").read_bytes()))
-    with Simulation(SqliteDatabase(tmp_path)) as simulation:
-        found = answers(simulation)
-    for stage, expected in json.loads((FOLDER / f"format_{number}.json").read_text()).items():
-        # Later releases may have more metrics.
-        for name, value in expected.items():
-            assert found[stage][name] == (value and pytest.approx(value, rel=1e-9)), (stage, name)
+    with Simulation(SqliteDatabase(unpack(number, tmp_path))) as simulation:
+        check_answers(simulation, number)
 
 
 def test_accumulators_keep_the_order_of_fields_that_they_are_stored_in():

@@ -4,12 +4,15 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+from ...core import cancellation
 from ...core.summary import codec
 from ...store import Cursor, Database, format_1, inbox, progress, schema
 from ...store.database import verified
 from ..join.inbox import LISTS, new_records
 from ..log import log
 from ..models.catalog import read_model
+from ..models.model import LAYOUTS, Model
+from ..segments.payloads import layout_at
 from .final_rows import convert_parts, convert_segments
 from .held_ids import HeldIds
 from .imports import convert_to_imports
@@ -20,28 +23,36 @@ _LOG_EVERY = 2.0
 
 def convert_format_1(database: Database, now: float) -> None:
     """Does nothing to a store that has no rows of format 1. Replicas that start together take turns."""
-    if _models_left(database) is not None:
+    if _has_old_rows(database):
+        log().info("the store has format 1, and is migrated before it is used")
         with database.lock("format 1"):
-            if (left := _models_left(database)) is not None:
-                for done, name in enumerate(left):
-                    database.write(partial(_convert_model, name=name, place=f"{done + 1} of {len(left)}", now=now))
-                    database.tidy()
-                database.write(_finish)
-                log().info("the store is migrated", format=schema.FORMAT)
+            if _has_old_rows(database):
+                _convert_models(database, now)
     database.reclaim()
 
 
-def _models_left(database: Database) -> list[str] | None:
+def _has_old_rows(database: Database) -> bool:
     with database.read() as cursor:
-        if not schema.has_format_1_rows(cursor):
-            return None
-        return [
-            name for (name,) in cursor.rows("SELECT name FROM models JOIN format_1_models USING (id) ORDER BY name")
-        ]
+        return schema.has_format_1_rows(cursor)
+
+
+def _convert_models(database: Database, now: float) -> None:
+    with database.read() as cursor:
+        left = cursor.rows("SELECT name FROM models JOIN format_1_models USING (id) ORDER BY name")
+    for done, (name,) in enumerate(left):
+        database.write(partial(_convert_model, name=name, place=f"{done + 1} of {len(left)}", now=now))
+        database.tidy()
+    database.write(_finish)
+    log().info("the store is migrated", format=schema.FORMAT)
 
 
 def _convert_model(cursor: Cursor, name: str, place: str, now: float) -> None:
+    cancellation.check()
     model = read_model(cursor, name, *cursor.rows("SELECT id, revision FROM models WHERE name = ?", name)[0])
+    # A replica can lose the lock with its connection, and another may then have converted the model.
+    if not cursor.execute("DELETE FROM format_1_models WHERE id = ?", model.id):
+        return
+    _respell_layouts(cursor, model)
     target = Target(cursor, model, now)
     for last_round, expired_until in cursor.rows(
         "SELECT round, time FROM format_1_join_rounds WHERE model_id = ?", model.id
@@ -60,12 +71,19 @@ def _convert_model(cursor: Cursor, name: str, place: str, now: float) -> None:
     next_log = 0.0
     for stage, steps in stages.items():
         for share in steps:
+            cancellation.check()
             if time.monotonic() >= next_log:
                 log().info("migrating the store", model=name, models=place, stage=stage, done=f"{share:.0%}")
                 next_log = time.monotonic() + _LOG_EVERY
     for table in format_1.REPLACED:
         cursor.execute(f"DELETE FROM format_1_{table} WHERE model_id = ?", model.id)
-    cursor.execute("DELETE FROM format_1_models WHERE id = ?", model.id)
+
+
+def _respell_layouts(cursor: Cursor, model: Model) -> None:
+    """A layout is looked up by its text. Under a new code, a prediction that is sent again would be a correction."""
+    for code in range(len(model.lists.get(LAYOUTS, ()))):
+        sql = "UPDATE names SET name = ? WHERE model_id = ? AND list = ? AND code = ?"
+        cursor.execute(sql, layout_at(model, code).to_json(), model.id, LAYOUTS, code)
 
 
 def _convert_inbox(target: Target) -> Iterator[float]:

@@ -56,14 +56,20 @@ def convert_segments(target: Target, held: HeldIds) -> Iterator[float]:
 def convert_parts(target: Target) -> Iterator[float]:
     """Makes one chunk of all the parts that share a slice column, a version, a kind and a bucket."""
     cursor, model = target.cursor, target.model
-    series = "slice_column, start, width, version, kind"
-    sql = f"SELECT {series}, id FROM format_1_parts WHERE model_id = ? AND segment = 0"
-    listed = sorted(cursor.rows(sql, model.id))
-    done = 0
-    for (column, start, width, version, old_kind), members in groupby(listed, lambda row: row[:-1]):
-        yield done / len(listed)
+    sql = "SELECT DISTINCT slice_column, start FROM format_1_parts WHERE model_id = ? AND segment = 0"
+    starts = sorted(cursor.rows(sql, model.id))
+    for done, (column, start) in enumerate(starts):
+        yield done / len(starts)
+        _convert_parts_at(target, column, start)
+
+
+def _convert_parts_at(target: Target, column: str, start: int) -> None:
+    cursor, model = target.cursor, target.model
+    sql = """SELECT width, version, kind, id FROM format_1_parts
+        WHERE model_id = ? AND slice_column = ? AND start = ? AND segment = 0"""
+    listed = sorted(cursor.rows(sql, model.id, column, start))
+    for (width, version, old_kind), members in groupby(listed, lambda row: row[:-1]):
         ids = [row[-1] for row in members]
-        done += len(ids)
         by_value: dict[str, list[Summary]] = {}
         sql = "SELECT slice_value, is_raw, summary FROM format_1_parts WHERE model_id = ? AND id = ANY(?)"
         for value, is_raw, data in cursor.rows(sql, model.id, ids):
