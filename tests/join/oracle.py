@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 
 @dataclass
@@ -16,9 +17,18 @@ class Entry:
 class Kept:
     """An id, or a ranking group."""
 
-    deadline: int
+    deadline: int | None  # None for rows without ids
     outputs: dict = field(default_factory=dict)  # by version and item
     labels: dict = field(default_factory=dict)  # by item
+
+
+class Row(NamedTuple):
+    version: str
+    time: float
+    outputs: dict
+    label: object = None
+    group: int | None = None
+    is_predicted: bool = True  # False for a ranking item that has only a label
 
 
 def offer(entries, key, content, time, precedence):
@@ -59,6 +69,15 @@ class Oracle:
         offer(self.kept(name).outputs, (version, item), outputs, time, (complete, latest))
         self.last_group[item] = name, self.deadline()
 
+    def add_final(self, version, members, time):
+        """Takes the outputs and the label of a row without an id, or of each row in a ranking group."""
+        time, _ = self.times(time)
+        self.all.append(kept := Kept(None))
+        for item, (outputs, label) in enumerate(members):
+            kept.outputs[version, item] = Entry(outputs, time, ())
+            if label is not None:
+                kept.labels[item] = Entry(label, time, ())
+
     def label(self, name, item, label, time):
         time, latest = self.times(time)
         offer(self.kept(name).labels, item, label, time, (latest,))
@@ -80,11 +99,32 @@ class Oracle:
                 pairs += [] if is_absent else [(lowest, label) for label in unreturned]
             yield from ((kept, version, pairs) for (version, _), pairs in members.items())
 
+    def scored(self, clock, has_default, default):
+        """The rows that a report counts, with their times on this clock. Those with no label get `default`."""
+        for group, (kept, version, pairs) in enumerate(self.units()):
+            labels, times = [label for _, label in pairs if label], [entry.time for entry, _ in pairs]
+            is_late = clock == "completion" and not has_default
+            time = max(times + [label.time for label in labels]) if is_late else min(times)
+            for entry, label in pairs if labels or has_default else ():
+                if entry.content.get("weights") != 0:
+                    is_predicted = any(entry is it for it in kept.outputs.values())
+                    yield Row(version, time, entry.content, label.content if label else default, group, is_predicted)
+
+    def predictions(self):
+        """Labelled or not, each at its own time."""
+        for kept in self.all:
+            for (version, item), entry in kept.outputs.items():
+                if entry.content.get("weights") != 0:
+                    label = kept.labels.get(item)
+                    yield Row(version, entry.time, entry.content, label and label.content)
+
     def backlog(self, now):
         """Waiting predictions, unmatched labels, expired predictions and expired labels."""
         counts, now = Counter(), max(now, self.time)
         for kept, _, pairs in self.units():
-            counts[2 * (kept.deadline <= now)] += len(pairs) * (not any(label for _, label in pairs))
+            if kept.deadline and not any(label for _, label in pairs):
+                counts[2 * (kept.deadline <= now)] += len(pairs)
         for kept in self.all:
-            counts[1 + 2 * (kept.deadline <= now)] += 0 if kept.outputs else len(kept.labels)
+            if not kept.outputs:
+                counts[1 + 2 * (kept.deadline <= now)] += len(kept.labels)
         return tuple(counts[place] for place in range(4))
