@@ -29,7 +29,8 @@ from .query.reporting import check_version
 from .query.selection import Selection, select, spans_of
 from .query.snapshot import Snapshot
 from .summaries.contents import Contents
-from .summaries.reader import Reader, Summarised
+from .summaries.cover import Summarised
+from .summaries.reader import Reader
 from .windows.window_reports import ModelWindows, RefreshState, read_windows
 
 _CACHED_SUMMARY_BYTES = 160 * 2**20

@@ -1,6 +1,7 @@
 """The table of chunks. A chunk summarises rows of one version in one bucket, which are no longer kept.
 
-It never changes. The chunk of a slice column holds the summaries of all the column's values.
+It never changes. The chunk of a slice column holds the summaries of all the column's values. A chunk cannot be cut,
+so it counts as wholly in any range that has its `start`.
 """
 
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 from . import blobs
 from .database import Cursor
+from .progress import UNNUMBERED
 
 
 class Chunk(NamedTuple):
@@ -24,6 +26,10 @@ class Chunk(NamedTuple):
     row_count: int
     size: int
     written: int  # when its newest rows were written
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.last_seq != UNNUMBERED
 
 
 _SELECT = f"SELECT {', '.join(Chunk._fields)} FROM chunks WHERE model_id = ?"
@@ -59,5 +65,5 @@ def across(cursor: Cursor, model_id: int, kind: str, column: str, starts: Sequen
     return list(map(Chunk._make, cursor.rows(sql, model_id, kind, column, starts, time)))
 
 
-def with_seq(cursor: Cursor, model_id: int, seq: int) -> list[Chunk]:
-    return list(map(Chunk._make, cursor.rows(f"{_SELECT} AND last_seq = ?", model_id, seq)))
+def unnumbered(cursor: Cursor, model_id: int) -> list[Chunk]:
+    return list(map(Chunk._make, cursor.rows(f"{_SELECT} AND last_seq = ?", model_id, UNNUMBERED)))

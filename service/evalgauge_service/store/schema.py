@@ -25,7 +25,7 @@ _FORMAT_2 = [
         first_completed DOUBLE PRECISION NOT NULL, last_completed DOUBLE PRECISION NOT NULL,
         first_seq BIGINT NOT NULL, last_seq BIGINT NOT NULL, deadline BIGINT NOT NULL,
         layouts TEXT NOT NULL, row_count BIGINT NOT NULL, size BIGINT NOT NULL, stored_size BIGINT NOT NULL,
-        level BIGINT NOT NULL, written BIGINT NOT NULL, PRIMARY KEY (model_id, id))""",
+        level BIGINT NOT NULL, written BIGINT NOT NULL, width_class BIGINT NOT NULL, PRIMARY KEY (model_id, id))""",
     f"""CREATE TABLE chunks (
         {MODEL}, id BIGINT NOT NULL, kind TEXT NOT NULL, slice_column TEXT NOT NULL, version TEXT NOT NULL,
         start BIGINT NOT NULL, width BIGINT NOT NULL, first_seq BIGINT NOT NULL, last_seq BIGINT NOT NULL,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from . import blobs
 from .database import Cursor
+from .progress import UNNUMBERED
 
 
 class Segment(NamedTuple):
@@ -29,6 +30,19 @@ class Segment(NamedTuple):
     stored_size: int
     level: int  # how often its rows have been sorted together with those of segments that overlapped it
     written: int  # when its newest rows were written
+    width_class: int  # only segments of one class share a table, where all rows are padded to the widest
+
+    @property
+    def is_mark(self) -> bool:
+        return not self.row_count
+
+    @property
+    def is_addition(self) -> bool:
+        return not (self.is_mark or self.is_removal)
+
+    @property
+    def is_numbered(self) -> bool:
+        return self.last_seq != UNNUMBERED
 
 
 def of_model(cursor: Cursor, model_id: int) -> list[Segment]:

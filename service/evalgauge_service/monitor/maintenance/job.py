@@ -8,7 +8,6 @@ import numpy as np
 
 from ...store import Database, ModelGone
 from ...store.chunks import Chunk
-from ...store.progress import UNNUMBERED
 from ...store.segments import Segment
 from ..models.catalog import Catalog
 from ..models.model import Model
@@ -55,11 +54,11 @@ class Job(NamedTuple):
 
     def is_settled(self, stored: Segment | Chunk) -> bool:
         # The difference is negative if the clock has stepped back.
-        return stored.last_seq != UNNUMBERED and abs(self.clock() - stored.written) >= SETTLED_AFTER
+        return stored.is_numbered and abs(self.clock() - stored.written) >= SETTLED_AFTER
 
 
 def with_seq(segment: Segment, rows: Table) -> Table:
     """Gives each row its sequence number, so that it keeps it in another segment."""
-    if "seq" in rows or segment.last_seq == UNNUMBERED:
+    if "seq" in rows or not segment.is_numbered:
         return rows
     return rows | {"seq": np.full(segment.row_count, segment.last_seq, np.int64)}

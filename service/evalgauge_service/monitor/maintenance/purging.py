@@ -22,7 +22,7 @@ def purge(job: Job) -> Iterator[None]:
     """It yields between transactions."""
     for kind, segments in job.segments().items():
         removals = [segment for segment in segments if segment.is_removal and job.is_settled(segment)]
-        additions = [segment for segment in segments if segment.row_count and not segment.is_removal]
+        additions = [segment for segment in segments if segment.is_addition and segment.is_numbered]
         # Removals are taken to be spread evenly over the segments that they may be for.
         shares: dict[Segment, float] = defaultdict(float)
         for removal in removals:
@@ -38,7 +38,7 @@ def purge(job: Job) -> Iterator[None]:
                 change.add_rows(kind, kept, level=level, written=written)
                 job.commit(change)
             yield
-        _merge_marks(job, [segment for segment in segments if not segment.row_count])
+        _merge_marks(job, [segment for segment in segments if segment.is_mark])
 
 
 def without_removed(job: Job, change: Change, segments: Sequence[Segment], rows: Table, only_settled: bool) -> Table:
@@ -64,7 +64,8 @@ def without_removed(job: Job, change: Change, segments: Sequence[Segment], rows:
 
 def _overlap(one: Segment, other: Segment) -> bool:
     return (
-        one.first_time <= other.last_time
+        one.width_class == other.width_class
+        and one.first_time <= other.last_time
         and other.first_time <= one.last_time
         and one.first_completed <= other.last_completed
         and other.first_completed <= one.last_completed

@@ -6,7 +6,7 @@ from functools import partial
 from ...store import batches, blobs, imports, progress
 from ...store.chunks import Chunk
 from ...store.segments import Segment
-from ..buckets import DAY, EVER, MINUTE, bucket_of
+from ..buckets import DAY, EVER, MINUTE, PROMOTIONS, floor
 from ..ingest.batch_writer import BATCH_ID_MEMORY
 from ..segments.tables import take
 from ..summaries.contents import Subject, work_batches
@@ -18,7 +18,11 @@ _ABANDONED_AFTER = 30 * MINUTE
 
 def kept_from(retention: float | None, now: float) -> int:
     """Returns the start of the oldest bucket that retention keeps."""
-    return -EVER if retention is None else bucket_of(max(now - retention, -EVER), now)[0]
+    if retention is None:
+        return -EVER
+    # The widest that a bucket of this age can be, so that the edge never moves back when buckets widen.
+    width = max([MINUTE, *(wider for _, wider, age in PROMOTIONS if retention > age)])
+    return floor(max(now - retention, DAY - EVER), width)
 
 
 def expire(job: Job) -> Iterator[None]:
@@ -55,7 +59,7 @@ def _delete_rows(job: Job, before: int) -> Iterator[None]:
         job.commit(change)
         yield
     for segment in segments:
-        if segment.row_count and segment.last_completed >= before:
+        if not segment.is_mark and segment.last_completed >= before:
             change, rows = job.take_rows([segment])
             kept = take(rows, rows.get("completed", rows["time"]) >= before)
             change.add_rows(

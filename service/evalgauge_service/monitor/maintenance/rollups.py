@@ -15,7 +15,6 @@ from ...core.numeric.arrays import Array
 from ...store import Cursor, models, rollups
 from ...store.blobs import NewBlobs
 from ...store.chunks import Chunk
-from ...store.progress import UNNUMBERED
 from ...store.rollups import Rollup
 from ...store.segments import Segment
 from .. import kinds
@@ -23,8 +22,9 @@ from ..buckets import DAY, EVER, HOUR, MINUTE, PROMOTIONS, ceiling, floor, promo
 from ..models.model import NO_VERSION, Model
 from ..segments.segment_writer import time_bounds, versions_in
 from ..summaries.contents import Subject
+from ..summaries.cover import Mixing, Summarised, largest_within
 from ..summaries.groupings import BY_VERSION, COUNTING, FULL_VERSIONS, Grouping
-from ..summaries.reader import MOST_UPDATES, Reader, Summarised, is_usable, largest_usable
+from ..summaries.reader import MOST_UPDATES, Reader
 from ..summaries.sizes import LARGEST_SUMMARY, groupings_of, summary_bytes, summary_kinds
 from .job import SETTLED_AFTER, Job
 
@@ -88,13 +88,11 @@ def roll_up(job: Job, kept_from: int) -> Iterator[None]:
             stored[rollup.kind, rollup.grouped_by, rollup.version].append(rollup)
         last_rows = [version.last_row or -EVER for version in models.versions(contents.cursor, model.id)]
     for kind in in_use:
-        segments = [it for it in by_kind.get(kinds.rows_behind(kind), ()) if it.last_seq != UNNUMBERED]
+        segments = [it for it in by_kind.get(kinds.rows_behind(kind), ()) if it.is_numbered]
         segments_by_version = _by_version(model, segments)
         for grouping in _groupings(model, kind):
             with job.contents() as contents:
-                chunks = [
-                    it for it in contents.chunks(Subject(kind, grouping), -EVER, EVER) if it.last_seq != UNNUMBERED
-                ]
+                chunks = [it for it in contents.chunks(Subject(kind, grouping), -EVER, EVER) if it.is_numbered]
             chunks_by_version = defaultdict(list, {"": chunks})
             for chunk in chunks:
                 if chunk.version != NO_VERSION:
@@ -143,9 +141,9 @@ def _roll_up(
 ) -> Iterator[None]:
     """Builds one subject's roll-ups, the narrowest first, so that each is made from a few of those below it."""
     now, known = job.clock(), dict[tuple[float, float], Summarised]()
-    marks, mixed = [it for it in segments if not it.row_count], [it for it in chunks if it.first_seq < it.last_seq]
+    mixing = Mixing(subject.kind, segments, chunks)
     for rollup in map(Summarised.of, sorted(stored, key=lambda rollup: rollup.as_of)):
-        if rollup.start >= kept_from and is_usable(rollup, subject.kind, marks, mixed):
+        if rollup.start >= kept_from and mixing.spares(rollup):
             known[rollup.start, rollup.stop] = rollup
     for width in WIDTHS:
         edges = costs.ended_ranges(width, now)
@@ -156,7 +154,7 @@ def _roll_up(
             if old and costs.after(old) <= max(_LEAST_COST / 2, 2 * old.size):
                 continue
             parts = [it for it in known.values() if it is not old]
-            for part in largest_usable(parts, start, start + width, subject.kind, (), ()):
+            for part in largest_within(parts, start, start + width):
                 covered = np.diff(costs.before(np.array([part.start, part.stop])))[0]
                 cost -= covered - (_COST_OF_A_READ + part.size + costs.after(part))
             versions = 1 if subject.version else sum(last_row >= start - MINUTE for last_row in last_rows)

@@ -192,13 +192,19 @@ class Maintenance(Background):
         with job.contents() as contents:
             seq = contents.progress.seq
             is_settled = all(job.is_settled(it) for of_kind in contents.all_segments.values() for it in of_kind)
-        yield from purge(job)
-        yield from seal(job)
-        yield from merge_small_segments(job)
-        yield from sort_overlapping_segments(job)
         now = self._clock()
-        yield from merge_chunks(job, now - job.model.id % _STAGGER if self._sweeps else now)
-        yield from roll_up(job, kept_from(self._catalog.limits.retention, now))
+        for steps in (
+            purge(job),
+            seal(job),
+            merge_small_segments(job),
+            sort_overlapping_segments(job),
+            merge_chunks(job, now - job.model.id % _STAGGER if self._sweeps else now),
+            roll_up(job, kept_from(self._catalog.limits.retention, now)),
+        ):
+            try:
+                yield from steps
+            except Superseded:
+                is_settled = False  # Another job changed the same values. The next sweep does what is left.
         if is_settled:
             self._swept_at[job.model.id] = seq
 

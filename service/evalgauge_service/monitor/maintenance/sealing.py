@@ -28,7 +28,7 @@ def seal(job: Job) -> Iterator[None]:
         final = [
             segment
             for segment in segments
-            if segment.row_count and not segment.is_removal and job.is_settled(segment)
+            if segment.is_addition and job.is_settled(segment)
             if segment.deadline <= expired_until and segment.last_time < newest
         ]
         for work_batch in work_batches(sorted(_dense(model, final, now), key=lambda segment: segment.first_time)):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...store.progress import UNNUMBERED
 from ...store.segments import Segment
 from ..buckets import bucket_of
 from ..segments.segment_writer import SEGMENT_BYTES
@@ -21,7 +20,7 @@ _MOST_LEVELS = 4
 def number_segments(job: Job, thorough: bool) -> Iterator[None]:
     """Merges what Record has written directly, which gives it a sequence number. A few small ones can wait."""
     for kind, segments in job.segments().items():
-        new = [segment for segment in segments if segment.last_seq == UNNUMBERED]
+        new = [segment for segment in segments if not segment.is_numbered]
         is_due = len(new) >= CROWD or any(
             it.size > _FREE_BYTES or job.clock() - it.written > SETTLED_AFTER for it in new
         )
@@ -74,8 +73,8 @@ def _alike(job: Job, by_level: bool) -> list[list[Segment]]:
     groups = defaultdict(list)
     for kind, segments in job.segments().items():
         for segment in segments:
-            if segment.row_count and segment.last_seq != UNNUMBERED:
-                groups[kind, segment.is_removal, by_level and segment.level].append(segment)
+            if segment.is_numbered and not segment.is_mark:
+                groups[kind, segment.is_removal, segment.width_class, by_level and segment.level].append(segment)
     return list(groups.values())
 
 

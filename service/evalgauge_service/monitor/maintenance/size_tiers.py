@@ -9,17 +9,17 @@ from itertools import accumulate
 
 CROWD = 8  # fewer than this are not worth merging while rows still arrive
 _GROWTH_WHILE_BUSY = 6.0
-_GROWTH_WHEN_SETTLED = 1.5
+_GROWTH_WHEN_IDLE = 1.5
 
 
-def smallest_to_merge(sizes: Sequence[int], settled: bool, free: int = 0) -> int:
+def smallest_to_merge(sizes: Sequence[int], is_idle: bool, free: int = 0) -> int:
     """Returns how many of these rising sizes to merge, from the first.
 
-    They are `settled` once rows have stopped arriving. Up to a total size of `free`, merging costs nothing.
+    `is_idle` says that rows have stopped arriving. Up to a total size of `free`, merging costs nothing.
     """
-    if not settled and len(sizes) < CROWD:
+    if not is_idle and len(sizes) < CROWD:
         return 0
-    growth = _GROWTH_WHEN_SETTLED if settled else _GROWTH_WHILE_BUSY
+    growth = _GROWTH_WHEN_IDLE if is_idle else _GROWTH_WHILE_BUSY
     counts = (
         count
         for count, (size, total) in enumerate(zip(sizes, accumulate(sizes), strict=True), 1)

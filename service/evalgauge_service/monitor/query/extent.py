@@ -32,9 +32,7 @@ def _least(snapshot: Snapshot, parts: Sequence[tuple[Subject, Span]], sign: int)
         span, column = span._replace(start=max(span.start, snapshot.kept_from)), kinds.time_column(subject.kind)
         for chunk in contents.chunks(subject, span.start, span.stop):
             least = min(least, sign * chunk.start, sign * (chunk.start + chunk.width - 1))
-        segments = [
-            it for it in contents.segments(subject, span.start, span.stop) if it.row_count and not it.is_removal
-        ]
+        segments = [it for it in contents.segments(subject, span.start, span.stop) if it.is_addition]
         bounds = [min(sign * time for time in time_bounds(segment, column)) for segment in segments]
         for bound, segment in sorted(zip(bounds, segments, strict=True)):
             if bound < least:

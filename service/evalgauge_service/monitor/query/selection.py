@@ -151,9 +151,7 @@ def widened(snapshot: Snapshot, span: Span, subjects: Sequence[Subject]) -> Span
     """
     start, end, cutoff = span
     for subject in subjects:
-        if abs(span.start) != EVER:
-            across = snapshot.contents.chunks_across(subject, span.start)
-            start = min([start, *(chunk.start for chunk in across if cutoff is None or chunk.row_count)])
-        if abs(span.end) != EVER:
-            end = max([end, *(it.start + it.width for it in snapshot.contents.chunks_across(subject, span.end))])
+        across = snapshot.contents.chunks_across(subject, span.start)
+        start = min([start, *(chunk.start for chunk in across if cutoff is None or chunk.row_count)])
+        end = max([end, *(chunk.start + chunk.width for chunk in snapshot.contents.chunks_across(subject, span.end))])
     return span if (start, end) == span[:2] else widened(snapshot, Span(start, end, cutoff), subjects)

@@ -14,16 +14,37 @@ from ...store.segments import Segment
 from ..models.model import Model
 from . import packing
 from .payloads import layout_at
-from .tables import Table, length, row_bytes, table_bytes, take
+from .tables import Table, length, row_bytes, split, table_bytes, take
 
 # In memory, where rows take about twice their stored size.
 SEGMENT_BYTES = 4 * 2**20
+_NARROW_BYTES = 64
 
 
-def new_segments(new_blobs: NewBlobs, kind: str, rows: Table, now: float) -> list[Segment]:
+def new_segments(new_blobs: NewBlobs, model: Model, kind: str, rows: Table, now: float) -> list[Segment]:
     """Adds the rows to the blobs, and returns their segments. Rows without `seq` get theirs at the commit."""
     made = []
-    for piece in _pieces(rows) if rows else ():
+    for width_class, alike in _by_width(model, rows) if rows else ():
+        made += [it._replace(width_class=width_class) for it in _write(new_blobs, kind, alike, now)]
+    return made
+
+
+def _by_width(model: Model, rows: Table) -> Iterator[tuple[int, Table]]:
+    """Splits rows by the width of their payloads, so that a few wide rows do not make many narrow ones as large."""
+    if rows["content"].shape[1] < _NARROW_BYTES:
+        yield 0, rows
+        return
+    used = np.bincount(rows["layout"]).nonzero()[0]
+    widths = np.zeros(used[-1] + 1, np.intp)
+    widths[used] = [layout_at(model, code).dtype().itemsize for code in used.tolist()]
+    classes = np.array([(width // _NARROW_BYTES).bit_length() for width in widths.tolist()])
+    for width_class, alike in split(rows, classes.take(rows["layout"])):
+        yield width_class, alike | {"content": alike["content"][:, : widths[classes == width_class].max()]}
+
+
+def _write(new_blobs: NewBlobs, kind: str, rows: Table, now: float) -> list[Segment]:
+    made = []
+    for piece in _pieces(rows):
         data = packing.encode({"rows": piece})
         made.append(_describe(new_blobs.add(data), kind, piece, (length(piece), table_bytes(piece), len(data)), now))
     return made
@@ -40,7 +61,7 @@ def _describe(segment_id: int, kind: str, rows: Table, sizes: tuple[int, int, in
     seqs = (int(rows["seq"].min()), int(rows["seq"].max())) if "seq" in rows else (UNNUMBERED, UNNUMBERED)
     deadline = int(rows["deadline"].max())
     layouts = " ".join(map(str, np.bincount(rows["layout"]).nonzero()[0].tolist()))
-    return Segment(segment_id, kind, 0, *times, *completed, *seqs, deadline, layouts, *sizes, 0, int(now))
+    return Segment(segment_id, kind, 0, *times, *completed, *seqs, deadline, layouts, *sizes, 0, int(now), 0)
 
 
 def read_segments(cursor: Cursor, model_id: int, segments: Sequence[Segment]) -> list[Table]:

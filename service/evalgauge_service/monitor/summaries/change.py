@@ -29,7 +29,7 @@ _ROWS_IN_A_SAMPLE = 1_000
 
 
 class Origin(NamedTuple):
-    """The writes that a chunk's rows came from. UNNUMBERED stands for the number that the commit takes."""
+    """The writes that a chunk's rows came from. A commit replaces UNNUMBERED by the number that it takes."""
 
     first_seq: int = UNNUMBERED
     last_seq: int = UNNUMBERED
@@ -64,7 +64,7 @@ class Change:
 
     def add_rows(self, kind: str, rows: Table, **fields: Any) -> None:
         """Stores rows as segments, which have these `fields`."""
-        made = new_segments(self.blobs, kind, rows, self.now)
+        made = new_segments(self.blobs, self.model, kind, rows, self.now)
         self.new_segments += [segment._replace(**fields) for segment in made] if fields else made
 
     def add_final_rows(self, kind: str, rows: Table) -> None:

@@ -13,7 +13,7 @@ from ...store.chunks import Chunk
 from ...store.rollups import Rollup
 from ...store.segments import Segment
 from .. import kinds
-from ..buckets import DAY, HOUR, floor
+from ..buckets import DAY, EVER, HOUR, floor
 from ..models.model import NO_VERSION, Model
 from ..segments.segment_writer import read_segments, time_bounds, versions_in
 from ..segments.tables import Table, table_bytes
@@ -97,7 +97,7 @@ class Contents:
         """Returns the subject's chunks that start before this whole minute, and end after it."""
         key = subject.kind, subject.grouping.slice_column, time
         starts = [floor(time, width) for width in (HOUR, DAY) if time % width]
-        if not starts or subject.kind not in self.chunk_kinds:
+        if not starts or abs(time) == EVER or subject.kind not in self.chunk_kinds:
             return []
         if key not in self._across:
             self._across[key] = chunks.across(self.cursor, self.model.id, key[0], key[1], starts, time)
@@ -124,11 +124,12 @@ class Contents:
 
 
 def work_batches(stored: Sequence[Stored]) -> Iterator[list[Stored]]:
-    """Cuts segments or chunks into lists that are small enough to work on at once."""
+    """Cuts segments or chunks into lists that are small enough to work on at once. Each has one width class."""
     work_batch: list[Stored] = []
     size = 0
-    for item in stored:
-        if work_batch and (len(work_batch) == _MOST_AT_ONCE or size + item.size > WORK_BATCH_BYTES):
+    for item in sorted(stored, key=_width_class):
+        is_full = len(work_batch) == _MOST_AT_ONCE or size + item.size > WORK_BATCH_BYTES
+        if work_batch and (is_full or _width_class(item) != _width_class(work_batch[0])):
             yield work_batch
             cancellation.check()
             work_batch, size = [], 0
@@ -136,6 +137,10 @@ def work_batches(stored: Sequence[Stored]) -> Iterator[list[Stored]]:
         size += item.size
     if work_batch:
         yield work_batch
+
+
+def _width_class(stored: Segment | Chunk) -> int:
+    return stored.width_class if isinstance(stored, Segment) else 0
 
 
 def _of_version(found: list[Chunk], version: str) -> list[Chunk]:

@@ -12,7 +12,6 @@ from ...core.report.objectives import Objective, is_breached, observed
 from ...core.report.report import Options, Report
 from ...core.summary import codec
 from ...store import chunks, inbox, models
-from ...store.progress import UNNUMBERED
 from ..buckets import EVER, HOUR, MINUTE, floor
 from ..models.model import Model
 from ..query.reporting import ReportInputs, inputs_of, report_on
@@ -93,10 +92,8 @@ def _stored(snapshot: Snapshot, windows: Mapping[str, float]) -> Hashable:
     contents, model, now = snapshot.contents, snapshot.model, snapshot.now
     # With a default label, rows come of age all the time.
     edges = (now,) if model.settings.default_label else tuple(floor(now - it, MINUTE) for it in (0, *windows.values()))
-    unnumbered = [it.id for of_kind in contents.all_segments.values() for it in of_kind if it.last_seq == UNNUMBERED]
-    unnumbered += (
-        [it.id for it in chunks.with_seq(contents.cursor, model.id, UNNUMBERED)] if contents.chunk_kinds else []
-    )
+    unnumbered = [it.id for of_kind in contents.all_segments.values() for it in of_kind if not it.is_numbered]
+    unnumbered += [it.id for it in chunks.unnumbered(contents.cursor, model.id)] if contents.chunk_kinds else []
     return model.id, model.revision, edges, contents.progress.seq, frozenset(unnumbered), snapshot.backlog("")
 
 
