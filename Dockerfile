@@ -23,6 +23,6 @@ ENV PATH=/opt/evalgauge/bin:$PATH \
 USER 10001:10001
 VOLUME /data
 EXPOSE 50051 9464
-HEALTHCHECK --interval=15s --timeout=10s --start-period=15s CMD ["evalgauge", "health"]
+HEALTHCHECK --interval=15s --timeout=10s --start-period=24h CMD ["evalgauge", "health"]
 ENTRYPOINT ["evalgauge"]
 CMD ["serve"]

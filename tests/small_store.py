@@ -35,4 +35,4 @@ def summarise_early(monkeypatch):
 
 def roll_up_early(monkeypatch, least_cost=20):
     monkeypatch.setattr(rollups, "_LEAST_COST", least_cost)
-    monkeypatch.setattr(rollups, "_GAIN", 0)
+    monkeypatch.setattr(rollups, "summary_bytes", lambda *_: 0)

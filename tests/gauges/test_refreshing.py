@@ -91,7 +91,7 @@ def test_the_period_follows_the_cost(models, cost, period):
 
 def test_lines_are_kept_while_their_reports_are_and_keep_no_report_alive(simulation):
     def read():
-        return simulation.monitor.windows("m", WINDOWS, RefreshState())
+        return simulation.monitor.windows("m", WINDOWS, RefreshState(), most_slices=100)
 
     simulation.client.register("m", eg.Binary())
     for version in ("idle", "busy"):

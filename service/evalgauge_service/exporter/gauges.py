@@ -128,8 +128,11 @@ class Gauges(Background, Collector):
         """A failure withholds only this model's gauges, and their age goes on rising."""
         started = time.monotonic()
         try:
-            windows = self._monitor.windows(name, self._windows, model.state)
-            shown = ModelLines(windows, self._share_of(model), model.shown)
+            share = self._share_of(model)
+            windows = self._monitor.windows(
+                name, self._windows, model.state, ModelLines.slices_that_fit(share, model.shown)
+            )
+            shown = ModelLines(windows, share, model.shown)
         except Abandoned:
             raise
         except Exception as error:

@@ -10,6 +10,8 @@ from ..monitor.windows.window_reports import ModelWindows
 from . import samples
 from .exposition import Lines, Sample, label, lines_of
 
+_SERIES_PER_SLICE = 16.0  # until some have been counted
+
 
 class _Part(NamedTuple):
     sources: list[weakref.ref[object]]  # weak, so that only the lines take memory
@@ -46,10 +48,19 @@ class ModelLines:
             reports = windows.versions[version]
             of_classes = samples.of_classes(labels, reports)
             add_part(("classes", version), reports.values(), partial(_first_defined, of_classes))
+        self._other_series, self._series_per_slice = self.series_wanted, _SERIES_PER_SLICE
         if (slices := windows.slices).labels:
             add_part(("slices", ""), [slices.rows, *slices.metrics.values()], partial(samples.of_slices, model, slices))
+            self._series_per_slice = (self.series_wanted - self._other_series) / len(slices.labels)
+        self.series_wanted += round(slices.unmeasured * self._series_per_slice)
         loose += samples.omissions(model, windows, self.series_wanted - self.series_shown)
         self.lines = [lines_of(loose), *(part.lines for part in self._parts.values())]
+
+    @staticmethod
+    def slices_that_fit(most_series: int, before: "ModelLines | None") -> int:
+        """Returns how many slices are worth measuring. It is a power of two, so that it seldom changes."""
+        other_series, each = (before._other_series, before._series_per_slice) if before else (0, _SERIES_PER_SLICE)
+        return 1 << int((most_series - other_series) / each).bit_length() if most_series > other_series else 0
 
     def _fitting(self, wanted: Iterable[Sample]) -> list[Sample]:
         shown, count = _first_defined(wanted, self._most_series - self.series_shown)

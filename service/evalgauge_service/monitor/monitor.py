@@ -121,9 +121,9 @@ class Monitor:
         with self.snapshot(name, selection) as snapshot:
             return queries.compare_versions(snapshot, versions, selection, options, metric)
 
-    def windows(self, name: str, windows: Mapping[str, float], state: RefreshState) -> ModelWindows:
+    def windows(self, name: str, windows: Mapping[str, float], state: RefreshState, most_slices: int) -> ModelWindows:
         with self.snapshot(name, exact_bytes=_EXACT_IN_GAUGES) as snapshot:
-            return read_windows(snapshot, windows, state)
+            return read_windows(snapshot, windows, state, most_slices)
 
     @contextmanager
     def snapshot(

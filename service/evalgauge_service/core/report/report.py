@@ -18,7 +18,7 @@ from ..numeric.arrays import Numeric
 from ..numeric.intervals import Estimate
 from ..recorded import Labelling, Recorded
 from ..summary import keys
-from ..summary.summary import Summary, Sums, without_error_bounds
+from ..summary.summary import Summary, Sums
 from ..tasks.base import Purpose, Task
 from ..tasks.checking import check
 from ..tasks.slices import Sliced, check_slice_count, summarise_slices, within_limit
@@ -37,7 +37,6 @@ class Options:
     slice_metrics: tuple[str, ...] = ()
     slice_orders: Mapping[str, Sequence[str]] = field(default_factory=dict)  # of the columns that have one
     muted: Collection[str] = ()
-    error_bounds: bool = True
     for_comparison: bool = False  # with a report on other rows: see `Task.for_comparison`
 
     def __post_init__(self) -> None:
@@ -117,7 +116,6 @@ def make_report(
     check_slice_metrics(task, options.slice_metrics)
     sliced = sliced or {}
     check_slice_count(task, sum(len(each.breakdown.codes) for each in sliced.values()))
-    summary = summary if options.error_bounds else without_error_bounds(summary)
     task = task.for_comparison() if options.for_comparison else task
     # A ranking group is one observation, however many rows it has.
     size_key = keys.GROUPS if task.has_groups else keys.ROWS
@@ -164,14 +162,19 @@ def plain_report(task: Task, context: MetricContext, muted: Collection[str]) -> 
     return report
 
 
-def _overall_report(context: ReportContext, options: Options) -> Report:
-    task = context.task
-    report = plain_report(task, context, options.muted)
+def add_recorded(report: Report, context: ReportContext) -> None:
+    """Adds what only recorded rows have: the progress of labels, drift, and quality as the scores imply it."""
     if context.recorded:
         report.labelling = context.recorded.labelling
         if context.drift:
             report.drift = context.drift.measures(context.confidence)
-            report.estimated = estimate_quality(task, context.recorded.versions, context.confidence)
+            report.estimated = estimate_quality(context.task, context.recorded.versions, context.confidence)
+
+
+def _overall_report(context: ReportContext, options: Options) -> Report:
+    task = context.task
+    report = plain_report(task, context, options.muted)
+    add_recorded(report, context)
     if options.curve_points:
         points_in_all = min(options.curve_points, report.rows) * len(context.classes)
         limits.check_count("curve points over all classes", points_in_all, limits.CURVE_POINTS_OVER_CLASSES)

@@ -204,12 +204,15 @@ def nbytes(summary: Summary) -> int:
     """Returns about how much memory a summary or a stack takes."""
 
     def size(node: Any) -> int:
-        if isinstance(node, np.ndarray):
-            return _OBJECT_BYTES + node.nbytes
-        if is_dataclass(node):
-            node = [getattr(node, field.name) for field in fields(node)]
-        if isinstance(node, dict | tuple | list):
-            return _OBJECT_BYTES + sum(map(size, node.values() if isinstance(node, dict) else node))
+        kind = type(node)
+        if kind is np.ndarray:
+            return _OBJECT_BYTES + int(node.nbytes)
+        if node is None or kind in (float, int, str):
+            return _NUMBER_BYTES
+        if isinstance(node, tuple | list):
+            return _OBJECT_BYTES + sum(map(size, node))
+        if kind is dict or is_dataclass(node):
+            return size(list(node.values()) if kind is dict else [getattr(node, field.name) for field in fields(node)])
         return _NUMBER_BYTES
 
     return size(summary.tree)
@@ -224,6 +227,11 @@ def without_sketches(summary: Summary) -> Summary:
     """Drops the entries that grow with the rows."""
     tree = summary.tree.items()
     return Summary({name: it for name, it in tree if not (isinstance(it, OrderStatistics) or list(_sketches(it)))})
+
+
+def without_aside(summary: Summary) -> Summary:
+    """Drops the entries that serve no metric."""
+    return Summary({name: node for name, node in summary.tree.items() if name != ASIDE})
 
 
 def without_error_bounds(summary: Summary) -> Summary:

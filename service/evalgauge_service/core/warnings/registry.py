@@ -67,6 +67,7 @@ class Check(NamedTuple):
 
 
 CHECKS: dict[str, Check] = {}
+_OF_REPORTS: set[str] = set()  # the codes that `report_warning` has declared
 
 
 def warning(code: str, family: TaskFamily | None, when: str = "", needs_rows: bool = True) -> Callable[[Find], Find]:
@@ -85,6 +86,8 @@ def report_warning(
     """Declares a warning that only a whole report can raise, and no slice."""
 
     def declare(find: _FindInReport) -> None:
+        _OF_REPORTS.add(code)
+
         @warning(code, family, when, needs_rows)
         def find_in_report(context: MetricContext) -> Findings:
             if isinstance(context, ReportContext) and (finding := find(context)):
@@ -93,11 +96,13 @@ def report_warning(
     return declare
 
 
-def find_warnings(context: MetricContext, muted: Collection[str]) -> list[dict[str, Finding]]:
+def find_warnings(
+    context: MetricContext, muted: Collection[str], only_of_reports: bool = False
+) -> list[dict[str, Finding]]:
     """Returns each summary's warnings, by code and most severe first."""
     found = []
     for code, check in CHECKS.items():
-        find = check.finder_for(context.task)
+        find = check.finder_for(context.task) if code in _OF_REPORTS or not only_of_reports else None
         if find and code not in muted and (context.has_rows or not check.needs_rows):
             try:
                 found += [(position, code, finding) for position, finding in find(context)]

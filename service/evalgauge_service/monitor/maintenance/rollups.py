@@ -31,6 +31,7 @@ from .job import SETTLED_AFTER, Job
 WIDTHS = (MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 8 * DAY, 64 * DAY)
 # A roll-up must cost a quarter of what it stands for, and save at least this much.
 _GAIN, _LEAST_COST = 4, 2**20
+_GAIN_FOR_GAUGES = 1
 # Rows count for half their bytes. Each clock and slice column has roll-ups, which must not outweigh the rows.
 _COST_OF_A_ROW_BYTE = 0.5
 _COST_OF_A_READ, _COST_OF_A_COUNT = 2**16, 2**11
@@ -64,6 +65,9 @@ class _Costs:
         rates = self._costs / (self._ends - self._starts)
         slopes = np.bincount(places.ravel(), np.append(rates, -rates)).cumsum()
         return np.asarray(np.interp(times, edges, np.append(0, (slopes[:-1] * np.diff(edges)).cumsum())))
+
+    def within(self, start: float, stop: float) -> float:
+        return float(np.diff(self.before(np.array([start, stop])))[0])
 
     def ended_ranges(self, width: int, now: float) -> Array:
         """Returns the edges of the ranges of this width that have ended, and are no finer than their buckets."""
@@ -101,7 +105,7 @@ def roll_up(job: Job, kept_from: int) -> Iterator[None]:
             for version in ["", *sorted({*segments_by_version, *chunks_by_version} - {""})] if has_own else [""]:
                 subject = Subject(kind, grouping, version)
                 costs = _Costs(subject, segments_by_version.get(version, ()), chunks_by_version[version])
-                if costs.total > _LEAST_COST:
+                if costs.total > _LEAST_COST / _GAIN:
                     known = stored.pop((kind, grouping.name, version), [])
                     yield from _roll_up(job, model, subject, costs, known, segments, chunks, last_rows, kept_from)
             yield
@@ -145,29 +149,41 @@ def _roll_up(
     for rollup in map(Summarised.of, sorted(stored, key=lambda rollup: rollup.as_of)):
         if rollup.start >= kept_from and mixing.spares(rollup):
             known[rollup.start, rollup.stop] = rollup
+    for start, stop, cost in _costly_ranges(subject, costs, now, kept_from):
+        old = known.get((start, stop))
+        if old and costs.after(old) <= max(_LEAST_COST / 2, 2 * old.size):
+            continue
+        for part in largest_within([it for it in known.values() if it is not old], start, stop):
+            cost -= costs.within(part.start, part.stop) - (_COST_OF_A_READ + part.size + costs.after(part))
+        versions = 1 if subject.version else sum(last_row >= start - MINUTE for last_row in last_rows)
+        size = summary_bytes(model, subject.grouping, max(versions, 1))
+        gain = _GAIN_FOR_GAUGES if stop == EVER else _GAIN
+        if old or (cost > gain * max(_LEAST_COST / _GAIN, size) and size <= LARGEST_SUMMARY):
+            afresh = not old or old.updates >= MOST_UPDATES or cost < old.size + costs.after(old)
+            replaced = old.stored if old else None
+            known[start, stop] = Summarised.of(_build(job, subject, start, stop - start, replaced, afresh))
+            stored = [rollup for rollup in stored if rollup is not replaced]
+            yield
+    # Those that are finer than their bucket have now served for the wider ones.
+    kept = [it.stored for it in known.values() if it.stop - it.start >= width_at(it.start, now)]
+    kept = [it for it in kept if it and (it.start + it.width < EVER or it.start == _recent_days(now))]
+    yield from _delete(job, [rollup for rollup in stored if rollup not in kept])
+
+
+def _costly_ranges(subject: Subject, costs: _Costs, now: float, kept_from: int) -> Iterator[tuple[int, int, float]]:
+    """Yields each range that may be worth a roll-up, with its cost, the narrowest first."""
     for width in WIDTHS:
         edges = costs.ended_ranges(width, now)
         for start, cost in zip(edges.tolist(), np.diff(costs.before(edges)).tolist(), strict=False):
-            if cost <= _LEAST_COST or start < kept_from:
-                continue
-            old = known.get((start, start + width))
-            if old and costs.after(old) <= max(_LEAST_COST / 2, 2 * old.size):
-                continue
-            parts = [it for it in known.values() if it is not old]
-            for part in largest_within(parts, start, start + width):
-                covered = np.diff(costs.before(np.array([part.start, part.stop])))[0]
-                cost -= covered - (_COST_OF_A_READ + part.size + costs.after(part))
-            versions = 1 if subject.version else sum(last_row >= start - MINUTE for last_row in last_rows)
-            size = summary_bytes(model, subject.grouping, max(versions, 1))
-            if old or (cost > max(_LEAST_COST, _GAIN * size) and size <= LARGEST_SUMMARY):
-                afresh = not old or old.updates >= MOST_UPDATES or cost < old.size + costs.after(old)
-                replaced = old.stored if old else None
-                known[start, start + width] = Summarised.of(_build(job, subject, start, width, replaced, afresh))
-                stored = [rollup for rollup in stored if rollup is not replaced]
-                yield
-    # Those that are finer than their bucket have now served for the wider ones.
-    kept = [it.stored for it in known.values() if it.stop - it.start >= width_at(it.start, now)]
-    yield from _delete(job, [rollup for rollup in stored if rollup not in kept])
+            if cost > _LEAST_COST and start >= kept_from:
+                yield start, start + width, cost
+    if subject.kind != kinds.BY_PREDICTION and not subject.version and (start := _recent_days(now)) >= kept_from:
+        yield start, EVER, costs.within(start, EVER)
+
+
+def _recent_days(now: float) -> int:
+    """Returns the start of the one roll-up that has no end. It is most of the gauges' week, ready for a restart."""
+    return floor(now, DAY) - 6 * DAY
 
 
 def _build(job: Job, subject: Subject, start: int, width: int, old: Rollup | None, afresh: bool) -> Rollup:

@@ -58,7 +58,7 @@ def report_on(
 ) -> Report:
     options = replace(options, muted=model.settings.muted)
     report = make_report(model.reported_task(selection.version), inputs.summary, options, sliced, inputs.recorded)
-    _explain_gaps(report, model, selection, inputs.without_reference)
+    explain_gaps(report, model, selection, inputs.without_reference)
     return report
 
 
@@ -74,7 +74,7 @@ def _unknown_version(model: Model, version: str) -> str:
     return f"there is no version {quote(version)}; the model has {listing(sorted(model.versions)) or 'none'}"
 
 
-def _explain_gaps(report: Report, model: Model, selection: Selection, without_reference: Sequence[str]) -> None:
+def explain_gaps(report: Report, model: Model, selection: Selection, without_reference: Sequence[str]) -> None:
     """Gives undefined values the reasons that only the store knows."""
     reason = _unknown_version(model, selection.version)
     if not (reason or report.rows or selection.provisional) and model.settings.default_label:

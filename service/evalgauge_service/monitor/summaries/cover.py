@@ -27,6 +27,7 @@ class Summarised(NamedTuple):
     lost_bits: float
     size: int  # when it was last compressed
     value: Any = None
+    nbytes: int = 0  # of the value
     stored: Rollup | None = None
 
     @classmethod

@@ -28,12 +28,14 @@ class Merger(Generic[Value]):
             self._levels.append([])
             self._sizes.append(0)
         level = self._levels[depth]
-        if self._sizes[depth] > _MERGED_AT_ONCE and len(level) >= _FEWEST_AT_ONCE:
+        if len(level) >= _FEWEST_AT_ONCE:
+            # Sizes take time to work out, so the first few values are measured only once there are more.
+            self._sizes[depth] += sum(map(self._grouping.nbytes, level[-1:] if self._sizes[depth] else level))
+        if self._sizes[depth] > _MERGED_AT_ONCE:
             self.add(self._grouping.compress(self._grouping.merge(level)), depth + 1)
             level.clear()
             self._sizes[depth] = 0
         level.append(value)
-        self._sizes[depth] += self._grouping.nbytes(value)
 
     def merged(self, more: Iterable[Value] = ()) -> Value:
         for value in more:

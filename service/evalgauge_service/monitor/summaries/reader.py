@@ -59,7 +59,7 @@ class Reader:
         cached = self._cache.get(key) if self._cache else None
         result = self.numbered(subject, span.start, span.stop, cached)
         if self._cache and result is not cached:
-            self._cache.put(key, result, grouping.nbytes(result.value) + 1_000)
+            self._cache.put(key, result, result.nbytes + 1_000)
         # What Record wrote directly gets its number later, so no roll-up can have it yet.
         segments = [it for it in contents.segments(subject, span.start, span.stop) if not it.is_numbered]
         chunks = contents.chunks(subject, span.start, span.stop, UNNUMBERED - 1)
@@ -135,10 +135,11 @@ class Reader:
                 raise _CannotSubtract([it for it in cover.rollups if ((times >= it.start) & (times < it.stop)).any()])
 
         updates, size = (base.updates + merger.has_compressed, base.size) if base else (0, 0)
-        if grouping.nbytes(value) > max(self._exact_bytes, _GROWTH_BEFORE_COMPRESSING * size):
+        if (nbytes := grouping.nbytes(value)) > max(self._exact_bytes, _GROWTH_BEFORE_COMPRESSING * size):
             value = grouping.compress(value)
-            updates, size = updates + bool(base), grouping.nbytes(value)
-        return Summarised(cover.start, cover.stop, contents.progress.seq, updates, lost_bits, size, value)
+            size = nbytes = grouping.nbytes(value)
+            updates += bool(base)
+        return Summarised(cover.start, cover.stop, contents.progress.seq, updates, lost_bits, size, value, nbytes)
 
     def _parts(
         self, subject: Subject, cover: Cover, segments: list[Segment], chunks: list[Chunk], removals: Removals
