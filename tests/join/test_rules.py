@@ -196,6 +196,16 @@ def test_coverage_is_the_share_of_predictions_with_a_label(client, simulation):
     assert simulation.gauges(version="default", window="5m")["label_coverage_ratio"] == 0.3
 
 
+def test_a_short_window_has_the_coverage_of_the_whole_hour_whose_labels_were_due(client, simulation):
+    simulation.wait(HOUR - simulation.now % HOUR + 10 * MINUTE)
+    client.record("m", ids=np.arange(100), scores=np.full(100, 0.9))
+    simulation.wait(4 * HOUR)
+    client.record("m", ids=np.arange(30), labels=np.ones(30))
+    simulation.wait(HOUR)
+    client.record("m", ids=["new"], scores=[0.9])
+    assert simulation.gauges(version="default", window="5m")["label_coverage_ratio"] == 0.3
+
+
 class TestDefaultLabel:
     @pytest.fixture(autouse=True)
     def with_default(self, client):

@@ -14,7 +14,7 @@ from ...core.summary.keys import DEFAULTED_ROWS, INVALID_ROWS, LABEL_DELAY
 from ...core.summary.summary import Summary, merge
 from ...core.tasks.slices import Sliced
 from .. import kinds
-from ..buckets import EVER, MINUTE, Span, ceiling, floor, width_at
+from ..buckets import EVER, MINUTE, Span, bucket_of, ceiling, floor, width_at
 from ..models.model import NO_VERSION, Model
 from ..summaries.contents import Subject
 from ..summaries.groupings import COUNTING
@@ -118,10 +118,10 @@ def _coverage(snapshot: Snapshot, selection: Selection, selected: Selected, dela
 def _moved_back(span: Span, delay: float, now: float) -> Span:
     """Moves the span back by `delay`, to the predictions whose labels were due in it.
 
-    An hour or a day that is only partly due is left out.
+    It is in whole buckets, and an hour or a day that is only partly due is left out.
     """
     end = min(span.end, now) - delay
     width = width_at(end, now)
     end = ceiling(end, width) if width == MINUTE else floor(end, width)
     length = min(span.end, ceiling(now, MINUTE)) - span.start
-    return Span(-EVER if span.start == -EVER else end - length, end)
+    return Span(-EVER if span.start == -EVER else bucket_of(end - length, now)[0], end)
