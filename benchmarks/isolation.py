@@ -1,7 +1,7 @@
 """Whether one model can hurt another, on a real server.
 
 loads      A quiet model records 10 rows with ids, 20 times a second, while another gets a heavy load from another
-           process. Last come all the loads at once. The server gets SIGTERM with the load still going.
+           process. The server gets SIGTERM with the load still going. `--loads all` runs all the loads at once.
 classes    What 1,200 labels cost on 3,000 predictions with 1,000 classes and two slice columns.
 abandoned  The CPU time that the server spends on six queries after their callers have gone.
 deleted    The disk that a large model gives back.
@@ -119,8 +119,8 @@ def delete_large_model(deployment: Deployment, empty: int) -> None:
 def main() -> None:
     parser = options_parser(__doc__, parts=["loads", "classes", "abandoned", "deleted"])
     parser.epilog = "loads:\n" + "\n".join(f"  {name:22} {load.__doc__}" for name, load in LOADS.items())
-    names = ["none", *LOADS, "all"]
-    parser.add_argument("--loads", nargs="+", choices=names, default=names, metavar="LOAD", help="a run each")
+    names = ["none", *LOADS]
+    parser.add_argument("--loads", nargs="+", choices=[*names, "all"], default=names, metavar="LOAD", help="a run each")
     parser.add_argument("--seconds", type=int, default=15, help="under each load")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the rows of every load and model")
     parser.add_argument("--patience", type=float, default=0.3, help="seconds until a query is abandoned")

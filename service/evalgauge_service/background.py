@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 
 from .core.cancellation import Abandoned, while_wanted
+from .core.priority import long_work
 
 
 class Background(ABC):
@@ -26,7 +27,7 @@ class Background(ABC):
                 thread.join()
 
     def _run_until_stopped(self) -> None:
-        with suppress(Abandoned), while_wanted(lambda: not self._stopping.is_set()):
+        with suppress(Abandoned), while_wanted(lambda: not self._stopping.is_set()), long_work():
             self._run()
 
     @abstractmethod

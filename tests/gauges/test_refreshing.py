@@ -78,7 +78,7 @@ def test_a_model_that_fails_is_withheld_alone_and_its_age_rises(simulation, hurr
 )
 def test_the_period_follows_the_cost(models, cost, period):
     now, starts = 0.0, []
-    turns = schedule.Schedule(lambda: now)
+    turns = schedule.Schedule(lambda: False, lambda: now)
     turns.set_models(map(str, range(models)))
     while len(starts) < 4:
         turn = turns.start_next()
@@ -87,6 +87,15 @@ def test_the_period_follows_the_cost(models, cost, period):
         if turn:
             turns.finish(turn, cost)
     assert starts[-1] - starts[-2] == pytest.approx(period, abs=0.1)
+
+
+@pytest.mark.parametrize(("is_cpu_busy", "at_once"), [(True, 1), (False, 2)])
+def test_late_models_are_refreshed_together_only_while_the_cpu_is_free(is_cpu_busy, at_once):
+    now = 0.0
+    turns = schedule.Schedule(lambda: is_cpu_busy, lambda: now)
+    turns.set_models("abcd")
+    now = 5.0
+    assert len(list(iter(turns.start_next, None))) == at_once
 
 
 def test_lines_are_kept_while_their_reports_are_and_keep_no_report_alive(simulation):

@@ -1,9 +1,12 @@
 """No model takes all of the server, and work stops when its caller has gone."""
 
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
 from structlog.testing import capture_logs
@@ -11,7 +14,7 @@ from structlog.testing import capture_logs
 import evalgauge as eg
 from evalgauge_service.api import work_slots
 from evalgauge_service.api.admission import Admission, Capacity
-from evalgauge_service.core import cancellation
+from evalgauge_service.core import cancellation, priority
 from evalgauge_service.monitor import Monitor
 
 from ..servers import Server, eventually
@@ -118,6 +121,52 @@ def test_eight_light_calls_work_at_once_until_one_proves_costly(monkeypatch):
         monkeypatch.setattr(work_slots, "_LIGHT_CPU_SECONDS", 1e9)
         assert take(20) == 1
         assert take(20) == 7
+
+
+@pytest.mark.parametrize(("is_cpu_busy", "working"), [(True, 2), (False, 8)])
+def test_a_flood_gets_fewer_slots_unless_it_is_waiting_for_the_store(monkeypatch, is_cpu_busy, working):
+    monkeypatch.setattr(work_slots.CpuMeter, "is_busy", lambda _: is_cpu_busy)
+    monkeypatch.setattr(work_slots, "_LIGHT_CPU_SECONDS", 1e9)
+    slots, may_end, inside = work_slots.WorkSlots(), threading.Semaphore(0), set()
+
+    def call(number):
+        with slots.taken("m", is_heavy=False):
+            inside.add(number)
+            may_end.acquire()
+            inside.remove(number)
+
+    with ThreadPoolExecutor(40) as pool:
+        calls = [pool.submit(call, number) for number in range(40)]
+        try:
+            eventually(lambda: len(inside) == 8 and slots._of_model["m", False].waiting == 32)
+            may_end.release(8)
+            eventually(lambda: sum(it.done() for it in calls) == 8 and len(inside) == working)
+            assert slots._of_model["m", False].waiting == 32 - working
+        finally:
+            may_end.release(40)
+
+
+def test_long_work_pauses_for_a_quick_call_but_no_longer_than_it_has_worked(monkeypatch):
+    now, pauses = time.monotonic() + 1, []
+
+    def pause(_, seconds):
+        nonlocal now
+        pauses.append(seconds)
+        now += seconds
+
+    monkeypatch.setattr(priority, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(priority, "_quick_threads", set())
+    monkeypatch.setattr(priority, "_quick_call_ended", MagicMock(wait_for=pause))
+    with priority.quick_call():
+        cancellation.check()
+    with priority.long_work():
+        cancellation.check()
+        assert pauses == []
+        with priority.quick_call():
+            for worked in (0, 0, 0.003, 60):
+                now += worked
+                cancellation.check()
+    assert pauses == pytest.approx([0.01, 0, 0.003, 0.01], abs=1e-6)
 
 
 def test_a_query_ends_at_its_deadline_and_sigterm_ends_one_that_never_looks(tmp_path):

@@ -14,6 +14,8 @@ _SLOWEST_BYTES_PER_SECOND = 1e6
 _UNREACHABLE_SECONDS = 2.0
 _FIRST_PAUSE = 0.05
 _LONGEST_PAUSE = 1.0
+# A refusal costs a busy server nearly as much as a small call, so it is asked again less often.
+_BUSY_SLOWDOWN = 3
 
 _ERRORS = {error.code: error for error in errors.Error.__subclasses__() if error.__module__ == errors.__name__}
 # gRPC's own failures have no reason code: only their text tells these from others of the same status.
@@ -75,7 +77,8 @@ class Attempts:
         if self._failures % len(self._addresses) and self.seconds_left() > 2 * _FIRST_PAUSE:
             return 0
         # The last attempt needs time to fail for its real cause, and not for the deadline.
-        pause = min(self._pause * random.uniform(0.5, 1), left - 2 * _FIRST_PAUSE)
+        slowdown = _BUSY_SLOWDOWN if reason == "busy" else 1
+        pause = min(slowdown * self._pause * random.uniform(0.5, 1), left - 2 * _FIRST_PAUSE)
         if pause <= 0:
             raise errors.Unavailable(problem, reason=reason) from None
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)

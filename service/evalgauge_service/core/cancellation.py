@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from . import priority
+
 _is_wanted: ContextVar[Callable[[], bool] | None] = ContextVar("is_wanted", default=None)
 
 
@@ -22,5 +24,7 @@ def while_wanted(is_wanted: Callable[[], bool]) -> Iterator[None]:
 
 
 def check() -> None:
+    """Marks a point between two steps, where the work may stop, or pause for quick calls."""
+    priority.give_way()
     if (is_wanted := _is_wanted.get()) is not None and not is_wanted():
         raise Abandoned

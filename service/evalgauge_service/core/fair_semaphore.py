@@ -5,7 +5,7 @@ from collections import deque
 
 from . import cancellation
 
-_CHECK_EVERY = 0.05
+_CHECK_EVERY = 0.2
 
 
 class FairSemaphore:
@@ -22,6 +22,10 @@ class FairSemaphore:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiters)
 
     def acquire(self, wait: bool = True) -> bool:
         """Returns whether it was taken. A wait raises `Abandoned` once its result is no longer wanted."""

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 
 from ..background import Background
 from ..core.cancellation import Abandoned, while_wanted
+from ..core.cpu_meter import CpuMeter
 from ..core.errors import NotFound
 from ..monitor import Monitor
 from ..monitor.windows.window_reports import RefreshState
@@ -44,7 +45,7 @@ class Gauges(Background, Collector):
         super().__init__("gauges", WORKERS)
         self._monitor, self._windows, self._most_series = monitor, windows, most_series
         self._models: dict[str, _ModelGauges] = {}  # replaced, never changed, since other threads read it
-        self._schedule = Schedule()
+        self._schedule = Schedule(CpuMeter().is_busy)
         self._listing = threading.Lock()
         self._listed_at = self._next_listing = self._next_log = time.monotonic()
         self._is_store_away = False

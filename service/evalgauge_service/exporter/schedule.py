@@ -14,8 +14,8 @@ _SLOW_SECONDS, _SLOW_CPU_SECONDS = 1.0, 0.1
 _SHARE_OF_A_CORE = 0.3
 _SHORTEST_PERIOD, _LONGEST_PERIOD = 2.0, 7.5
 # Threads that compete for the GIL gain nothing and delay calls. So a second quick refresh starts only once the
-# first has taken this long, or when its model is this late.
-_HEAD_START, _LATE = 0.1, 1.0
+# first has taken this long, or when its model is this late while the process mostly waits for the store.
+_HEAD_START, _LATE = 0.25, 1.0
 
 
 @dataclass
@@ -30,8 +30,8 @@ class Turn:
 
 
 class Schedule:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
+    def __init__(self, is_cpu_busy: Callable[[], bool], clock: Callable[[], float] = time.monotonic) -> None:
+        self._is_cpu_busy, self._clock = is_cpu_busy, clock
         self._lock = threading.Lock()
         self._turns: dict[str, Turn] = {}
         self._running: list[Turn] = []
@@ -47,7 +47,7 @@ class Schedule:
         with self._lock:
             now = self._clock()
             just_started = sum(not it.is_slow and now - (it.started or 0) < _HEAD_START for it in self._running)
-            if just_started > 1:
+            if just_started > (0 if self._is_cpu_busy() else 1):
                 return None
             due_by, allows_slow = now - _LATE * just_started, self._has_room_for_slow()
             ready = [

@@ -24,6 +24,8 @@ def tune_interpreter() -> None:
         libc.mallopt(_M_ARENA_MAX, 2)
     # Otherwise every full collection walks all that the imports made.
     gc.freeze()
+    # With hundreds of models, a full collection still stops every thread for 100 ms. This makes them rare.
+    gc.set_threshold(5_000, 10, 50)
 
 
 def stop_on_signal() -> threading.Event:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from .database import Cursor, Superseded, delete_exactly, new_id, verified, with_checksum
 
-BYTES_PER_WRITE = 2 * 2**20
+BYTES_PER_WRITE = 2**20
 _PART_BYTES = 2**20
 _COLUMNS = ("model_id", "id", "part", "data")
 

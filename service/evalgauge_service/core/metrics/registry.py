@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
+from .. import cancellation
 from ..numeric.arrays import Array, Numeric
 from ..numeric.intervals import Estimate, Undefined
 from ..summary.keys import has_decisions
@@ -130,6 +131,7 @@ def measure_classes(context: MetricContext) -> dict[str, Estimate]:
 
 
 def _computed(metric: Metric, context: MetricContext, *arguments: int) -> Estimate:
+    cancellation.check()
     try:
         if not context.has_rows:
             raise Undefined("there are no rows")
