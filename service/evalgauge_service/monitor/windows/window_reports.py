@@ -110,8 +110,10 @@ def read_windows(
 def _stored(snapshot: Snapshot, windows: Mapping[str, float]) -> Hashable:
     """Identifies the model's rows, and where the windows' edges are."""
     contents, model, now = snapshot.contents, snapshot.model, snapshot.now
-    # With a default label, rows come of age all the time.
-    edges = (now,) if model.settings.default_label else tuple(floor(now - it, MINUTE) for it in (0, *windows.values()))
+    edges = tuple(floor(now - it, MINUTE) for it in (0, *windows.values()))
+    if default := model.settings.default_label:
+        # Rows come of age all the time. Beside a delay of hours, it is enough to take them in once a minute.
+        edges += (floor(now - default.after, MINUTE if default.after >= HOUR else 1),)
     unnumbered = [it.id for of_kind in contents.all_segments.values() for it in of_kind if not it.is_numbered]
     unnumbered += [it.id for it in chunks.unnumbered(contents.cursor, model.id)] if contents.chunk_kinds else []
     return model.id, model.revision, edges, contents.progress.seq, frozenset(unnumbered), snapshot.backlog("")
