@@ -41,7 +41,7 @@ class GaugeWatch:
         """The oldest version's, at each scrape."""
         self.scrape_seconds: list[float] = []
         self.scrapes_with_gaps = 0
-        """Those that lacked a version that an earlier one had."""
+        """Those that lacked a watched version that an earlier one had."""
 
     def acknowledge(self, series: Series, rows: int) -> None:
         with self._lock:
@@ -56,8 +56,8 @@ class GaugeWatch:
         now, shown = time.monotonic(), rows_shown(metrics)
         self.scrape_seconds.append(now - started)
         self.scrapes_with_gaps += not self._seen <= shown.keys()
-        self._seen |= shown.keys()
         with self._lock:
+            self._seen |= shown.keys() & self._totals.keys()
             counted = {series: bisect_right(totals, shown.get(series, 0)) for series, totals in self._totals.items()}
             uncounted = [times[counted[it]] for it, times in self._times.items() if counted[it] < len(times)]
         self.ages.append(now - min([now, *uncounted]))

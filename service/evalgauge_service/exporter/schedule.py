@@ -46,10 +46,14 @@ class Schedule:
         """Returns the turn that the caller must now take and then `finish`, or None if there is none to take."""
         with self._lock:
             now = self._clock()
-            just_started = sum(not it.is_slow and now - (it.started or 0) < _HEAD_START for it in self._running)
-            if just_started > (0 if self._is_cpu_busy() else 1):
+            ages = [(it.is_slow, now - (it.started or 0)) for it in self._running]
+            just_started = sum(not is_slow and age < _HEAD_START for is_slow, age in ages)
+            is_cpu_busy = self._is_cpu_busy()
+            if just_started > (0 if is_cpu_busy else 1):
                 return None
-            due_by, allows_slow = now - _LATE * just_started, self._has_room_for_slow()
+            slow_just_started = any(is_slow and age < _SLOW_SECONDS for is_slow, age in ages)
+            allows_slow = self._has_room_for_slow() and not (is_cpu_busy and slow_just_started)
+            due_by = now - _LATE * just_started
             ready = [
                 turn
                 for turn in self._turns.values()

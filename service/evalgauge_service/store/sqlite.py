@@ -172,7 +172,7 @@ class SqliteDatabase:
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
             "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA cache_size = -16000;"
-            "PRAGMA wal_autocheckpoint = 16000"
+            "PRAGMA wal_autocheckpoint = 64000"
         )
         return connection
 
